@@ -1,0 +1,45 @@
+import type {
+  Comparison,
+  CriticalPath,
+  Files,
+  Finding,
+  Index,
+  Layers,
+  OpDetails,
+  Query,
+  RunInfo,
+  Stats,
+  StepChoice,
+  Structure,
+  TagValues,
+  Timeline,
+  TimeWindow,
+} from "./wire";
+
+export interface Progress {
+  stage: string;
+  /** From 0 to 1. */
+  fraction: number;
+}
+
+/** All that the frontend knows comes through here. A failure rejects with a message fit to show. */
+export interface DataSource {
+  /** True in an exported page, which holds one trace, one choice of steps and one step's timeline. */
+  readonly frozen: boolean;
+  index(): Promise<Index>;
+  run(name: string): Promise<RunInfo>;
+  structure(query: Query, onProgress?: (progress: Progress) => void): Promise<Structure>;
+  stats(query: Query, steps: StepChoice): Promise<Stats>;
+  op(query: Query, steps: StepChoice, op: number): Promise<OpDetails>;
+  timeline(query: Query, steps: StepChoice, window: TimeWindow): Promise<Timeline>;
+  layers(query: Query, steps: StepChoice): Promise<Layers>;
+  criticalPath(query: Query, steps: StepChoice): Promise<CriticalPath>;
+  findings(query: Query, steps: StepChoice): Promise<Finding[]>;
+  compare(query: Query, steps: StepChoice, before: Query): Promise<Comparison>;
+  files(run: string): Promise<Files>;
+  tagValues(run: string, tag: string): Promise<TagValues>;
+  /** Where to download the report from; null where there is no server. */
+  exportUrl(query: Query, steps: StepChoice, to: "html" | "perfetto"): string | null;
+  /** Starts the layout worker, which a server gives by URL and an exported page from a Blob. */
+  startWorker(): Worker;
+}

@@ -1,0 +1,1 @@
+"""GraphTrace: each op of a model with its inputs, beside its trace timings."""

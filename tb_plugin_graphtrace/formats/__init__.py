@@ -1,0 +1,1 @@
+"""Proto descriptors and record framing, for reading and writing."""

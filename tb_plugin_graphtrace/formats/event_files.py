@@ -1,0 +1,21 @@
+"""Names and contents of the event files that we write."""
+
+import socket
+import time
+from collections.abc import Iterable
+
+from tensorboard.compat.proto.event_pb2 import Event
+
+from .records import frame
+
+# Profile plugins up to 2.18 look for profiles only beside an event file.
+PROFILE_MARKER_SUFFIX = "profile-empty"
+
+
+def event_file_name(suffix: str) -> str:
+    return f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{suffix}"
+
+
+def event_file_bytes(events: Iterable[Event] = ()) -> bytes:
+    first = Event(wall_time=time.time(), file_version="brain.Event:2")
+    return b"".join(frame(event.SerializeToString()) for event in (first, *events))
