@@ -1,0 +1,22 @@
+"""Records logs for tests/logs/. Each case needs the producer and version in its name."""
+
+from recording import runner
+from recording.anonymize import ROOT
+
+RECIPES = {
+    "keras3.16-recurrent": "keras_cases.recurrent",
+    "tf-keras2.22-lstm": "keras_cases.tf_keras_lstm",
+    "keras3.16-attention": "keras_cases.attention",
+    "tf2.22-custom-loop": "function_cases.custom_loop",
+    "keras3.16-mirrored": "keras_cases.mirrored",
+    "tf2.22-jit-compile": "function_cases.jit_compile",
+    "keras3.16-nested": "keras_cases.nested",
+    "tf-keras2.22-nested": "keras_cases.tf_keras_nested",
+    "tf2.22-slow-input": "function_cases.slow_input",
+    "tf2.22-retracing": "function_cases.retracing",
+    "tf2.22-tiny-ops": "function_cases.tiny_ops",
+    "torch2.13-add-graph": "torch_cases.add_graph",
+}
+
+if __name__ == "__main__":
+    runner.main(__doc__, RECIPES, ROOT / "tests" / "logs")

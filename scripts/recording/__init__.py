@@ -1,0 +1,1 @@
+"""The programs whose logs are committed, and what records them."""
