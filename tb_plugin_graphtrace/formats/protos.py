@@ -1,0 +1,124 @@
+"""The messages that `tensorboard.compat.proto` lacks, cut down to the fields that we read.
+
+They live in a private pool, because generated modules would collide with those of TensorFlow, JAX and xprof.
+Strings are declared as bytes, so that one bad character cannot fail a whole file.
+"""
+
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+# Message name -> field name -> (number, type). A type in brackets is repeated.
+SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
+    "XSpace": {"planes": (1, "[XPlane]"), "errors": (2, "[bytes]"), "warnings": (3, "[bytes]")},
+    "XPlane": {
+        "name": (2, "bytes"),
+        "lines": (3, "[XLine]"),
+        "event_metadata": (4, "[EventMetadataEntry]"),
+        "stat_metadata": (5, "[StatMetadataEntry]"),
+    },
+    # Events stay encoded, and NumPy decodes them in bulk.
+    "XLine": {
+        "id": (1, "int64"),
+        "name": (2, "bytes"),
+        "timestamp_ns": (3, "int64"),
+        "events": (4, "[bytes]"),
+        "display_name": (11, "bytes"),
+    },
+    "XEvent": {
+        "metadata_id": (1, "int64"),
+        "offset_ps": (2, "int64"),
+        "duration_ps": (3, "int64"),
+        "stats": (4, "[XStat]"),
+        "num_occurrences": (5, "int64"),
+    },
+    "XStat": {
+        "metadata_id": (1, "int64"),
+        "uint64_value": (3, "uint64"),
+        "int64_value": (4, "int64"),
+        "str_value": (5, "bytes"),
+        "bytes_value": (6, "bytes"),
+        "ref_value": (7, "uint64"),
+    },
+    "EventMetadataEntry": {"key": (1, "int64"), "value": (2, "XEventMetadata")},
+    "StatMetadataEntry": {"key": (1, "int64"), "value": (2, "XStatMetadata")},
+    "XEventMetadata": {"name": (2, "bytes"), "display_name": (4, "bytes"), "stats": (5, "[XStat]")},
+    "XStatMetadata": {"name": (2, "bytes")},
+    "SavedModel": {"saved_model_schema_version": (1, "int64"), "meta_graphs": (2, "[bytes]")},
+    "HloProto": {"hlo_module": (1, "HloModuleProto")},
+    "HloModuleProto": {
+        "name": (1, "bytes"),
+        "computations": (3, "[HloComputationProto]"),
+        "entry_computation_id": (6, "int64"),
+        "stack_frame_index": (17, "StackFrameIndexProto"),
+    },
+    "HloComputationProto": {"instructions": (2, "[HloInstructionProto]"), "id": (5, "int64"), "root_id": (6, "int64")},
+    "HloInstructionProto": {
+        "name": (1, "bytes"),
+        "opcode": (2, "bytes"),
+        "shape": (3, "ShapeProto"),
+        "metadata": (7, "OpMetadata"),
+        "custom_call_target": (28, "bytes"),
+        "id": (35, "int64"),
+        "operand_ids": (36, "[int64]"),
+        "control_predecessor_ids": (37, "[int64]"),
+        "called_computation_ids": (38, "[int64]"),
+    },
+    "ShapeProto": {"element_type": (2, "int32"), "dimensions": (3, "[int64]"), "tuple_shapes": (4, "[ShapeProto]")},
+    "OpMetadata": {
+        "op_type": (1, "bytes"),
+        "op_name": (2, "bytes"),
+        "source_file": (3, "bytes"),
+        "source_line": (4, "int32"),
+        "stack_frame_id": (15, "int32"),
+    },
+    "StackFrameIndexProto": {
+        "file_names": (1, "[bytes]"),
+        "file_locations": (3, "[FileLocation]"),
+        "stack_frames": (4, "[StackFrame]"),
+    },
+    "FileLocation": {"file_name_id": (1, "int32"), "line": (3, "int32")},
+    "StackFrame": {"file_location_id": (1, "int32")},
+}
+
+_PACKAGE = "graphtrace"
+
+
+def _build_pool() -> descriptor_pool.DescriptorPool:
+    field_proto = descriptor_pb2.FieldDescriptorProto
+    # proto2, so that a zero is still written and its presence can be told.
+    file = descriptor_pb2.FileDescriptorProto(name="graphtrace.proto", package=_PACKAGE, syntax="proto2")
+    for message_name, fields in SCHEMA.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, spelled) in fields.items():
+            type_name = spelled.strip("[]")
+            label = field_proto.LABEL_OPTIONAL if type_name == spelled else field_proto.LABEL_REPEATED
+            field = message.field.add(name=name, number=number, label=label)
+            if type_name in SCHEMA:
+                field.type, field.type_name = field_proto.TYPE_MESSAGE, f".{_PACKAGE}.{type_name}"
+            else:
+                field.type = getattr(field_proto, f"TYPE_{type_name.upper()}")
+    pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(file.SerializeToString())
+    return pool
+
+
+_POOL = _build_pool()
+
+
+def _message_class(name: str) -> Any:
+    descriptor = _POOL.FindMessageTypeByName(f"{_PACKAGE}.{name}")
+    factory: Any = message_factory
+    if hasattr(factory, "GetMessageClass"):
+        return factory.GetMessageClass(descriptor)
+    return factory.MessageFactory(_POOL).GetPrototype(descriptor)  # protobuf 4.21
+
+
+XSpace = _message_class("XSpace")
+XEvent = _message_class("XEvent")
+SavedModel = _message_class("SavedModel")
+HloProto = _message_class("HloProto")
+
+
+def text(value: bytes) -> str:
+    return value.decode("utf-8", "replace")

@@ -1,0 +1,92 @@
+"""Decodes many small protobuf messages at once, one field of each per round."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+
+VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
+_PADDING = bytes(32)
+_u = np.uint64
+_HIGH_BITS, _LOW_BITS = _u(0x8080808080808080), _u(0x0101010101010101)
+# Each pair joins neighbouring groups of payload bits: 7 to 14, 14 to 28, 28 to 56.
+_SQUEEZES = [
+    (_u(0x007F007F007F007F), _u(0x7F007F007F007F00), _u(1)),
+    (_u(0x00003FFF00003FFF), _u(0x3FFF00003FFF0000), _u(2)),
+    (_u(0x000000000FFFFFFF), _u(0x0FFFFFFF00000000), _u(4)),
+]
+
+
+def tag(number: int, wire_type: int) -> int:
+    return number << 3 | wire_type
+
+
+class Fields(NamedTuple):
+    """One field from each of some messages. For BYTES, `value` is the length of the payload at `after`."""
+
+    message: Ints
+    tag: Ints
+    value: Ints
+    after: Ints
+
+
+class Messages:
+    """Encoded messages laid end to end; message i is `data[start[i]:end[i]]`."""
+
+    def __init__(self, encoded: Sequence[bytes]) -> None:
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        self.end: Ints = np.cumsum(lengths)
+        self.start: Ints = self.end - lengths
+        self.data = b"".join(encoded) + _PADDING
+        self._bytes = np.frombuffer(self.data, np.uint8)
+        self._words: NDArray[np.uint64] = np.ndarray((len(self.data) - 7,), "<u8", self.data, strides=(1,))
+
+    def varints(self, at: Ints) -> tuple[Ints, Ints]:
+        """The varint at each position, and the position after it."""
+        first = self._bytes[at]
+        if not first.size or first.max() < 0x80:
+            return first.astype(np.int64), at + 1
+        word = self._words[at]
+        stops = ~word & _HIGH_BITS
+        below_first_stop = (stops - _u(1)) & ~stops
+        word &= below_first_stop
+        for low, high, shift in _SQUEEZES:
+            word = (word & low) | ((word & high) >> shift)
+        after = at + (((below_first_stop & _LOW_BITS) * _LOW_BITS) >> _u(56)).view(np.int64)
+        long = np.flatnonzero(stops == 0)
+        if long.size:
+            ninth = self._bytes[at[long] + 8].astype(np.uint64)
+            has_tenth = ninth >> _u(7)
+            word[long] |= ((ninth & _u(0x7F)) << _u(56)) | ((self._bytes[at[long] + 9] & has_tenth) << _u(63))
+            after[long] += 1 + has_tenth.view(np.int64)
+        return word.view(np.int64), after
+
+    def leading_id(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+        """Field 1, which encoders write first and leave out when it is 0, and where the other fields start."""
+        present = (self._bytes[start] == tag(1, VARINT)) & (start < end)
+        value, after = self.varints(start + 1)
+        return (value, after) if present.all() else (value * present, np.where(present, after, start))
+
+    def fields(self, start: Ints, end: Ints) -> Iterator[Fields]:
+        """Walks the messages that span [start, end). `Fields.message` indexes these two arrays."""
+        message = np.flatnonzero(start < end)
+        at, end = start[message], end[message]
+        while message.size:
+            tags, payload = self.varints(at)
+            value, after = self.varints(payload)
+            wire_type = tags & 7
+            at = after + value * (wire_type == BYTES)
+            if (wire_type & ~BYTES).any():
+                if not np.isin(wire_type, (VARINT, FIXED64, BYTES, FIXED32)).all():
+                    raise DecodeError("an event has a field of no known type")
+                at = np.where(wire_type == FIXED64, payload + 8, np.where(wire_type == FIXED32, payload + 4, at))
+            if ((at > end) | (at < payload)).any():
+                raise DecodeError("a field runs past the end of its event")
+            yield Fields(message, tags, value, after)
+            more = at < end
+            if not more.all():
+                message, at, end = message[more], at[more], end[more]

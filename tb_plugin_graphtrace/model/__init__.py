@@ -1,0 +1,1 @@
+"""Graphs, traces and reports as plain data: no I/O and no protobuf."""

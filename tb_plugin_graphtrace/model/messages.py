@@ -1,0 +1,34 @@
+"""What we tell the user besides results."""
+
+from dataclasses import dataclass
+
+CALLBACK_LINE = (
+    "from tb_plugin_graphtrace import capture\n"
+    'model.fit(data, callbacks=[capture.GraphTraceCallback("logs/run1", steps=(10, 20))])'
+)
+PROFILE_LINE = 'from tb_plugin_graphtrace import capture\ncapture.profile(train_step, batch, logdir="logs/run1")'
+
+
+class GraphTraceError(Exception):
+    """A request that cannot be met. The message is for the user, and names the cause."""
+
+
+class UnreadableError(GraphTraceError):
+    """A reader's complaint about its input. Whoever opened the file adds the path."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    path: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something missing or inferred, with the code that would record it."""
+
+    text: str
+    paste: str | None = None

@@ -1,0 +1,1 @@
+"""One module per format: bytes or a seekable stream in, the model out."""
