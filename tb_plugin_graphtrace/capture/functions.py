@@ -1,0 +1,62 @@
+"""Recording one function or model."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from typing import Any
+
+from . import backend, logs
+from .problems import Problems
+from .recording import Recording, Window
+
+
+def profile(
+    function: Callable[..., Any], /, *args: Any, logdir: str | os.PathLike[str], steps: int = 10, **kwargs: Any
+) -> Any:
+    """Calls `function(*args, **kwargs)` exactly `steps` times, records that, and returns the last result.
+
+    Under TensorFlow, a Keras model or a plain function runs as a tf.function, since eager ops form no graph.
+    """
+    window = Window.parse((1, steps))
+    framework = backend.name_for(function)
+    recording = Recording(os.fspath(logdir), window, framework, function)
+    result = None
+    try:
+        step = function
+        with recording.problems.attempt("trace the function, so it ran eagerly and has no graph"):
+            if framework == "tensorflow":
+                from .tracing import as_graph_function
+
+                step = as_graph_function(function, args, kwargs)
+            elif backend.is_keras_model(function) and len(args) == 1 and not kwargs:
+                step = getattr(function, "predict_on_batch")  # noqa: B009 - It is compiled; a direct call is not.
+        for _ in range(steps):
+            recording.begin_step()
+            result = step(*args, **kwargs)
+            recording.wait_for_devices()
+            recording.end_step()
+    finally:
+        recording.close()
+    return result
+
+
+def write_graph(function: Any, /, *args: Any, logdir: str | os.PathLike[str], **kwargs: Any) -> None:
+    """Records the graph of a tf.function, a concrete or plain function, or a Keras model, without running it.
+
+    The arguments may be tensors or `tf.TensorSpec`s. A function that has already run or that has an input
+    signature needs none, and neither does a Keras model that knows its inputs.
+    """
+    problems = Problems(os.fspath(logdir))
+    events = logs.keras_events(function, problems)
+    files: logs.Files = logs.FsspecFiles()
+    with problems.attempt("record the graph"):
+        if backend.is_keras_model(function) and backend.name_for(function) != "tensorflow":
+            raise ValueError("only TensorFlow gives a graph without running; use capture.profile")
+        from . import graphs, tracing
+
+        files = backend.load("tensorflow").files
+        events += logs.graph_events(graphs.describe(tracing.graphs_of(function, args, kwargs), (), problems), step=0)
+    if events:
+        with problems.attempt("write the logs"), tempfile.TemporaryDirectory() as staging:
+            logs.write_events(files, os.fspath(logdir), events, staging)
+    problems.warn()

@@ -1,0 +1,44 @@
+"""Recording under JAX, where the HLO inside the profile is the graph."""
+
+from collections.abc import Callable
+
+import jax
+from tensorboard.compat.proto.config_pb2 import RunMetadata
+
+from .logs import Files, FsspecFiles
+from .problems import Problems
+
+
+class JaxBackend:
+    files: Files = FsspecFiles()
+
+    def watch_compilation(self) -> None:
+        pass
+
+    def watch_calls(self) -> None:
+        pass
+
+    def stop_watching(self) -> None:
+        pass
+
+    def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
+        return {}
+
+    def start_profiler(self, folder: str) -> None:
+        if not hasattr(jax.profiler, "ProfileOptions"):
+            jax.profiler.start_trace(folder)
+            return
+        options = jax.profiler.ProfileOptions()
+        options.python_tracer_level = 0  # Tracing every Python call slows the step and swamps the profile.
+        jax.profiler.start_trace(folder, profiler_options=options)
+
+    def stop_profiler(self) -> None:
+        jax.profiler.stop_trace()
+
+    def wait_for_devices(self) -> None:
+        jax.block_until_ready([array for array in jax.live_arrays() if not array.is_deleted()])
+
+    def begin_step(self, number: int) -> Callable[[bool], None]:
+        marker = jax.profiler.StepTraceAnnotation("train", step_num=number)
+        marker.__enter__()
+        return lambda _took_place: marker.__exit__(None, None, None)

@@ -1,0 +1,90 @@
+"""Writes a recording as a standard event file and profile directory."""
+
+import os
+import posixpath
+import time
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Protocol
+
+import fsspec
+from tensorboard.compat.proto.config_pb2 import RunMetadata
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.types_pb2 import DT_STRING
+
+from ..formats.event_files import event_file_bytes, event_file_name
+from .problems import Problems
+
+
+class Files(Protocol):
+    """The part of tf.io.gfile that we use, so that a logdir can be wherever the framework's own logs can."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def makedirs(self, path: str) -> None: ...
+
+    def copy(self, source: str, destination: str) -> None: ...
+
+
+class FsspecFiles:
+    def exists(self, path: str) -> bool:
+        system, place = fsspec.core.url_to_fs(path)
+        return bool(system.exists(place))
+
+    def makedirs(self, path: str) -> None:
+        system, place = fsspec.core.url_to_fs(path)
+        system.makedirs(place, exist_ok=True)
+
+    def copy(self, source: str, destination: str) -> None:
+        system, place = fsspec.core.url_to_fs(destination)
+        system.put_file(source, place)
+
+
+def graph_events(graphs: Mapping[str, RunMetadata], step: int) -> list[Event]:
+    """Tagged summaries, as tf.summary.trace_export writes. A run has room for only one untagged graph."""
+    return [
+        _summary("graph_run_metadata_graph", function.removeprefix("__inference_"), graph.SerializeToString(), step)
+        for function, graph in graphs.items()
+    ]
+
+
+def keras_events(model: Any, problems: Problems) -> list[Event]:
+    """The layer config, for the models that the TensorBoard callback writes it for."""
+    if type(model).__name__ in ("Functional", "Sequential"):
+        with problems.attempt("record the Keras layer config"):
+            return [_summary("graph_keras_model", "keras", model.to_json().encode(), 0)]
+    return []
+
+
+def write_events(files: Files, logdir: str, events: list[Event], staging: str) -> None:
+    """Also with no events: older Profile plugins look for profiles only beside an event file."""
+    staged = Path(staging, event_file_name(f"{uuid.uuid4().hex[:8]}.graphtrace"))
+    staged.write_bytes(event_file_bytes(events))
+    files.makedirs(logdir)
+    files.copy(os.fspath(staged), posixpath.join(logdir, staged.name))
+
+
+def write_profile(files: Files, logdir: str, staging: str) -> None:
+    """The profiler names its folder by the second, so it would overwrite a profile that ended in the same one."""
+    staged = [file for file in Path(staging).glob("plugins/profile/*/*") if file.is_file()]
+    if not staged:
+        raise FileNotFoundError("the profiler wrote nothing")
+    folder = first_choice = posixpath.join(logdir, "plugins", "profile", f"{staged[0].parent.name}_graphtrace")
+    count = 1
+    while files.exists(folder):
+        count += 1
+        folder = f"{first_choice}_{count}"
+    files.makedirs(folder)
+    for file in staged:
+        files.copy(os.fspath(file), posixpath.join(folder, file.name))
+
+
+def _summary(plugin: str, tag: str, content: bytes, step: int) -> Event:
+    event = Event(wall_time=time.time(), step=step)
+    value = event.summary.value.add(tag=tag)
+    value.metadata.plugin_data.plugin_name = plugin
+    value.metadata.plugin_data.content = b"1"  # The only version that the Graphs tab reads.
+    value.tensor.dtype = DT_STRING
+    value.tensor.string_val.append(content)
+    return event

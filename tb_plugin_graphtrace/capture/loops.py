@@ -1,0 +1,45 @@
+"""Recording a custom training loop."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .backend import name_for
+from .recording import Recording, Steps, Window
+
+DEFAULT_STEPS = 50
+
+
+class Trace:
+    """What `trace` yields."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+
+    @contextmanager
+    def step(self) -> Iterator[None]:
+        """Marks its block as one step."""
+        self._recording.begin_step()
+        try:
+            yield
+        finally:
+            self._recording.end_step()
+
+
+@contextmanager
+def trace(logdir: str | os.PathLike[str], steps: Steps | None = None, *, backend: str | None = None) -> Iterator[Trace]:
+    """Records the functions that run in the block, and their profile.
+
+    Args:
+        logdir: The run's directory.
+        steps: `(first, last)`, counted from 1 with both included, or how many from the start. By default, up to 50.
+        backend: "tensorflow" or "jax". By default, JAX if the script has used it.
+    """
+    window = Window.parse(DEFAULT_STEPS if steps is None else steps)
+    recording = Recording(os.fspath(logdir), window, backend or name_for())
+    try:
+        if window.first == 1:  # So that a block with no steps is recorded too.
+            recording.start()
+        yield Trace(recording)
+    finally:
+        recording.close(all_steps_expected=steps is not None)

@@ -1,0 +1,39 @@
+"""Turns whatever goes wrong in a recording into one warning, so that training goes on."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class CaptureWarning(UserWarning):
+    """Something was not recorded. Training is not affected."""
+
+
+class Problems:
+    def __init__(self, logdir: str) -> None:
+        self._logdir = logdir
+        self._sentences: list[str] = []
+
+    def add(self, sentence: str) -> None:
+        if sentence not in self._sentences:
+            self._sentences.append(sentence)
+
+    @contextmanager
+    def attempt(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+            # AutoGraph puts a traceback first and the cause last.
+            self.add(f"Could not {action} ({type(error).__name__}: {lines[-1] if lines else 'no message'}).")
+
+    def warn(self) -> None:
+        if not self._sentences:
+            return
+        message = f"GraphTrace, recording to {self._logdir}: {' '.join(self._sentences)}"
+        self._sentences.clear()
+        try:
+            warnings.warn(message, CaptureWarning, stacklevel=2)
+        except CaptureWarning:  # The script turns warnings into errors.
+            logging.getLogger(__name__).warning(message)

@@ -1,0 +1,140 @@
+"""One recording: counts steps, profiles the chosen ones, and writes the logs. No method raises."""
+
+import atexit
+import operator
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from . import backend, logs
+from .problems import Problems
+
+Steps = int | Sequence[int]
+
+
+class Window(NamedTuple):
+    """Steps count from 1, and both ends are included, as in Keras's profile_batch."""
+
+    first: int
+    last: int
+
+    @classmethod
+    def parse(cls, steps: Steps) -> "Window":
+        try:
+            window = cls(*map(operator.index, steps if isinstance(steps, Sequence) else (1, steps)))
+            if 1 <= window.first <= window.last:
+                return window
+        except TypeError:
+            pass
+        raise ValueError(f"steps must be a number of steps, or (first, last) with 1 <= first <= last; got {steps!r}")
+
+
+class Recording:
+    def __init__(self, logdir: str, window: Window, framework: str, model: Any = None) -> None:
+        self.problems = Problems(logdir)
+        self.steps_begun = 0
+        self._logdir, self._window = logdir, window
+        self._events = logs.keras_events(model, self.problems)  # Now: under JAX, fit takes the model apart.
+        self._staging: str | None = None  # Set from the first chosen step on.
+        self._profiling = False
+        self._end_marker: Callable[[bool], None] | None = None
+        self._backend: backend.Backend | None = None  # None when there is nothing more to do.
+        with self.problems.attempt("record anything"):
+            self._backend = backend.load(framework)
+        if self._backend is None:
+            self.problems.warn()
+            return
+        atexit.register(self.close)
+        with self.problems.attempt("record the optimized graph"):
+            self._backend.watch_compilation()
+
+    @property
+    def started(self) -> bool:
+        return self._staging is not None
+
+    def start(self) -> None:
+        if self._backend is None or self.started:
+            return
+        with self.problems.attempt("start the profiler"):
+            self._staging = tempfile.mkdtemp(prefix="graphtrace-")
+            self.wait_for_devices()
+            self._backend.start_profiler(self._staging)
+            self._profiling = True
+        with self.problems.attempt("see which functions run"):
+            self._backend.watch_calls()
+
+    def begin_step(self, marked_as: int | None = None) -> bool:
+        """Whether this is a chosen step, which `end_step` should end.
+
+        `marked_as` is the number on a marker that the caller has opened around this step. The profiler misses that
+        marker for the first and last chosen step, so only those get ours.
+        """
+        if self._end_marker:
+            self.end_step()
+        self.steps_begun += 1
+        if self._backend is None or self.steps_begun < self._window.first:
+            return False
+        if self.steps_begun == self._window.first:
+            self.start()
+        self._end_marker = lambda _took_place: None
+        if self._profiling and (marked_as is None or self.steps_begun in (self._window.first, self._window.last)):
+            with self.problems.attempt("mark the steps"):
+                self._end_marker = self._backend.begin_step(self.steps_begun if marked_as is None else marked_as)
+        return True
+
+    def end_step(self, took_place: bool = True) -> None:
+        if self._end_marker is None:
+            return
+        self._close_marker(took_place)
+        if not took_place:
+            self.steps_begun -= 1
+        elif self.steps_begun >= self._window.last:
+            self.close()
+
+    def wait_for_devices(self) -> None:
+        if self._backend:
+            with self.problems.attempt("wait for the devices"):
+                self._backend.wait_for_devices()
+
+    def close(self, all_steps_expected: bool = True) -> None:
+        if self._backend is None:
+            return
+        atexit.unregister(self.close)
+        self._close_marker(took_place=True)
+        if all_steps_expected and self.steps_begun < self._window.last:
+            self.problems.add(self._ended_early())
+        profiled = self._profiling and self._stop_profiler(self._backend)
+        with self.problems.attempt("record the optimized graph"):
+            self._backend.stop_watching()
+        if self._staging:
+            self._write(self._backend, self._staging, profiled)
+            shutil.rmtree(self._staging, ignore_errors=True)
+        self._backend = None
+        self.problems.warn()
+
+    def _close_marker(self, took_place: bool) -> None:
+        end_marker, self._end_marker = self._end_marker, None
+        if end_marker:
+            with self.problems.attempt("mark the steps"):
+                end_marker(took_place)
+
+    def _ended_early(self) -> str:
+        first, last = self._window
+        outcome = "only those that ran were recorded" if self.started else "nothing was recorded"
+        return f"The run ended after {self.steps_begun} steps, and steps {first} to {last} were chosen: {outcome}."
+
+    def _stop_profiler(self, framework: backend.Backend) -> bool:
+        self.wait_for_devices()
+        with self.problems.attempt("stop the profiler"):
+            framework.stop_profiler()
+            return True
+        return False
+
+    def _write(self, framework: backend.Backend, staging: str, profiled: bool) -> None:
+        with self.problems.attempt("record the graph"):
+            self._events += logs.graph_events(framework.graphs(self.problems), self._window.first)
+        with self.problems.attempt("write the logs"):
+            logs.write_events(framework.files, self._logdir, self._events, staging)
+            if profiled:
+                logs.write_profile(framework.files, self._logdir, staging)

@@ -1,0 +1,49 @@
+"""Recording under TensorFlow."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+from tensorboard.compat.proto.config_pb2 import RunMetadata
+
+from . import graphs, tf_internals
+from .logs import Files
+from .problems import Problems
+
+
+class TensorFlowBackend:
+    files: Files = tf.io.gfile
+
+    def __init__(self) -> None:
+        self._watcher = tf_internals.Watcher()
+
+    def watch_compilation(self) -> None:
+        self._watcher.collect_optimized_graphs()
+
+    def watch_calls(self) -> None:
+        self._watcher.collect_optimized_graphs()  # Another trace that has ended since has switched it off.
+        self._watcher.collect_calls()
+
+    def stop_watching(self) -> None:
+        self._watcher.stop()
+
+    def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
+        return graphs.describe(self._watcher.called_graphs(), self._watcher.run_metadata, problems)
+
+    def start_profiler(self, folder: str) -> None:
+        tf.profiler.experimental.start(folder)
+
+    def stop_profiler(self) -> None:
+        tf.profiler.experimental.stop()
+
+    def wait_for_devices(self) -> None:
+        tf.test.experimental.sync_devices()
+
+    def begin_step(self, number: int) -> Callable[[bool], None]:
+        marker = tf.profiler.experimental.Trace("train")
+
+        def end(took_place: bool) -> None:
+            if took_place:
+                marker.set_metadata(step_num=number, _r=1)
+            marker.__exit__(None, None, None)
+
+        return end

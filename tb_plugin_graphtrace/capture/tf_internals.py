@@ -1,0 +1,125 @@
+"""Every private TensorFlow API that capture uses, each with what happens when a release lacks it."""
+
+import gc
+import importlib
+from typing import Any, ClassVar
+
+import tensorflow as tf
+
+
+def _find(module: str, name: str) -> Any:
+    try:
+        return getattr(importlib.import_module(f"tensorflow.python.{module}"), name, None)
+    except ImportError:
+        return None
+
+
+def live_objects(cls: type) -> list[Any]:
+    # isinstance would read __class__, which makes lazy modules and proxies load.
+    found = gc.get_objects()
+    classes = {kind for kind in set(map(type, found)) if cls in type.mro(kind)}
+    return [item for item in found if type(item) in classes]
+
+
+def traced_functions(function: Any) -> list[Any]:
+    """A tf.function's traces so far. Fallback: none, so the caller traces it."""
+    return list(getattr(function, "_list_all_concrete_functions", list)())
+
+
+def library_graphs(graph: Any) -> dict[str, Any]:
+    """The graphs of the functions that `graph` calls. Fallback: none, so their ops get no source lines."""
+    functions = getattr(graph, "_functions", {})
+    return {name: function.graph for name, function in functions.items() if hasattr(function, "graph")}
+
+
+def variable_name(handle: Any) -> str | None:
+    """Fallback: none, so only the variables in `graph.variables` are named."""
+    return getattr(handle, "_name", None)
+
+
+def method_owner(bound_to: Any) -> Any:
+    """A tf.function method is bound to a weak proxy. Fallback: the proxy, so `self.x` names no constant."""
+    return getattr(bound_to, "target", None) if type(bound_to).__name__ == "TfMethodTarget" else bound_to
+
+
+class Watcher:
+    """Notes which functions run, and keeps a copy of the optimized graphs that TensorFlow collects.
+
+    TensorFlow has one collection per process, and exporting empties it. So we never export while a
+    `tf.summary.trace_on` is open, and instead copy what its owner exports.
+    """
+
+    _collecting: ClassVar[list["Watcher"]] = []
+    _listening: ClassVar[list["Watcher"]] = []
+    _call_flat: ClassVar[Any] = None
+
+    def __init__(self) -> None:
+        self.run_metadata: list[bytes] = []
+        self._called: dict[bytes, Any] = {}
+        self._context: Any = (_find("eager.context", "context") or object)()
+        self._function_class = _find("eager.polymorphic_function.atomic_function", "AtomicFunction")
+
+    def collect_optimized_graphs(self) -> None:
+        """Fallback: no optimized graphs, which the join can do without."""
+        needed = ("enable_graph_collection", "disable_graph_collection", "export_run_metadata")
+        if not all(hasattr(self._context, name) for name in needed) or self._other_trace_is_open() is None:
+            return
+        if not self._collecting:
+            self._context.export_run_metadata = self._export_and_copy
+        if self not in self._collecting:
+            self._collecting.append(self)
+        self._context.enable_graph_collection()
+
+    def collect_calls(self) -> None:
+        if not hasattr(self._function_class, "call_flat"):
+            return
+        if not self._listening:
+            original = Watcher._call_flat = self._function_class.call_flat
+
+            def call_flat(function: Any, *args: Any, **kwargs: Any) -> Any:
+                if tf.executing_eagerly():
+                    for watcher in Watcher._listening:
+                        watcher._called[getattr(function, "name", b"")] = function
+                return original(function, *args, **kwargs)
+
+            self._function_class.call_flat = call_flat
+        self._listening.append(self)
+
+    def stop(self) -> None:
+        if self in self._listening:
+            self._listening.remove(self)
+            if not self._listening:
+                self._function_class.call_flat = Watcher._call_flat
+        if self in self._collecting:
+            ours = not self._other_trace_is_open()
+            try:
+                if ours:
+                    self._export_and_copy()
+            finally:
+                self._collecting.remove(self)
+                if not self._collecting:
+                    del self._context.export_run_metadata
+                    if ours:
+                        self._context.disable_graph_collection()
+
+    def called_graphs(self) -> dict[str, Any]:
+        """By the name that the profiler gives them. Fallback: every traced function in the process."""
+        functions = list(self._called.values())
+        if not hasattr(self._function_class, "call_flat"):
+            functions = live_objects(tf.types.experimental.ConcreteFunction)
+        return {tf.compat.as_str(function.name): function.graph for function in functions}
+
+    def _export_and_copy(self) -> Any:
+        exported = type(self._context).export_run_metadata(self._context)
+        if exported is not None:
+            serialized = exported.SerializeToString()
+            for watcher in self._collecting:
+                watcher.run_metadata.append(serialized)
+        return exported
+
+    @staticmethod
+    def _other_trace_is_open() -> bool | None:
+        """None if this release gives no way to tell."""
+        if _find("ops.summary_ops_v2", "_current_trace_context_lock") is None:
+            return None
+        return _find("ops.summary_ops_v2", "_current_trace_context") is not None
