@@ -3,6 +3,8 @@
 from recording import runner
 from recording.anonymize import ROOT
 
+from tb_plugin_graphtrace.formats.annotations import FORMAT_VERSION
+
 RECIPES = {
     "keras3.16-recurrent": "keras_cases.recurrent",
     "tf-keras2.22-lstm": "keras_cases.tf_keras_lstm",
@@ -15,6 +17,7 @@ RECIPES = {
     "tf2.22-slow-input": "function_cases.slow_input",
     "tf2.22-retracing": "function_cases.retracing",
     "tf2.22-tiny-ops": "function_cases.tiny_ops",
+    f"capture-format-{FORMAT_VERSION}": "capture_cases.current_format",
     "torch2.13-add-graph": "torch_cases.add_graph",
 }
 

@@ -28,7 +28,8 @@ def anonymize(folder: Path) -> None:
     """Rewrites every file in place, and fails if a path of this machine remains."""
     host = socket.gethostname()
     short_names = {f"{path}/": "site-packages/" for path in site.getsitepackages()}
-    short_names |= {f"{sysconfig.get_path('stdlib')}/": "python/", str(folder): "logs", f"{ROOT}/": ""}
+    short_names |= {f"{sysconfig.get_path('stdlib')}/": "python/", f"{ROOT}/": ""}
+    short_names |= {str(folder): "logs", f"{tempfile.gettempdir()}/graphtrace-": "graphtrace-"}
     prefixes = {long.encode(): short.encode() for long, short in short_names.items()}
     for file in sorted(path for path in folder.rglob("*") if path.is_file()):
         data = file.read_bytes()
@@ -41,7 +42,7 @@ def anonymize(folder: Path) -> None:
             data = _shorten(_rename_host(data, host.encode()), prefixes)
         if leak := _machine_paths().search(data):
             raise SystemExit(f"{file} still holds a path of this machine: {leak.group()!r}")
-        file.with_name(f".{file.name}".replace(f".{host}.", f".{HOST}.")[1:]).write_bytes(data)
+        file.with_name(f".{file.name}.".replace(f".{host}.", f".{HOST}.")[1:-1]).write_bytes(data)
 
 
 def _machine_paths() -> re.Pattern[bytes]:

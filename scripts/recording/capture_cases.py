@@ -1,0 +1,20 @@
+"""Logs written by capture. Record one for each new format version, and never record an old one again."""
+
+import tensorflow as tf
+
+from tb_plugin_graphtrace import capture
+
+
+def current_format(out):
+    a, b = tf.constant(10.1), tf.constant(20.2)
+    c, d = tf.Variable(tf.ones((128, 128)), name="c"), tf.Variable(tf.zeros((128, 128)), name="d")
+
+    @tf.function
+    def project(x):
+        return tf.matmul(x, c, name="product")
+
+    @tf.function
+    def update(x):
+        return d.assign(tf.add(tf.divide(a, b, name="ratio"), project(x), name="total"))
+
+    capture.profile(update, tf.ones((128, 128)), logdir=out, steps=4)
