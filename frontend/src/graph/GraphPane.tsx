@@ -1,5 +1,107 @@
-import type { GraphPaneProps } from "./props";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { isOpGraph, timesByOp } from "../data/ops";
+import { FocusMode } from "./FocusMode";
+import { GraphMode, type Viewpoint } from "./GraphMode";
+import type { Direction } from "./neighbours";
+import type { ColourBy, GraphCommands, GraphPaneProps, Selection } from "./props";
+import { sceneRect } from "./scene";
+import { useLayout } from "./useLayout";
+import { ZOOM_STEP } from "./view/Canvas";
+import { Camera } from "./view/camera";
+import type { Picture } from "./view/Drawing";
+import { exportSvg } from "./view/exportSvg";
+import type { Marks } from "./view/lights";
+import type { Measures } from "./view/paint";
+import { Toolbar } from "./view/Toolbar";
 
-export function GraphPane(props: GraphPaneProps) {
-  return <div class="graph-pane">{props.structure.graphs[props.graph]?.name}</div>;
+/** What Graph and Focus are both given. */
+export interface ModeProps {
+  pane: GraphPaneProps;
+  camera: Camera;
+  measures: Measures;
+  marks: Marks;
+  fit(): void;
+  /** Selects something and shows it in Graph. */
+  reveal(selection: Selection): void;
+  onPicture(picture: Picture | null): void;
+}
+
+export function GraphPane(pane: GraphPaneProps) {
+  const { structure, stats, graph, selection, highlighted, criticalPath, comparison, view } = pane;
+  const state = useLayout(pane);
+  const root = useRef<HTMLDivElement>(null);
+  const picture = useRef<Picture | null>(null);
+  const cameras = useMemo(() => ({ graph: new Camera(), focus: new Camera() }), []);
+  const viewpoint = useMemo((): Viewpoint => ({ scene: null, graphName: "" }), []);
+  const camera = cameras[view.mode];
+  const [tracing, setTracing] = useState<Direction | null>(null);
+
+  const colours: ColourBy[] = ["time", "device"];
+  if (structure.trace !== null) colours.push("status");
+  if (comparison) colours.push("change");
+  const colour = colours.includes(view.colour) ? view.colour : "time";
+  const times = useMemo(() => timesByOp(structure, stats), [structure, stats]);
+  const measures = useMemo(
+    (): Measures => ({ structure, times, comparison, colour, timed: stats !== null && structure.trace !== null }),
+    [structure, times, comparison, colour],
+  );
+  const hasEdges = isOpGraph(structure, graph);
+  const marks = useMemo(
+    (): Marks => ({ selection, highlighted, criticalPath, tracing: hasEdges ? tracing : null }),
+    [structure, selection, highlighted, criticalPath, tracing, hasEdges],
+  );
+
+  const commands: GraphCommands = {
+    reveal: () => (selection ? state.reveal(selection) : pane.onView({ mode: "graph" })),
+    fit() {
+      const scene = picture.current?.scene;
+      if (scene) camera.steer(camera.framing(sceneRect(scene)));
+    },
+    trace(direction) {
+      const inGraph = view.mode === "graph";
+      setTracing(inGraph && tracing === direction ? null : direction);
+      if (!inGraph) pane.onView({ mode: "graph" });
+    },
+    toSvg: () => exportSvg(picture.current, root.current ?? document.body),
+  };
+  const latest = useRef(commands);
+  latest.current = commands;
+  useEffect(() => {
+    pane.onReady({
+      reveal: () => latest.current.reveal(),
+      fit: () => latest.current.fit(),
+      trace: (direction) => latest.current.trace(direction),
+      toSvg: () => latest.current.toSvg(),
+    });
+  }, []);
+
+  const mode: ModeProps = {
+    pane,
+    camera,
+    measures,
+    marks,
+    fit: commands.fit,
+    reveal(chosen) {
+      pane.onSelect(chosen);
+      state.reveal(chosen);
+    },
+    onPicture(drawn) {
+      picture.current = drawn;
+    },
+  };
+  const pending = view.mode === "graph" ? state.pending : state.revealing;
+  return (
+    <div ref={root} class="graph-pane" data-mode={view.mode} data-layout={pending ? "pending" : "done"}>
+      <Toolbar
+        {...{ colours, hasEdges, commands }}
+        view={{ ...view, colour }}
+        hasSelection={selection !== null}
+        folded={state.layout?.scene.folded ?? 0}
+        tracing={marks.tracing}
+        onView={pane.onView}
+        onZoom={(direction) => camera.steer(camera.zoomed(ZOOM_STEP ** direction))}
+      />
+      {view.mode === "graph" ? <GraphMode {...mode} state={state} viewpoint={viewpoint} /> : <FocusMode {...mode} />}
+    </div>
+  );
 }

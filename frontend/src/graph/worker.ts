@@ -1,1 +1,30 @@
-export {};
+/** Simplifies and lays out graphs off the main thread. */
+import type { instance } from "@viz-js/viz";
+import { placeWithDot } from "./layout/dot";
+import { Engine } from "./layout/engine";
+import type { LayoutReply, LayoutRequest } from "./messages";
+import type { Source } from "./simplify/source";
+
+declare const Viz: { instance: typeof instance };
+declare function importScripts(url: string): void;
+
+// The HTML export puts Graphviz in front of this script; TensorBoard serves it beside it.
+if (typeof Viz === "undefined") importScripts("viz.js");
+const ready = Viz.instance().then(placeWithDot);
+
+let source: Source | null = null;
+let engine: Engine | null = null;
+
+async function answer(request: LayoutRequest): Promise<LayoutReply> {
+  try {
+    const place = await ready;
+    if (request.source) [source, engine] = [request.source, null];
+    if (!source) throw new Error("No graph was sent.");
+    if (engine?.showAll !== request.showAll) engine = new Engine(source, request.showAll, place);
+    return { id: request.id, scene: engine.scene(request.open, request.reveal) };
+  } catch (error) {
+    return { id: request.id, error: error instanceof Error ? error.message : String(error) };
+  }
+}
+
+self.onmessage = async ({ data }: MessageEvent<LayoutRequest>) => self.postMessage(await answer(data));

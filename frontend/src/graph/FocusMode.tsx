@@ -1,0 +1,92 @@
+/** Focus: one op, with its inputs above it and its consumers below. */
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { isOpGraph, opPlace, opsInScope, type Times } from "../data/ops";
+import type { ModeProps } from "./GraphPane";
+import { focusScene } from "./layout/focus";
+import type { GraphPaneProps } from "./props";
+import { sceneRect } from "./scene";
+import { usePicture } from "./usePicture";
+import { Canvas, type CanvasActions } from "./view/Canvas";
+import { type Crumb, Footer } from "./view/Footer";
+import { Legend } from "./view/Legend";
+
+const READABLE = 0.72;
+const NONE: ReadonlySet<string> = new Set();
+
+/** The selected op; for a scope or for nothing, its slowest op, or -1. */
+function subjectOf({ structure, graph, selection }: GraphPaneProps, times: Times): number {
+  if (selection?.kind === "op") return selection.op;
+  const ops = opsInScope(structure, selection?.graph ?? graph, selection?.place ?? "");
+  return ops.reduce((slowest, op) => (times.mean[op] > (times.mean[slowest] ?? 0) ? op : slowest), -1);
+}
+
+export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: ModeProps) {
+  const { structure, selection, view } = pane;
+  const op = useMemo(() => subjectOf(pane, measures.times), [selection, pane.graph, measures.times]);
+  const [more, setMore] = useState({ op, keys: NONE });
+  const expanded = more.op === op ? more.keys : NONE;
+  const size = camera.size.value;
+  const room = size.width / 0.85;
+  const scene = useMemo(
+    () => (op < 0 ? null : focusScene(structure, { op, hops: view.hops, expanded, room })),
+    [structure, op, view.hops, expanded, room],
+  );
+  const ownMarks = useMemo(() => ({ ...marks, tracing: null, selection: { kind: "op", op } as const }), [marks, op]);
+  const picture = usePicture(scene, pane.graph, measures, ownMarks);
+  onPicture(picture);
+
+  const [cursorKey, setCursorKey] = useState<string | null>(null);
+  useLayoutEffect(() => {
+    camera.touched = false;
+    setCursorKey(null);
+  }, [structure.ops.name[op], view.hops, expanded]);
+  useLayoutEffect(() => {
+    if (!scene || camera.touched || size.width === 0) return;
+    const middle = scene.boxes[scene.boxOf[op]];
+    // Where not everything fits, the inputs come before the consumers.
+    const withInputs = { ...middle, y: middle.y - Math.min(140, size.height / 3) };
+    camera.jump(camera.framing(sceneRect(scene), READABLE, withInputs));
+  }, [scene, size]);
+
+  if (!picture || !scene) {
+    const loading = structure.trace !== null && !measures.timed;
+    return <p class="graph-message">{loading ? "Loading times…" : "Select an op to see its inputs and consumers."}</p>;
+  }
+  const pickOp = (picked: number) => pane.onSelect({ kind: "op", op: picked });
+  const actions: CanvasActions = {
+    pickOp,
+    moveCursor: (box) => setCursorKey(scene.boxes[box].key),
+    pick(box) {
+      const { kind, key } = scene.boxes[box];
+      if (kind === "more") setMore({ op, keys: new Set([...expanded, key]) });
+      else pickOp(scene.boxes[box].op);
+    },
+    activate: (box) => (scene.boxes[box].op === op ? reveal({ kind: "op", op }) : actions.pick(box)),
+  };
+  const graph = structure.ops.graph[op];
+  const names = opPlace(structure, op).split("/");
+  const crumbs = names.map((text, at): Crumb => {
+    const place = names.slice(0, at + 1).join("/");
+    return { text, go: () => reveal(at < names.length - 1 ? { kind: "scope", graph, place } : { kind: "op", op }) };
+  });
+  const notes = [
+    selection?.kind !== "op" && `The slowest op in ${selection?.place || "the graph"}.`,
+    !isOpGraph(structure, graph) && "The logs hold no edges for this op, so its inputs are unknown.",
+  ].filter(Boolean);
+  const cursor = scene.boxes.findIndex((box) => box.key === cursorKey);
+  return (
+    <>
+      <div class="graph-stage">
+        <Canvas
+          {...{ picture, camera, actions }}
+          cursor={cursor >= 0 ? cursor : scene.boxOf[op]}
+          label="The op with its inputs and consumers. Arrow keys move, Enter walks."
+        />
+        {notes.length > 0 && <p class="graph-note">{notes.join(" ")}</p>}
+      </div>
+      <Footer crumbs={crumbs}>
+        <Legend measures={measures} palette={picture.palette} />
+      </Footer>
+    </>
+  );
+}

@@ -1,0 +1,131 @@
+/** Turns a graph and a set of open keys into a Scene. It runs in the worker. */
+import type { Selection } from "../props";
+import type { Box, Card, Rect, Scene } from "../scene";
+import { flowOf } from "../simplify/flow";
+import type { Item } from "../simplify/items";
+import type { Source } from "../simplify/source";
+import { Tree } from "../simplify/tree";
+import { cardOf } from "./cards";
+import type { PlaceAcross } from "./dot";
+import { type Frame, layOutFrame } from "./frame";
+import { type Plan, type Port, planOf } from "./plan";
+
+/** An item that the picture includes. */
+interface Shown {
+  item: Item;
+  parent: number;
+  ports: Port[];
+  card: Card;
+  open: boolean | null;
+  plan?: Plan;
+  children: Shown[];
+  frame?: Frame;
+  x: number;
+  y: number;
+}
+
+function remembered<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Value): Value {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
+}
+
+export class Engine {
+  private readonly tree: Tree;
+  private readonly plans = new Map<Item[], Plan>();
+  private readonly cards = [new Map<Item, Card>(), new Map<Item, Card>()];
+  /** A frame holds as long as its children's frames are the same ones. */
+  private readonly frames = new Map<Plan, { frame: Frame; inner: (Frame | undefined)[] }>();
+
+  constructor(
+    source: Source,
+    readonly showAll: boolean,
+    private readonly place: PlaceAcross,
+  ) {
+    this.tree = new Tree(flowOf(source, showAll));
+  }
+
+  scene(keys: string[] | null, reveal: Selection = null): Scene {
+    const open = new Set([...(keys ?? this.tree.firstOpen()), ...(reveal ? this.tree.keysAround(reveal) : [])]);
+    const shown = this.unfold(open);
+    for (const each of shown.toReversed()) each.frame = this.frameOf(each);
+    return this.flatten(shown, [...open]);
+  }
+
+  /** The root and all that shows inside it, parents first. */
+  private unfold(keys: Set<string>): Shown[] {
+    const { tree } = this;
+    const show = (item: Item, parent: number, ports: Port[]): Shown => {
+      const open = tree.canOpen(item) ? item === tree.root || keys.has(item.key) : null;
+      const inside = open ? tree.childrenOf(item) : item.template;
+      const state = { toggle: open !== null, framed: inside !== undefined };
+      const card = remembered(this.cards[Number(state.framed)], item, () => cardOf(tree.flow, item, state));
+      const plan = inside && remembered(this.plans, inside, () => planOf(tree.flow, inside, ports));
+      return { item, parent, ports, card, open, plan, children: [], x: 0, y: 0 };
+    };
+    const shown = [show(tree.root, -1, [])];
+    for (const [at, each] of shown.entries()) {
+      const { plan } = each;
+      if (!plan) continue;
+      each.children = plan.children.map((child, position) => show(child, at, plan.childPorts[position]));
+      shown.push(...each.children);
+    }
+    return shown;
+  }
+
+  private frameOf({ plan, children, ports, card, parent }: Shown): Frame | undefined {
+    if (!plan) return undefined;
+    const inner = children.map((child) => child.frame);
+    const known = this.frames.get(plan);
+    if (known?.inner.every((frame, at) => frame === inner[at])) return known.frame;
+    const sizes = children.map(({ frame, card }) => {
+      const { width, height } = frame ?? card;
+      return { width, height, pins: frame?.pins };
+    });
+    const frame = layOutFrame(this.tree.flow, plan, { header: parent < 0 ? null : card, ports, sizes }, this.place);
+    this.frames.set(plan, { frame, inner });
+    return frame;
+  }
+
+  private flatten(shown: Shown[], open: string[]): Scene {
+    const { flow } = this.tree;
+    const scene: Scene = {
+      width: shown[0].frame?.width ?? 0,
+      height: shown[0].frame?.height ?? 0,
+      boxes: [],
+      lines: [],
+      stubs: [],
+      boxOf: new Int32Array(flow.place.length).fill(-1),
+      shownWith: flow.shownWith,
+      open,
+      folded: flow.nodes.filter((node) => flow.folded[node]).length,
+    };
+    for (const each of shown) {
+      const { item, frame, x, y } = each;
+      if (each.parent >= 0) {
+        const box = scene.boxes.push(boxOf(each)) - 1;
+        for (const node of item.nodes) scene.boxOf[node] = box;
+      }
+      if (!frame) continue;
+      const moved = <R extends Pick<Rect, "x" | "y">>(rect: R): R => ({ ...rect, x: rect.x + x, y: rect.y + y });
+      each.children.forEach((child, at) => {
+        [child.x, child.y] = [x + frame.corners[at][0], y + frame.corners[at][1]];
+      });
+      for (const stub of frame.stubs) scene.stubs.push(moved(stub));
+      for (const line of frame.lines) {
+        const points = line.points.map((value, at) => value + (at % 2 === 0 ? x : y));
+        scene.lines.push({ ...moved(line), points, label: line.label && moved(line.label) });
+      }
+    }
+    return scene;
+  }
+}
+
+function boxOf({ item, parent, card, frame, open, x, y }: Shown): Box {
+  const { kind, key, place } = item;
+  const { width, height } = frame ?? card;
+  const op = kind === "op" ? item.nodes[0] : -1;
+  const copies = kind === "op" ? item.nodes.length : kind === "stack" ? (item.members?.length ?? 1) : 1;
+  // The root is no box, so each box comes one earlier.
+  return { kind, key, place, op, copies, open, card, x, y, width, height, parent: parent - 1, framed: Boolean(frame) };
+}

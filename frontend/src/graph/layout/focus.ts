@@ -1,0 +1,190 @@
+/** Lays out Focus. The rows and their order are given, so it needs no dot and shows at once. */
+import { opPlace, opType } from "../../data/ops";
+import type { Structure } from "../../data/wire";
+import { formatCount, formatTensor } from "../../format";
+import { greatest, groupBy, range, sum } from "../collections";
+import { type Direction, stepping } from "../neighbours";
+import { type Box, boundsOf, type Card, type Line, type Rect, type Scene } from "../scene";
+import { leafOf, scopeOf } from "../text";
+import { sizeCard } from "./cards";
+import { labelRect, placeLabel } from "./labels";
+import { moreKey, type Neighbour, type Side, sideOf } from "./neighbourhood";
+import { pinsOn, spread } from "./spread";
+
+export interface FocusChoice {
+  op: number;
+  hops: number;
+  /** The keys of the "more" boxes that were clicked. */
+  expanded: ReadonlySet<string>;
+  /** The width that a row should keep to. */
+  room: number;
+}
+
+const CARD_GAP = 12;
+const ROW_GAP = 58;
+const TIER_GAP = 10;
+const MARGIN = 10;
+
+function boxOf(key: string, card: Card, op: number, place: string): Box {
+  const { width, height } = card;
+  const kind = op < 0 ? "more" : "op";
+  return { key, kind, op, place, card, width, height, x: 0, y: 0, parent: -1, copies: 1, open: null, framed: false };
+}
+
+function opBox(structure: Structure, op: number, widths: [number, number]): Box {
+  const place = opPlace(structure, op);
+  const { role, label, status } = structure.ops;
+  const subtitle = [opType(structure, op), role[op] && label[op]].filter(Boolean).join(" · ");
+  const timed = structure.trace !== null && status[op] !== "input";
+  const least = timed ? widths[0] : 90;
+  const card = sizeCard({ title: leafOf(place), path: scopeOf(place), subtitle, timed, widths: [least, widths[1]] });
+  return boxOf(`op|${op}`, card, op, place);
+}
+
+function neighbourBox(structure: Structure, direction: Direction, { op, via, leftOut }: Neighbour): Box {
+  if (op >= 0) return opBox(structure, op, [148, 212]);
+  const subtitle = direction === "upstream" ? "inputs" : "consumers";
+  return boxOf(
+    moreKey(direction, via),
+    sizeCard({ title: `${formatCount(leftOut)} more`, subtitle, timed: false }),
+    -1,
+    "",
+  );
+}
+
+const centreOf = (box: Rect) => box.x + box.width / 2;
+
+/** Places a row across. One too wide for the pane is set in two tiers, each line passing between two cards. */
+function placeRow(boxes: Box[], wanted: number[], room: number): { tiers: Box[][]; offset: boolean } {
+  const offset = boxes.length > 3 && sum(boxes.map((box) => box.width + CARD_GAP)) > room;
+  const half = (at: number) => (boxes[at]?.width ?? 0) / 2;
+  const apart = (at: number) =>
+    offset ? Math.max(half(at - 1), half(at)) + CARD_GAP : half(at - 1) + half(at) + CARD_GAP;
+  spread(wanted, apart).forEach((centre, at) => {
+    boxes[at].x = centre - half(at);
+  });
+  return { offset, tiers: offset ? [0, 1].map((tier) => boxes.filter((_, at) => at % 2 === tier)) : [boxes] };
+}
+
+interface Placed {
+  box: Box;
+  /** The top and bottom of its row. */
+  band: [number, number];
+  offset: boolean;
+}
+
+interface Join {
+  upper: Placed;
+  lower: Placed;
+  edges: number[];
+}
+
+function placeSide(structure: Structure, direction: Direction, side: Side, middle: Placed, room: number) {
+  const up = direction === "upstream";
+  const placed = new Map([[middle.box.op, middle]]);
+  const joins: Join[] = [];
+  const boxes: Box[] = [];
+  let reach = up ? 0 : middle.box.height;
+  for (const row of side.rows) {
+    const own = row.map((neighbour) => neighbourBox(structure, direction, neighbour));
+    const near = row.map(({ via }) => placed.get(via) ?? middle);
+    const wanted = near.map(({ box }) => centreOf(box));
+    const { tiers, offset } = placeRow(own, wanted, room);
+    const slant = greatest(own.map((box, at) => Math.abs(centreOf(box) - wanted[at])));
+    const heights = tiers.map((tier) => greatest(tier.map((box) => box.height)));
+    const depth = sum(heights) + TIER_GAP * (tiers.length - 1);
+    const gap = ROW_GAP + Math.round(Math.min(60, Math.max(0, slant - 200) * 0.08));
+    const top = up ? reach - gap - depth : reach + gap;
+    tiers.forEach((tier, at) => {
+      const y = top + (at > 0 ? heights[0] + TIER_GAP : 0);
+      for (const box of tier) box.y = up ? y + heights[at] - box.height : y;
+    });
+    reach = up ? top : top + depth;
+    own.forEach((box, at) => {
+      const far: Placed = { box, band: [top, top + depth], offset };
+      if (box.op >= 0) placed.set(box.op, far);
+      else joins.push({ upper: up ? far : near[at], lower: up ? near[at] : far, edges: [] });
+    });
+    boxes.push(...own);
+  }
+  const { source, target } = structure.edges;
+  for (const edges of groupBy(side.edges, (edge) => `${source[edge]} ${target[edge]}`).values()) {
+    joins.push({ upper: placed.get(source[edges[0]]) ?? middle, lower: placed.get(target[edges[0]]) ?? middle, edges });
+  }
+  return { boxes, joins };
+}
+
+/** "1 · f32 ?×13×13×16": which argument of the op in the middle, and what flows. */
+function edgeText(structure: Structure, edges: number[], middle: number): string {
+  const { port, tensor, target } = structure.edges;
+  const data = edges.filter((edge) => port[edge] >= 0);
+  if (data.length === 0) return "";
+  const flowing = formatTensor(structure.tensors[tensor[data[0]]] ?? { dtype: null, shape: null });
+  if (target[data[0]] !== middle) return flowing;
+  const inputs = [...stepping(structure, "upstream").edgesAt(middle)].filter((edge) => port[edge] >= 0);
+  const oneTensor = data.every((edge) => tensor[edge] === tensor[data[0]]);
+  return [data.map((edge) => inputs.indexOf(edge)).join(", "), oneTensor && flowing].filter(Boolean).join(" · ");
+}
+
+function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]): Line[] {
+  const pinsAt = (end: "upper" | "lower") => {
+    const other = end === "upper" ? "lower" : "upper";
+    const pins = new Map<Join, number>();
+    for (const [{ box, offset }, fan] of groupBy(joins, (join) => join[end])) {
+      const xs = pinsOn(centreOf(box), offset ? CARD_GAP * 2 : box.width, fan.length);
+      fan.sort((a, b) => centreOf(a[other].box) - centreOf(b[other].box));
+      for (const [at, join] of fan.entries()) pins.set(join, xs[at]);
+    }
+    return pins;
+  };
+  const [starts, ends] = [pinsAt("upper"), pinsAt("lower")];
+  const { fused_into } = structure.ops;
+  const kernelOf = ({ box }: Placed) => (fused_into[box.op] >= 0 ? fused_into[box.op] : box.op);
+  return joins.map((join) => {
+    const { upper, lower, edges } = join;
+    const [x0, x1] = [starts.get(join) ?? 0, ends.get(join) ?? 0];
+    const points = [x0, upper.box.y + upper.box.height, x0, upper.band[1], x1, lower.band[0], x1, lower.box.y];
+    // Lines are furthest apart at the end away from the middle.
+    const stops = lower.box.y > middle.y ? [0.66, 0.46, 0.8] : [0.24, 0.46, 0.66];
+    return {
+      ...boundsOf(points),
+      points,
+      ends: Int32Array.from(edges.length > 0 ? [upper.box.op, lower.box.op] : []),
+      control: edges.every((edge) => structure.edges.port[edge] < 0),
+      fusedInto: kernelOf(upper) === kernelOf(lower) ? kernelOf(upper) : -1,
+      label: placeLabel(edgeText(structure, edges, middle.op), points.slice(2, 6), taken, stops),
+    };
+  });
+}
+
+export function focusScene(structure: Structure, { op, hops, expanded, room }: FocusChoice): Scene {
+  const box = opBox(structure, op, [220, 340]);
+  const middle: Placed = { box, band: [0, box.height], offset: false };
+  const shown = new Set([op]);
+  const sides = (["upstream", "downstream"] as const).map((direction) =>
+    placeSide(structure, direction, sideOf(structure, op, direction, { hops, expanded, shown }), middle, room),
+  );
+  const boxes = [...sides[0].boxes, box, ...sides[1].boxes];
+  const [left, top] = [Math.min(...boxes.map(({ x }) => x)) - MARGIN, Math.min(...boxes.map(({ y }) => y)) - MARGIN];
+  const joins = sides.flatMap((side) => side.joins);
+  for (const each of boxes) [each.x, each.y] = [each.x - left, each.y - top];
+  for (const each of new Set(joins.flatMap(({ upper, lower }) => [upper, lower]))) {
+    each.band = [each.band[0] - top, each.band[1] - top];
+  }
+  const lines = linesOf(structure, joins, box, [...boxes]);
+  const drawn = [...boxes, ...lines.flatMap(({ label }) => (label ? [labelRect(label)] : []))];
+  const shownWith = Int32Array.from(range(structure.ops.name.length));
+  const boxOfOp = shownWith.map(() => -1);
+  for (const [at, each] of boxes.entries()) if (each.op >= 0) boxOfOp[each.op] = at;
+  return {
+    width: greatest(drawn.map(({ x, width }) => x + width)) + MARGIN,
+    height: greatest(drawn.map(({ y, height }) => y + height)) + MARGIN,
+    boxes,
+    lines,
+    stubs: [],
+    boxOf: boxOfOp,
+    shownWith,
+    open: [],
+    folded: 0,
+  };
+}

@@ -1,0 +1,52 @@
+/** Puts the children of one scope on rows. */
+import { lists, range } from "../collections";
+
+export interface Arc {
+  from: number;
+  to: number;
+}
+
+/**
+ * Scopes can depend on each other both ways. Returns the arcs to draw upwards: those that run against the nodes'
+ * order and would close a cycle.
+ */
+export function upwardArcs<A extends Arc>(count: number, arcs: A[]): Set<A> {
+  const below = lists<number>(count);
+  for (const { from, to } of arcs) if (from < to) below[from].push(to);
+  const upward = new Set<A>();
+  for (const arc of arcs.filter(({ from, to }) => from > to)) {
+    const reached = new Set([arc.to]);
+    for (const node of reached) for (const next of below[node]) reached.add(next);
+    if (reached.has(arc.from)) upward.add(arc);
+    else below[arc.from].push(arc.to);
+  }
+  return upward;
+}
+
+/** Rows for acyclic arcs, from 0. An end of -1 is the scope's border, above or below every row. */
+export function rowsOf(count: number, arcs: Arc[]): number[] {
+  const below = lists<number>(count);
+  const waiting = new Int32Array(count);
+  const downwardPull = new Int32Array(count);
+  for (const { from, to } of arcs) {
+    if (from >= 0) downwardPull[from]++;
+    if (to >= 0) downwardPull[to]--;
+    if (from < 0 || to < 0) continue;
+    below[from].push(to);
+    waiting[to]++;
+  }
+  const rows = range(count).fill(0);
+  const order = range(count).filter((node) => waiting[node] === 0);
+  for (const node of order) {
+    for (const next of below[node]) {
+      rows[next] = Math.max(rows[next], rows[node] + 1);
+      if (--waiting[next] === 0) order.push(next);
+    }
+  }
+  // Sink each node towards its consumers wherever that makes its edges no longer in all.
+  for (const node of order.reverse()) {
+    if (below[node].length > 0 && downwardPull[node] >= 0)
+      rows[node] = Math.min(...below[node].map((at) => rows[at])) - 1;
+  }
+  return rows;
+}

@@ -1,0 +1,133 @@
+/** The tree of what can be drawn. A scope is split only when it is opened. */
+import type { KerasLayer } from "../../data/wire";
+import { append, sum } from "../collections";
+import { leafOf } from "../text";
+import type { Flow, Link } from "./flow";
+
+export interface Item {
+  kind: "op" | "scope" | "group" | "stack";
+  key: string;
+  title: string;
+  place: string;
+  /** All that it holds, folded ops too. An op in a closed stack holds its counterpart in each member. */
+  nodes: number[];
+  /** Folded ops beside an op, whose time goes wherever the op is grouped. */
+  loose: number[];
+  /** Siblings are drawn in this order, as far as their edges allow. */
+  order: number;
+  /** For a scope: what the places inside it begin with. */
+  prefix?: string;
+  layer?: KerasLayer;
+  /** What a group or a stack opens into. */
+  members?: Item[];
+  /** The ops of one member, which a closed stack shows. */
+  template?: Item[];
+}
+
+/** Below the negative of any time, so that layers come before what is ordered by time. */
+const LAYERS_FIRST = -1e12;
+
+function orderOf(flow: Flow, nodes: number[]): number {
+  const { meanUs } = flow.source;
+  const placed = nodes.filter((node) => (meanUs ? flow.layerOf(node) : !flow.folded[node]));
+  if (meanUs && placed.length === 0) return -sum(nodes.map((node) => meanUs[node]));
+  return sum(placed.map((node) => flow.position[node])) / Math.max(1, placed.length) + (meanUs ? LAYERS_FIRST : 0);
+}
+
+export function makeItem(flow: Flow, parts: Omit<Item, "loose" | "order">): Item {
+  return { ...parts, loose: [], order: orderOf(flow, parts.nodes) };
+}
+
+export function makeGroup(flow: Flow, parts: Pick<Item, "kind" | "key" | "title" | "place">, members: Item[]): Item {
+  return makeItem(flow, { ...parts, members, nodes: members.flatMap((item) => item.nodes.concat(item.loose)) });
+}
+
+export const inOrder = (items: Item[]) => items.toSorted((a, b) => a.order - b.order);
+
+export const rootItem = (flow: Flow) =>
+  makeItem(flow, { kind: "scope", key: "", title: "", place: "", prefix: "", nodes: flow.nodes });
+
+/** Scopes that hold only one other scope are drawn as one: "gradient_tape/net". */
+function sharedPrefix(flow: Flow, drawn: number[], least: string): string {
+  const first = flow.place[drawn[0]];
+  let prefix = first.slice(0, first.lastIndexOf("/") + 1);
+  for (const node of drawn) {
+    while (prefix.length > least.length && !flow.place[node].startsWith(prefix)) {
+      prefix = prefix.slice(0, prefix.lastIndexOf("/", prefix.length - 2) + 1);
+    }
+  }
+  return prefix.length > least.length ? prefix : least;
+}
+
+function scopeItem(flow: Flow, place: string, outer: string, nodes: number[], drawn: number[]): Item {
+  const prefix = sharedPrefix(flow, drawn, `${place}/`);
+  const layer = flow.layerOf(drawn.find((node) => flow.layerOf(node) && flow.place[node] === prefix) ?? 0);
+  const title = prefix.slice(outer.length, -1) || "/";
+  return makeItem(flow, { kind: "scope", key: place || "/", title, place, prefix, nodes, layer });
+}
+
+/** The ops and scopes directly inside a scope. */
+export function splitScope(flow: Flow, scope: Item): Item[] {
+  const prefix = scope.prefix ?? "";
+  const byChild = new Map<string, number[]>();
+  const ops: number[] = [];
+  for (const node of scope.nodes) {
+    const place = flow.place[node];
+    const slash = place.indexOf("/", prefix.length);
+    if (place.length > prefix.length && place.startsWith(prefix)) {
+      append(byChild, slash < 0 ? place : place.slice(0, slash), node);
+    } else if (!flow.layerOf(node)) ops.push(node);
+  }
+
+  const items: Item[] = [];
+  for (const [place, nodes] of byChild) {
+    const drawn = nodes.filter((node) => !flow.folded[node]);
+    const below = drawn.filter((node) => flow.place[node] !== place);
+    // An op's own constants, such as "mul/y", make no scope of "mul".
+    const onlyOperands = below.length < drawn.length && below.every((node) => flow.source.ops.role[node]);
+    if (below.length > 0 && !onlyOperands) items.push(scopeItem(flow, place, prefix, nodes, drawn));
+    else for (const node of nodes) ops.push(node);
+  }
+
+  const itemOf = new Map<number, Item>();
+  const keys = new Set<string>();
+  for (const op of ops.filter((node) => !flow.folded[node])) {
+    const place = flow.place[op];
+    const key = keys.has(`op|${place}`) ? `op|${place}|${op}` : `op|${place}`;
+    const item = makeItem(flow, {
+      kind: "op",
+      key,
+      title: place.slice(prefix.length) || leafOf(place),
+      place,
+      nodes: [op],
+    });
+    keys.add(key);
+    itemOf.set(op, item);
+    items.push(item);
+  }
+  for (const op of ops) if (flow.folded[op]) itemOf.get(flow.shownWith[op])?.loose.push(op);
+  return inOrder(items);
+}
+
+/** Each drawn node's position among some items. */
+export function indexNodes(flow: Flow, items: Item[]): Map<number, number> {
+  const indexOf = new Map<number, number>();
+  items.forEach((item, at) => {
+    for (const node of item.nodes) if (!flow.folded[node]) indexOf.set(node, at);
+  });
+  return indexOf;
+}
+
+/** Visits the links from one item to another. */
+export function eachLinkBetween(
+  flow: Flow,
+  indexOf: Map<number, number>,
+  visit: (from: number, to: number, link: Link) => void,
+): void {
+  for (const [node, to] of indexOf) {
+    for (const link of flow.inputs[node]) {
+      const from = indexOf.get(link.source);
+      if (from !== undefined && from !== to) visit(from, to, link);
+    }
+  }
+}

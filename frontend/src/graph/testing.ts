@@ -1,0 +1,108 @@
+/** Small graphs for the tests, written as lines such as "net/conv Conv2D x ^net/init". */
+import { instance } from "@viz-js/viz";
+import type { GraphInfo, OpColumns, Stats, Structure } from "../data/wire";
+import { placeWithDot } from "./layout/dot";
+import { Engine } from "./layout/engine";
+import type { Box, Scene } from "./scene";
+import { sourceOf } from "./simplify/source";
+
+const ROLES: Record<string, OpColumns["role"][number]> = {
+  Const: "constant",
+  VarHandleOp: "variable",
+  ReadVariableOp: "read",
+  Placeholder: "placeholder",
+  Identity: "identity",
+  NoOp: "noop",
+};
+
+/** Each line is a name, a type with an optional "=label", and the inputs. */
+export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Structure {
+  const rows = lines.map((line) => line.split(" "));
+  const name = rows.map(([own]) => own);
+  const indexOf = new Map(name.map((own, op) => [own, op]));
+  const typed = rows.map(([, type]) => type.split("="));
+  const types = [...new Set(typed.map(([type]) => type))];
+  const edges = rows.flatMap((row, target) =>
+    row.slice(2).map((input) => {
+      const source = indexOf.get(input.replace("^", ""));
+      if (source === undefined) throw new Error(`No op is named ${input}`);
+      return { source, target, port: input.startsWith("^") ? -1 : 0 };
+    }),
+  );
+  return {
+    run: "run",
+    trace: "trace",
+    host: null,
+    side: "host",
+    graphs: [{ name: "graph", kind: "tensorflow", helper: false, layers: [], notes: [], ...info }],
+    other_graphs: [],
+    types,
+    devices: [],
+    tensors: [{ dtype: "f32", shape: "8×4" }],
+    ops: {
+      name,
+      id: {},
+      place: {},
+      aliases: {},
+      type: typed.map(([type]) => types.indexOf(type)),
+      graph: name.map(() => 0),
+      role: typed.map(([type]) => ROLES[type] ?? ""),
+      label: Object.fromEntries(typed.flatMap(([, label], op) => (label ? [[op, label]] : []))),
+      status: name.map(() => "ran"),
+      match: name.map(() => null),
+      fused_into: name.map(() => -1),
+      device: name.map(() => -1),
+    },
+    edges: {
+      source: edges.map((edge) => edge.source),
+      target: edges.map((edge) => edge.target),
+      port: edges.map((edge) => edge.port),
+      tensor: edges.map((edge) => (edge.port < 0 ? -1 : 0)),
+    },
+    steps: [],
+    steps_found_by: null,
+    notes: [],
+    problems: [],
+  };
+}
+
+/** One step in which each named op takes the given time. */
+export function statsOf(structure: Structure, times: Record<string, number>): Stats {
+  const us = Object.values(times);
+  const none = us.map(() => 0);
+  const totals = { total_us: 0, matched_us: 0, guessed_us: 0 };
+  const op = Object.keys(times).map((name) => structure.ops.name.indexOf(name));
+  return {
+    steps: [0],
+    median_step_us: null,
+    warm_up_note: null,
+    outside_us: 0,
+    host: totals,
+    device: totals,
+    devices: [],
+    ops: { op, count: us.map(() => 1), host_us: us, device_us: none, mean_us: us, median_us: us, spread_us: none },
+  };
+}
+
+const place = placeWithDot(await instance());
+
+export const engineOf = (structure: Structure, { showAll = false, stats = null as Stats | null } = {}) =>
+  new Engine(sourceOf(structure, 0, stats), showAll, place);
+
+export const sceneOf = (lines: string[], open: string[] | null = []) => engineOf(structureOf(lines)).scene(open);
+
+export const titles = (scene: Scene) => scene.boxes.map((box) => box.card.title);
+
+export function boxNamed(scene: Scene, title: string): Box {
+  const box = scene.boxes.find(({ card }) => card.title === title);
+  if (!box) throw new Error(`${title} is not among ${titles(scene).join(", ")}`);
+  return box;
+}
+
+/** The lines, as "producer>consumer" by the ops that each stands for first. */
+export const joins = (scene: Scene, { ops }: Structure) =>
+  scene.lines.map(({ ends, control }) => `${ops.name[ends[0]]}${control ? "~" : ">"}${ops.name[ends[1]]}`).sort();
+
+/** Ops that each take the one before. */
+export const chain = (count: number, nameOf = (at: number) => `op${at}`) =>
+  Array.from({ length: count }, (_, at) => `${nameOf(at)} Tanh${at > 0 ? ` ${nameOf(at - 1)}` : ""}`);

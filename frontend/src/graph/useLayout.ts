@@ -1,0 +1,95 @@
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { isOpGraph } from "../data/ops";
+import type { Structure } from "../data/wire";
+import type { LayoutReply, LayoutRequest } from "./messages";
+import type { GraphPaneProps, Selection } from "./props";
+import type { Scene } from "./scene";
+import { type Source, sourceOf } from "./simplify/source";
+
+/** A scene, and what its op indexes refer to. */
+export interface Layout {
+  scene: Scene;
+  structure: Structure;
+  graph: number;
+  /** It answers a request to reveal the selection. */
+  revealed: boolean;
+}
+
+interface Asked {
+  id: number;
+  source: Source;
+  structure: Structure;
+  showAll: boolean;
+  open: string;
+  reveal: Selection;
+}
+
+export interface LayoutState {
+  /** The latest, which can be of an earlier structure. */
+  layout: Layout | null;
+  pending: boolean;
+  /** What is pending will show the selection. */
+  revealing: boolean;
+  error: string | null;
+  reveal(selection: Selection): void;
+}
+
+/** Keeps the worker's scene in step with the graph and with what is open. */
+export function useLayout(props: GraphPaneProps): LayoutState {
+  const { structure, graph, stats, view } = props;
+  const ordering = isOpGraph(structure, graph) ? null : stats;
+  const source = useMemo(() => sourceOf(structure, graph, ordering), [structure, graph, ordering]);
+  const open = JSON.stringify(view.open);
+  const [reply, setReply] = useState<{ to: Asked | null; layout: Layout | null; error: string | null }>({
+    to: null,
+    layout: null,
+    error: null,
+  });
+  const [toReveal, setToReveal] = useState<Selection>(null);
+  const asked = useRef<Asked | null>(null);
+  const latest = useRef(props);
+  latest.current = props;
+
+  const worker = useMemo(() => {
+    const started = props.startWorker();
+    const fail = (error: string) => setReply({ to: asked.current, layout: null, error });
+    started.onerror = (event) => fail(event.message || "The layout worker did not start.");
+    started.onmessage = ({ data }: MessageEvent<LayoutReply>) => {
+      const to = asked.current;
+      if (to?.id !== data.id) return;
+      if ("error" in data) return fail(data.error);
+      const { scene } = data;
+      if (to.reveal) {
+        // This scene is the one that the new view will ask for.
+        to.open = JSON.stringify(scene.open);
+        latest.current.onView({ mode: "graph", open: scene.open });
+      }
+      const layout = { scene, structure: to.structure, graph: to.source.graph, revealed: to.reveal !== null };
+      setReply({ to, layout, error: null });
+    };
+    return started;
+  }, []);
+  useEffect(() => () => worker.terminate(), [worker]);
+
+  const answers = (to: Asked | null) => to?.source === source && to.open === open && to.showAll === view.showAll;
+  useLayoutEffect(() => {
+    const last = asked.current;
+    if (answers(last) && !toReveal) return;
+    const { showAll } = view;
+    asked.current = { id: (last?.id ?? 0) + 1, source, structure, showAll, open, reveal: toReveal };
+    const changed = last?.source === source ? null : source;
+    const request: LayoutRequest = {
+      id: asked.current.id,
+      source: changed,
+      open: view.open,
+      showAll,
+      reveal: toReveal,
+    };
+    worker.postMessage(request);
+    setToReveal(null);
+  }, [source, open, view.showAll, toReveal]);
+
+  const pending = toReveal !== null || reply.to !== asked.current || !answers(reply.to);
+  const revealing = pending && Boolean(toReveal ?? asked.current?.reveal);
+  return { layout: reply.layout, error: reply.error, pending, revealing, reveal: setToReveal };
+}

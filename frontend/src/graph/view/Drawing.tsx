@@ -1,0 +1,126 @@
+/** The part of a scene that lies in a window: in full, or as a sketch where it is too small to read. */
+import { memo } from "preact/compat";
+import { neutralColour } from "../../colours";
+import { groupBy } from "../collections";
+import { cardRect, overlaps, type Rect, type Scene } from "../scene";
+import { boxData, Card, describeBox } from "./Card";
+import { Edge, EdgeLabel, EdgeStub } from "./Edges";
+import type { Lights } from "./lights";
+import type { Palette } from "./paint";
+import { rectPath, routePath } from "./paths";
+
+export interface Picture {
+  scene: Scene;
+  palette: Palette;
+  lights: Lights;
+}
+
+const SMALLEST_READABLE = 0.28;
+const MOST_CARDS = 260;
+/** Beyond these, a sketch's boxes share a path per colour, and do not answer the pointer. */
+const MOST_SKETCH_ELEMENTS = 400;
+
+const within = (rects: Rect[], window: Rect | null) =>
+  [...rects.keys()].filter((at) => !window || overlaps(rects[at], window));
+
+function Frames({ picture: { scene, lights }, boxes }: { picture: Picture; boxes: number[] }) {
+  return boxes
+    .filter((at) => scene.boxes[at].framed)
+    .map((at) => {
+      const { key, kind, x, y, width, height } = scene.boxes[at];
+      const light = lights.boxes[at].includes("selected") ? "selected" : undefined;
+      return (
+        <rect key={key} class={`gf ${kind}`} {...{ x, y, width, height }} rx={6} data-frame={at} data-light={light} />
+      );
+    });
+}
+
+/** Boxes as one path for each colour. */
+export function Blots({ picture: { scene, palette }, boxes }: { picture: Picture; boxes: number[] }) {
+  return [...groupBy(boxes, (at) => palette.paints[at].fill)].map(([fill, alike]) => (
+    <path key={fill} class="gk-blot" fill={fill} d={alike.map((at) => rectPath(cardRect(scene.boxes[at]))).join("")} />
+  ));
+}
+
+function Sketch({ picture, boxes, lines }: { picture: Picture; boxes: number[]; lines: number[] }) {
+  const { scene, palette, lights } = picture;
+  const single = boxes.filter((at, count) => count < MOST_SKETCH_ELEMENTS || at === lights.selectedBox);
+  return (
+    <g class="gk">
+      <Frames picture={picture} boxes={boxes} />
+      {[...groupBy(lines, (at) => lights.lines[at])].map(([light, alike]) => (
+        <g key={light} class="ge" data-light={light || undefined}>
+          <path class="ge-stroke" d={alike.map((at) => routePath(scene.lines[at].points)).join("")} />
+        </g>
+      ))}
+      <Blots picture={picture} boxes={boxes.slice(MOST_SKETCH_ELEMENTS)} />
+      {single.map((at) => {
+        const [box, paint] = [scene.boxes[at], palette.paints[at]];
+        return (
+          <rect
+            key={box.key}
+            class="gk-box"
+            {...cardRect(box)}
+            fill={paint.fill}
+            {...boxData(box, at, lights.boxes[at])}
+          >
+            <title>{describeBox(box, paint)}</title>
+          </rect>
+        );
+      })}
+    </g>
+  );
+}
+
+/** With no window, all of it in full. */
+export const Drawing = memo(({ picture, window, zoom }: { picture: Picture; window: Rect | null; zoom: number }) => {
+  const { scene, palette, lights } = picture;
+  const [boxes, lines] = [within(scene.boxes, window), within(scene.lines, window)];
+  if (window && (zoom < SMALLEST_READABLE || boxes.length > MOST_CARDS))
+    return <Sketch {...{ picture, boxes, lines }} />;
+  const kernelFill = (op: number) => palette.paints[scene.boxOf[op]]?.fill ?? neutralColour();
+  return (
+    <g>
+      <g>
+        <Frames picture={picture} boxes={boxes} />
+      </g>
+      <g>
+        {lines.map((at) => {
+          const { fusedInto, points } = scene.lines[at];
+          return (
+            fusedInto >= 0 && <path key={at} class="ge-band" d={routePath(points)} stroke={kernelFill(fusedInto)} />
+          );
+        })}
+      </g>
+      <g>
+        {lines.map((at) => (
+          <Edge key={at} line={scene.lines[at]} light={lights.lines[at]} />
+        ))}
+      </g>
+      <g>
+        {lines.map((at) => {
+          const { label } = scene.lines[at];
+          return label && <EdgeLabel key={at} label={label} light={lights.lines[at]} />;
+        })}
+      </g>
+      <g>
+        {within(scene.stubs, window).map((at) => (
+          <EdgeStub key={at} stub={scene.stubs[at]} index={at} light={lights.stubs[at]} />
+        ))}
+      </g>
+      <g>
+        {boxes.map((at) => (
+          <Card
+            key={scene.boxes[at].key}
+            box={scene.boxes[at]}
+            index={at}
+            paint={palette.paints[at]}
+            light={lights.boxes[at]}
+            chipFill={palette.chipFill}
+            chipLight={lights.chip}
+          />
+        ))}
+      </g>
+    </g>
+  );
+});

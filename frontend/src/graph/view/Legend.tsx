@@ -1,0 +1,77 @@
+import { deviceColour, heatGradient, STATUS_LABELS, statusColour, verdictColour } from "../../colours";
+import type { Status } from "../../data/wire";
+import { formatChange, formatDuration, plural } from "../../format";
+import { changeColour, type Measures, type Palette } from "./paint";
+
+const TIME_HINT =
+  "Mean time per step, up to that of the slowest op. A scope or stack is coloured against the slowest thing beside it.";
+
+function Swatch({ fill, text }: { fill: string; text: string }) {
+  return (
+    <span class="legend-entry" title={text}>
+      <span class="swatch" style={{ background: fill }} />
+      {text}
+    </span>
+  );
+}
+
+function Ramp({ from, to, gradient, hint }: Record<"from" | "to" | "gradient" | "hint", string>) {
+  return (
+    <span class="legend-entry" title={hint}>
+      {from}
+      <span class="legend-ramp" style={{ background: gradient }} />
+      {to}
+    </span>
+  );
+}
+
+/** "/job:localhost/replica:0/task:0/device:GPU:0" is "GPU:0", unless that is another's name too. */
+function shortDevice(devices: string[], device: number): string {
+  const short = (name: string) => name.replace(/^.*\/(device:)?/, "");
+  const name = devices[device] ?? "no device";
+  return devices.filter((other) => short(other) === short(name)).length > 1 ? name : short(name);
+}
+
+function Entries({ measures, palette }: { measures: Measures; palette: Palette }) {
+  const { colour, times, structure, comparison } = measures;
+  if (colour === "device") {
+    const devices = [...new Set(palette.paints.map((paint) => paint.device))].sort((a, b) => a - b);
+    return devices.map((at) => <Swatch key={at} fill={deviceColour(at)} text={shortDevice(structure.devices, at)} />);
+  }
+  if (colour === "status") {
+    const drawn = (Object.keys(STATUS_LABELS) as Status[]).filter((at) =>
+      palette.paints.some(({ status }) => status === at),
+    );
+    return drawn.map((status) => <Swatch key={status} fill={statusColour(status)} text={STATUS_LABELS[status]} />);
+  }
+  if (colour === "change") {
+    const most = palette.greatestChangeUs;
+    const stops = [-most, 0, most].map((us) => changeColour(us, most));
+    const removed = comparison?.ops.filter(({ verdict }) => verdict === "removed").length ?? 0;
+    const gradient = `linear-gradient(to right, ${stops.join()})`;
+    const hint = "Change in time per step, where it is beyond the spread between steps";
+    return (
+      <>
+        {most > 0 ? (
+          <Ramp from={formatChange(-most)} to={formatChange(most)} {...{ gradient, hint }} />
+        ) : (
+          "No op changed"
+        )}
+        <Swatch fill={verdictColour("added")} text="added" />
+        {removed > 0 && <span title="They are in the table">{plural(removed, "op")} removed</span>}
+      </>
+    );
+  }
+  if (times.greatest === 0)
+    return <span>{measures.timed || structure.trace === null ? "No times" : "Loading times…"}</span>;
+  const to = `${formatDuration(times.greatest)}${structure.side === "device" ? " on device" : ""}`;
+  return <Ramp from="0" to={to} gradient={heatGradient()} hint={TIME_HINT} />;
+}
+
+export function Legend(props: { measures: Measures; palette: Palette }) {
+  return (
+    <div class="graph-legend">
+      <Entries {...props} />
+    </div>
+  );
+}

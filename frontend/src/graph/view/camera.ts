@@ -1,0 +1,125 @@
+/** Which part of a scene is on screen. */
+import { signal } from "@preact/signals";
+import { select } from "d3-selection";
+import { type D3ZoomEvent, type ZoomTransform, zoom, zoomIdentity } from "d3-zoom";
+import type { Rect } from "../scene";
+
+const GLIDE_MS = 220;
+const MARGIN = 14;
+const LARGEST = 3;
+const SMALLEST = 0.002;
+
+export class Camera {
+  readonly transform = signal<ZoomTransform>(zoomIdentity);
+  readonly size = signal({ width: 0, height: 0 });
+  /** Until the user moves it, the camera is free to frame whatever is drawn. */
+  touched = false;
+  private element: SVGSVGElement | null = null;
+  private gliding = 0;
+  private readonly behaviour = zoom<SVGSVGElement, unknown>()
+    .scaleExtent([SMALLEST, LARGEST])
+    .clickDistance(4)
+    .extent(() => [
+      [0, 0],
+      [this.size.peek().width, this.size.peek().height],
+    ])
+    .on("zoom", ({ transform, sourceEvent }: D3ZoomEvent<SVGSVGElement, unknown>) => {
+      if (sourceEvent) {
+        this.touched = true;
+        cancelAnimationFrame(this.gliding);
+      }
+      this.transform.value = transform;
+    });
+
+  /** Follows the pointer and the size of an element, until the returned function is called. */
+  attach(element: SVGSVGElement): () => void {
+    this.element = element;
+    const measure = () => {
+      const { width, height } = element.getBoundingClientRect();
+      const last = this.size.peek();
+      // The page has no size while another of TensorBoard's tabs shows.
+      if (width > 0 && height > 0 && (width !== last.width || height !== last.height))
+        this.size.value = { width, height };
+    };
+    measure();
+    select(element).call(this.behaviour).on("dblclick.zoom", null);
+    this.jump(this.transform.peek());
+    const observer = new ResizeObserver(measure);
+    observer.observe(element);
+    return () => {
+      observer.disconnect();
+      cancelAnimationFrame(this.gliding);
+      select(element).on(".zoom", null);
+      this.element = null;
+    };
+  }
+
+  /** The part of the scene that is on screen. */
+  get window(): Rect {
+    const [{ x, y, k }, { width, height }] = [this.transform.value, this.size.value];
+    return { x: -x / k, y: -y / k, width: width / k, height: height / k };
+  }
+
+  private apply(to: ZoomTransform): void {
+    if (this.element) this.behaviour.transform(select(this.element), to);
+    else this.transform.value = to;
+  }
+
+  jump(to: ZoomTransform): void {
+    cancelAnimationFrame(this.gliding);
+    this.apply(to);
+  }
+
+  glide(to: ZoomTransform): void {
+    this.jump(matchMedia("(prefers-reduced-motion: reduce)").matches ? to : this.transform.peek());
+    const [from, start] = [this.transform.peek(), performance.now()];
+    const step = () => {
+      const done = 1 - (1 - Math.min(1, (performance.now() - start) / GLIDE_MS)) ** 3;
+      const between = (part: "x" | "y" | "k") => from[part] + (to[part] - from[part]) * done;
+      this.apply(zoomIdentity.translate(between("x"), between("y")).scale(between("k")));
+      if (done < 1) this.gliding = requestAnimationFrame(step);
+    };
+    if (from !== to) this.gliding = requestAnimationFrame(step);
+  }
+
+  /** A move that the user asked for. */
+  steer(to: ZoomTransform): void {
+    this.touched = true;
+    this.glide(to);
+  }
+
+  /** Moves over the scene, by its own pixels. */
+  shifted(dx: number, dy: number): ZoomTransform {
+    return this.transform.peek().translate(-dx, -dy);
+  }
+
+  centredOn(x: number, y: number, k = this.transform.peek().k): ZoomTransform {
+    const { width, height } = this.size.peek();
+    return zoomIdentity.translate(Math.round(width / 2 - x * k), Math.round(height / 2 - y * k)).scale(k);
+  }
+
+  zoomed(factor: number): ZoomTransform {
+    const { x, y, width, height } = this.window;
+    const k = Math.min(LARGEST, Math.max(SMALLEST, this.transform.peek().k * factor));
+    return this.centredOn(x + width / 2, y + height / 2, k);
+  }
+
+  /** Shows all of `whole`; but where that would take a zoom under `least`, as much of it as it can around `part`. */
+  framing(whole: Rect, least = SMALLEST, part = whole): ZoomTransform {
+    const { width, height } = this.size.peek();
+    const fitting = Math.min((width - MARGIN) / whole.width, (height - MARGIN) / whole.height, 1.1);
+    const k = Math.max(least, fitting);
+    const centre = (start: "x" | "y", length: "width" | "height", room: number) => {
+      const [first, last] = [whole[start] + room / 2, whole[start] + whole[length] - room / 2];
+      return first > last ? (first + last) / 2 : Math.min(last, Math.max(first, part[start] + part[length] / 2));
+    };
+    return this.centredOn(centre("x", "width", (width - MARGIN) / k), centre("y", "height", (height - MARGIN) / k), k);
+  }
+
+  /** Glides to a rectangle, unless it is on screen. */
+  show(rect: Rect): void {
+    const { x, y, width, height } = this.window;
+    const inside = rect.x >= x && rect.y >= y && rect.x + rect.width <= x + width && rect.y + rect.height <= y + height;
+    if (!inside) this.glide(this.centredOn(rect.x + rect.width / 2, rect.y + rect.height / 2));
+  }
+}

@@ -1,0 +1,58 @@
+import { render } from "preact";
+import { FONT_FAMILY } from "../text";
+import { Drawing, type Picture } from "./Drawing";
+
+const SVG = "http://www.w3.org/2000/svg";
+const INHERITED = [
+  "fill",
+  "fill-opacity",
+  "stroke",
+  "stroke-width",
+  "stroke-opacity",
+  "stroke-dasharray",
+  "font-size",
+  "font-weight",
+  "font-style",
+  "text-anchor",
+];
+
+/** Writes the style sheet's effects into attributes, which every SVG viewer and editor reads. */
+function inlineStyles(svg: SVGSVGElement): void {
+  const elements = [...svg.querySelectorAll("g, rect, path, text")];
+  const attributes = elements.map((element) => {
+    const [own, outer] = [getComputedStyle(element), getComputedStyle(element.parentElement ?? svg)];
+    const differs = (name: string) =>
+      element.parentNode === svg ||
+      element.hasAttribute(name) ||
+      own.getPropertyValue(name) !== outer.getPropertyValue(name);
+    const names = [...INHERITED.filter(differs), ...(own.opacity === "1" ? [] : ["opacity"])];
+    return names.map((name) => [name, own.getPropertyValue(name)]);
+  });
+  elements.forEach((element, at) => {
+    for (const [name, value] of attributes[at]) element.setAttribute(name, value);
+    for (const name of ["class", "style"]) element.removeAttribute(name);
+  });
+}
+
+/** The whole picture, whatever part of it is on screen, as a document that needs no style sheet. */
+export function exportSvg(picture: Picture | null, host: HTMLElement): string {
+  const { width, height } = picture?.scene ?? { width: 0, height: 0 };
+  const svg = host.appendChild(document.createElementNS(SVG, "svg"));
+  const attributes = { width, height, viewBox: `0 0 ${width} ${height}`, "font-family": FONT_FAMILY };
+  for (const [name, value] of Object.entries(attributes)) svg.setAttribute(name, String(value));
+  svg.style.display = "none";
+  render(
+    <>
+      <rect class="graph-paper" width={width} height={height} />
+      {picture && <Drawing picture={picture} window={null} zoom={1} />}
+    </>,
+    svg,
+  );
+  inlineStyles(svg);
+  svg.removeAttribute("style");
+  // XML cannot hold most control characters, and a name can.
+  const text = new XMLSerializer().serializeToString(svg).replace(/[^\t\n\r -\ufffd]/g, "\ufffd");
+  render(null, svg);
+  svg.remove();
+  return text;
+}

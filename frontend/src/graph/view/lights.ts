@@ -1,0 +1,118 @@
+/** What the selection, a trace, a search and the critical path light up. */
+import { opsInScope } from "../../data/ops";
+import type { CriticalPath, Structure } from "../../data/wire";
+import { type Direction, reachable } from "../neighbours";
+import type { Selection } from "../props";
+import { boxShowing, type Ends, type Scene } from "../scene";
+
+/**
+ * `holds`: the selection is inside, or a chip here. `related`: an input or a consumer of the selection is.
+ * `traced`: something upstream or downstream of it is. `dimmed`: nothing is.
+ */
+export type Light = "selected" | "holds" | "related" | "traced" | "dimmed" | "highlighted" | "critical";
+
+/** Each entry lists its lights, separated by spaces. */
+export interface Lights {
+  boxes: string[];
+  lines: string[];
+  stubs: string[];
+  chip(ops: number[]): string;
+  /** The box that shows the selection, or -1. */
+  selectedBox: number;
+  /** How many ops the trace reached. */
+  traced: number;
+}
+
+export interface Marks {
+  selection: Selection;
+  tracing: Direction | null;
+  highlighted: ReadonlySet<number> | null;
+  criticalPath: CriticalPath | null;
+}
+
+function someLink(ends: Ends, test: (source: number, target: number) => boolean): boolean {
+  for (let at = 0; at < ends.length; at += 2) if (test(ends[at], ends[at + 1])) return true;
+  return false;
+}
+
+/** The box of a scope; else the closed one around it. */
+function scopeBox(scene: Scene, place: string, ops: number[]): { box: number; exact: boolean } {
+  const own = scene.boxes.findIndex((box) => box.kind === "scope" && box.place === place);
+  if (own >= 0) return { box: own, exact: true };
+  const box = ops.length > 0 ? boxShowing(scene, ops[0]) : -1;
+  for (let at = box; at >= 0; at = scene.boxes[at].parent) {
+    const { kind, place: outer, card } = scene.boxes[at];
+    // A scope that holds only one other scope is drawn as one with it.
+    const merged = `${outer.slice(0, outer.lastIndexOf("/") + 1)}${card.title}/`;
+    if (kind === "scope" && place.startsWith(outer) && merged.startsWith(`${place}/`)) return { box: at, exact: true };
+  }
+  return { box, exact: false };
+}
+
+/** Each op's position along the path, where a folded op shares that of the op before it. */
+function pathPositions(scene: Scene, path: CriticalPath | null): Map<number, number> {
+  const positions = new Map<number, number>();
+  let position = 0;
+  for (const { op, members } of path?.ops ?? []) {
+    if (scene.shownWith[op] === op) position++;
+    for (const each of [op, ...members]) positions.set(each, position);
+  }
+  return positions;
+}
+
+export function lightScene(scene: Scene, structure: Structure, graph: number, marks: Marks): Lights {
+  const { selection, tracing, highlighted, criticalPath } = marks;
+  const inGraph = selection?.kind === "scope" && selection.graph === graph && selection.place !== "";
+  const ops = selection?.kind === "op" ? [selection.op] : inGraph ? opsInScope(structure, graph, selection.place) : [];
+  const chosen = new Set(ops);
+  const traced = tracing && ops.length > 0 ? reachable(structure, ops, tracing) : null;
+  const onPath = pathPositions(scene, criticalPath);
+
+  const lit = scene.boxes.map(() => new Set<Light>());
+  const light = (all: Iterable<number>, how: Light) => {
+    for (const op of all) lit[boxShowing(scene, op)]?.add(how);
+  };
+  let selectedBox = -1;
+  if (selection?.kind === "op") {
+    selectedBox = boxShowing(scene, selection.op);
+    const own = scene.boxes[selectedBox]?.kind === "op" && scene.shownWith[selection.op] === selection.op;
+    lit[selectedBox]?.add(own ? "selected" : "holds");
+  } else if (inGraph) {
+    const { box, exact } = scopeBox(scene, selection.place, ops);
+    selectedBox = box;
+    lit[box]?.add(exact ? "selected" : "holds");
+    // A Keras layer's edges end at a node of the layer's own, after the ops.
+    for (let node = structure.ops.name.length; node < scene.boxOf.length; node++) {
+      if (exact && scene.boxOf[node] === box) chosen.add(node);
+    }
+  }
+  light(traced ?? [], "traced");
+  light(highlighted ?? [], "highlighted");
+  light(onPath.keys(), "critical");
+
+  const lightLinks = ({ ends }: { ends: Ends }) => {
+    const lights: Light[] = [];
+    for (let at = 0; at < ends.length; at += 2) {
+      if (chosen.has(ends[at]) === chosen.has(ends[at + 1])) continue;
+      const far = boxShowing(scene, chosen.has(ends[at]) ? ends[at + 1] : ends[at]);
+      if (far !== selectedBox) lit[far]?.add("related");
+      lights[0] = "related";
+    }
+    if (traced) lights.push(someLink(ends, (a, b) => traced.has(a) && traced.has(b)) ? "traced" : "dimmed");
+    const follows = (a: number, b: number) =>
+      Math.abs((onPath.get(b) ?? Number.NaN) - (onPath.get(a) ?? Number.NaN)) <= 1;
+    if (onPath.size > 0 && someLink(ends, follows)) lights.push("critical");
+    return lights.join(" ");
+  };
+  const [lines, stubs] = [scene.lines.map(lightLinks), scene.stubs.map(lightLinks)];
+  // A consumer of a folded op has no line to it, only its chip.
+  const chip = (own: number[]) => {
+    if (selection?.kind === "op" && own.includes(selection.op)) return "selected";
+    return highlighted && own.some((op) => highlighted.has(op)) ? "highlighted" : "";
+  };
+  const boxes = lit.map((lights, at) => {
+    if (traced && lights.size === 0 && !scene.boxes[at].framed) lights.add("dimmed");
+    return [...lights].join(" ");
+  });
+  return { boxes, lines, stubs, chip, selectedBox, traced: traced ? traced.size - ops.length : 0 };
+}

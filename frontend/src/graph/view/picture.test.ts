@@ -1,0 +1,93 @@
+import { describe, expect, test } from "vitest";
+import { heatColour } from "../../colours";
+import { timesByOp } from "../../data/ops";
+import type { Comparison } from "../../data/wire";
+import { boxNamed, engineOf, statsOf, structureOf } from "../testing";
+import { fitText, textWidth } from "../text";
+import { lightScene, type Marks } from "./lights";
+import { type Measures, paintScene } from "./paint";
+
+const structure = structureOf([
+  "x Placeholder",
+  "w VarHandleOp",
+  "net/read ReadVariableOp w",
+  "net/conv Conv2D x net/read",
+  "net/relu Relu net/conv",
+  "loss/sum Sum net/relu",
+  "spare/neg Neg x",
+]);
+structure.ops.status = ["input", "input", "ran", "ran", "fused", "ran", "unused"];
+structure.ops.fused_into[4] = 3;
+const times = timesByOp(structure, statsOf(structure, { "net/conv": 700, "loss/sum": 200, "net/read": 100 }));
+const engine = engineOf(structure);
+
+function paintOf(open: string[], title: string, more: Partial<Measures> = {}) {
+  const scene = engine.scene(open);
+  const { paints } = paintScene(scene, { structure, times, timed: true, comparison: null, colour: "time", ...more });
+  return paints[scene.boxes.indexOf(boxNamed(scene, title))];
+}
+
+function lightsOf(open: string[], marks: Partial<Marks>) {
+  const scene = engine.scene(open);
+  const none = { selection: null, tracing: null, highlighted: null, criticalPath: null };
+  const { boxes } = lightScene(scene, structure, 0, { ...none, ...marks });
+  return Object.fromEntries(scene.boxes.flatMap((box, at) => (boxes[at] ? [[box.card.title, boxes[at]]] : [])));
+}
+
+describe("paint", () => {
+  test("a scope shows the sum of its ops, folded ones too, open or closed", () => {
+    expect(paintOf([], "net")).toMatchObject({ figure: "800 µs", share: 0.8 });
+    expect(paintOf(["net"], "net").figure).toBe("800 µs");
+    expect(paintOf(["net"], "conv")).toMatchObject({ figure: "700 µs", fill: heatColour(1, 1) });
+  });
+
+  test("what has no time says why", () => {
+    expect(paintOf(["net"], "relu")).toMatchObject({ figure: "", note: "fused into conv", muted: false });
+    expect(paintOf([], "spare")).toMatchObject({ note: "unused", muted: true });
+  });
+
+  test("a comparison counts only real changes, and marks what is new", () => {
+    const change = (op: number, before_us: number, verdict: Comparison["ops"][0]["verdict"]) => {
+      return { op, name: "", type: "", before_us, after_us: times.mean[op], verdict };
+    };
+    const ops = [change(3, 400, "slower"), change(2, 90, "same"), change(5, 0, "added")];
+    const more = {
+      colour: "change",
+      comparison: { ops, warnings: [], before_step_us: 1, after_step_us: 1 },
+    } satisfies Partial<Measures>;
+    expect(paintOf([], "net", more)).toMatchObject({ note: "+300 µs", added: false });
+    expect(paintOf([], "loss", more).added).toBe(true);
+  });
+});
+
+describe("lights", () => {
+  const selection = { kind: "op", op: 4 } as const;
+
+  test("only the op's own neighbours are lit, across closed scopes", () => {
+    expect(lightsOf([], { selection })).toEqual({ net: "holds", loss: "related" });
+    expect(lightsOf(["net"], { selection })).toEqual({ conv: "related", relu: "selected", loss: "related" });
+  });
+
+  test("a folded op lights the card that has its chip", () => {
+    expect(lightsOf(["net"], { selection: { kind: "op", op: 1 } })).toEqual({ conv: "holds" });
+  });
+
+  test("a trace reaches all the way and dims the rest", () => {
+    expect(lightsOf([], { selection, tracing: "upstream" })).toMatchObject({ x: "traced", spare: "dimmed" });
+  });
+
+  test("a scope lights what feeds it and what it feeds", () => {
+    const lights = lightsOf([], { selection: { kind: "scope", graph: 0, place: "net" } });
+    expect(lights).toEqual({ x: "related", net: "selected", loss: "related" });
+  });
+
+  test("highlighted ops light the scopes that hold them", () => {
+    expect(lightsOf([], { highlighted: new Set([6]) })).toEqual({ spare: "highlighted" });
+  });
+});
+
+test("a long name loses its middle", () => {
+  const fitted = fitText("conv2_block1_a_very_long_layer_name_17", "title", 120);
+  expect(fitted).toMatch(/^conv2.*….*_17$/);
+  expect(textWidth(fitted, "title")).toBeLessThanOrEqual(120);
+});

@@ -1,0 +1,70 @@
+/** Adds up, for each box, what is known of the ops in it. */
+import type { Times } from "../../data/ops";
+import type { Comparison, Status, Structure } from "../../data/wire";
+import type { Scene } from "../scene";
+
+export interface Tally {
+  us: number;
+  hostUs: number;
+  runs: number;
+  statuses: Map<Status, number>;
+  /** Time by device; a device with none counts its ops as next to nothing. */
+  devices: Map<number, number>;
+  slowestOp: number;
+  /** Only the changes that the comparison calls real. */
+  changeUs: number;
+  compared: number;
+  added: number;
+}
+
+const add = <Key>(map: Map<Key, number>, key: Key, amount: number) => map.set(key, (map.get(key) ?? 0) + amount);
+
+export function commonest<Key>(map: Map<Key, number>): Key | undefined {
+  return [...map].sort((a, b) => b[1] - a[1])[0]?.[0];
+}
+
+export function tallyBoxes(scene: Scene, structure: Structure, times: Times, comparison: Comparison | null): Tally[] {
+  const tallies = scene.boxes.map((box): Tally => {
+    const counts = { us: 0, hostUs: 0, runs: 0, changeUs: 0, compared: 0, added: 0 };
+    return { ...counts, statuses: new Map(), devices: new Map(), slowestOp: box.op };
+  });
+  const noteOp = (tally: Tally, op: number) => {
+    if (tally.slowestOp < 0 || times.mean[op] > times.mean[tally.slowestOp]) tally.slowestOp = op;
+  };
+  const { status, device } = structure.ops;
+  status.forEach((own, op) => {
+    const tally = tallies[scene.boxOf[op]];
+    if (!tally) return;
+    tally.us += times.mean[op];
+    tally.hostUs += times.host[op];
+    tally.runs += times.count[op];
+    // What became of a scope's folded reads says little about the scope.
+    if (own && (scene.shownWith[op] === op || own === "ran")) add(tally.statuses, own, 1);
+    if (device[op] >= 0) add(tally.devices, device[op], times.mean[op] + 1e-9);
+    noteOp(tally, op);
+  });
+  for (const { op, verdict, before_us, after_us } of comparison?.ops ?? []) {
+    const tally = tallies[scene.boxOf[op]];
+    if (!tally) continue;
+    tally.compared++;
+    if (verdict === "added") tally.added++;
+    if (verdict !== "same") tally.changeUs += after_us - before_us;
+  }
+  for (let box = tallies.length - 1; box >= 0; box--) {
+    const [inner, outer] = [tallies[box], tallies[scene.boxes[box].parent]];
+    if (!outer) continue;
+    for (const field of ["us", "hostUs", "runs", "changeUs", "compared", "added"] as const)
+      outer[field] += inner[field];
+    for (const [key, count] of inner.statuses) add(outer.statuses, key, count);
+    for (const [key, us] of inner.devices) add(outer.devices, key, us);
+    if (inner.slowestOp >= 0) noteOp(outer, inner.slowestOp);
+  }
+  return tallies;
+}
+
+/** A box ran if anything in it did. Otherwise it is what most of its working ops are. */
+export function statusOf({ statuses }: Tally): Status | null {
+  const decisive = (["ran", "fused"] as const).find((status) => statuses.has(status));
+  const working = new Map([...statuses].filter(([status]) => status !== "input"));
+  return decisive ?? commonest(working) ?? commonest(statuses) ?? null;
+}
