@@ -16,7 +16,6 @@ setup(
         "google-crc32c>=1.5",
         "numpy>=1.23",
         "protobuf>=4.21",
-        "rich>=13",
         "setuptools",
         "tensorboard>=2.15",
         "werkzeug>=2",

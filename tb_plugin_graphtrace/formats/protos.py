@@ -7,6 +7,7 @@ Strings are declared as bytes, so that one bad character cannot fail a whole fil
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from tensorboard.compat.proto import meta_graph_pb2
 
 # Message name -> field name -> (number, type). A type in brackets is repeated.
 SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
@@ -106,18 +107,38 @@ def _build_pool() -> descriptor_pool.DescriptorPool:
 _POOL = _build_pool()
 
 
-def _message_class(name: str) -> Any:
-    descriptor = _POOL.FindMessageTypeByName(f"{_PACKAGE}.{name}")
+def _message_class(name: str, pool: Any = _POOL) -> Any:
+    descriptor = pool.FindMessageTypeByName(f"{_PACKAGE}.{name}")
     factory: Any = message_factory
     if hasattr(factory, "GetMessageClass"):
         return factory.GetMessageClass(descriptor)
-    return factory.MessageFactory(_POOL).GetPrototype(descriptor)  # protobuf 4.21
+    return factory.MessageFactory(pool).GetPrototype(descriptor)  # protobuf 4.21
 
 
 XSpace = _message_class("XSpace")
 XEvent = _message_class("XEvent")
 SavedModel = _message_class("SavedModel")
 HloProto = _message_class("HloProto")
+
+
+def text_saved_model() -> Any:
+    """SavedModel for the text format, which needs every field of a meta graph by name."""
+    files, pool = [meta_graph_pb2.DESCRIPTOR], descriptor_pool.DescriptorPool()
+    for file in files:
+        files.extend(file.dependencies)
+    for file in dict.fromkeys(reversed(files)):
+        pool.AddSerializedFile(file.serialized_pb)
+    field_proto = descriptor_pb2.FieldDescriptorProto
+    ours = descriptor_pb2.FileDescriptorProto(name="saved_model.proto", package=_PACKAGE, dependency=[files[0].name])
+    ours.message_type.add(name="SavedModel").field.add(
+        name="meta_graphs",
+        number=2,
+        label=field_proto.LABEL_REPEATED,
+        type=field_proto.TYPE_MESSAGE,
+        type_name=f".{meta_graph_pb2.MetaGraphDef.DESCRIPTOR.full_name}",
+    )
+    pool.AddSerializedFile(ours.SerializeToString())
+    return _message_class("SavedModel", pool)
 
 
 def text(value: bytes) -> str:

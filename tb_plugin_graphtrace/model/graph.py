@@ -107,6 +107,8 @@ class Graph:
     optimized: frozenset[str] | None = None
     has_shapes: bool = False
     captured: bool = False  # written by `capture`
+    origin: str = "GraphDef"  # what in the file it came from
+    serves: bool = False  # a SavedModel's signature
     notes: list[Note] = field(default_factory=list)
 
     @functools.cached_property

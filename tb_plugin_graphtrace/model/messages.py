@@ -32,3 +32,5 @@ class Note:
 
     text: str
     paste: str | None = None
+    remedy: str = ""
+    blocks: bool = False  # whether it keeps the user from seeing what they recorded

@@ -30,7 +30,7 @@ _ROLES: dict[str, Role] = {
     "ReadVariableOp": "read",
     "NoOp": "noop",
 }
-_CALLS = ("PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall")
+CALLS = ("PartitionedCall", "StatefulPartitionedCall", "TPUPartitionedCall")
 # A function called twice at each of 30 levels would otherwise fill any memory.
 _MAX_OPS = 2_000_000
 _SAMPLED_FOR_SHAPES = 200
@@ -130,7 +130,7 @@ class _Inliner:
         op_type, attrs = node.op, node.attr
         if op_type in self._functions:
             yield "call", "", op_type, 0
-        elif op_type in _CALLS:
+        elif op_type in CALLS:
             yield "call", "", attrs["f"].func.name, 0
         elif op_type in ("While", "StatelessWhile"):
             yield "body", "body/", attrs["body"].func.name, 0
@@ -149,6 +149,8 @@ class _Inliner:
         graph, node = self._graph, self._nodes[owner]
         carried: dict[int, int] = {}
         for kind, scope, function_name, skipped in self._held_functions(node):
+            if not function_name:
+                continue
             function = self._functions.get(function_name)
             if function is None or caller.is_inside(function) or len(graph.ops) > _MAX_OPS:
                 cause = "is not in the file" if function is None else "calls itself, or makes the graph too large"
@@ -179,9 +181,9 @@ class _Inliner:
             for spelled in self._nodes[index].input:
                 if not spelled.startswith("^"):
                     inputs.append(self._resolve(frame, spelled))
-                elif (producer := frame.ops.get(spelled[1:])) is not None:
-                    controls.append(producer)
-                elif (producer := self._resolve(frame, spelled[1:]).op) >= 0:
+                elif (producer := frame.ops.get(spelled[1:])) is not None or (
+                    producer := self._resolve(frame, spelled[1:]).op
+                ) >= 0:
                     controls.append(producer)
             ops[index].inputs, ops[index].control_inputs = inputs or (), controls or ()
         if frame.caller is not None:
@@ -196,7 +198,9 @@ class _Inliner:
 
     def _results(self, frame: _Frame) -> list[Input]:
         effects = sorted(frame.ops[name] for name in frame.function.control_ret.values() if name in frame.ops)
-        return [self._resolve(frame, spelled) for spelled in frame.returns()] + [Input(i, CONTROL_PORT) for i in effects]
+        return [self._resolve(frame, spelled) for spelled in frame.returns()] + [
+            Input(i, CONTROL_PORT) for i in effects
+        ]
 
     def _resolve(self, frame: _Frame, spelled: str) -> Input:
         # Each turn crosses one function border; only a damaged graph could go round for ever.

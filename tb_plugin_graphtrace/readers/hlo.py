@@ -11,9 +11,27 @@ from ..model.graph import Graph, Input, Op, OpFacts, Region, RegionKind, Role, S
 from ..model.messages import UnreadableError
 
 _DTYPES = {
-    **{1: "pred", 2: "i8", 3: "i16", 4: "i32", 5: "i64", 6: "u8", 7: "u16", 8: "u32", 9: "u64"},
-    **{10: "f16", 11: "f32", 12: "f64", 13: "tuple", 15: "c64", 16: "bf16", 17: "token", 18: "c128"},
-    **{19: "f8e5m2", 20: "f8e4m3fn", 21: "i4", 22: "u4"},
+    1: "pred",
+    2: "i8",
+    3: "i16",
+    4: "i32",
+    5: "i64",
+    6: "u8",
+    7: "u16",
+    8: "u32",
+    9: "u64",
+    10: "f16",
+    11: "f32",
+    12: "f64",
+    13: "tuple",
+    15: "c64",
+    16: "bf16",
+    17: "token",
+    18: "c128",
+    19: "f8e5m2",
+    20: "f8e4m3fn",
+    21: "i4",
+    22: "u4",
 }
 _ROLES: dict[str, Role] = {
     "parameter": "placeholder",
@@ -22,7 +40,12 @@ _ROLES: dict[str, Role] = {
     "get-tuple-element": "identity",
 }
 # Instructions whose computations run as kernels of their own. Those of a fusion or a reducer do not.
-_REGIONS: dict[str, RegionKind] = {"while": "body", "conditional": "branch", "call": "function", "async-start": "function"}
+_REGIONS: dict[str, RegionKind] = {
+    "while": "body",
+    "conditional": "branch",
+    "call": "function",
+    "async-start": "function",
+}
 _HEAVY_OPCODES = (b"convolution", b"dot", b"custom-call")
 _OUTER_JIT = re.compile(r"^(?:p?jit|pmap)\([^/]*\)/(?:jit\(main\)/)?")
 _LOCAL_ID = 0xFFFFFFFF  # Newer XLA puts the computation's id in the upper half of an instruction's.
@@ -48,7 +71,7 @@ class _InstructionFacts(OpFacts):
 
     def origins(self) -> list[str]:
         # Last first, since the root of a fusion comes last; a product or convolution outweighs it.
-        inner = sorted(reversed(self._fused()), key=lambda each: each.opcode not in _HEAVY_OPCODES)
+        inner = sorted(self._fused()[::-1], key=lambda each: each.opcode not in _HEAVY_OPCODES)
         return [name for name in dict.fromkeys(map(_origin, [self._instruction, *inner])) if name]
 
     def attrs(self) -> dict[str, str]:
@@ -128,7 +151,9 @@ def _op(instruction: Any, facts: _InstructionFacts, index_of: dict[int, int], re
             Input(index_of[key & _LOCAL_ID], 0) if key & _LOCAL_ID in index_of else Input(-1, 0, f"instruction {key}")
             for key in instruction.operand_ids
         ],
-        control_inputs=[index_of[key & _LOCAL_ID] for key in instruction.control_predecessor_ids if key & _LOCAL_ID in index_of],
+        control_inputs=[
+            index_of[key & _LOCAL_ID] for key in instruction.control_predecessor_ids if key & _LOCAL_ID in index_of
+        ],
         region=region,
         facts=facts,
     )

@@ -15,10 +15,19 @@ _SHORT_DTYPES = {"float": "f32", "double": "f64", "half": "f16", "bfloat16": "bf
 _REFERENCE_OFFSET = 100
 # Short dtype -> how its bytes are laid out, and the TensorProto field that lists its values otherwise.
 _LAYOUTS = {
-    **{"f32": ("<f4", "float_val"), "f64": ("<f8", "double_val"), "bool": ("?", "bool_val")},
-    **{"i8": ("i1", "int_val"), "i16": ("<i2", "int_val"), "i32": ("<i4", "int_val"), "i64": ("<i8", "int64_val")},
-    **{"u8": ("u1", "int_val"), "u16": ("<u2", "int_val"), "u32": ("<u4", "uint32_val"), "u64": ("<u8", "uint64_val")},
-    **{"f16": ("<u2", "half_val"), "bf16": ("<u2", "half_val")},
+    "f32": ("<f4", "float_val"),
+    "f64": ("<f8", "double_val"),
+    "bool": ("?", "bool_val"),
+    "i8": ("i1", "int_val"),
+    "i16": ("<i2", "int_val"),
+    "i32": ("<i4", "int_val"),
+    "i64": ("<i8", "int64_val"),
+    "u8": ("u1", "int_val"),
+    "u16": ("<u2", "int_val"),
+    "u32": ("<u4", "uint32_val"),
+    "u64": ("<u8", "uint64_val"),
+    "f16": ("<u2", "half_val"),
+    "bf16": ("<u2", "half_val"),
 }
 _SHOWN_VALUES = 8
 _SHOWN_CHARACTERS = 200
@@ -44,7 +53,7 @@ def _bytes_text(value: bytes) -> str:
     return shown + "…" * (len(value) > _SHOWN_CHARACTERS)
 
 
-def _tensor_values(tensor: Any, dtype: str | None) -> Any:
+def tensor_values(tensor: Any, dtype: str | None) -> Any:
     if dtype not in _LAYOUTS:
         return [f'"{_bytes_text(value)}"' for value in tensor.string_val[:_SHOWN_VALUES]]
     layout, field = _LAYOUTS[dtype]
@@ -60,7 +69,7 @@ def _tensor_values(tensor: Any, dtype: str | None) -> Any:
 def tensor_text(tensor: Any) -> str:
     """The values of a small tensor, or a summary of a large one."""
     dtype, shape = dtype_text(tensor.dtype), [dimension.size for dimension in tensor.tensor_shape.dim]
-    size, values = math.prod(shape), _tensor_values(tensor, dtype)
+    size, values = math.prod(shape), tensor_values(tensor, dtype)
     if size == 0:
         return "[]"
     if not len(values):
@@ -101,22 +110,22 @@ def attr_text(attr: Any) -> str:
 
 
 class NodeFacts(OpFacts):
-    __slots__ = ("_node",)
+    __slots__ = ("node",)
 
     def __init__(self, node: Any) -> None:
-        self._node = node
+        self.node = node
 
     def _string(self, name: str) -> str | None:
-        attr = self._node.attr.get(name)
+        attr = self.node.attr.get(name)
         return None if attr is None else text(attr.s) or None
 
     def attrs(self) -> dict[str, str]:
-        attrs = self._node.attr
+        attrs = self.node.attr
         shown = (name for name in attrs if name != "_output_shapes" and not name.startswith(annotations.PREFIX))
         return {name: attr_text(attrs[name]) for name in sorted(shown, key=lambda name: (name[:1] == "_", name))}
 
     def outputs(self) -> list[Tensor]:
-        node = self._node
+        node = self.node
         dtypes = [code for arg in output_args(node.op) or () for code in arg_types(node, arg)]
         shapes: list[Any] = []
         if (listed := node.attr.get("_output_shapes")) is not None:
@@ -134,7 +143,7 @@ class NodeFacts(OpFacts):
         ]
 
     def label(self) -> str | None:
-        node = self._node
+        node = self.node
         if node.op == "Const":
             return tensor_text(node.attr["value"].tensor) if "value" in node.attr else None
         if node.op in ("VarHandleOp", "VariableV2", "Variable"):
@@ -151,5 +160,5 @@ class NodeFacts(OpFacts):
         file, _, line = (self._string(annotations.SOURCE) or "").rpartition(":")
         if not line.isdecimal():
             return None
-        library = self._node.attr.get(annotations.SOURCE_IS_LIBRARY)
+        library = self.node.attr.get(annotations.SOURCE_IS_LIBRARY)
         return Source(file, int(line), library is not None and library.b)

@@ -1,0 +1,168 @@
+"""The longest chain of dependent ops in a typical step, and how much slack every other op has."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..model.columns import Ints, covered, flags
+from ..model.graph import Graph
+from ..model.report import Report, ShownGraph, Stats, Timing
+from ..model.trace import Kind
+from ..model.units import microseconds
+from .layers import Roles
+from .nesting import nearest
+from .stats import typical_step
+
+
+@dataclass(frozen=True)
+class Link:
+    row: int
+    time_us: float
+    members: list[int]  # for a loop, the rows that ran in it
+
+
+@dataclass
+class CriticalPath:
+    step: int | None = None
+    note: str | None = None
+    step_us: float = 0.0
+    length_us: float = 0.0
+    input_wait_us: float = 0.0
+    rest_us: float = 0.0
+    links: list[Link] = field(default_factory=list)
+    slack_us: dict[int, float] = field(default_factory=dict)
+
+
+def input_waits(timing: Timing) -> Ints:
+    """How long each step spent waiting for tf.data. Waits inside the pipeline itself are not the step's."""
+    trace, steps = timing.trace, timing.steps
+    in_pipeline = nearest(timing.parent, trace.of_kind(Kind.ITERATOR, Kind.DATA_CALL)) >= 0
+    events = np.flatnonzero(trace.of_kind(Kind.INPUT_WAIT) & ~in_pipeline)
+    events = events[np.argsort(trace.start[events])]
+    start, end = trace.start[events], trace.end[events]
+    first = np.searchsorted(np.maximum.accumulate(end), steps.start)
+    waits = np.zeros(len(steps), np.int64)
+    for step, part in enumerate(map(slice, first, np.searchsorted(start, steps.end))):
+        window = steps.start[step], steps.end[step]
+        waits[step] = covered(np.clip(start[part], *window), np.clip(end[part], *window))
+    return waits
+
+
+def critical_path(report: Report, stats: Stats, roles: Roles) -> CriticalPath:
+    timing = report.timing
+    step = None if timing is None else typical_step(timing.steps, stats.steps)
+    if timing is None or step is None:
+        return CriticalPath(note="A critical path needs a trace with at least one step.")
+    graphs = [shown for shown in report.graphs if shown.why is not None]
+    if not graphs:
+        return CriticalPath(note="A critical path needs an op graph, and none was logged for this trace.")
+    kernels = timing.kernels
+    chosen = np.flatnonzero((kernels.step == step) & timing.group_ranks[kernels.group])
+    chosen = chosen[flags(phase != "input" for phase in roles.phases)[timing.group_row[kernels.group[chosen]]]]
+    path = max((_longest_chain(shown, timing, chosen) for shown in graphs), key=lambda each: each.length_us)
+    path.step, path.step_us = step, microseconds(timing.steps.wall[step])
+    if path.length_us > path.step_us:
+        path.note = "The chain is longer than the step, so the optimizer let some of these ops overlap."
+    elif len(graphs) > 1 and sum(bool(stats.count[shown.first_row : shown.rows.stop].any()) for shown in graphs) > 1:
+        path.note = "Several graphs run in a step. This is the longest chain in any one; the others are in the rest."
+    spare = max(path.step_us - path.length_us, 0.0)
+    path.input_wait_us = round(min(microseconds(input_waits(timing)[step]), spare), 3)
+    path.rest_us = round(spare - path.input_wait_us, 3)
+    return path
+
+
+def _longest_chain(shown: ShownGraph, timing: Timing, kernels: Ints) -> CriticalPath:
+    graph = shown.graph
+    unit, order = _units(graph)
+    ran: dict[int, list[int]] = defaultdict(list)
+    members: dict[int, set[int]] = defaultdict(set)
+    for kernel, row in zip(kernels.tolist(), timing.group_row[timing.kernels.group[kernels]].tolist(), strict=True):
+        if row in shown.rows:
+            ran[unit[row - shown.first_row]].append(kernel)
+            members[unit[row - shown.first_row]].add(row)
+    weight = [0] * len(unit)
+    for each, own in ran.items():
+        weight[each] = _elapsed(timing, own)
+
+    before: dict[int, set[int]] = defaultdict(set)
+    for index, producers in enumerate(graph.producers):
+        before[unit[index]].update(unit[producer] for producer in producers if unit[producer] != unit[index])
+    finish, tail = [0] * len(unit), [0] * len(unit)
+    for each in order:
+        finish[each] = weight[each] + max((finish[other] for other in before[each]), default=0)
+    for each in reversed(order):
+        for other in before[each]:
+            tail[other] = max(tail[other], tail[each] + weight[each])
+
+    length = max(finish, default=0)
+    path = CriticalPath(length_us=microseconds(length))
+    last = finish.index(length) if length else None
+    while last is not None:
+        if weight[last]:
+            row = shown.first_row + last
+            path.links.append(
+                Link(row, microseconds(weight[last]), [] if members[last] == {row} else sorted(members[last]))
+            )
+        last = max(sorted(before[last]), key=finish.__getitem__, default=None)
+    path.links.reverse()
+    path.slack_us = {
+        row: microseconds(length - finish[each] - tail[each]) for each in ran for row in sorted(members[each])
+    }
+    return path
+
+
+def _elapsed(timing: Timing, kernels: list[int]) -> int:
+    """Kernels that ran side by side, on several threads or devices, delay the step only once."""
+    if len(kernels) == 1:
+        return int(timing.kernels.time[kernels[0]])
+    events = timing.kernels.event[kernels]
+    return min(int(timing.kernels.time[kernels].sum()), covered(timing.trace.start[events], timing.trace.end[events]))
+
+
+def _units(graph: Graph) -> tuple[list[int], list[int]]:
+    """The op that stands for each op, which for a loop's ops is the loop; and those, producers first."""
+    loop_of = list(range(len(graph.ops)))
+    edges = [list(producers) for producers in graph.producers]
+    for index, op in enumerate(graph.ops):
+        for region in graph.enclosing_regions(op):
+            if graph.regions[region].kind in ("body", "condition"):
+                loop_of[index] = graph.regions[region].owner
+        if loop_of[index] != index:
+            edges[index].append(loop_of[index])
+            edges[loop_of[index]].append(index)
+    unit, order = [0] * len(edges), []
+    for component in _strong_components(edges):
+        # A TensorFlow 1 loop is just a cycle, with a LoopCond in it.
+        head = min(component, key=lambda i: (loop_of[i] != i, graph.ops[i].type != "LoopCond", i))
+        order.append(head)
+        for index in component:
+            unit[index] = head
+    return unit, order
+
+
+def _strong_components(edges: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Tarjan's algorithm, without recursion. A component comes after all those that its edges lead to."""
+    number, low, done = [-1] * len(edges), [0] * len(edges), [False] * len(edges)
+    components: list[list[int]] = []
+    stack: list[int] = []
+    for root in range(len(edges)):
+        work = [(root, 0)] if number[root] < 0 else []
+        while work:
+            node, position = work.pop()
+            if position == 0:
+                number[node] = low[node] = len(stack)
+                stack.append(node)
+            elif not done[edges[node][position - 1]]:
+                low[node] = min(low[node], low[edges[node][position - 1]])
+            if position < len(edges[node]):
+                work.append((node, position + 1))
+                if number[edges[node][position]] < 0:
+                    work.append((edges[node][position], 0))
+            elif low[node] == number[node]:
+                components.append(stack[number[node] :])
+                del stack[number[node] :]
+                for member in components[-1]:
+                    done[member] = True
+    return components

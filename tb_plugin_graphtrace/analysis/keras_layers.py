@@ -1,0 +1,41 @@
+"""Finds the Keras layer that an op's name lies in."""
+
+import re
+from collections.abc import Iterable
+
+from ..model.keras import KerasModel
+
+# Scopes that wrap a model's own without being part of it.
+_WRAPPER = re.compile(r"(Stateful)?PartitionedCall(_\d+)?|gradient_tape|gradients(_\d+)?|replica_\d+")
+_NUMBERED = re.compile(r"(.*)_\d+")
+
+
+class LayerFinder:
+    def __init__(self, model: KerasModel, names: Iterable[str]) -> None:
+        self._paths = {layer.path for layer in model.layers}
+        self._root = model.layers[0].path
+        # Some Keras versions number every scope, so that the trace's dense_1 is the config's dense.
+        scopes = {scope for name in names for scope in name.split("/", 3)[:3]}
+        self._all_numbered = self._root not in scopes and f"{self._root}_1" in scopes
+
+    def _child(self, path: str, scope: str) -> str | None:
+        numbered = _NUMBERED.fullmatch(scope)
+        spellings = [scope, numbered[1]] if numbered else [scope]
+        for spelling in spellings[:: -1 if self._all_numbered else 1]:
+            if (child := f"{path}/{spelling}" if path else spelling) in self._paths:
+                return child
+        return None
+
+    def find(self, name: str) -> tuple[str, str] | None:
+        """The path of the innermost layer, and the rest of the name."""
+        scopes = name.split("/")
+        position = 0
+        while position < len(scopes) - 1 and _WRAPPER.fullmatch(scopes[position]):
+            position += 1
+        path = self._child("", scopes[position]) if position < len(scopes) - 1 else None
+        if path is None:
+            return None
+        position += 1
+        while position < len(scopes) - 1 and (child := self._child(path, scopes[position])):
+            path, position = child, position + 1
+        return path, "/".join(scopes[position:])

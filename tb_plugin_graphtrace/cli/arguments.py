@@ -1,0 +1,72 @@
+"""The commands and their options."""
+
+import argparse
+import math
+
+SORT_KEYS = ("time", "median", "spread", "count", "start", "name", "type", "status")
+_PATH_HELP = "a logdir, a run, or one file: an event file, a profile, a timeline or a model"
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def _percent(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"must be a percentage such as 10, not {text!r}")
+    return value
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="graphtrace",
+        description="Each op of a model with its inputs, beside its trace timings.",
+        epilog="Exit status: 0 done; 1 a check failed; 2 bad usage or nothing readable.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, module: str, summary: str, *, of_report: bool = True) -> argparse.ArgumentParser:
+        sub = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        sub.set_defaults(command=(module, name.replace("-", "_")))
+        sub.add_argument("path", metavar="PATH", help=_PATH_HELP)
+        sub.add_argument("--format", choices=("table", "json", "csv"), default="table")
+        sub.add_argument("--run", help="default: the run with the newest trace" if of_report else "default: every run")
+        if of_report:
+            sub.add_argument("--trace", help="default: the newest")
+            sub.add_argument("--host", help="default: the first")
+            sub.add_argument("--graph", help="default: the graphs that took part in the trace, or the main graph")
+            sub.add_argument("--model", metavar="FILE", help="a model file to pair with the trace")
+            steps = "steady (default; leaves warm-up out), all, N or A:B; from 0, B excluded"
+            sub.add_argument("--steps", default="steady", help=steps)
+        return sub
+
+    top = "show the first N rows; JSON and CSV otherwise hold all"
+    ops = command("ops", "ops", "the op table")
+    ops.add_argument("--filter", metavar="REGEX", help="only the ops whose name contains a match")
+    ops.add_argument("--sort", choices=SORT_KEYS, default="time")
+    ops.add_argument("--top", metavar="N", type=_positive, help=top)
+    explain = command("explain", "explain", "one op: its inputs, consumers, attributes, times, and why it has none")
+    explain.add_argument("op", metavar="OP", help="its name or id")
+    command("layers", "answers", "forward and backward time per layer, and time per phase")
+    command("critical-path", "answers", "the longest chain of dependent ops in a typical step")
+    command("findings", "answers", "what stands out, in plain sentences")
+    diff = command("diff", "answers", "what changed from the first path to the second")
+    diff.add_argument("after", metavar="PATH", help="the same, after the change")
+    diff.add_argument("--after-run", metavar="RUN", help="for the second path; default: as --run")
+    diff.add_argument("--after-trace", metavar="TRACE", help="for the second path; default: as --trace")
+    diff.add_argument("--fail-over", metavar="PERCENT", type=_percent, help="exit 1 if the median step grew by more")
+    diff.add_argument("--top", metavar="N", type=_positive, help=top)
+    inspect = command("inspect", "files", "what the files hold", of_report=False)
+    inspect.add_argument("--tag", help="print this tag's values, step by step")
+    doctor = command("doctor", "files", "why something will not show, and the remedy", of_report=False)
+    doctor.add_argument("--fix", action="store_true", help="add the empty event file that older Profile plugins need")
+    export = command("export", "export", "write an offline page, a Perfetto trace, or a log for the Graphs tab")
+    export.add_argument("--to", choices=("html", "perfetto", "tfevents"), required=True)
+    export.add_argument("-o", "--output", metavar="OUT", required=True, help="a file; for tfevents, a folder")
+    return parser

@@ -1,0 +1,53 @@
+"""`graphtrace export`."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..analysis.derived import stats_of
+from ..export.html import export_html
+from ..export.perfetto import export_perfetto
+from ..export.tfevents import export_tfevents
+from ..formats.event_files import event_file_name
+from ..model.graph import Graph
+from ..model.messages import GraphTraceError
+from ..model.report import Report
+from ..model.units import bytes_text
+from .output import note
+from .session import open_path
+
+
+def export(arguments: Namespace) -> int:
+    _, joined, logdir = open_path(arguments)
+    target = Path(arguments.output)
+    chunks: Iterable[bytes]
+    if arguments.to == "html":
+        chunks = [export_html(logdir, joined, arguments.steps)]
+    elif arguments.to == "perfetto":
+        chunks = export_perfetto(joined, stats_of(joined, arguments.steps))
+    else:
+        target, chunks = target / event_file_name("graphtrace"), [export_tfevents(_graph(joined))]
+    sources = (
+        file
+        for run in logdir.runs.values()
+        for file in (*run.events, *run.models, *(f for t in run.profiles for f in t.files))
+    )
+    if target.exists() and any(file.storage.is_local and target.samefile(file.path) for file in sources):
+        raise GraphTraceError(f"{target}: is one of the files being read. Choose another name.")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with target.open("wb") as stream:
+            size = sum(map(stream.write, chunks))
+    except OSError as error:
+        raise GraphTraceError(f"{target}: cannot be written ({error.strerror or error})") from error
+    note(f"Wrote {target} ({bytes_text(size)})")
+    return 0
+
+
+def _graph(joined: Report) -> Graph:
+    if not joined.graphs:
+        raise GraphTraceError("There is no op graph to export.")
+    shown = max(joined.graphs, key=lambda each: (each.name == joined.chosen_graph, len(each.graph.ops)))
+    if len(joined.graphs) + len(joined.other_graphs) > 1 and joined.chosen_graph is None:
+        note(f"note: this is the graph {shown.name}; --graph chooses another, and `graphtrace inspect` lists them.")
+    return shown.graph

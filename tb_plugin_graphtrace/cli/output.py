@@ -1,0 +1,67 @@
+"""Results go to standard output; notes and progress go to standard error."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+
+# Names come from files, and must not be able to steer the terminal.
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+_NUMBER = re.compile(r"[-+]?[\d.,]+( \w+|%)?|-|")
+
+
+def _plain(text: str) -> str:
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def say(text: str = "") -> None:
+    print(_plain(text))
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    print(_plain(text), file=sys.stderr)
+
+
+def indented(text: str, spaces: int = 4) -> str:
+    return "\n".join(" " * spaces + line for line in text.splitlines())
+
+
+def progress(stage: str, fraction: float) -> None:
+    """An empty stage clears the line."""
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{stage}… {fraction:.0%}" if stage else "\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+
+def print_json(payload: object) -> None:
+    print(json.dumps(payload, default=vars))
+
+
+def print_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    """A list of names is joined by spaces, and anything deeper is JSON."""
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list) and all(isinstance(each, str) for each in value):
+        return " ".join(value)
+    return json.dumps(value, default=vars)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:
+    """Never cuts or wraps a cell, so that a name can be copied. Columns of numbers are set to the right."""
+    cells = [[_plain(str(cell)).replace("\n", "\\n") for cell in row] for row in rows]
+    lines = [list(header), *cells] if any(header) else cells
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    numeric = [all(_NUMBER.fullmatch(row[index]) for row in cells) for index in range(len(widths))]
+    for line in lines:
+        padded = (
+            cell.rjust(width) if right else cell.ljust(width)
+            for cell, width, right in zip(line, widths, numeric, strict=True)
+        )
+        print(" " * indent + "  ".join(padded).rstrip())

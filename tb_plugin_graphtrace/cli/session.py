@@ -1,0 +1,81 @@
+"""What the commands that show a report share: opening it, and saying what it rests on."""
+
+from argparse import Namespace
+from typing import NamedTuple
+
+from ..analysis.derived import stats_of
+from ..analysis.stats import warm_up_note
+from ..api import Report
+from ..logdir.logdir import Logdir
+from ..logdir.opening import open_logdir, open_report
+from ..logdir.reports import Query
+from ..model import report as model
+from ..model.units import counted, duration_text, share_text
+from .output import indented, note, progress, say
+
+
+class Opened(NamedTuple):
+    report: Report
+    joined: model.Report
+    logdir: Logdir
+
+
+def open_path(arguments: Namespace) -> Opened:
+    logdir = open_logdir(arguments.path)
+    query = Query(arguments.run, arguments.trace, arguments.host, arguments.graph)
+    try:
+        joined = open_report(logdir, query, arguments.model, progress)
+    finally:
+        progress("", 1)
+    report = Report(joined, arguments.steps)
+    for problem in joined.problems:
+        note(f"warning: {problem}")
+    for each in joined.notes:
+        note(f"note: {each.text} {each.remedy}".rstrip() + (f"\n{indented(each.paste)}" if each.paste else ""))
+    if arguments.run is None:
+        others = [name for name, run in logdir.runs.items() if name != report.run and run.profiles]
+        _mention(others, "other run", "with a profile; choose one with --run")
+    traces = logdir.traces(logdir.run(report.run))
+    if arguments.trace is None:
+        _mention(
+            [trace.name for trace in traces if trace.name != report.trace], "other trace", "in this run; see --trace"
+        )
+    if arguments.host is None:
+        hosts = [host for trace in traces if trace.name == report.trace for host, _ in trace.hosts]
+        _mention(hosts[1:], "other host", "in this trace; see --host")
+    return Opened(report, joined, logdir)
+
+
+def _mention(names: list[str], noun: str, rest: str) -> None:
+    if names:
+        note(f"note: {counted(len(names), noun)} {rest}: {', '.join(names[:6])}{', …' * (len(names) > 6)}")
+
+
+def say_summary(opened: Opened, steps_choice: str) -> None:
+    report, timing = opened.report, opened.joined.timing
+    graphs = [shown.name for shown in opened.joined.graphs]
+    place = [f"Run {report.run}", f"trace {report.trace}" if report.trace else "no trace"]
+    say(" · ".join([*place, *([f"graph {', '.join(graphs)}"] if graphs else [])]))
+    if timing is not None and report.steps.median_us is not None:
+        steps, totals = report.steps, report.device if timing.side == "device" else report.host
+        parts = [
+            f"{duration_text(steps.median_us or 0)} per step (median wall time)",
+            f"{steps.used} of {counted(steps.found, 'step')}",
+            f"{share_text(totals.matched_us, totals.total_us)} of {timing.side} op time on the graph",
+        ]
+        if totals.guessed_us:
+            parts.append(f"{share_text(totals.guessed_us, totals.total_us)} by a guess")
+        if steps.outside_us:
+            parts.append(f"{duration_text(steps.outside_us)} outside every step")
+        say(" · ".join(parts))
+        say(
+            " ".join(
+                filter(None, [timing.steps.found_by, warm_up_note(timing.steps, stats_of(opened.joined, steps_choice))])
+            )
+        )
+        if len(report.devices) > 1:
+            say(
+                "Per step: "
+                + " · ".join(f"{each.name} {duration_text(each.total_us / steps.used)}" for each in report.devices)
+            )
+    say()

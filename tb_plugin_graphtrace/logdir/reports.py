@@ -1,0 +1,147 @@
+"""Turns a choice of run, trace, host, graph and model into a Report."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..analysis.join import graph_alone, join
+from ..model.graph import Graph
+from ..model.messages import GraphTraceError, Problem
+from ..model.report import Report
+from ..model.trace import Trace
+from .graphs import LoggedGraphs
+from .logdir import BYTES_PER_OP, Logdir, choose
+from .notes import notes_on
+from .runs import Run, TraceRef
+from .storage import File
+
+Progress = Callable[[str, float], None]
+NO_TRACE = ""
+_BYTES_PER_LABEL = 600
+
+
+@dataclass(frozen=True)
+class Query:
+    run: str | None = None
+    trace: str | None = None
+    host: str | None = None
+    graph: str | None = None
+    model: File | None = None
+
+
+@dataclass(frozen=True)
+class _Choice:
+    run: Run
+    trace: TraceRef | None
+    host: str | None
+    sources: list[tuple[File, bool]]
+    graph: str | None
+
+
+def ignore_progress(stage: str, fraction: float) -> None:
+    pass
+
+
+def load_report(logdir: Logdir, query: Query, on_progress: Progress = ignore_progress) -> Report:
+    choice = _choose(logdir, query)
+    version = logdir.version_of(choice.sources, filter(None, [choice.trace]))
+    key = "report", choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, version
+    return logdir.cache.get(key, lambda: _build(logdir, choice, on_progress), _size)
+
+
+def _choose(logdir: Logdir, query: Query) -> _Choice:
+    run = logdir.run(query.run) if query.run is not None else _default_run(logdir, query.trace)
+    traces = {trace.name: trace for trace in logdir.traces(run)}
+    trace = next(iter(traces.values()), None)
+    if query.trace:
+        trace = traces[choose(query.trace, traces, "trace")]
+    if query.model is not None:
+        sources = [(query.model, False)]
+    elif trace is not None:
+        sources = list(dict.fromkeys(logdir.sources(run, with_neighbours=False) + logdir.sources(trace.run)))
+    else:
+        sources = logdir.sources(run, with_neighbours=False)
+    if trace is None or query.trace == NO_TRACE:
+        return _Choice(run, None, None, sources, query.graph)
+    hosts = [host for host, _ in trace.hosts]
+    return _Choice(run, trace, choose(query.host or hosts[0], hosts, "host"), sources, query.graph)
+
+
+def _default_run(logdir: Logdir, trace: str | None) -> Run:
+    for run in logdir.runs.values() if trace else ():
+        if any(each.name == trace for each in logdir.own_traces(run)):
+            return run
+    found = logdir.default_run()
+    if found is None:
+        raise nothing_to_show(logdir, logdir.known_problems())
+    return found
+
+
+def nothing_to_show(logdir: Logdir, problems: list[Problem], run: str | None = None) -> GraphTraceError:
+    place = f"The run {run!r}" if run else ", ".join(logdir.paths.values())
+    advice = f"{place} holds no graph, profile or model. `graphtrace doctor` says what to log."
+    return GraphTraceError("\n".join(map(str, problems)) or advice)
+
+
+def _build(logdir: Logdir, choice: _Choice, on_progress: Progress) -> Report:
+    on_progress("Reading the graph", 0.0)
+    logged = logdir.graphs(choice.sources)
+    problems, trace = [*choice.run.problems, *logged.problems], None
+    if choice.trace is not None:
+        files = dict(choice.trace.hosts)[choice.host or ""]
+        on_progress("Reading the trace", 0.1)
+        trace = logdir.files.trace(
+            choice.trace, files, problems, lambda done: on_progress("Reading the trace", 0.1 + 0.55 * done)
+        )
+    if trace is None:
+        report = graph_alone(_named(choice.graph, logged.graphs) if choice.graph else logged.main())
+    else:
+        on_progress("Joining the trace to the graph", 0.7)
+        report = _join(trace, logged, choice.graph)
+    shown = {each.graph for each in report.graphs}
+    every_graph = [*logged.graphs, *(trace.programs.values() if trace else ())]
+    report = dataclasses.replace(
+        report,
+        keras=logged.keras,
+        other_graphs=[graph for graph in every_graph if graph not in shown],
+        run=choice.run.name,
+        trace=choice.trace.name if trace and choice.trace else None,
+        host=choice.host if trace else None,
+        problems=list(dict.fromkeys(problems)),
+    )
+    report.notes = notes_on(report, has_trace=bool(logdir.traces(choice.run)))
+    return report
+
+
+def _named(name: str, graphs: list[Graph], also_known: tuple[str, ...] = ()) -> Graph:
+    by_name = {graph.name: graph for graph in graphs}
+    return by_name[choose(name, dict.fromkeys([*also_known, *by_name]), "graph")]
+
+
+def _join(trace: Trace, logged: LoggedGraphs, wanted: str | None) -> Report:
+    """The trace names some graphs, so only a join can tell which one a name means."""
+    report = join(trace, logged.graphs, logged.copies)
+    if wanted is None:
+        fallback = None if report.rows else logged.main() or next(iter(trace.programs.values()), None)
+        return report if fallback is None else join(trace, logged.graphs, logged.copies, fallback)
+    shown_names = tuple(each.name for each in report.graphs)
+    if wanted not in shown_names:
+        graph = _named(wanted, [*logged.graphs, *trace.programs.values()], shown_names)
+        if graph.kind == "hlo" or all(each.graph is not graph for each in report.graphs):
+            report = join(trace, logged.graphs, logged.copies, graph)
+        wanted = next(each.name for each in report.graphs if each.graph is graph)
+    report.chosen_graph = wanted
+    return report
+
+
+def _size(report: Report) -> int:
+    size, timing = BYTES_PER_OP * (1 + len(report.rows)), report.timing
+    if timing is None:
+        return size
+    holders = (timing, timing.trace, timing.kernels, timing.table)
+    columns = sum(
+        value.nbytes for holder in holders for value in vars(holder).values() if isinstance(value, np.ndarray)
+    )
+    return size + columns + _BYTES_PER_LABEL * len(timing.trace.labels)

@@ -1,0 +1,112 @@
+"""A window of a trace as slices to draw. When it holds too many, short neighbours are merged."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..analysis.nesting import depths, within
+from ..analysis.stats import typical_step
+from ..model.columns import Ints, factorize, ints, max_by, min_by
+from ..model.messages import GraphTraceError
+from ..model.report import Report, Stats, Timing
+from ..model.units import PS_PER_US, microseconds
+
+MAX_SLICES = 40_000
+# Thinning starts by merging what is shorter than this part of the window: under a pixel.
+_FINEST_PARTS = 4096
+
+
+def rows_of_events(timing: Timing, events: Ints) -> Ints:
+    """-1 for an event that is no kernel."""
+    kernels = timing.kernels
+    if not kernels.event.size:
+        return np.full(len(events), -1)
+    found = np.minimum(np.searchsorted(kernels.event, events.astype(kernels.event.dtype)), len(kernels.event) - 1)
+    return np.where(kernels.event[found] == events, timing.group_row[kernels.group[found]], -1)
+
+
+def chosen_events(timing: Timing, stats: Stats) -> tuple[Ints, Ints]:
+    """The events of the chosen steps in order of start, and the step of each, or -1."""
+    trace = timing.trace
+    step = within(timing.steps.start, timing.steps.end, trace.start)
+    step[timing.kernels.event] = timing.kernels.step
+    events = np.arange(len(step)) if stats.whole else np.flatnonzero(np.isin(step, stats.steps))
+    events = events[np.argsort(trace.start[events], kind="stable")]
+    return events, step[events]
+
+
+def timeline(
+    report: Report, stats: Stats, window_us: tuple[float, float] | None = None, limit: int = MAX_SLICES
+) -> dict[str, Any]:
+    """With no window, the typical step."""
+    timing = report.timing
+    if timing is None:
+        raise GraphTraceError("There is no trace, so there is no timeline.")
+    trace, (first, last) = timing.trace, _window(timing, stats, window_us)
+    events = np.flatnonzero((trace.start <= last) & (trace.end >= first))
+    count, depth = len(events), depths(timing.parent, events)
+    lanes = max_by(trace.track[events], depth + 1, len(trace.tracks))
+    start, end, merged = trace.start[events], trace.end[events], np.ones(count, np.int64)
+    if count > limit:
+        lane = (np.cumsum(lanes) - lanes)[trace.track[events]] + depth
+        kept, start, end, merged = _thinned(lane, start, end, (first, last), limit)
+        events, depth = events[kept], depth[kept]
+
+    order = np.argsort(start, kind="stable")
+    events, start, end = events[order], start[order], end[order]
+    labels, label = factorize(trace.label[events])
+    by_display = sorted(
+        range(len(trace.tracks)), key=lambda i: (trace.tracks[i].side != "host", trace.tracks[i].device)
+    )
+    tracks = [(trace.tracks[index], max(int(lanes[index]), 1)) for index in by_display]
+    return {
+        "from_us": microseconds(first),
+        "to_us": microseconds(last),
+        "trace_us": microseconds(trace.length),
+        "tracks": [{"name": track.name, "group": track.device, "side": track.side, "lanes": n} for track, n in tracks],
+        "labels": [trace.labels[index].text for index in labels.tolist()],
+        "slices": {
+            "track": np.argsort(ints(by_display))[trace.track[events]].tolist(),
+            "depth": depth[order].tolist(),
+            "start_us": (start / PS_PER_US).round(3).tolist(),
+            "duration_us": ((end - start) / PS_PER_US).round(3).tolist(),
+            "op": rows_of_events(timing, events).tolist(),
+            "label": label.tolist(),
+            "merged": merged[order].tolist(),
+        },
+        "events": count,
+    }
+
+
+def _window(timing: Timing, stats: Stats, window_us: tuple[float, float] | None) -> tuple[int, int]:
+    length = timing.trace.length
+    if window_us is None:
+        step = typical_step(timing.steps, stats.steps)
+        return (0, length) if step is None else (int(timing.steps.start[step]), int(timing.steps.end[step]))
+    if not all(map(math.isfinite, window_us)) or window_us[0] > window_us[1]:
+        raise GraphTraceError("A time window needs two numbers, the earlier first.")
+    first, last = (round(min(max(edge * PS_PER_US, 0), length)) for edge in window_us)
+    return first, last
+
+
+def _thinned(lane: Ints, start: Ints, end: Ints, window: tuple[int, int], limit: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """The longest event of each merged slice, and the slices' starts, ends and numbers of events."""
+    duration, parts = end - start, _FINEST_PARTS
+    while True:
+        grain = (window[1] - window[0]) // parts + 1
+        short, long = np.flatnonzero(duration < grain), np.flatnonzero(duration >= grain)
+        cells, cell = factorize(lane[short] * (parts + 1) + np.maximum(start[short] - window[0], 0) // grain)
+        if len(cells) + len(long) <= limit or parts == 1:
+            break
+        parts //= 2
+    size = len(cells)
+    is_longest = duration[short] == max_by(cell, duration[short], size)[cell]
+    longest = np.empty(size, np.int64)
+    longest[cell[is_longest]] = short[is_longest]
+    return (
+        np.append(long, longest),
+        np.append(start[long], min_by(cell, start[short], size)),
+        np.append(end[long], max_by(cell, end[short], size)),
+        np.append(np.ones(len(long), np.int64), np.bincount(cell, minlength=size)),
+    )
