@@ -38,8 +38,7 @@ export interface DataSource {
   compare(query: Query, steps: StepChoice, before: Query): Promise<Comparison>;
   files(run: string): Promise<Files>;
   tagValues(run: string, tag: string): Promise<TagValues>;
-  /** Where to download the report from; null where there is no server. */
-  exportUrl(query: Query, steps: StepChoice, to: "html" | "perfetto"): string | null;
+  exportFile(query: Query, steps: StepChoice, to: "html" | "perfetto"): Promise<Blob>;
   /** Starts the layout worker, which a server gives by URL and an exported page from a Blob. */
   startWorker(): Worker;
 }

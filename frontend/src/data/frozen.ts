@@ -1,0 +1,65 @@
+import type { DataSource } from "./source";
+import type {
+  CriticalPath,
+  Files,
+  Finding,
+  Index,
+  Layers,
+  OpDetails,
+  RunInfo,
+  Stats,
+  StepChoice,
+  Structure,
+  Timeline,
+} from "./wire";
+
+/** The answers that an exported page carries. */
+export interface Frozen {
+  index: Index;
+  run: RunInfo;
+  steps: StepChoice;
+  structure: Structure;
+  stats: Stats;
+  /** By op index. */
+  ops: OpDetails[];
+  /** null when there is no trace. */
+  timeline: Timeline | null;
+  layers: Layers;
+  critical_path: CriticalPath;
+  findings: Finding[];
+  files: Files;
+  /** viz.js followed by worker.js. */
+  worker: string;
+}
+
+export const NEEDS_SERVER = "This needs TensorBoard: an exported page holds one trace and one choice of steps.";
+
+/** From base64 of gzipped JSON. */
+export function thaw(base64: string): Promise<Frozen> {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+export function frozenSource(frozen: Frozen): DataSource {
+  const refuse = () => Promise.reject(new Error(NEEDS_SERVER));
+  const worker = URL.createObjectURL(new Blob([frozen.worker], { type: "text/javascript" }));
+  return {
+    frozen: true,
+    index: async () => frozen.index,
+    run: async () => frozen.run,
+    structure: async () => frozen.structure,
+    stats: async () => frozen.stats,
+    op: async (_query, _steps, op) => frozen.ops[op],
+    timeline: async () => frozen.timeline ?? refuse(),
+    layers: async () => frozen.layers,
+    criticalPath: async () => frozen.critical_path,
+    findings: async () => frozen.findings,
+    files: async () => frozen.files,
+    compare: refuse,
+    tagValues: refuse,
+    exportFile: refuse,
+    startWorker: () => new Worker(worker),
+  };
+}

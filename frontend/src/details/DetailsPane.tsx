@@ -1,0 +1,52 @@
+import { opType, splitName } from "../data/ops";
+import { HideButton } from "../shell/Dock";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { CopyButton } from "../ui/Copy";
+import { IconButton } from "../ui/Icon";
+import { Pending } from "../ui/Message";
+import { OpSheet } from "./OpSheet";
+import { ScopeSheet } from "./ScopeSheet";
+
+/** The whole name, wrapped after its slashes. */
+function FullName({ name }: { name: string }) {
+  const [scope, leaf] = splitName(name);
+  return (
+    <p class="full-name">
+      <span class="muted">{scope.split(/(?<=\/)/).flatMap((part, at) => [part, <wbr key={at} />])}</span>
+      <b>{leaf}</b>
+    </p>
+  );
+}
+
+export function DetailsPane({ report }: { report: Report }) {
+  const store = useStore();
+  const { structure } = report;
+  const selection = report.selection.value;
+  const graph = report.graph.value;
+  const details = report.details.data.value;
+  // Until the next op's details arrive the last one's stay, under its own name.
+  const op = selection?.kind === "op" ? (details?.op ?? selection.op) : null;
+  const place = selection?.kind === "scope" ? selection.place : "";
+  const name = op === null ? place || structure.graphs[graph].name : structure.ops.name[op];
+  const title = op === null ? (place ? "Scope" : "Graph") : opType(structure, op) || "Op";
+  return (
+    <>
+      <div class="bar details-bar">
+        <h2 class="clip" title={title}>
+          {title}
+        </h2>
+        <span class="spacer" />
+        {selection && <IconButton icon="target" label="Show in Graph (G)" onClick={() => store.reveal()} />}
+        <CopyButton text={name} label="Copy the name" />
+        <HideButton pane="details" />
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div class="details" key={name} tabIndex={0}>
+        <FullName name={name} />
+        {op === null && <ScopeSheet report={report} graph={graph} place={place} />}
+        {op !== null && (details ? <OpSheet report={report} details={details} /> : <Pending of={report.details} />)}
+      </div>
+    </>
+  );
+}

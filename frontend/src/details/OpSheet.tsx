@@ -1,0 +1,108 @@
+import type { OpDetails } from "../data/wire";
+import { formatBytes, formatDuration, formatTensor, plural } from "../format";
+import type { Report } from "../state/report";
+import { Name } from "../ui/Name";
+import { OpTimes } from "./OpTimes";
+import { Facts, List, OpLink, OpList } from "./parts";
+
+interface Props {
+  report: Report;
+  details: OpDetails;
+}
+
+function Inputs({ report, details: { inputs } }: Props) {
+  if (!inputs?.length) {
+    return (
+      <section>
+        <h3>Inputs</h3>
+        <p class="muted">{inputs ? "None." : "Unknown: no logged graph holds this op."}</p>
+      </section>
+    );
+  }
+  return (
+    <List title="Inputs" items={inputs}>
+      {({ op, name, port, ...tensor }, at) => {
+        const suffix = port > 0 ? `:${port}` : "";
+        const label = report.structure.ops.label[op];
+        return (
+          <>
+            <span class="position">{at}</span>
+            <div class="two-lines">
+              {op >= 0 ? <OpLink report={report} op={op} suffix={suffix} /> : <Name name={name + suffix} />}
+              <span class="clip muted">
+                {[op < 0 && "not in the graph", formatTensor(tensor), label].filter(Boolean).join(" · ")}
+              </span>
+            </div>
+          </>
+        );
+      }}
+    </List>
+  );
+}
+
+function Origin({ report, details: { op, variable, captured_as, source } }: Props) {
+  const { ops, graphs, devices } = report.structure;
+  const line = source && `${source.file}:${source.line}`;
+  return (
+    <Facts
+      facts={{
+        Variable: variable && `${variable.name ?? "Its name was not logged"} (${variable.access})`,
+        "Captured as": captured_as && <code>{captured_as}</code>,
+        Source: line && (
+          <>
+            <code>{line}</code> {source.library && <span class="muted">(in a library)</span>}
+          </>
+        ),
+        Device: devices.length > 1 && devices[ops.device[op]],
+        Graph: graphs.length > 1 && graphs[ops.graph[op]].name,
+      }}
+    />
+  );
+}
+
+export function OpSheet({ report, details }: Props) {
+  const steps = report.stats.data.value?.steps.length || 1;
+  const outputs = details.outputs.some(({ dtype, shape, bytes }) => dtype || shape || bytes) ? details.outputs : [];
+  const attrs = Object.entries(details.attrs);
+  return (
+    <>
+      <OpTimes report={report} details={details} />
+      <Inputs report={report} details={details} />
+      <Origin report={report} details={details} />
+      <OpList report={report} title="Control inputs" ops={details.control_inputs} />
+      <List title="Outputs" items={outputs}>
+        {(output, port) => (
+          <>
+            <span class="position">{port}</span>
+            {formatTensor(output) || <span class="muted">Not logged</span>}
+            {output.bytes !== null && <span class="aside">{formatBytes(output.bytes)}</span>}
+          </>
+        )}
+      </List>
+      <OpList report={report} title="Consumers" ops={details.consumers} />
+      <OpList report={report} title="Fused into this op" ops={details.fused} />
+      <List title="Kernels" items={details.kernels}>
+        {({ name, side, device, count, total_us, ...kernel }) => (
+          <>
+            <div class="two-lines">
+              <Name name={name} />
+              <span class="clip muted">
+                {device} · {side} time · {plural(count, "run")}
+              </span>
+            </div>
+            {"match" in kernel && kernel.match === "guess" && <span class="tag">guess</span>}
+            <span class="aside" title="Mean per step">
+              {formatDuration(total_us / steps)}
+            </span>
+          </>
+        )}
+      </List>
+      {attrs.length > 0 && (
+        <section>
+          <h3>Attributes</h3>
+          <Facts facts={Object.fromEntries(attrs.map(([name, value]) => [name, <code key={name}>{value}</code>]))} />
+        </section>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,79 @@
+import { useState } from "preact/hooks";
+import { STATUS_LABELS, statusColour } from "../colours";
+import type { OpDetails } from "../data/wire";
+import { formatChange, formatDuration, plural } from "../format";
+import type { Report } from "../state/report";
+import { clamp } from "../ui/drag";
+import { StepChart } from "../ui/StepChart";
+import { Facts, Headline, OpLink } from "./parts";
+
+const MATCHES = {
+  exact: null,
+  rewritten: "The trace has it under the name that the optimizer gave it.",
+  guess: "Its time is a guess: no name in the trace matches exactly.",
+};
+
+function PerStep({ report, values }: { report: Report; values: number[] }) {
+  const [hovered, setHovered] = useState<number | null>(null);
+  const chosen = new Set(report.stats.data.value?.steps);
+  if (values.length < 2) return null;
+  return (
+    <div
+      class="per-step"
+      role="img"
+      aria-label="Its time in each step"
+      title={hovered === null ? undefined : `Step ${hovered}: ${formatDuration(values[hovered] ?? 0)}`}
+      onPointerMove={({ clientX, currentTarget }) => {
+        const { left, width } = currentTarget.getBoundingClientRect();
+        setHovered(clamp(Math.floor(((clientX - left) / width) * values.length), 0, values.length - 1));
+      }}
+      onPointerLeave={() => setHovered(null)}
+    >
+      <StepChart values={values} steps={report.structure.steps} isChosen={(at) => chosen.has(at)} hovered={hovered} />
+    </div>
+  );
+}
+
+/** The op's time, or why it has none. */
+export function OpTimes({ report, details }: { report: Report; details: OpDetails }) {
+  const { op, reason, step_us } = details;
+  const { ops, side } = report.structure;
+  const { mean, median, spread, host, count } = report.times.value;
+  const [status, match] = [ops.status[op], ops.match[op]];
+  const change = report.changes.value.get(op);
+  const slack = report.slack.value.get(op);
+  if (!status) return null;
+  return (
+    <section>
+      {mean[op] > 0 && (
+        <>
+          <div class="time-row">
+            <Headline report={report} us={mean[op]} />
+            <PerStep report={report} values={step_us} />
+          </div>
+          <p class="muted">
+            Median {formatDuration(median[op])} · spread {formatDuration(spread[op])} · {plural(count[op], "run")}
+          </p>
+        </>
+      )}
+      <p class="status">
+        <span class="swatch" style={{ background: statusColour(status) }} /> <b>{STATUS_LABELS[status]}</b>{" "}
+        <span class={match === "guess" ? "warn" : "muted"}>
+          {reason} {match && MATCHES[match]}
+        </span>
+      </p>
+      <Facts
+        facts={{
+          "Fused into": ops.fused_into[op] >= 0 && <OpLink report={report} op={ops.fused_into[op]} />,
+          "Host time": side === "device" && host[op] > 0 && `${formatDuration(host[op])} per step`,
+          Change:
+            change &&
+            `${formatChange(change.after_us - change.before_us)} from ${formatDuration(change.before_us)}: ${change.verdict}`,
+          Slack: report.criticalOps.value.has(op)
+            ? "None: it is on the critical path"
+            : slack !== undefined && formatDuration(slack),
+        }}
+      />
+    </section>
+  );
+}

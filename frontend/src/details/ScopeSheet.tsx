@@ -1,0 +1,51 @@
+import { useMemo } from "preact/hooks";
+import { STATUS_LABELS } from "../colours";
+import { opsInScope, sumOver } from "../data/ops";
+import { formatCount } from "../format";
+import type { Report } from "../state/report";
+import { DeviceTimes } from "./DeviceTimes";
+import { Facts, Headline, List, OpList } from "./parts";
+
+/** A scope, or with the place "" the whole graph. */
+export function ScopeSheet({ report, graph, place }: { report: Report; graph: number; place: string }) {
+  const { structure } = report;
+  const ops = useMemo(() => opsInScope(structure, graph, place), [structure, graph, place]);
+  const { mean } = report.times.value;
+  const stats = report.stats.data.value;
+  const slowest = ops.filter((op) => mean[op] > 0).sort((one, other) => mean[other] - mean[one]);
+  const { layers } = structure.graphs[graph];
+  const layer = layers.find((candidate) => candidate.place === place);
+  const statuses = Object.entries(STATUS_LABELS)
+    .map(([status, label]) => [ops.filter((op) => structure.ops.status[op] === status).length, label] as const)
+    .filter(([count]) => count > 0)
+    .map(([count, label]) => `${formatCount(count)} ${label}`);
+  return (
+    <>
+      {slowest.length > 0 && <Headline report={report} us={sumOver(ops, mean)} />}
+      <Facts
+        facts={{
+          Layer: layer?.type,
+          Output: layer?.shape,
+          Ops: formatCount(ops.length),
+          Status: statuses.join(", "),
+        }}
+      />
+      <List title="Input layers" items={layer?.inputs ?? []}>
+        {(input) => (
+          <>
+            <span class="clip">{layers[input].place}</span>
+            <span class="aside">{layers[input].shape}</span>
+          </>
+        )}
+      </List>
+      {place === "" && stats && stats.devices.length > 0 && (
+        <section>
+          <h3>Op time per step, over all graphs</h3>
+          <DeviceTimes report={report} stats={stats} />
+        </section>
+      )}
+      <OpList report={report} title="Slowest ops" ops={slowest} />
+      {place === "" && <p class="muted">Select an op to see its inputs and attributes.</p>}
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
+import { formatCount, formatDuration, formatPercent } from "../format";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { Name } from "../ui/Name";
+
+/** A variable can have thousands of consumers. */
+const SHOWN_AT_FIRST = 12;
+
+interface ListProps<Item> {
+  title: string;
+  items: readonly Item[];
+  children(item: Item, at: number): ComponentChildren;
+}
+
+/** A titled list, which is absent when it is empty. */
+export function List<Item>({ title, items, children }: ListProps<Item>) {
+  const [shown, setShown] = useState(SHOWN_AT_FIRST);
+  if (items.length === 0) return null;
+  return (
+    <section>
+      <h3>{title}</h3>
+      <ul aria-label={title}>
+        {items.slice(0, shown).map((item, at) => (
+          <li key={at}>{children(item, at)}</li>
+        ))}
+      </ul>
+      {items.length > shown && (
+        <button type="button" class="link" onClick={() => setShown(shown * 10)}>
+          {formatCount(items.length - shown)} more
+        </button>
+      )}
+    </section>
+  );
+}
+
+export function OpLink({ report, op, suffix = "" }: { report: Report; op: number; suffix?: string }) {
+  const store = useStore();
+  return (
+    <button type="button" class="link op-link" onClick={() => store.selectOp(op)}>
+      <Name name={report.structure.ops.name[op] + suffix} />
+    </button>
+  );
+}
+
+export function OpList({ report, title, ops }: { report: Report; title: string; ops: readonly number[] }) {
+  const { mean } = report.times.value;
+  return (
+    <List title={title} items={ops}>
+      {(op) => (
+        <>
+          <OpLink report={report} op={op} />
+          {mean[op] > 0 && <span class="aside">{formatDuration(mean[op])}</span>}
+        </>
+      )}
+    </List>
+  );
+}
+
+export function Headline({ report, us }: { report: Report; us: number }) {
+  const onDevice = report.structure.side === "device" ? " on the device" : "";
+  return (
+    <p class="op-time">
+      <b>{formatDuration(us)}</b> per step{onDevice}, {formatPercent(us / report.times.value.total)}
+    </p>
+  );
+}
+
+/** Labelled values. Those that are absent are skipped. */
+export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
+  const present = Object.entries(facts).filter(([, value]) => value);
+  if (present.length === 0) return null;
+  return (
+    <dl class="facts">
+      {present.map(([label, value]) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

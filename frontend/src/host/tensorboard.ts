@@ -1,0 +1,26 @@
+import { hashState } from "./hash";
+import type { Host } from "./host";
+
+/** TensorBoard is our parent. It may itself be in a notebook's frame, so window.top is not it. */
+export function tensorBoardHost(): Host {
+  const page = window.parent;
+  return {
+    ...hashState(page),
+    onReload(listener) {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = ({ data }) => {
+        const { type, id, isReply } = JSON.parse(data);
+        if (isReply) return;
+        port1.postMessage(JSON.stringify({ type, id, payload: null, error: null, isReply: true }));
+        if (type === "experimental.DataReloaded") listener();
+      };
+      page.postMessage("experimental.bootstrap", "*", [port2]);
+    },
+    onDarkMode(listener) {
+      const { body } = page.document;
+      const report = () => listener(body.classList.contains("dark-mode"));
+      new MutationObserver(report).observe(body, { attributeFilter: ["class"] });
+      report();
+    },
+  };
+}

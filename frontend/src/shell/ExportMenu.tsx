@@ -1,0 +1,107 @@
+import { useState } from "preact/hooks";
+import { NEEDS_SERVER } from "../data/frozen";
+import type { Report } from "../state/report";
+import { messageOf } from "../state/resource";
+import { useStore } from "../state/store";
+import { Menu } from "../ui/Menu";
+
+interface Export {
+  label: string;
+  about: string;
+  extension: string;
+  /** Why it cannot be made. */
+  off: string | null;
+  make(): Blob | Promise<Blob>;
+}
+
+function save(file: Blob, name: string): void {
+  const href = URL.createObjectURL(file);
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function useExports(report: Report): Export[] {
+  const { commands, source } = useStore();
+  const fromServer = (to: "html" | "perfetto") => () => source.exportFile(report.query, report.steps.value, to);
+  const serverOff = source.frozen ? NEEDS_SERVER : null;
+  return [
+    {
+      label: "Table as CSV",
+      about: "The rows now listed, with every column",
+      extension: "csv",
+      off: null,
+      make: () => new Blob([commands.table?.toCsv() ?? ""], { type: "text/csv" }),
+    },
+    {
+      label: "Graph as SVG",
+      about: "The drawing as it is now",
+      extension: "svg",
+      off: null,
+      make: () => new Blob([commands.graph?.toSvg() ?? ""], { type: "image/svg+xml" }),
+    },
+    {
+      label: "Page as HTML",
+      about: "One interactive file that opens offline",
+      extension: "html",
+      off: serverOff,
+      make: fromServer("html"),
+    },
+    {
+      label: "Trace for Perfetto",
+      about: "JSON with op names and input arrows",
+      extension: "json",
+      off: serverOff ?? (report.timed ? null : "There is no trace."),
+      make: fromServer("perfetto"),
+    },
+  ];
+}
+
+export function ExportMenu({ report }: { report: Report }) {
+  const exports = useExports(report);
+  const [busy, setBusy] = useState<string | null>(null);
+  const [error, setError] = useState<string | null>(null);
+  const { run, trace } = report.structure;
+  const stem = ["graphtrace", run, trace ?? ""]
+    .join(" ")
+    .match(/[\p{L}\d_]+/gu)
+    ?.join("-");
+
+  async function download({ label, extension, make }: Export, close: () => void) {
+    setBusy(label);
+    setError(null);
+    try {
+      save(await make(), `${stem}.${extension}`);
+      close();
+    } catch (failure) {
+      setError(messageOf(failure));
+    }
+    setBusy(null);
+  }
+
+  return (
+    <Menu label="Export" off={report.preview ? "The trace is still loading." : null}>
+      {(close) => (
+        <>
+          {exports.map((item) => (
+            <button
+              key={item.label}
+              type="button"
+              class="menu-item"
+              disabled={item.off !== null}
+              title={item.off ?? undefined}
+              onClick={() => busy === null && download(item, close)}
+            >
+              {item.label}
+              <small>{busy === item.label ? "Writing…" : item.about}</small>
+            </button>
+          ))}
+          {error && (
+            <p class="message failure" role="alert">
+              {error}
+            </p>
+          )}
+        </>
+      )}
+    </Menu>
+  );
+}

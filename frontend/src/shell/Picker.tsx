@@ -1,0 +1,54 @@
+import { NEEDS_SERVER } from "../data/frozen";
+import { useStore } from "../state/store";
+
+export interface Choice {
+  value: string;
+  label: string;
+  group?: string;
+  /** Whether an exported page can show it. */
+  offline?: boolean;
+  pick(): void;
+}
+
+interface PickerProps {
+  label: string;
+  value: string;
+  choices: Choice[];
+}
+
+export function Picker({ label, value, choices }: PickerProps) {
+  const { frozen } = useStore().source;
+  const off = frozen && choices.filter((choice) => choice.offline).length < 2;
+  const current = choices.find((choice) => choice.value === value);
+  const groups = [...new Set(choices.map((choice) => choice.group))];
+  const options = (group: string | undefined) =>
+    choices
+      .filter((choice) => choice.group === group)
+      .map((choice) => (
+        <option key={choice.value} value={choice.value} disabled={frozen && !choice.offline}>
+          {choice.label}
+        </option>
+      ));
+  return (
+    <label class="picker" title={off ? NEEDS_SERVER : current?.label}>
+      <span>{label}</span>
+      <select
+        aria-label={label}
+        value={value}
+        disabled={off}
+        onChange={({ currentTarget }) => choices.find((choice) => choice.value === currentTarget.value)?.pick()}
+      >
+        {!current && <option value={value}>{value}</option>}
+        {groups.map((group) =>
+          group ? (
+            <optgroup key={group} label={group}>
+              {options(group)}
+            </optgroup>
+          ) : (
+            options(group)
+          ),
+        )}
+      </select>
+    </label>
+  );
+}

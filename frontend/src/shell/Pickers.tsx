@@ -1,0 +1,134 @@
+import type { RunInfo, Structure } from "../data/wire";
+import { plural } from "../format";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { FRESH_GRAPH } from "../state/view";
+import { useResource } from "../ui/hooks";
+import { type Choice, Picker } from "./Picker";
+
+const choice = (value: string, pick: (value: string) => void, more: Partial<Choice> = {}): Choice => ({
+  value,
+  label: value,
+  pick: () => pick(value),
+  ...more,
+});
+
+export function RunPicker() {
+  const store = useStore();
+  const runs = store.loader.index.value?.runs ?? [];
+  const { run } = store.view.value;
+  if (run === null && runs.length === 0) return null;
+  const choices = runs
+    .toSorted((one, other) => Number(one.empty) - Number(other.empty))
+    .map(({ name, empty }) =>
+      choice(name, () => store.openRun(name), { group: empty ? "No graph or trace" : undefined }),
+    );
+  return <Picker label="Run" value={run ?? ""} choices={choices} />;
+}
+
+export function TracePickers({ run }: { run: RunInfo }) {
+  const store = useStore();
+  const view = store.view.value;
+  if (run.traces.length === 0) return null;
+  const trace = view.trace ?? run.traces[0].name;
+  const hosts = run.traces.find(({ name }) => name === trace)?.hosts ?? [];
+  const host = view.host ?? store.loader.report.value?.structure.host ?? hosts[0];
+  const models = store.loader.index.value?.models ?? [];
+  const openTrace = (name: string) => store.openTrace(name);
+  const pair = (model: string) => store.update({ ...FRESH_GRAPH, graph: null, model: model || null });
+  return (
+    <>
+      <Picker
+        label="Trace"
+        value={trace}
+        choices={[...run.traces.map(({ name }) => choice(name, openTrace)), choice("", openTrace, { label: "None" })]}
+      />
+      {hosts.length > 1 && (
+        <Picker
+          label="Host"
+          value={host}
+          choices={hosts.map((name) => choice(name, () => store.update({ host: name, steps: "steady" })))}
+        />
+      )}
+      {models.length > 0 && (
+        <Picker
+          label="Model file"
+          value={view.model ?? ""}
+          choices={[choice("", pair, { label: "Automatic" }), ...models.map((name) => choice(name, pair))]}
+        />
+      )}
+    </>
+  );
+}
+
+export function GraphPicker({ report }: { report: Report }) {
+  const store = useStore();
+  const { graphs, other_graphs } = report.structure;
+  if (graphs.length === 0) return null;
+  const open = (name: string) => store.openGraph(name);
+  const helpersLast = <T extends { helper: boolean }>(list: T[]) =>
+    list.toSorted((one, other) => Number(one.helper) - Number(other.helper));
+  const choices = [
+    ...helpersLast(graphs).map(({ name, helper }) =>
+      choice(name, open, { offline: true, group: helper ? "Small helpers" : undefined }),
+    ),
+    ...helpersLast(other_graphs).map(({ name, ops, helper }) =>
+      choice(name, open, {
+        label: `${name} (${plural(ops, "op")})`,
+        group: helper ? "Other small helpers" : "Other logged graphs",
+      }),
+    ),
+  ];
+  if (report.query.graph !== undefined) {
+    choices.unshift(choice("", () => store.update({ ...FRESH_GRAPH, graph: null }), { label: "Back to the default" }));
+  }
+  return <Picker label="Graph" value={graphs[report.graph.value].name} choices={choices} />;
+}
+
+/** Every trace of a run, host by host, but the one on screen. */
+function baselines(run: RunInfo, shown: Structure) {
+  return run.traces
+    .flatMap(({ name, hosts }) =>
+      hosts.length > 1
+        ? hosts.map((host) => ({ trace: name, host: host as string | null, label: `${name}, ${host}` }))
+        : [{ trace: name, host: null, label: name }],
+    )
+    .filter(
+      ({ trace, host }) => run.name !== shown.run || trace !== shown.trace || (host ?? shown.host) !== shown.host,
+    );
+}
+
+export function ComparePickers({ report, run }: { report: Report; run: RunInfo }) {
+  const store = useStore();
+  const { beforeRun, beforeTrace, beforeHost } = store.view.value;
+  const index = store.loader.index.value;
+  const before = useResource(() => (beforeRun === null ? null : store.source.run(beforeRun)), [beforeRun, index]);
+  if (!report.timed) return null;
+
+  const [own] = baselines(run, report.structure);
+  const runs = [
+    choice("", () => store.compareWith(null), { label: "Nothing" }),
+    ...(own ? [choice(run.name, () => store.compareWith(run.name, own.trace, own.host), { label: "This run" })] : []),
+    ...(index?.runs ?? [])
+      .filter(({ name, empty }) => !empty && name !== run.name)
+      .map(({ name }) => choice(name, () => store.compareWith(name))),
+  ];
+  const traces = before.data.value ? baselines(before.data.value, report.structure) : [];
+  const current = traces.find(({ trace, host }) => trace === beforeTrace && host === beforeHost) ?? traces[0];
+  return (
+    <>
+      {(runs.length > 1 || store.source.frozen) && (
+        <Picker label="Compare with" value={beforeRun ?? ""} choices={runs} />
+      )}
+      {traces.length > (beforeRun === run.name ? 0 : 1) && (
+        <Picker
+          label="Its trace"
+          value={current.label}
+          choices={traces.map(({ trace, host, label }) =>
+            choice(label, () => store.compareWith(beforeRun, trace, host)),
+          )}
+        />
+      )}
+    </>
+  );
+}

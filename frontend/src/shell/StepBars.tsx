@@ -1,0 +1,98 @@
+import { useState } from "preact/hooks";
+import { formatDuration } from "../format";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { clamp, followDrag } from "../ui/drag";
+import { StepChart } from "../ui/StepChart";
+import { Picker } from "./Picker";
+import { describeChoice, rangeChoice } from "./steps";
+
+const BAR_WIDTH = 11;
+const WIDEST = 240;
+
+export function StepBars({ report }: { report: Report }) {
+  const store = useStore();
+  const { steps } = report.structure;
+  const [hovered, setHovered] = useState<number | null>(null);
+  const [dragged, setDragged] = useState<[number, number] | null>(null);
+  const used = report.stats.data.value?.steps ?? [];
+  const choice = report.steps.value;
+  const { frozen } = store.source;
+  const isPreset = choice === "steady" || choice === "all";
+  const last = steps.length - 1;
+
+  function stepAt(event: PointerEvent): number {
+    const { left, width } = (event.currentTarget as HTMLElement).getBoundingClientRect();
+    return clamp(Math.floor(((event.clientX - left) / width) * steps.length), 0, last);
+  }
+
+  function onPointerDown(press: PointerEvent) {
+    if (frozen || press.button !== 0) return;
+    const anchor = press.shiftKey ? (used[0] ?? 0) : stepAt(press);
+    followDrag(
+      press,
+      (_dx, _dy, event) => setDragged([anchor, stepAt(event)]),
+      (event) => {
+        setDragged(null);
+        const picked = rangeChoice(anchor, stepAt(event));
+        store.chooseSteps(picked === choice ? "steady" : picked);
+      },
+    );
+  }
+
+  function onKeyDown(event: KeyboardEvent) {
+    const by = { ArrowLeft: -1, ArrowRight: 1, Home: -steps.length, End: steps.length }[event.key];
+    if (frozen || by === undefined) return;
+    event.preventDefault();
+    const [first, end] = [used[0] ?? 0, used.at(-1) ?? 0];
+    const moved = clamp(isPreset && Math.abs(by) === 1 ? first : end + by, 0, last);
+    store.chooseSteps(rangeChoice(event.shiftKey ? first : moved, moved), isPreset ? "push" : "replace");
+  }
+
+  const chosen = new Set(used);
+  const isChosen = (at: number) => (dragged ? (at - dragged[0]) * (at - dragged[1]) <= 0 : chosen.has(at));
+  const step = hovered === null ? null : steps[hovered];
+  return (
+    <>
+      <Picker
+        label="Steps"
+        value={choice}
+        choices={[...new Set(["steady", "all", choice])].map((value) => ({
+          value,
+          label: describeChoice(value),
+          pick: () => store.chooseSteps(value),
+        }))}
+      />
+      {steps.length > 1 && (
+        <div
+          class="step-bars"
+          style={{ width: `${Math.min(WIDEST, steps.length * BAR_WIDTH)}px` }}
+          role="slider"
+          tabIndex={0}
+          aria-label="Wall time of each step"
+          aria-valuemin={0}
+          aria-valuemax={last}
+          aria-valuenow={used[0] ?? 0}
+          aria-valuetext={describeChoice(choice)}
+          aria-disabled={frozen}
+          onPointerDown={onPointerDown}
+          onPointerMove={(event) => setHovered(stepAt(event))}
+          onPointerLeave={() => setHovered(null)}
+          onKeyDown={onKeyDown}
+        >
+          <StepChart values={steps.map(({ wall_us }) => wall_us)} steps={steps} isChosen={isChosen} hovered={hovered} />
+          {step && (
+            <div class="tooltip">
+              <b>
+                Step {hovered}: {formatDuration(step.wall_us)}
+              </b>
+              {step.warm_up && <span class="warn"> warm-up</span>}
+              {step.label !== String(hovered) && <div class="muted">Logged as {step.label}</div>}
+              {!frozen && <div class="muted">Click for this step, or drag for a range</div>}
+            </div>
+          )}
+        </div>
+      )}
+    </>
+  );
+}

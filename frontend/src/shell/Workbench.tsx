@@ -1,0 +1,62 @@
+import { useMemo } from "preact/hooks";
+import { DetailsPane } from "../details/DetailsPane";
+import { GraphPane } from "../graph/GraphPane";
+import type { GraphPaneProps } from "../graph/props";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { TablePane } from "../table/TablePane";
+import { TimelinePane } from "../timeline/TimelinePane";
+import { Dock } from "./Dock";
+
+type Callbacks = Pick<GraphPaneProps, "startWorker" | "onSelect" | "onView" | "onReady">;
+
+function Graph({ report }: { report: Report }) {
+  const store = useStore();
+  const callbacks = useMemo(
+    (): Callbacks => ({
+      startWorker: () => store.source.startWorker(),
+      onSelect: (selection) => store.select(selection),
+      onView: (change) => store.changeGraphView(change),
+      onReady(commands) {
+        store.commands.graph = commands;
+      },
+    }),
+    [store],
+  );
+  return (
+    <section class="centre" aria-label="Graph">
+      <GraphPane
+        structure={report.structure}
+        stats={report.stats.data.value}
+        graph={report.graph.value}
+        selection={report.selection.value}
+        view={report.graphView.value}
+        highlighted={report.highlighted.value}
+        criticalPath={report.criticalPath.data.value}
+        comparison={report.comparison.data.value}
+        {...callbacks}
+      />
+    </section>
+  );
+}
+
+export function Workbench({ report }: { report: Report }) {
+  return (
+    <>
+      <div class="workbench">
+        <Dock pane="table">
+          <TablePane report={report} />
+        </Dock>
+        <Graph report={report} />
+        <Dock pane="details">
+          <DetailsPane report={report} />
+        </Dock>
+      </div>
+      {(report.timed || report.preview) && (
+        <Dock pane="timeline">
+          <TimelinePane report={report} />
+        </Dock>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,162 @@
+import { computed, type ReadonlySignal, signal } from "@preact/signals";
+import { findOp, isOpGraph, opId, opsInScope, timesByOp } from "../data/ops";
+import type { DataSource } from "../data/source";
+import type { Query, Structure } from "../data/wire";
+import type { GraphView, Selection } from "../graph/props";
+import { Resource } from "./resource";
+import { searchOps } from "./search";
+import type { View } from "./view";
+
+/** Ops that a finding, a layer or a type points at. */
+export interface Spotlight {
+  label: string;
+  ops: number[];
+  /** Whether the table lists only these. */
+  filters: boolean;
+}
+
+/**
+ * One Structure with all that is asked or derived about it. Op indexes hold for one Structure only, so they
+ * live and die here. A `preview` is the graph without its trace, drawn while that loads.
+ */
+export function createReport(
+  source: DataSource,
+  query: Query,
+  structure: Structure,
+  view: ReadonlySignal<View>,
+  preview: boolean,
+) {
+  // A request must depend on single fields, or any change of view would repeat it.
+  const field = <Name extends keyof View>(name: Name) => computed(() => view.value[name]);
+  const timed = structure.trace !== null;
+  const steps = computed(() => (timed ? view.value.steps : "steady"));
+  const table = computed(() => {
+    const { table, critical } = view.value;
+    return (table === "path" && !(timed && critical)) || (table === "layers" && !timed) ? "ops" : table;
+  });
+  const wantsLayers = computed(() => table.value === "layers");
+  const [critical, search] = [field("critical"), field("search")];
+  const [op, scope, shown] = [field("op"), field("scope"), field("shown")];
+  const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
+
+  const stats = new Resource(() => (preview ? null : source.stats(query, steps.value)));
+  const answered = computed(() => timed && stats.data.value !== null);
+  const findings = new Resource(() => (answered.value ? source.findings(query, steps.value) : null));
+  const layers = new Resource(() => (wantsLayers.value ? source.layers(query, steps.value) : null));
+  const criticalPath = new Resource(() => (timed && critical.value ? source.criticalPath(query, steps.value) : null));
+  const comparison = new Resource(() => {
+    if (!timed || beforeRun.value === null) return null;
+    const before = { run: beforeRun.value, trace: beforeTrace.value ?? undefined, host: beforeHost.value ?? undefined };
+    return source.compare(query, steps.value, before);
+  });
+
+  const times = computed(() => timesByOp(structure, stats.data.value));
+  const changes = computed(
+    () => new Map(comparison.data.value?.ops.filter((row) => row.op >= 0).map((row) => [row.op, row])),
+  );
+  const slack = computed(() => {
+    const columns = criticalPath.data.value?.slack;
+    return new Map(columns?.op.map((op, at) => [op, columns.slack_us[at]]));
+  });
+  const criticalOps = computed(
+    () => new Set(criticalPath.data.value?.ops.flatMap((link) => [link.op, ...link.members])),
+  );
+
+  const namedGraph = computed(() => structure.graphs.findIndex((graph) => graph.name === shown.value));
+
+  /** With nothing chosen: the largest change if comparing, else the slowest op of the graph. */
+  function defaultOp(): number {
+    const inGraph = (op: number) => structure.ops.graph[op] === Math.max(0, namedGraph.value);
+    const changed = comparison.data.value?.ops.find(
+      (row) => row.op >= 0 && row.verdict !== "same" && (namedGraph.value < 0 || inGraph(row.op)),
+    );
+    return changed?.op ?? stats.data.value?.ops.op.find(inGraph) ?? -1;
+  }
+
+  const selectedOp = computed(() => {
+    if (op.value === "" || scope.value !== null) return -1;
+    const found = op.value === null ? -1 : findOp(structure, op.value);
+    return found >= 0 ? found : defaultOp();
+  });
+  const graph = computed(() =>
+    selectedOp.value >= 0 ? structure.ops.graph[selectedOp.value] : Math.max(0, namedGraph.value),
+  );
+  const selection = computed((): Selection => {
+    if (scope.value !== null) return { kind: "scope", graph: graph.value, place: scope.value };
+    return selectedOp.value >= 0 ? { kind: "op", op: selectedOp.value } : null;
+  });
+  const selectedOps = computed(() => {
+    if (scope.value !== null) return opsInScope(structure, graph.value, scope.value);
+    return selectedOp.value >= 0 ? [selectedOp.value] : [];
+  });
+  const details = new Resource(() => (selectedOp.value >= 0 ? source.op(query, steps.value, selectedOp.value) : null));
+
+  const mode = computed(() => {
+    const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
+    return view.value.mode ?? (canFocus ? "focus" : "graph");
+  });
+  const colour = computed(() =>
+    view.value.colour === "change" && !comparison.data.value ? "time" : view.value.colour,
+  );
+  const [open, hops, showAll] = [field("open"), field("hops"), field("showAll")];
+  const graphView = computed(
+    (): GraphView => ({
+      mode: mode.value,
+      open: open.value,
+      hops: hops.value,
+      colour: colour.value,
+      showAll: showAll.value,
+    }),
+  );
+
+  const hits = computed(() => (search.value.trim() ? searchOps(structure, search.value.trim()) : null));
+  const spotlight = signal<Spotlight | null>(null);
+  const highlighted = computed(() => {
+    const ops = spotlight.value?.ops ?? hits.value?.ops;
+    return ops ? new Set(ops) : null;
+  });
+
+  /** A selection as the fields of a View. */
+  function describe(chosen: Selection): Partial<View> {
+    const inGraph = chosen?.kind === "op" ? structure.ops.graph[chosen.op] : (chosen?.graph ?? graph.value);
+    return {
+      shown: structure.graphs[inGraph]?.name ?? null,
+      op: chosen?.kind === "op" ? opId(structure, chosen.op) : "",
+      scope: chosen?.kind === "scope" ? chosen.place : null,
+    };
+  }
+
+  const resources = { stats, findings, layers, criticalPath, comparison, details };
+  return {
+    query,
+    structure,
+    preview,
+    timed,
+    steps,
+    table,
+    search,
+    critical,
+    status: field("status"),
+    ...resources,
+    times,
+    changes,
+    slack,
+    criticalOps,
+    graph,
+    graphView,
+    colour,
+    selection,
+    selectedOp,
+    selectedOps,
+    hits,
+    spotlight,
+    filteringSpotlight: computed(() => (spotlight.value?.filters ? spotlight.value : null)),
+    highlighted,
+    describe,
+    dispose() {
+      for (const resource of Object.values(resources)) resource.dispose();
+    },
+  };
+}
+
+export type Report = ReturnType<typeof createReport>;

@@ -1,0 +1,121 @@
+import { signal } from "@preact/signals";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { DataSource } from "../data/source";
+import type { StepChoice } from "../data/wire";
+import type { GraphCommands, GraphView, Selection } from "../graph/props";
+import type { Host } from "../host/host";
+import { Address, type History } from "./address";
+import { Loader } from "./loader";
+import { storedPane } from "./panes";
+import { DEFAULT_VIEW, FRESH_GRAPH, type View } from "./view";
+
+export interface TableCommands {
+  /** Selects the next or the previous op that is listed. */
+  step(by: 1 | -1): void;
+  toCsv(): string;
+}
+
+export interface TimelineCommands {
+  zoom(factor: number): void;
+  /** By a fraction of the width. */
+  pan(fraction: number): void;
+  zoomToSelection(): void;
+  reset(): void;
+}
+
+/** The state of the whole tab, and what the user can do to it. */
+export class Store {
+  readonly view;
+  readonly loader;
+  readonly panes = { table: storedPane("table"), details: storedPane("details"), timeline: storedPane("timeline") };
+  readonly helpOpen = signal(false);
+  /** Each pane fills in its own while it is mounted, for the keyboard and the menus. */
+  readonly commands: { graph?: GraphCommands; table?: TableCommands; timeline?: TimelineCommands } = {};
+  private readonly address;
+
+  constructor(
+    readonly source: DataSource,
+    host: Host,
+  ) {
+    this.address = new Address(host);
+    this.view = this.address.view;
+    this.loader = new Loader(source, this.address);
+    host.onReload(() => this.loader.refresh());
+    void this.loader.refresh();
+  }
+
+  update(change: Partial<View>, history?: History): void {
+    this.address.update(change, history);
+  }
+
+  select(selection: Selection, history?: History): void {
+    const report = this.loader.report.value;
+    if (!report) return;
+    const change = report.describe(selection);
+    const sameGraph = change.shown === report.structure.graphs[report.graph.value]?.name;
+    // The mode's default follows the selection, but selecting must not switch the drawing under the pointer.
+    const keepMode = sameGraph && report.graphView.value.mode === "graph";
+    this.update({ ...change, ...(keepMode ? { mode: "graph" } : {}) }, history);
+  }
+
+  selectOp(op: number, history?: History): void {
+    this.select({ kind: "op", op }, history);
+  }
+
+  changeGraphView(change: Partial<GraphView>): void {
+    const mode = this.loader.report.value?.graphView.value.mode ?? null;
+    this.update({ mode, ...change }, "open" in change || "mode" in change ? "push" : "replace");
+  }
+
+  /** Shows the selection in Graph, once the pane has been told of it. */
+  reveal(): void {
+    requestAnimationFrame(() => this.commands.graph?.reveal());
+  }
+
+  openRun(run: string | null): void {
+    const { page, table, hops, showAll, critical } = this.view.value;
+    this.update({ ...DEFAULT_VIEW, run, page, table, hops, showAll, critical });
+  }
+
+  openTrace(trace: string): void {
+    this.update({ page: "report", trace, host: null, steps: "steady" });
+  }
+
+  /** Draws a graph of the report, or else asks for a report on it. */
+  openGraph(name: string): void {
+    const inReport = this.loader.report.value?.structure.graphs.some((graph) => graph.name === name);
+    this.update({ ...FRESH_GRAPH, page: "report", ...(inReport ? { shown: name } : { graph: name }) });
+  }
+
+  chooseSteps(steps: StepChoice, history?: History): void {
+    const report = this.loader.report.value;
+    // The selection is named, or it would move to whichever op is slowest in the new steps.
+    this.update({ ...report?.describe(report.selection.value), steps }, history);
+  }
+
+  compareWith(beforeRun: string | null, beforeTrace: string | null = null, beforeHost: string | null = null): void {
+    const look: Partial<View> =
+      beforeRun === null ? { colour: "time" } : { colour: "change", table: "ops", op: null, scope: null, shown: null };
+    this.update({ beforeRun, beforeTrace, beforeHost, ...look });
+  }
+
+  toggleCriticalPath(): void {
+    const { critical, table } = this.view.value;
+    this.update({ critical: !critical, table: critical ? (table === "path" ? "ops" : table) : "path" });
+  }
+
+  search(search: string): void {
+    const report = this.loader.report.value;
+    if (report) report.spotlight.value = null;
+    this.update({ search }, "replace");
+  }
+}
+
+export const StoreContext = createContext<Store | null>(null);
+
+export function useStore(): Store {
+  const store = useContext(StoreContext);
+  if (!store) throw new Error("useStore needs a StoreContext above it.");
+  return store;
+}

@@ -1,0 +1,117 @@
+/** The view as one plain value, and its spelling in the URL. It names things by id, never by index. */
+import { STATUS_LABELS } from "../colours";
+import type { Query, Status, StepChoice } from "../data/wire";
+import { DEFAULT_GRAPH_VIEW, type GraphView } from "../graph/props";
+
+export type TableKind = "ops" | "scopes" | "types" | "layers" | "path";
+export type StatusFilter = Status | "all" | "off_graph";
+
+/** null stands for the default, which depends on the logs. */
+export interface View extends Omit<GraphView, "mode"> {
+  page: "report" | "files";
+  run: string | null;
+  trace: string | null;
+  host: string | null;
+  model: string | null;
+  /** A logged graph to open in place of those that took part in the trace. */
+  graph: string | null;
+  steps: StepChoice;
+  /** Which of the report's graphs is drawn, when no selected op decides it. */
+  shown: string | null;
+  /** The selected op's id; "" for none. */
+  op: string | null;
+  /** The selected scope's place in the shown graph. */
+  scope: string | null;
+  mode: GraphView["mode"] | null;
+  table: TableKind;
+  search: string;
+  status: StatusFilter;
+  critical: boolean;
+  beforeRun: string | null;
+  beforeTrace: string | null;
+  beforeHost: string | null;
+}
+
+export const DEFAULT_VIEW: View = {
+  ...DEFAULT_GRAPH_VIEW,
+  page: "report",
+  run: null,
+  trace: null,
+  host: null,
+  model: null,
+  graph: null,
+  steps: "steady",
+  shown: null,
+  op: null,
+  scope: null,
+  mode: null,
+  table: "ops",
+  search: "",
+  status: "all",
+  critical: false,
+  beforeRun: null,
+  beforeTrace: null,
+  beforeHost: null,
+};
+
+/** What to forget when another graph opens. */
+export const FRESH_GRAPH: Partial<View> = { shown: null, op: null, scope: null, open: null, mode: null };
+
+const oneOf =
+  (...choices: string[]) =>
+  (text: string) =>
+    choices.includes(text) ? text : undefined;
+
+function stringList(text: string): string[] | undefined {
+  try {
+    const list: unknown = JSON.parse(text);
+    return Array.isArray(list) && list.every((item) => typeof item === "string") ? list : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** For the fields that are not free text. A link can be edited by hand, so nonsense gives undefined. */
+const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
+  page: oneOf("report", "files"),
+  steps: (text) => (/^(steady|all|\d+|\d*:\d*)$/.test(text) ? text : undefined),
+  mode: oneOf("graph", "focus"),
+  open: stringList,
+  hops: (text) => (/^[1-9]$/.test(text) ? Number(text) : undefined),
+  colour: oneOf("time", "device", "status", "change"),
+  showAll: (text) => text === "true",
+  table: oneOf("ops", "scopes", "types", "layers", "path"),
+  status: oneOf("all", "off_graph", ...Object.keys(STATUS_LABELS)),
+  critical: (text) => text === "true",
+};
+
+const FIELDS = Object.keys(DEFAULT_VIEW) as (keyof View)[];
+
+export function encodeView(view: View): Record<string, string> {
+  const changed = FIELDS.filter((field) => view[field] !== DEFAULT_VIEW[field]);
+  const spell = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+  return Object.fromEntries(changed.map((field) => [field, spell(view[field])]));
+}
+
+export function decodeView(state: Record<string, string>): View {
+  const parse = (field: keyof View) => (field in state ? (PARSERS[field] ?? String)(state[field]) : undefined);
+  return {
+    ...DEFAULT_VIEW,
+    ...Object.fromEntries(FIELDS.map((field) => [field, parse(field) ?? DEFAULT_VIEW[field]])),
+  };
+}
+
+export function queryOf({ run, trace, host, graph, model }: View): Query | null {
+  if (run === null) return null;
+  return {
+    run,
+    trace: trace ?? undefined,
+    host: host ?? undefined,
+    graph: graph ?? undefined,
+    model: model ?? undefined,
+  };
+}
+
+export function sameQuery(one: Query | null, other: Query | null): boolean {
+  return (["run", "trace", "host", "graph", "model"] as const).every((field) => one?.[field] === other?.[field]);
+}

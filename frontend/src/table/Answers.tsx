@@ -1,0 +1,113 @@
+/** What stands above the rows: the findings, or the totals that the rows break down. */
+import { useState } from "preact/hooks";
+import { phaseColour } from "../colours";
+import type { Comparison, CriticalPath, Finding, Layers, Phase } from "../data/wire";
+import { formatChange, formatDuration, formatPercent, plural } from "../format";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { Icon } from "../ui/Icon";
+import { Split } from "../ui/Split";
+
+const PHASES: Phase[] = ["forward", "backward", "optimizer", "input", "other"];
+
+function FindingItem({ report, finding }: { report: Report; finding: Finding }) {
+  const store = useStore();
+  const [open, setOpen] = useState(false);
+  const { text, evidence, ops } = finding;
+  function show() {
+    const { mean } = report.times.value;
+    store.update({ table: "ops", status: "all", search: "" });
+    store.selectOp(ops.reduce((slowest, op) => (mean[op] > mean[slowest] ? op : slowest)));
+    report.spotlight.value = { label: "the finding", ops, filters: true };
+  }
+  return (
+    <li>
+      <button type="button" class="finding" aria-expanded={open} title={evidence} onClick={() => setOpen(!open)}>
+        <Icon name={open ? "down" : "right"} />
+        <span>
+          {text} {open && <span class="muted">{evidence}</span>}
+        </span>
+      </button>
+      {ops.length > 0 && (
+        <button type="button" class="link" title="List and light these ops" onClick={show}>
+          {plural(ops.length, "op")}
+        </button>
+      )}
+    </li>
+  );
+}
+
+function Findings({ report }: { report: Report }) {
+  const findings = report.findings.data.value;
+  if (!findings?.length) return null;
+  return (
+    <ul class="answer findings" aria-label="Findings">
+      {findings.map((finding) => (
+        <FindingItem key={finding.text} report={report} finding={finding} />
+      ))}
+    </ul>
+  );
+}
+
+function Phases({ layers }: { layers: Layers }) {
+  const parts = PHASES.map((name) => ({ name, us: layers.phases[name], colour: phaseColour(name) }));
+  return (
+    <div class="answer">
+      <Split label="Op time by phase" parts={parts} />
+    </div>
+  );
+}
+
+function PathSplit({ path }: { path: CriticalPath }) {
+  const parts = [
+    { name: "chain", us: path.length_us, colour: "var(--critical)" },
+    { name: "waiting for input", us: path.input_wait_us, colour: phaseColour("input") },
+    { name: "the rest", us: path.rest_us, colour: phaseColour("other") },
+  ];
+  return (
+    <div class="answer">
+      {path.step !== null && (
+        <>
+          <p>
+            Step {path.step} took <b>{formatDuration(path.step_us)}</b>. Its longest chain of dependent ops is{" "}
+            <b>{formatPercent(path.length_us / path.step_us)}</b> of that.
+          </p>
+          <Split label="The step's wall time" parts={parts} />
+        </>
+      )}
+      {path.note && <p class="warn">{path.note}</p>}
+    </div>
+  );
+}
+
+function StepChange({ comparison }: { comparison: Comparison }) {
+  const { before_step_us: before, after_step_us: after, warnings, ops } = comparison;
+  const counts = (["slower", "faster", "added", "removed"] as const)
+    .map((verdict) => [ops.filter((op) => op.verdict === verdict).length, verdict] as const)
+    .filter(([count]) => count > 0)
+    .map(([count, verdict]) => `${plural(count, "op")} ${verdict}`);
+  return (
+    <div class="answer">
+      <p>
+        A step takes <b>{formatDuration(after)}</b> here and <b>{formatDuration(before)}</b> there:{" "}
+        <b>{formatChange(after - before)}</b>
+        {before > 0 && ` (${formatPercent(Math.abs(after - before) / before)})`}.
+      </p>
+      <p class="muted">{counts.join(", ") || "No op changed beyond its spread"}.</p>
+      {warnings.map((warning) => (
+        <p key={warning} class="warn">
+          {warning}
+        </p>
+      ))}
+    </div>
+  );
+}
+
+export function Answers({ report }: { report: Report }) {
+  const kind = report.table.value;
+  const { layers, criticalPath, comparison } = report;
+  if (kind === "layers") return layers.data.value && <Phases layers={layers.data.value} />;
+  if (kind === "path") return criticalPath.data.value && <PathSplit path={criticalPath.data.value} />;
+  if (comparison.busy.value) return <p class="answer muted">Comparing…</p>;
+  return comparison.data.value ? <StepChange comparison={comparison.data.value} /> : <Findings report={report} />;
+}

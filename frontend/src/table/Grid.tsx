@@ -1,0 +1,119 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Report } from "../state/report";
+import { clamp } from "../ui/drag";
+import { useSize } from "../ui/hooks";
+import { Icon } from "../ui/Icon";
+import { Message } from "../ui/Message";
+import { Cell, NameCell } from "./Cells";
+import { type Column, columnsThatFit } from "./columns";
+import { useCursor } from "./cursor";
+import type { TableModel } from "./model";
+import type { Row } from "./row";
+
+/** Of the header too. */
+const ROW_HEIGHT = 24;
+/** Rows drawn beyond each edge, so that fast scrolling shows no gap. */
+const SPARE_ROWS = 8;
+
+function Heading({ column, model }: { column: Column; model: TableModel }) {
+  const order = model.order.value?.column.id === column.id ? model.order.value : null;
+  return (
+    <th
+      class={column.format ? "number" : undefined}
+      aria-sort={order ? (order.descending ? "descending" : "ascending") : undefined}
+    >
+      <button type="button" title={column.about} onClick={() => model.sortBy(column)}>
+        {order && <Icon name={order.descending ? "down" : "up"} />}
+        {column.title}
+      </button>
+    </th>
+  );
+}
+
+/** Draws only the rows in view, so that its speed does not depend on their number. */
+export function Grid({ report, model }: { report: Report; model: TableModel }) {
+  const scroller = useRef<HTMLTableElement>(null);
+  const { width, height } = useSize(scroller);
+  const [topRow, setTopRow] = useState(0);
+  const cursor = useCursor(report, model);
+  const rows = model.rows.value;
+  const [, ...others] = columnsThatFit(model.columns.value, width);
+  const pageRows = Math.max(1, Math.floor(height / ROW_HEIGHT) - 1);
+  const first = clamp(topRow - SPARE_ROWS, 0, Math.max(0, rows.length - pageRows));
+  const drawn = rows.slice(first, topRow + pageRows + SPARE_ROWS);
+  const order = model.order.value;
+
+  // A new order or filter starts from the top; a new selection comes into view.
+  useLayoutEffect(
+    () => void scroller.current?.scrollTo(0, 0),
+    [order?.column.id, order?.descending, report.search.value, report.status.value, report.table.value],
+  );
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element || cursor.at < 0) return;
+    const top = cursor.at * ROW_HEIGHT;
+    element.scrollTop = clamp(element.scrollTop, top + 2 * ROW_HEIGHT - element.clientHeight, top);
+  }, [report.selection.value, cursor.resting]);
+
+  function onClick(event: MouseEvent, row: Row) {
+    const onTwisty = (event.target as Element).closest(".twisty") !== null;
+    // The second click of a double click must not close what the first one opened.
+    if (row.group && (onTwisty || event.detail < 2)) {
+      model.setOpen(row.group.key, onTwisty || row === rows[cursor.at] ? !model.isOpen(row.group.key) : true);
+    }
+    if (!row.group || !onTwisty) cursor.choose(row);
+  }
+
+  const template = `minmax(0, 1fr) ${others.map((column) => `${column.width}px`).join(" ")}`;
+  const cursorDrawn = cursor.at >= first && cursor.at < first + drawn.length;
+  return (
+    <div class="grid-frame">
+      <table
+        ref={scroller}
+        id="op-table"
+        class="grid"
+        style={{ "--columns": template, "--row-height": `${ROW_HEIGHT}px` }}
+        // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA in HTML allows treegrid on a table
+        role="treegrid"
+        tabIndex={0}
+        aria-label="Ops"
+        aria-rowcount={rows.length + 1}
+        aria-activedescendant={cursorDrawn ? `row-${cursor.at}` : undefined}
+        onScroll={(event) => setTopRow(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT))}
+        onKeyDown={(event) => event.target === event.currentTarget && cursor.onKeyDown(event, pageRows)}
+      >
+        <thead>
+          <tr aria-rowindex={1}>
+            {[model.columns.value.essential[0], ...others].map((column) => (
+              <Heading key={column.id} column={column} model={model} />
+            ))}
+          </tr>
+        </thead>
+        <tbody style={{ height: `${rows.length * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` }}>
+          {drawn.map((row, offset) => {
+            const at = first + offset;
+            const open = row.group && model.isOpen(row.group.key);
+            return (
+              <tr
+                key={at}
+                id={`row-${at}`}
+                aria-rowindex={at + 2}
+                aria-level={row.depth + 1}
+                aria-selected={at === cursor.at}
+                aria-expanded={open}
+                onClick={(event) => onClick(event, row)}
+                onDblClick={(event) => (event.target as Element).closest(".twisty") || cursor.reveal(row)}
+              >
+                <NameCell report={report} row={row} open={open ?? false} />
+                {others.map((column) => (
+                  <Cell key={column.id} report={report} row={row} column={column} />
+                ))}
+              </tr>
+            );
+          })}
+        </tbody>
+      </table>
+      {rows.length === 0 && <Message>Nothing to list.</Message>}
+    </div>
+  );
+}

@@ -1,0 +1,104 @@
+import { useMemo } from "preact/hooks";
+import { STATUS_LABELS } from "../colours";
+import { isOpGraph } from "../data/ops";
+import type { Structure } from "../data/wire";
+import { formatCount, plural } from "../format";
+import { HideButton } from "../shell/Dock";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import type { StatusFilter, TableKind } from "../state/view";
+import { Pending } from "../ui/Message";
+import { Answers } from "./Answers";
+import { Grid } from "./Grid";
+import { tableChoices, tableModel } from "./model";
+
+const TITLES: Record<TableKind, string> = {
+  ops: "Ops",
+  scopes: "Scopes",
+  types: "Types",
+  layers: "Layers",
+  path: "Path",
+};
+const FILTERS: Record<StatusFilter, string> = { all: "Any status", ...STATUS_LABELS, off_graph: "off graph" };
+
+function countByStatus(structure: Structure): Map<string, number> {
+  const counts = new Map<string, number>();
+  const add = (key: string) => counts.set(key, (counts.get(key) ?? 0) + 1);
+  structure.ops.status.forEach((status, op) => {
+    if (status) add(status);
+    if (!isOpGraph(structure, structure.ops.graph[op])) add("off_graph");
+  });
+  return counts;
+}
+
+function StatusPicker({ report }: { report: Report }) {
+  const store = useStore();
+  const counts = useMemo(() => countByStatus(report.structure), [report]);
+  const chosen = report.status.value;
+  return (
+    <select
+      aria-label="Status"
+      class="status-filter"
+      value={chosen}
+      onChange={(event) => store.update({ status: event.currentTarget.value as StatusFilter }, "replace")}
+    >
+      {Object.entries(FILTERS)
+        .filter(([status]) => status === "all" || status === chosen || counts.has(status))
+        .map(([status, label]) => (
+          <option key={status} value={status}>
+            {status === "all" ? label : `${label} (${formatCount(counts.get(status) ?? 0)})`}
+          </option>
+        ))}
+    </select>
+  );
+}
+
+/** Says what narrows or lights the rows, at the foot, where its coming and going moves no row. */
+function Narrowing({ report }: { report: Report }) {
+  const spotlight = report.spotlight.value;
+  const caveat = report.hits.value?.caveat;
+  if (!spotlight) return caveat ? <p class="narrowing">{caveat}</p> : null;
+  const clear = () => {
+    report.spotlight.value = null;
+  };
+  return (
+    <p class="narrowing">
+      <span class="clip">
+        {spotlight.filters ? "Showing" : "Lit:"} {plural(spotlight.ops.length, "op")} of {spotlight.label}
+      </span>
+      <button type="button" class="link" onClick={clear}>
+        Clear
+      </button>
+    </p>
+  );
+}
+
+export function TablePane({ report }: { report: Report }) {
+  const store = useStore();
+  const choices = useMemo(tableChoices, []);
+  const model = useMemo(() => tableModel(report, choices), [report, choices]);
+  const kind = report.table.value;
+  const kinds: TableKind[] = ["ops", "scopes", "types"];
+  if (report.timed) kinds.push("layers");
+  if (report.timed && report.critical.value) kinds.push("path");
+  const awaited = kind === "layers" ? report.layers : kind === "path" ? report.criticalPath : null;
+  return (
+    <>
+      <div class="bar table-bar">
+        <div class="tabs">
+          {kinds.map((table) => (
+            <button key={table} type="button" aria-pressed={table === kind} onClick={() => store.update({ table })}>
+              {TITLES[table]}
+            </button>
+          ))}
+        </div>
+        <span class="spacer" />
+        {(report.timed || report.status.value !== "all") && <StatusPicker report={report} />}
+        <HideButton pane="table" />
+      </div>
+      <Answers report={report} />
+      {awaited && !awaited.data.value ? <Pending of={awaited} /> : <Grid report={report} model={model} />}
+      <Narrowing report={report} />
+    </>
+  );
+}

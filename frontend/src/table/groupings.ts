@@ -1,0 +1,120 @@
+/** The top rows of each kind of table. Rows further down are made only when their group opens. */
+import { isOpGraph, opPlace, opsWhere } from "../data/ops";
+import type { CriticalPath, Layers, Structure } from "../data/wire";
+import type { Report } from "../state/report";
+import { matcher } from "../state/search";
+import { type Row, type RowMaker, rowMaker } from "./row";
+
+function groupBy<Key>(ops: number[], keyOf: (op: number) => Key): [Key, number[]][] {
+  const groups = new Map<Key, number[]>();
+  for (const op of ops) {
+    const key = keyOf(op);
+    const members = groups.get(key);
+    if (members) members.push(op);
+    else groups.set(key, [op]);
+  }
+  return [...groups];
+}
+
+export const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
+
+function scopeRows(structure: Structure, make: RowMaker, graph: number, prefix: string, ops: number[]): Row[] {
+  const childScope = (op: number) => {
+    const place = opPlace(structure, op);
+    const end = place.indexOf("/", prefix.length + 1);
+    return end < 0 ? null : place.slice(0, end);
+  };
+  return groupBy(ops, childScope).flatMap(([place, members]) => {
+    if (place === null) return members.map((op) => make.op(op, opPlace(structure, op).slice(prefix.length)));
+    return make.group(place.slice(prefix.length), {
+      key: scopeKey(graph, place),
+      ops: members,
+      selection: { kind: "scope", graph, place },
+      children: () => scopeRows(structure, make, graph, `${place}/`, members),
+    });
+  });
+}
+
+export function byScope(structure: Structure, make: RowMaker, ops: number[]): Row[] {
+  if (structure.graphs.length === 1) return scopeRows(structure, make, 0, "", ops);
+  return groupBy(ops, (op) => structure.ops.graph[op]).map(([graph, members]) =>
+    make.group(structure.graphs[graph].name, {
+      key: scopeKey(graph, ""),
+      ops: members,
+      selection: null,
+      children: () => scopeRows(structure, make, graph, "", members),
+    }),
+  );
+}
+
+function flatGroup(make: RowMaker, key: string, name: string, ops: number[]): Row {
+  return make.group(name, { key, ops, selection: null, children: () => ops.map((op) => make.op(op)) });
+}
+
+export function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
+  return groupBy(ops, (op) => structure.ops.type[op]).map(([type, members]) =>
+    flatGroup(make, `type ${structure.types[type]}`, structure.types[type] || "(no type)", members),
+  );
+}
+
+/** A layer keeps its whole time under a filter, since its split into phases comes from the server. */
+function byLayer({ layers }: Layers, make: RowMaker, passes: (op: number) => boolean): Row[] {
+  return layers
+    .filter((layer) => layer.ops.some(passes))
+    .map(({ name, ops, forward_us, backward_us, optimizer_us }) => ({
+      ...flatGroup(make, `layer ${name}`, name, ops),
+      mean: forward_us + backward_us + optimizer_us,
+      forward: forward_us,
+      backward: backward_us,
+      optimizer: optimizer_us,
+    }));
+}
+
+/** Here a row's time is that of the one step that was measured. */
+function byLink(path: CriticalPath, make: RowMaker, passes: (op: number) => boolean): Row[] {
+  return path.ops
+    .filter(({ op, members }) => passes(op) || members.some(passes))
+    .map(({ op, name, time_us, members }) => ({
+      ...(members.length > 0 ? flatGroup(make, `loop ${op} ${name}`, name, members) : make.op(op)),
+      mean: time_us,
+    }));
+}
+
+function opFilter(report: Report): (op: number) => boolean {
+  const { structure } = report;
+  const status = report.status.value;
+  const hits = report.hits.value && new Set(report.hits.value.ops);
+  const lit = report.filteringSpotlight.value && new Set(report.filteringSpotlight.value.ops);
+  const hasStatus = (op: number) =>
+    status === "off_graph" ? !isOpGraph(structure, structure.ops.graph[op]) : structure.ops.status[op] === status;
+  return (op) => (status === "all" || hasStatus(op)) && (lit ? lit.has(op) : !hits || hits.has(op));
+}
+
+/** In the server's order, which puts real changes before larger ones that are only noise. */
+function byOp(report: Report, make: RowMaker, passes: (op: number) => boolean): Row[] {
+  const changes = report.changes.value;
+  const { matches } = matcher(report.search.value.trim());
+  const listsRemoved = report.status.value === "all" && !report.filteringSpotlight.value;
+  const compared = (report.comparison.data.value?.ops ?? [])
+    .filter(({ op, name, type }) => (op >= 0 ? passes(op) : listsRemoved && (matches(name) || matches(type))))
+    .map((change) => (change.op >= 0 ? make.op(change.op) : make.removed(change)));
+  return compared.concat(opsWhere(report.structure, (op) => passes(op) && !changes.has(op)).map((op) => make.op(op)));
+}
+
+export function topRows(report: Report): Row[] {
+  const { structure } = report;
+  const make = rowMaker(report);
+  const passes = opFilter(report);
+  switch (report.table.value) {
+    case "ops":
+      return byOp(report, make, passes);
+    case "scopes":
+      return byScope(structure, make, opsWhere(structure, passes));
+    case "types":
+      return byType(structure, make, opsWhere(structure, passes));
+    case "layers":
+      return report.layers.data.value ? byLayer(report.layers.data.value, make, passes) : [];
+    case "path":
+      return report.criticalPath.data.value ? byLink(report.criticalPath.data.value, make, passes) : [];
+  }
+}

@@ -1,0 +1,75 @@
+import { computed, signal } from "@preact/signals";
+import type { Report } from "../state/report";
+import type { TableKind } from "../state/view";
+import { type Column, columnsFor } from "./columns";
+import { toCsv } from "./csv";
+import { scopeKey, topRows } from "./groupings";
+import { listRows, type Order } from "./listing";
+import type { Row } from "./row";
+
+/** What the user has done to the table. It outlives a report, so that a reload keeps it. */
+export function tableChoices() {
+  return {
+    sort: signal<Partial<Record<TableKind, { id: string; descending: boolean }>>>({}),
+    toggled: signal<ReadonlyMap<string, boolean>>(new Map()),
+  };
+}
+
+export function tableModel(report: Report, { sort, toggled }: ReturnType<typeof tableChoices>) {
+  const columns = computed(() => columnsFor(report));
+  const everyColumn = computed(() => [...columns.value.essential, ...columns.value.further]);
+
+  const order = computed((): Order | null => {
+    const kind = report.table.value;
+    const find = (id: string | undefined) => everyColumn.value.find((column) => column.id === id);
+    const chosen = sort.value[kind];
+    const column = find(chosen?.id);
+    if (chosen && column) return { column, descending: chosen.descending };
+    // A path, a list of changes and a graph with no times each come in an order of their own.
+    const change = find("change_us");
+    const usual = kind === "ops" && change ? undefined : (change ?? find("mean_us") ?? find("ops"));
+    return usual ? { column: usual, descending: true } : null;
+  });
+
+  const isOpen = (key: string) => toggled.value.get(key) ?? key === scopeKey(0, "");
+  const top = computed(() => topRows(report));
+  const rows = computed(() => listRows(top.value, order.value, isOpen));
+
+  /** A row of a scope tree shows only the last part of its name. */
+  function fullName({ op, group, name }: Row): string {
+    if (op >= 0) return report.structure.ops.name[op];
+    return group?.selection?.kind === "scope" ? group.selection.place : name;
+  }
+
+  return {
+    columns,
+    order,
+    rows,
+    isOpen,
+    fullName,
+    setOpen(key: string, open: boolean) {
+      if (isOpen(key) !== open) toggled.value = new Map(toggled.value).set(key, open);
+    },
+    /** One way, then the other, then back to the table's own order. */
+    sortBy(column: Column) {
+      const kind = report.table.value;
+      const first = column.format !== undefined;
+      const current = order.value?.column.id === column.id ? order.value.descending : null;
+      const next = current === !first ? undefined : { id: column.id, descending: current === null ? first : !first };
+      sort.value = { ...sort.value, [kind]: next };
+    },
+    toCsv() {
+      const [, ...others] = everyColumn.value;
+      const { graphs, ops } = report.structure;
+      const graphOf = (row: Row) => graphs[ops.graph[row.op]]?.name;
+      const lines = rows.value.map((row) => [
+        fullName(row),
+        graphOf(row),
+        ...others.map((column) => column.value(row)),
+      ]);
+      return toCsv([["name", "graph", ...others.map((column) => column.id)], ...lines]);
+    },
+  };
+}
+
+export type TableModel = ReturnType<typeof tableModel>;

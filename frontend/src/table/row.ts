@@ -1,0 +1,60 @@
+import { opType, sumOver } from "../data/ops";
+import type { Comparison, Verdict } from "../data/wire";
+import type { Selection } from "../graph/props";
+import type { Report } from "../state/report";
+
+/** Several ops under one row: a scope, a type, a layer or a loop. */
+export interface Group {
+  key: string;
+  ops: number[];
+  /** What a click selects. With null it lights the ops instead. */
+  selection: Selection;
+  children(): Row[];
+}
+
+/** Times are means per step; what does not apply to a row is left out. */
+export interface Row {
+  name: string;
+  /** -1 for a group, and for an op that only the compared report has. */
+  op: number;
+  group?: Group;
+  type?: string;
+  /** Set when the rows are listed. */
+  depth: number;
+  mean: number;
+  host?: number;
+  before?: number;
+  verdict?: Verdict;
+  forward?: number;
+  backward?: number;
+  optimizer?: number;
+}
+
+/** Makes rows from the report as it is now. Signals are read once here, not once for each of 100,000 rows. */
+export function rowMaker(report: Report) {
+  const { structure } = report;
+  const times = report.times.value;
+  const changes = report.changes.value;
+  const comparing = report.comparison.data.value !== null;
+
+  function op(op: number, name = structure.ops.name[op]): Row {
+    const change = changes.get(op);
+    const type = opType(structure, op);
+    const [mean, host] = [times.mean[op], times.host[op]];
+    return { name, op, type, depth: 0, mean, host, before: change?.before_us, verdict: change?.verdict };
+  }
+
+  function group(name: string, group: Group): Row {
+    const before = comparing ? group.ops.reduce((sum, op) => sum + (changes.get(op)?.before_us ?? 0), 0) : undefined;
+    const [mean, host] = [sumOver(group.ops, times.mean), sumOver(group.ops, times.host)];
+    return { name, op: -1, group, depth: 0, mean, host, before };
+  }
+
+  function removed({ name, type, before_us, verdict }: Comparison["ops"][number]): Row {
+    return { name, op: -1, type, depth: 0, mean: 0, before: before_us, verdict };
+  }
+
+  return { op, group, removed };
+}
+
+export type RowMaker = ReturnType<typeof rowMaker>;

@@ -1,0 +1,98 @@
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import { NEEDS_SERVER } from "../data/frozen";
+import type { StepInfo } from "../data/wire";
+import { formatCount, formatDuration } from "../format";
+import { HideButton } from "../shell/Dock";
+import type { Report } from "../state/report";
+import { useStore } from "../state/store";
+import { sameQuery } from "../state/view";
+import { IconButton } from "../ui/Icon";
+import { Message } from "../ui/Message";
+import { type TimelineModel, timelineModel } from "./model";
+import { isThinned, lengthOf, type Span } from "./span";
+import { Tracks } from "./Tracks";
+
+/** A step that only touches the edge of the view is not what the view is about. */
+const NOTICEABLE = 0.1;
+
+export function describeSteps(steps: StepInfo[], view: Span): string {
+  const shows = ({ start_us, wall_us }: StepInfo) =>
+    Math.min(view.to, start_us + wall_us) - Math.max(view.from, start_us) >
+    NOTICEABLE * Math.min(wall_us, lengthOf(view));
+  const [first, last] = [steps.findIndex(shows), steps.findLastIndex(shows)];
+  if (first < 0) return "Outside the steps";
+  return first === last ? `Step ${first}${steps[first].warm_up ? ", warm-up" : ""}` : `Steps ${first} to ${last}`;
+}
+
+function Caption({ report, model }: { report: Report; model: TimelineModel }) {
+  const [data, view, error] = [model.data.value, model.view.value, model.error.value];
+  if (!data) return null;
+  const unseen = report.selection.value && model.selected.value.length === 0;
+  return (
+    <>
+      <span class="muted" data-testid="timeline-view">
+        {describeSteps(report.structure.steps, view)} · {formatDuration(lengthOf(view))} in view
+        {unseen && " · the selection has no slice here"}
+      </span>
+      {isThinned(data) && (
+        <span
+          class="warn clip"
+          title="Short neighbours are drawn as one. Zoom in to part them. Totals count every event."
+        >
+          Thinned: {formatCount(data.events)} events drawn as {formatCount(data.slices.op.length)} slices
+        </span>
+      )}
+      {error && <span class="failure clip">{error}</span>}
+    </>
+  );
+}
+
+function Timed({ report }: { report: Report }) {
+  const { source, commands } = useStore();
+  const last = useRef<{ report: Report; model: TimelineModel } | null>(null);
+  const model = useMemo(() => {
+    const reloaded = last.current && sameQuery(last.current.report.query, report.query) ? last.current.model : null;
+    return timelineModel(source, report, reloaded?.data.peek() ? reloaded.view.peek() : null);
+  }, [source, report]);
+  last.current = { report, model };
+  useEffect(() => model.dispose, [model]);
+  const [data, error] = [model.data.value, model.error.value];
+  return (
+    <>
+      <div class="bar timeline-bar">
+        <h2>Timeline</h2>
+        <Caption report={report} model={model} />
+        <span class="spacer" />
+        <IconButton icon="minus" label="Zoom the timeline out (S)" onClick={() => commands.timeline?.zoom(2)} />
+        <IconButton icon="plus" label="Zoom the timeline in (W)" onClick={() => commands.timeline?.zoom(0.5)} />
+        <button
+          type="button"
+          class="button quiet"
+          title="Zoom to the selection (Z)"
+          disabled={model.selected.value.length === 0}
+          onClick={model.zoomToSelection}
+        >
+          Selection
+        </button>
+        <button type="button" class="button quiet" title="Back to the typical step (0)" onClick={model.reset}>
+          Typical step
+        </button>
+        <button
+          type="button"
+          class="button quiet"
+          disabled={source.frozen}
+          title={source.frozen ? NEEDS_SERVER : undefined}
+          onClick={model.showAll}
+        >
+          Whole trace
+        </button>
+        <HideButton pane="timeline" />
+      </div>
+      {data ? <Tracks report={report} model={model} data={data} /> : error && <Message>{error}</Message>}
+    </>
+  );
+}
+
+export function TimelinePane({ report }: { report: Report }) {
+  return report.timed ? <Timed report={report} /> : <Message>The timeline follows when the trace is read.</Message>;
+}

@@ -1,0 +1,139 @@
+import { batch, computed, effect, signal } from "@preact/signals";
+import type { DataSource } from "../data/source";
+import type { Timeline } from "../data/wire";
+import type { Report } from "../state/report";
+import { messageOf } from "../state/resource";
+import { lanesNeeded, layOut } from "./layout";
+import { extentOf, producerSlices, slicesOf } from "./slices";
+import { lengthOf, nextRequest, type Span, spanOf, within, zoomed } from "./span";
+
+/** How long the view must rest before the server is asked for more. */
+const REST_MS = 120;
+
+/** What is loaded, what is in view and what is lit. `startAt` is a view to keep from before a reload. */
+export function timelineModel(source: DataSource, report: Report, startAt: Span | null) {
+  const data = signal<Timeline | null>(null);
+  const error = signal<string | null>(null);
+  const view = signal<Span>({ from: 0, to: 1 });
+  const lanes = signal<number[]>([]);
+  const toggled = signal<ReadonlyMap<number, boolean>>(new Map());
+  /** The height that the tracks have to fit in. */
+  const room = signal(0);
+  /** The slice that was clicked, by a name that outlives the loaded window. */
+  const clicked = signal<{ op: number; track: number; start: number } | null>(null);
+  let typical: Timeline | null = null;
+  let turn = 0;
+
+  const bounds = (loaded: Timeline): Span =>
+    source.frozen ? spanOf(loaded) : { from: 0, to: Math.max(loaded.trace_us, loaded.to_us) };
+
+  function show(span: Span) {
+    const loaded = data.peek();
+    if (loaded) view.value = within(span, bounds(loaded));
+  }
+
+  function accept(loaded: Timeline, isTypical: boolean) {
+    batch(() => {
+      error.value = null;
+      data.value = loaded;
+      lanes.value = lanesNeeded(loaded, isTypical ? [] : lanes.peek());
+      if (!isTypical) return;
+      show(typical === null && startAt ? startAt : spanOf(loaded));
+      typical = loaded;
+    });
+  }
+
+  async function load(span: Span | null, steps: string) {
+    const mine = ++turn;
+    try {
+      const loaded = await source.timeline(
+        report.query,
+        steps,
+        span ? { from_us: span.from, to_us: span.to } : "typical",
+      );
+      if (mine === turn) accept(loaded, span === null);
+    } catch (failure) {
+      if (mine === turn) error.value = messageOf(failure);
+    }
+  }
+
+  const stopStepping = effect(() => void load(null, report.steps.value));
+  const stopFollowing = effect(() => {
+    const wanted = data.value && !source.frozen && nextRequest(view.value, data.value, bounds(data.value));
+    if (!wanted) return;
+    const timer = setTimeout(() => load(wanted, report.steps.peek()), REST_MS);
+    return () => clearTimeout(timer);
+  });
+
+  const layout = computed(() => {
+    const tracks = data.value?.tracks ?? [];
+    const allFit = layOut(tracks, lanes.value, () => true).height <= room.value;
+    return layOut(tracks, lanes.value, (track) => toggled.value.get(track) ?? allFit);
+  });
+
+  /** A fused op has no slice of its own, so that of the op which ran it stands in. */
+  const selectedOps = computed(() => {
+    const { fused_into } = report.structure.ops;
+    return new Set(report.selectedOps.value.map((op) => (fused_into[op] >= 0 ? fused_into[op] : op)));
+  });
+  const selected = computed(() => (data.value ? slicesOf(data.value.slices, selectedOps.value) : []));
+
+  /** The slice that arrows run to: the one clicked, else the op's longest on the side that ranks ops. */
+  const current = computed(() => {
+    if (!data.value || report.selectedOp.value < 0 || selected.value.length === 0) return null;
+    const { slices, tracks } = data.value;
+    const click = clicked.value;
+    const isClicked = (at: number) =>
+      slices.op[at] === click?.op && slices.track[at] === click.track && slices.start_us[at] === click.start;
+    const ranking = selected.value.filter((at) => tracks[slices.track[at]].side === report.structure.side);
+    const sided = ranking.length > 0 ? ranking : selected.value;
+    const inTypical = sided.filter(
+      (at) => typical && slices.start_us[at] >= typical.from_us && slices.start_us[at] <= typical.to_us,
+    );
+    const longer = (one: number, other: number) => (slices.duration_us[other] > slices.duration_us[one] ? other : one);
+    return selected.value.find(isClicked) ?? (inTypical.length > 0 ? inTypical : sided).reduce(longer);
+  });
+
+  const producers = computed(() => {
+    const details = report.details.data.value;
+    if (!data.value || current.value === null || details?.op !== report.selectedOp.value) return [];
+    return producerSlices(data.value, report.structure.steps, current.value, details.timed_producers);
+  });
+
+  return {
+    data,
+    error,
+    view,
+    room,
+    layout,
+    selectedOps,
+    selected,
+    current,
+    producers,
+    show,
+    toggle(track: number) {
+      toggled.value = new Map(toggled.value).set(track, !layout.value.bands[track]?.open);
+    },
+    click(at: number) {
+      const slices = data.value?.slices;
+      if (slices) clicked.value = { op: slices.op[at], track: slices.track[at], start: slices.start_us[at] };
+    },
+    zoomToSelection() {
+      const extent =
+        data.value && extentOf(data.value.slices, current.value === null ? selected.value : [current.value]);
+      if (extent) show(zoomed(extent, lengthOf(extent) > 0 && current.value === null ? 1.1 : 2.5, 0.5));
+    },
+    reset() {
+      turn++;
+      if (typical) accept(typical, true);
+    },
+    showAll: () => data.value && show(bounds(data.value)),
+    dispose() {
+      turn++;
+      stopStepping();
+      stopFollowing();
+    },
+  };
+}
+
+export type TimelineModel = ReturnType<typeof timelineModel>;

@@ -1,0 +1,202 @@
+/** Draws the timeline. It reads signals, so an effect around it repaints on any change. */
+import { scaleLinear } from "d3-scale";
+import { dark, inkOn, mix, neutralColour } from "../colours";
+import type { Timeline } from "../data/wire";
+import { formatTick } from "../format";
+import { opColour } from "../state/colouring";
+import type { Report } from "../state/report";
+import { AXIS_HEIGHT, heightOf, LANE_HEIGHT, laneTop } from "./layout";
+import type { TimelineModel } from "./model";
+import { endOf, uncoveredUntil } from "./slices";
+
+export interface Viewport {
+  width: number;
+  height: number;
+  scrollTop: number;
+}
+
+const SLICE_HEIGHT = LANE_HEIGHT - 1;
+/** About the width of a letter. Measuring each label would cost more than drawing it. */
+const LETTER_WIDTH = 5.9;
+const SHORTEST_LABEL = 4;
+const uncovered = new WeakMap<Timeline, Float64Array>();
+
+function themeOf(canvas: HTMLCanvasElement) {
+  const style = getComputedStyle(canvas);
+  const read = (name: string) => style.getPropertyValue(`--${name}`);
+  const [surface, border, muted, accent, critical, font] = [
+    "surface",
+    "border",
+    "muted",
+    "accent",
+    "critical",
+    "font",
+  ].map(read);
+  return {
+    surface,
+    border,
+    muted,
+    accent,
+    critical,
+    font,
+    strong: read("border-strong"),
+    paper: dark.value ? "#303030" : "#ffffff",
+  };
+}
+
+function sceneOf(
+  pen: CanvasRenderingContext2D,
+  report: Report,
+  model: TimelineModel,
+  data: Timeline,
+  viewport: Viewport,
+) {
+  const { from, to } = model.view.value;
+  const { bands } = model.layout.value;
+  const { slices } = data;
+  const perUs = viewport.width / (to - from);
+  const x = (us: number) => (us - from) * perUs;
+  const y = (top: number) => AXIS_HEIGHT + top - viewport.scrollTop;
+  /** Edges far outside the canvas are pulled in, where floats are still exact. */
+  const box = (at: number) => {
+    const band = bands[slices.track[at]];
+    const left = Math.max(-10, x(slices.start_us[at]));
+    const right = Math.min(viewport.width + 10, x(endOf(slices, at)));
+    return { left, right, top: band ? y(laneTop(band, slices.depth[at])) : Number.NaN };
+  };
+  return { pen, report, model, data, ...viewport, from, to, bands, x, y, box, theme: themeOf(pen.canvas) };
+}
+
+type Scene = ReturnType<typeof sceneOf>;
+
+/** An op's name loses its start, and any other label its end. */
+export function shorten(text: string, letters: number, keepEnd: boolean): string {
+  if (text.length <= letters) return text;
+  return keepEnd ? `…${text.slice(1 - letters)}` : `${text.slice(0, letters - 1)}…`;
+}
+
+function paintTracks({ pen, theme, bands, y, width, model }: Scene): void {
+  pen.fillStyle = theme.border;
+  for (const band of bands) if (band) pen.fillRect(0, y(band.top + heightOf(band)) + 0.5, width, 0.5);
+  pen.fillStyle = theme.surface;
+  for (const group of model.layout.value.groups) pen.fillRect(0, y(group.top), width, LANE_HEIGHT + 1);
+}
+
+function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box, width, height }: Scene): void {
+  const { slices, labels } = data;
+  const until = uncovered.get(data) ?? uncoveredUntil(slices);
+  uncovered.set(data, until);
+  const lit = report.highlighted.value ?? (report.selection.value?.kind === "scope" ? model.selectedOps.value : null);
+  const critical = report.criticalOps.value;
+  const looks = new Map<number, { fill: string; rim: string; ink: string }>();
+  const lookOf = (op: number) => {
+    const plain = op < 0 || (lit !== null && !lit.has(op));
+    const fill = plain ? mix(neutralColour(), theme.paper, lit ? 0.5 : 0) : opColour(report, op);
+    // A rim keeps pale slices visible, and neighbours apart.
+    const look = {
+      fill,
+      rim: mix(fill, inkOn(theme.paper), plain ? 0.12 : 0.25),
+      ink: plain ? theme.muted : inkOn(fill),
+    };
+    looks.set(op, look);
+    return look;
+  };
+  // Of the many slivers in one pixel, one is enough.
+  const lastSliver = new Map<number, number>();
+
+  for (let at = 0; at < slices.op.length && slices.start_us[at] <= to; at++) {
+    if (endOf(slices, at) < from) continue;
+    const { left, right, top } = box(at);
+    if (!(top > AXIS_HEIGHT - LANE_HEIGHT && top < height)) continue;
+    const op = slices.op[at];
+    if (right - left < 1 && !lit?.has(op) && !critical.has(op)) {
+      if (lastSliver.get(top) === Math.floor(left)) continue;
+      lastSliver.set(top, Math.floor(left));
+    }
+    const { fill, rim, ink } = looks.get(op) ?? lookOf(op);
+    const drawn = Math.max(1, right - left);
+    pen.fillStyle = rim;
+    pen.fillRect(left, top, drawn, SLICE_HEIGHT);
+    pen.fillStyle = fill;
+    if (drawn > 2) pen.fillRect(left + 0.5, top + 0.5, drawn - 1, SLICE_HEIGHT - 1);
+
+    const textLeft = Math.max(0, left) + 3;
+    const textRight = Math.min(width, bands[slices.track[at]]?.open ? right : x(until[at]));
+    const letters = Math.floor((textRight - textLeft - 2) / LETTER_WIDTH);
+    if (letters >= SHORTEST_LABEL) {
+      const text = op < 0 ? labels[slices.label[at]] : report.structure.ops.name[op];
+      pen.fillStyle = ink;
+      pen.fillText(shorten(text, letters, op >= 0), textLeft, top + 11, textRight - textLeft - 2);
+    }
+    if (critical.has(op)) {
+      pen.fillStyle = theme.critical;
+      pen.fillRect(left, top + SLICE_HEIGHT - 2, drawn, 4);
+    }
+  }
+}
+
+function paintSelection({ pen, report, model, theme, box, width }: Scene): void {
+  const current = model.current.value;
+  pen.strokeStyle = theme.accent;
+  pen.fillStyle = theme.accent;
+  if (report.selection.value?.kind !== "op") return;
+  for (const at of model.selected.value) {
+    const { left, right, top } = box(at);
+    if (right < 0 || left > width) continue;
+    pen.lineWidth = at === current ? 2 : 1;
+    pen.strokeRect(left, top, Math.max(2, right - left), SLICE_HEIGHT);
+  }
+  if (current === null) return;
+  const target = box(current);
+  const [endX, endY] = [target.left - 1, target.top + SLICE_HEIGHT / 2];
+  pen.lineWidth = 1.25;
+  for (const at of model.producers.value) {
+    const { right, top } = box(at);
+    const [startX, startY] = [Math.max(-10, right), top + SLICE_HEIGHT / 2];
+    if (target.left > width + 10 && startX > width) continue;
+    // On its own lane an arrow arches, or it would strike through the labels.
+    const arch = top === target.top ? -LANE_HEIGHT * 0.8 : 0;
+    const bend = Math.max(14, Math.abs(endX - startX) / 3);
+    pen.beginPath();
+    pen.moveTo(startX, startY);
+    pen.bezierCurveTo(startX + bend, startY + arch, endX - bend, endY + arch, endX - 4, endY);
+    if (target.right >= 0) pen.stroke();
+    pen.fill(new Path2D(`M${startX - 2.5} ${startY}a2.5 2.5 0 1 0 0-.01zM${endX} ${endY}l-7 -4v8z`));
+  }
+}
+
+function paintAxis({ pen, report, theme, from, to, x, width, height }: Scene): void {
+  pen.fillStyle = theme.surface;
+  pen.fillRect(0, 0, width, AXIS_HEIGHT);
+  const ticks = scaleLinear([from, to], [0, width]).ticks(Math.max(2, width / 120));
+  for (const tick of ticks) {
+    pen.fillStyle = theme.strong;
+    pen.fillRect(Math.round(x(tick)), AXIS_HEIGHT - 9, 1, 9);
+    pen.fillStyle = theme.muted;
+    pen.fillText(formatTick(tick, (ticks[1] ?? to) - ticks[0]), x(tick) + 4, 14);
+  }
+  pen.fillStyle = theme.border;
+  pen.fillRect(0, AXIS_HEIGHT - 1, width, 1);
+
+  let lastLine = Number.NEGATIVE_INFINITY;
+  pen.fillStyle = theme.strong;
+  for (const step of report.structure.steps) {
+    const left = Math.round(x(step.start_us));
+    if (left < 1 || left > width || left - lastLine < 6) continue;
+    pen.fillRect(left, AXIS_HEIGHT, 1, height);
+    lastLine = left;
+  }
+}
+
+export function paint(canvas: HTMLCanvasElement, report: Report, model: TimelineModel, viewport: Viewport): void {
+  const pen = canvas.getContext("2d");
+  const data = model.data.value;
+  if (!pen || !data || viewport.width <= 0) return;
+  const [width, height] = [viewport.width, viewport.height].map((size) => Math.round(size * devicePixelRatio));
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+  pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  pen.clearRect(0, 0, viewport.width, viewport.height);
+  const scene = sceneOf(pen, report, model, data, viewport);
+  pen.font = `11px ${scene.theme.font}`;
+  for (const layer of [paintTracks, paintSlices, paintSelection, paintAxis]) layer(scene);
+}

@@ -1,0 +1,77 @@
+/** Questions about the slices that are loaded. A slice is its position in the columns. */
+import type { StepInfo, Timeline } from "../data/wire";
+import type { Span } from "./span";
+
+type Slices = Timeline["slices"];
+
+export const endOf = (slices: Slices, at: number) => slices.start_us[at] + slices.duration_us[at];
+
+export function slicesOf(slices: Slices, ops: ReadonlySet<number>): number[] {
+  const found: number[] = [];
+  slices.op.forEach((op, at) => {
+    if (ops.has(op)) found.push(at);
+  });
+  return found;
+}
+
+export function extentOf(slices: Slices, chosen: number[]): Span | null {
+  if (chosen.length === 0) return null;
+  return { from: slices.start_us[chosen[0]], to: chosen.reduce((end, at) => Math.max(end, endOf(slices, at)), 0) };
+}
+
+/** For each slice, when the first one nested in it starts, or else when it ends. */
+export function uncoveredUntil(slices: Slices): Float64Array {
+  const until = Float64Array.from(slices.op, (_, at) => endOf(slices, at));
+  const latest: number[] = [];
+  slices.track.forEach((track, at) => {
+    const before = latest[track];
+    if (before !== undefined) until[before] = Math.min(until[before], slices.start_us[at]);
+    latest[track] = at;
+  });
+  return until;
+}
+
+/** The innermost slice at a time on a track, or the nearest within `reach`. `depth` null takes any lane. */
+export function sliceAt(
+  slices: Slices,
+  track: number,
+  depth: number | null,
+  time: number,
+  reach: number,
+): number | null {
+  let best: number | null = null;
+  let bestScore = Number.POSITIVE_INFINITY;
+  for (let at = 0; at < slices.op.length && slices.start_us[at] <= time + reach; at++) {
+    if (slices.track[at] !== track || (depth !== null && slices.depth[at] !== depth)) continue;
+    const distance = Math.max(0, slices.start_us[at] - time, time - endOf(slices, at));
+    // A sliver is drawn over whatever holds it, so being near one beats being inside the other.
+    const sliver = slices.duration_us[at] < reach;
+    if (distance > reach) continue;
+    const score = (sliver ? distance / 2 : distance + reach / 4) - slices.depth[at] * reach * 1e-6;
+    if (score < bestScore) [best, bestScore] = [at, score];
+  }
+  return best;
+}
+
+/** For each producer, its last slice to start before `target` in the same step, on the same side if it has one. */
+export function producerSlices(timeline: Timeline, steps: StepInfo[], target: number, producers: number[]): number[] {
+  const { slices, tracks } = timeline;
+  const start = slices.start_us[target];
+  const stepStart = steps.findLast((step) => step.start_us <= start)?.start_us ?? 0;
+  const onTargetSide = (at: number) => tracks[slices.track[at]].side === tracks[slices.track[target]].side;
+  const latest = new Map<number, number>();
+  for (const at of slicesOf(slices, new Set(producers))) {
+    if (at === target || slices.start_us[at] < stepStart || slices.start_us[at] > start) continue;
+    const known = latest.get(slices.op[at]);
+    if (known === undefined || onTargetSide(at) || !onTargetSide(known)) latest.set(slices.op[at], at);
+  }
+  return [...latest.values()];
+}
+
+/** The next or previous slice of an op on the same track. */
+export function neighbourOf(slices: Slices, from: number, by: 1 | -1): number | null {
+  for (let at = from + by; at >= 0 && at < slices.op.length; at += by) {
+    if (slices.track[at] === slices.track[from] && slices.op[at] >= 0) return at;
+  }
+  return null;
+}

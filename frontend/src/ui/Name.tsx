@@ -1,0 +1,14 @@
+import { splitName } from "../data/ops";
+
+/** An op's name on one line. Where it does not fit it loses its start, since the end tells ops apart. */
+export function Name({ name }: { name: string }) {
+  const [scope, leaf] = splitName(name);
+  return (
+    <span class="name" title={name}>
+      <bdi dir="ltr">
+        <span class="name-scope">{scope}</span>
+        {leaf}
+      </bdi>
+    </span>
+  );
+}

@@ -1,0 +1,29 @@
+import type { RefObject } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { Resource } from "../state/resource";
+
+/** An element's inner size. It keeps the last one while another tab shows and ours is 0 px high. */
+export function useSize(element: RefObject<HTMLElement | null>): { width: number; height: number } {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const target = element.current;
+    if (!target) return;
+    const measure = () => {
+      const { clientWidth: width, clientHeight: height } = target;
+      if (width && height)
+        setSize((last) => (last.width === width && last.height === height ? last : { width, height }));
+    };
+    const observer = new ResizeObserver(measure);
+    observer.observe(target);
+    measure();
+    return () => observer.disconnect();
+  }, [element]);
+  return size;
+}
+
+/** A Resource that lasts until `inputs` change or the component goes. */
+export function useResource<T>(request: () => Promise<T> | null, inputs: unknown[]): Resource<T> {
+  const resource = useMemo(() => new Resource(request), inputs);
+  useEffect(() => resource.dispose, [resource]);
+  return resource;
+}

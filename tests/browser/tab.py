@@ -1,0 +1,62 @@
+"""The GraphTrace tab as a test sees it."""
+
+from urllib.parse import parse_qsl, quote, urlsplit
+
+from playwright.sync_api import FrameLocator, Locator, Page, expect
+
+FRAME = 'iframe[src$="name=graphtrace"]'
+_PREFIX = "p.graphtrace."
+
+
+def link(url: str, **view: str) -> str:
+    """The address of the tab, with these fields of frontend/src/state/view.ts set."""
+    return f"{url}#graphtrace" + "".join(f"&{_PREFIX}{key}={quote(value, safe='')}" for key, value in view.items())
+
+
+class Tab:
+    """`root` is the document that we draw in: a frame of TensorBoard's, or an exported page."""
+
+    def __init__(self, page: Page, root: FrameLocator | Page) -> None:
+        self.page = page
+        self.root = root
+        self.summary = root.get_by_role("region", name="Summary")
+        self.table = root.get_by_role("region", name="Table", exact=True)
+        self.graph = root.locator("section.centre")
+        self.details = root.get_by_role("region", name="Details", exact=True)
+        self.timeline = root.get_by_role("region", name="Timeline", exact=True)
+        self.search = root.get_by_role("searchbox", name="Search")
+        self.notices = root.get_by_role("list", name="Notices")
+        self.rows = self.table.locator("tbody tr")
+        self.selected_name = self.details.locator(".full-name")
+        self.inputs = self.details.get_by_role("list", name="Inputs", exact=True).get_by_role("listitem")
+
+    def ready(self) -> "Tab":
+        """Waits until the report, or the page that stands in for it, is there."""
+        expect(self.root.locator("main")).to_have_attribute("aria-busy", "false")
+        return self
+
+    def picker(self, label: str) -> Locator:
+        return self.root.get_by_role("combobox", name=label, exact=True)
+
+    def button(self, name: str) -> Locator:
+        return self.root.get_by_role("button", name=name, exact=True)
+
+    def row(self, name: str) -> Locator:
+        return self.rows.filter(has=self.root.get_by_title(name, exact=True))
+
+    def select(self, name: str) -> None:
+        """Selects an op as a user would who knows its name."""
+        self.search.fill(name)
+        self.row(name).first.click()
+        expect(self.selected_name).to_have_text(name)
+        self.search.fill("")
+        self.search.blur()
+
+    def press(self, key: str) -> None:
+        """Presses one of the keys that work anywhere in the tab."""
+        self.button("Keyboard shortcuts").press(key)
+
+    def view(self) -> dict[str, str]:
+        """The view as the address has it."""
+        entries = parse_qsl(urlsplit(self.page.evaluate("location.href")).fragment, keep_blank_values=True)
+        return {key.removeprefix(_PREFIX): value for key, value in entries if key.startswith(_PREFIX)}
