@@ -1,4 +1,4 @@
-"""Finds the branches and loop bodies that did not run. Silence alone proves nothing, so something else must have run."""
+"""Finds the branches and loop bodies that did not run. Silence proves nothing unless something else ran."""
 
 from collections import defaultdict
 

@@ -113,7 +113,7 @@ def _follow(trace: Trace, context: Ints, run_of: Ints, event: int) -> tuple[int,
 def _number_unnamed(
     trace: Trace, context: Ints, chains: list[tuple[int, Site]], anchor: Ints, label: Ints
 ) -> dict[int, int]:
-    """Gives root events that ran much the same ops the same number. Cheap ops come and go, so sets need not be equal."""
+    """Gives one number to root events that ran much the same ops. Cheap ops come and go, so the sets may differ."""
     nameless = {root: site.function.kind for root, site in chains if site.function.kind in ("unnamed", "data")}
     root = ints(root if root in nameless else -1 for root, _ in chains)[anchor] if nameless else anchor[:0]
     chosen = np.flatnonzero(root >= 0)

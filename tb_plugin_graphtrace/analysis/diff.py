@@ -111,7 +111,8 @@ def _pair_rows(before: list[Row], after: list[Row]) -> list[tuple[int, int]]:
         (_bare, _unnumbered),
         (_unnumbered, _bare),
     ]
-    left, right, pairs = set(range(len(before))), set(range(len(after))), []
+    left, right = set(range(len(before))), set(range(len(after)))
+    pairs: list[tuple[int, int]] = []
     for old_key, new_key in stages:
         groups: dict[Hashable, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
         for side, (rows, unpaired, key) in enumerate(((before, left, old_key), (after, right, new_key))):

@@ -102,7 +102,8 @@ def _tiny_ops(timing: Timing, stats: Stats, roles: Roles) -> Iterator[Finding]:
         yield Finding(
             "tiny_ops",
             "Thousands of tiny ops run in each step. Batch them, or let XLA fuse them with jit_compile=True.",
-            f"{counted(round(runs), 'kernel')} a step average under {_TINY_US} µs, and make {share_text(time, total)} of the op time.",
+            f"{counted(round(runs), 'kernel')} a step average under {_TINY_US} µs, "
+            f"and make {share_text(time, total)} of the op time.",
             np.unique(timing.group_row[tiny]).tolist(),
         )
 

@@ -22,6 +22,12 @@ _FUSABLE = re.compile(
 )
 _MAX_CHAIN = 12
 
+UNARY_CHAIN = "_UnaryOpsComposition"
+_UNARY = re.compile(
+    r"Abs|A?(Cos|Sin|Tan)h?|A(cos|sin|tan)h?|Ceil|Floor|Rint|Round|Exp(m1)?|Inv|Log(1p)?|Neg|Reciprocal|Rsqrt|Sqrt"
+    r"|Square|Sigmoid|Relu6?|S?[Ee]lu"
+)
+
 
 class Fusion(NamedTuple):
     worker: int
@@ -59,3 +65,14 @@ def find_fusion(graph: Graph, last: int, worker_type: str, survives: Callable[[i
     while grown := {i for i in visited - members if any(given.op in members for given in graph.ops[i].inputs)}:
         members |= grown
     return Fusion(workers[0], sorted(members - {workers[0]}), len(workers) == 1)
+
+
+def unary_chain(graph: Graph, last: int, survives: Callable[[int], bool]) -> list[int]:
+    """The element-wise ops that were composed into the one after them. None of them does more work than another."""
+    members: list[int] = []
+    while len(members) < _MAX_CHAIN and graph.ops[last].inputs:
+        last = graph.ops[last].inputs[0].op
+        if last < 0 or survives(last) or not _UNARY.fullmatch(graph.ops[last].type) or len(graph.consumers[last]) > 1:
+            break
+        members.append(last)
+    return members

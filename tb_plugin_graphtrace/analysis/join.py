@@ -59,7 +59,7 @@ def _timing(trace: Trace, placement: Placement) -> Timing:
         [Ran(*each) for each in zip(sites, map(trace.labels.__getitem__, labels), totals, strict=True)]
     )
     groups = [
-        KernelGroup(row, each_label, *devices[each_device], match, site.folding)
+        KernelGroup(row, each_label, devices[each_device][0], devices[each_device][1], match, site.folding)
         for (row, match), each_label, each_device, site in zip(
             placed, labels, device[examples].tolist(), sites, strict=True
         )

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable
 
 from ..model.keras import KerasModel
+from .names import without_outer_scopes
 
-# Scopes that wrap a model's own without being part of it.
-_WRAPPER = re.compile(r"(Stateful)?PartitionedCall(_\d+)?|gradient_tape|gradients(_\d+)?|replica_\d+")
 _NUMBERED = re.compile(r"(.*)_\d+")
 
 
@@ -15,7 +14,7 @@ class LayerFinder:
         self._paths = {layer.path for layer in model.layers}
         self._root = model.layers[0].path
         # Some Keras versions number every scope, so that the trace's dense_1 is the config's dense.
-        scopes = {scope for name in names for scope in name.split("/", 3)[:3]}
+        scopes = {without_outer_scopes(name).partition("/")[0] for name in names}
         self._all_numbered = self._root not in scopes and f"{self._root}_1" in scopes
 
     def _child(self, path: str, scope: str) -> str | None:
@@ -28,14 +27,11 @@ class LayerFinder:
 
     def find(self, name: str) -> tuple[str, str] | None:
         """The path of the innermost layer, and the rest of the name."""
-        scopes = name.split("/")
-        position = 0
-        while position < len(scopes) - 1 and _WRAPPER.fullmatch(scopes[position]):
-            position += 1
-        path = self._child("", scopes[position]) if position < len(scopes) - 1 else None
+        scopes = without_outer_scopes(name).split("/")
+        path = self._child("", scopes[0]) if len(scopes) > 1 else None
         if path is None:
             return None
-        position += 1
+        position = 1
         while position < len(scopes) - 1 and (child := self._child(path, scopes[position])):
             path, position = child, position + 1
         return path, "/".join(scopes[position:])

@@ -29,7 +29,8 @@ def _xla_waits(trace: Trace) -> Ints:
     )
     events = np.flatnonzero(launches[trace.label] & ~trace.on_device)
     starts = np.sort(trace.start[trace.of_kind(Kind.XLA_OP) & ~trace.on_device])
-    return events[np.searchsorted(starts, trace.start[events]) < np.searchsorted(starts, trace.end[events])]
+    waits: Ints = events[np.searchsorted(starts, trace.start[events]) < np.searchsorted(starts, trace.end[events])]
+    return waits
 
 
 def _eager_waits(trace: Trace, parent: Ints) -> Ints:
@@ -38,7 +39,7 @@ def _eager_waits(trace: Trace, parent: Ints) -> Ints:
     callers = nearest(parent, trace.of_kind(Kind.EAGER_OP, Kind.CALL, Kind.DATA_CALL, Kind.ITERATOR, Kind.EXECUTOR))
     runs = runs[(callers[runs] >= 0) & (trace.kind[callers[runs]] == Kind.EAGER_OP)]
     if not runs.size:
-        return runs
+        return np.empty(0, np.int64)
     executors = nearest(parent, trace.of_kind(Kind.EXECUTOR))[trace.of_kind(Kind.OP)]
     waits: Ints = callers[runs[np.isin(trace.link[runs], trace.link[executors[executors >= 0]])]]
     return waits

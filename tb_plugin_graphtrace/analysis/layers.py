@@ -45,6 +45,11 @@ def row_roles(report: Report) -> Roles:
         while depth < len(scopes[index]) and scopes[index][:depth] in containers:
             depth += 1
         layers[index] = "/".join(scopes[index][:depth]) or None
+    # The gradient of an op in no scope has a scope, named for that op. It is no layer.
+    forward = {layer for layer, phase in zip(layers, phases, strict=True) if phase == "forward"}
+    layers = [
+        layer if layer in forward or row.op is None else None for layer, row in zip(layers, report.rows, strict=True)
+    ]
     for shown in report.graphs:
         _credit_gradient_calls(shown, phases, layers)
         _credit_updates(shown, phases, layers)

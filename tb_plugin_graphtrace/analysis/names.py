@@ -7,6 +7,11 @@ _COUNTER = re.compile(r"(/(?:body|cond|then|else|branch\d+))/_\d+(?=/)")
 _CALL_WRAPPER = re.compile(r"(?:^|(?<=/))(?:Stateful)?PartitionedCall(?:_\d+)?/")
 _FUNCTION = re.compile(r"__(?:inference|forward|backward)_(.*)_\d+")
 _XLA_FUNCTION = re.compile(r"a?_+inference_(.*?)_\d+_.*")
+# Scopes that come before a model's own without being part of it.
+_OUTER_SCOPES = re.compile(
+    r"(?:(?:(?:Stateful)?PartitionedCall|gradient_tape|gradients|replica|(?:while|cond)(?:_\d+)?(?:_grad)?|body|then|else"
+    r"|(?:Stateless)?If)(?:_\d+)?/)*"
+)
 _SUFFIX = re.compile(r"(?:_\d+)+(?=/)")
 
 # Each gives, as its group, the node that a node was made from or for.
@@ -23,6 +28,7 @@ _DERIVED = [
         r"GroupCrossDeviceControlEdges_\d+/(.+)",
         r"Func/(.+)",
         r"(.+)_RetVal",
+        r"(.+)/unary_ops_composition",
     )
 ]
 _ARITHMETIC = re.compile(r"((?:.*?/)?)ArithmeticOptimizer/(.+)")
@@ -36,6 +42,12 @@ def without_counters(name: str) -> str:
 
 def without_call_wrappers(name: str) -> str:
     return _CALL_WRAPPER.sub("", name) if "PartitionedCall" in name else name
+
+
+def without_outer_scopes(name: str) -> str:
+    """ "while/body/gradient_tape/net/dense/MatMul" is "net/dense/MatMul"."""
+    found = _OUTER_SCOPES.match(name)
+    return name[found.end() :] if found else name
 
 
 def without_scope_suffixes(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from ..model.graph import Graph, reachable
 from ..model.report import Report, Row
-from .names import without_call_wrappers
+from .names import without_call_wrappers, without_outer_scopes
 
 Phase = Literal["forward", "backward", "optimizer", "input", "other"]
 PHASES: tuple[Phase, ...] = get_args(Phase)
@@ -33,7 +33,7 @@ def user_scopes(name: str) -> list[str]:
 
 @functools.lru_cache(maxsize=1 << 12)
 def _scopes(path: str) -> tuple[str, ...]:
-    path = _WRAPPER_SCOPE.sub("", without_call_wrappers(path + "/"))
+    path = _WRAPPER_SCOPE.sub("", without_call_wrappers(without_outer_scopes(path + "/")))
     while (unwrapped := _TRANSFORM.sub(r"\1", path)) != path:
         path = unwrapped
     return tuple(filter(None, path.split("/")))

@@ -9,7 +9,8 @@ from ..model.graph import Graph
 from ..model.report import Category, Match, Row, ShownGraph
 from ..model.trace import Kind, Label, Trace
 from .calls import Function, Site
-from .fusion import find_fusion, fused_worker_type
+from .fusion import UNARY_CHAIN, find_fusion, fused_worker_type, unary_chain
+from .matching import Found
 from .names import function_name, without_counters
 from .pairing import Pair, Pairing, RanOp
 from .rows import RowTable
@@ -68,14 +69,22 @@ class Placement:
             for each in ran
             if each.label.kind == Kind.XLA_OP and each.site.function.kind == "named"
         }
+        # Tracing also folds constants, under the Python function's name.
+        traced = {
+            function_name(site.function.name): site.function
+            for site, _, _ in ran
+            if not site.folding and site.function.name
+        }
         functions: list[Function | None] = []
         for site, label, _ in ran:
             if label.kind == Kind.XLA_OP:
                 wanted_as_hlo = self._table.is_shown(self._program(label))
                 caller = callers.get(label.program, Function("unnamed", label.module))
                 functions.append(None if wanted_as_hlo else caller)
+            elif label.kind != Kind.OP or site.function.kind == "eager":
+                functions.append(None)
             else:
-                functions.append(site.function if label.kind == Kind.OP and site.function.kind != "eager" else None)
+                functions.append(traced.get(site.function.name, site.function) if site.folding else site.function)
         return functions
 
     def _program(self, label: Label) -> Graph | None:
@@ -98,19 +107,22 @@ class Placement:
 
     def _place_on_graph(self, ran: list[Ran], shown: ShownGraph, indexes: list[tuple[int, Pair]]) -> None:
         graph, matcher, rows = shown.graph, self._pairing.matcher(shown.graph), self._table.rows
-        found = {}
+        found: dict[int, Found] = {}
         absorbed: list[tuple[int, int]] = []
         for index, pair in indexes:
             site, label, _ = ran[index]
-            ops = [op for name in self._op_names(label) if (op := matcher.find(name, label.type, site.path, pair.base))]
+            matches = (matcher.find(name, label.type, site.path, pair.base) for name in self._op_names(label))
+            ops = list(filter(None, matches))
             if ops:
                 renamed = label.kind == Kind.XLA_OP and ops[0].match == "exact"
                 found[index] = ops[0]._replace(match="rewritten") if renamed else ops[0]
                 absorbed += [(other.op, ops[0].op) for other in ops[1:] if other.match != "guess"]
         timed = {op for op, match in found.values() if match != "guess"}
         optimized = optimized_names(graph, self._trace) or frozenset()
-        named = {op for index, (op, _) in found.items() if graph.ops[op].name.endswith(ran[index].label.name)} | {
-            op for op, match in found.values() if match == "exact"
+        named = {
+            op
+            for index, (op, _) in found.items()
+            if graph.ops[op].name.endswith(without_counters(ran[index].label.name))
         }
 
         def survives(op: int) -> bool:
@@ -126,6 +138,8 @@ class Placement:
                 if fusion is not None:
                     op = fusion.worker
                     absorbed += [(member, op) for member in fusion.members]
+            elif ran[index].label.type == UNARY_CHAIN:
+                absorbed += [(member, op) for member in unary_chain(graph, op, survives)]
             self._placed[index] = Placed(shown.first_row + op, match)
         for member, worker in absorbed:
             if member != worker:

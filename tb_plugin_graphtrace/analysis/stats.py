@@ -40,7 +40,7 @@ def warm_up_note(steps: Steps, stats: Stats) -> str | None:
         else "traced, compiled or took over twice the median"
     )
     fate = "left out" if min(stats.steps) >= steps.warm_up else "included in this choice"
-    return f"Warm-up is {fate}: the first {counted(steps.warm_up, 'step')}, which {cause}."
+    return f"Warm-up is {fate}: the first {'step' if steps.warm_up == 1 else f'{steps.warm_up} steps'}, which {cause}."
 
 
 def typical_step(steps: Steps, chosen: list[int]) -> int | None:

@@ -94,9 +94,8 @@ def diff(arguments: Namespace) -> int:
     growth = 100 * (found.after_step_us / found.before_step_us - 1) if found.before_step_us else 0.0
     shown = found.ops[: arguments.top]
     if not _printed_as_data(arguments, dataclasses.replace(found, ops=shown), results.Change, shown):
-        say(
-            f"Median step: {duration_text(found.before_step_us)} → {duration_text(found.after_step_us)} ({growth:+.1f}%)\n"
-        )
+        before, after = duration_text(found.before_step_us), duration_text(found.after_step_us)
+        say(f"Median step: {before} → {after} ({growth:+.1f}%)\n")
         shown = shown[: arguments.top or TABLE_ROWS]
         rows = [
             (

@@ -21,7 +21,9 @@ def explain(arguments: Namespace) -> int:
 
 
 def _tensor(tensor: Tensor) -> str:
-    return " ".join(filter(None, (tensor.dtype, tensor.shape, tensor.bytes and f"({bytes_text(tensor.bytes)})")))
+    return " ".join(
+        filter(None, (tensor.dtype, tensor.shape, f"({bytes_text(tensor.bytes)})" if tensor.bytes else None))
+    )
 
 
 def _section(title: str, rows: Sequence[Sequence[object]]) -> None:
@@ -34,8 +36,8 @@ def _describe(op: Explanation) -> None:
     say(f"{op.name}  ({op.type}{f', in {op.graph}' if op.graph else ''})")
     say(f"{op.status}: {op.reason}" if op.status else "There is no trace, so it has no time and no status.")
     if op.count:
-        times = f"mean {duration_text(op.mean_us)}, median {duration_text(op.median_us)}, spread {duration_text(op.spread_us)}"
-        say(f"Per step: {times}. It ran {counted(op.count, 'time')}.")
+        mean, median, spread = map(duration_text, (op.mean_us, op.median_us, op.spread_us))
+        say(f"Per step: mean {mean}, median {median}, spread {spread}. It ran {counted(op.count, 'time')}.")
     if op.variable:
         say(f"Variable {op.variable.name or '(its name is not in the file)'}: {op.variable.access}.")
     elif op.captured_as:

@@ -18,12 +18,11 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "event_metadata": (4, "[EventMetadataEntry]"),
         "stat_metadata": (5, "[StatMetadataEntry]"),
     },
-    # Events stay encoded, and NumPy decodes them in bulk.
     "XLine": {
         "id": (1, "int64"),
         "name": (2, "bytes"),
         "timestamp_ns": (3, "int64"),
-        "events": (4, "[bytes]"),
+        "events": (4, "[XEvent]"),
         "display_name": (11, "bytes"),
     },
     "XEvent": {
@@ -116,7 +115,8 @@ def _message_class(name: str, pool: Any = _POOL) -> Any:
 
 
 XSpace = _message_class("XSpace")
-XEvent = _message_class("XEvent")
+XPlane = _message_class("XPlane")
+XLine = _message_class("XLine")
 SavedModel = _message_class("SavedModel")
 HloProto = _message_class("HloProto")
 

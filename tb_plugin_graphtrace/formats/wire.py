@@ -1,6 +1,6 @@
 """Decodes many small protobuf messages at once, one field of each per round."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,16 @@ def tag(number: int, wire_type: int) -> int:
     return number << 3 | wire_type
 
 
+def read_varint(data: bytes, at: int) -> tuple[int, int]:
+    """A varint and the position after it."""
+    value = 0
+    for count, byte in enumerate(data[at : at + 10]):
+        value |= (byte & 0x7F) << 7 * count
+        if byte < 0x80:
+            return value, at + count + 1
+    raise DecodeError("a number has no end")
+
+
 class Fields(NamedTuple):
     """One field from each of some messages. For BYTES, `value` is the length of the payload at `after`."""
 
@@ -35,21 +45,52 @@ class Fields(NamedTuple):
 
 
 class Messages:
-    """Encoded messages laid end to end; message i is `data[start[i]:end[i]]`."""
+    """A buffer that holds many encoded messages."""
 
-    def __init__(self, encoded: Sequence[bytes]) -> None:
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
-        self.end: Ints = np.cumsum(lengths)
-        self.start: Ints = self.end - lengths
-        self.data = b"".join(encoded) + _PADDING
-        self._bytes = np.frombuffer(self.data, np.uint8)
+    def __init__(self, data: bytes) -> None:
+        self.size, self.data = len(data), data + _PADDING
+        self.bytes = np.frombuffer(self.data, np.uint8)
         self._words: NDArray[np.uint64] = np.ndarray((len(self.data) - 7,), "<u8", self.data, strides=(1,))
+
+    def repeated(self, field_tag: int, likely: Ints) -> tuple[Ints, Ints]:
+        """The starts and ends of the messages with which the buffer begins, as far as they are whole.
+
+        Only a message's length leads to the next, which a Python loop would take seconds to follow. So the caller
+        guesses where they start, and each stretch of guesses that lead to one another is taken at once. A wrong or
+        missing guess costs one turn of the loop, and never a wrong result.
+        """
+        length, start = self.varints(likely + 1)
+        whole = (length >= 0) & (length <= self.size - start)
+        likely, start, end = likely[whole], start[whole], (start + length)[whole]
+        last_of_stretch = np.flatnonzero(end != np.append(likely[1:], -1))
+        starts, ends, at = [start[:0]], [end[:0]], 0
+        while at < self.size and self.data[at] == field_tag:
+            first = int(likely.searchsorted(at))
+            if first < len(likely) and likely[first] == at:
+                stretch = slice(first, last_of_stretch[last_of_stretch.searchsorted(first)] + 1)
+                starts.append(start[stretch])
+                ends.append(end[stretch])
+            else:
+                size, payload = read_varint(self.data, at + 1)
+                if payload + size > self.size:
+                    break
+                starts.append(np.array([payload], np.int64))
+                ends.append(starts[-1] + size)
+            at = int(ends[-1][-1])
+        return np.concatenate(starts), np.concatenate(ends)
 
     def varints(self, at: Ints) -> tuple[Ints, Ints]:
         """The varint at each position, and the position after it."""
-        first = self._bytes[at]
-        if not first.size or first.max() < 0x80:
-            return first.astype(np.int64), at + 1
+        first = self.bytes[at]
+        longer = np.flatnonzero(first >= 0x80)
+        if 2 * len(longer) > len(at):
+            return self._long_varints(at)
+        value, after = first.astype(np.int64), at + 1
+        if longer.size:
+            value[longer], after[longer] = self._long_varints(at[longer])
+        return value, after
+
+    def _long_varints(self, at: Ints) -> tuple[Ints, Ints]:
         word = self._words[at]
         stops = ~word & _HIGH_BITS
         below_first_stop = (stops - _u(1)) & ~stops
@@ -59,15 +100,15 @@ class Messages:
         after = at + (((below_first_stop & _LOW_BITS) * _LOW_BITS) >> _u(56)).view(np.int64)
         long = np.flatnonzero(stops == 0)
         if long.size:
-            ninth = self._bytes[at[long] + 8].astype(np.uint64)
+            ninth = self.bytes[at[long] + 8].astype(np.uint64)
             has_tenth = ninth >> _u(7)
-            word[long] |= ((ninth & _u(0x7F)) << _u(56)) | ((self._bytes[at[long] + 9] & has_tenth) << _u(63))
+            word[long] |= ((ninth & _u(0x7F)) << _u(56)) | ((self.bytes[at[long] + 9] & has_tenth) << _u(63))
             after[long] += 1 + has_tenth.view(np.int64)
         return word.view(np.int64), after
 
     def leading_id(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         """Field 1, which encoders write first and leave out when it is 0, and where the other fields start."""
-        present = (self._bytes[start] == tag(1, VARINT)) & (start < end)
+        present = (self.bytes[start] == tag(1, VARINT)) & (start < end)
         value, after = self.varints(start + 1)
         return (value, after) if present.all() else (value * present, np.where(present, after, start))
 

@@ -16,7 +16,7 @@ _COMPRESS_FROM = 1 << 14
 def json_response(request: Request, payload: object, status: int = 200) -> Response:
     body = json.dumps(payload, separators=(",", ":"), allow_nan=False).encode()
     response = Response(body, status, _HEADERS, "application/json")
-    if len(body) > _COMPRESS_FROM and "gzip" in request.accept_encodings:
+    if len(body) > _COMPRESS_FROM and request.accept_encodings.quality("gzip"):
         response.set_data(gzip.compress(body, compresslevel=1))
         response.content_encoding = "gzip"
     return response

@@ -1,4 +1,4 @@
-"""Indexes an event file one record at a time, so that memory does not follow its size and a reload reads only the tail."""
+"""Indexes an event file a record at a time: memory does not follow its size, and a reload reads only the tail."""
 
 import re
 from collections.abc import Iterator

@@ -177,7 +177,8 @@ class _Inliner:
     def _connect(self, frame: _Frame) -> None:
         ops = self._graph.ops
         for index in range(frame.first_op, frame.first_op + len(frame.nodes)):
-            inputs, controls = [], []
+            inputs: list[Input] = []
+            controls: list[int] = []
             for spelled in self._nodes[index].input:
                 if not spelled.startswith("^"):
                     inputs.append(self._resolve(frame, spelled))

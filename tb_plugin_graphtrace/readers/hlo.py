@@ -71,7 +71,7 @@ class _InstructionFacts(OpFacts):
 
     def origins(self) -> list[str]:
         # Last first, since the root of a fusion comes last; a product or convolution outweighs it.
-        inner = sorted(self._fused()[::-1], key=lambda each: each.opcode not in _HEAVY_OPCODES)
+        inner = sorted(self._fused(), key=lambda each: each.opcode in _HEAVY_OPCODES)[::-1]
         return [name for name in dict.fromkeys(map(_origin, [self._instruction, *inner])) if name]
 
     def attrs(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from ..model.trace import Kind, Label, Track
 
 # Stats that tell events of one name apart.
 DESCRIBING_STATS = (
-    *("eager_op", "is_func", "tf_function_call", "name"),
+    *("eager_op", "is_func", "tf_function_call", "name", "kernel_type"),
     *("hlo_op", "hlo_module", "program_id", "tf_op", "level 0"),
 )
 # Stats that tie one event to another; the first that an event has is its link.
@@ -107,7 +107,7 @@ def _host_label(name: str, stats: Stats, link: str | None) -> Label:
         return Label(name, Kind.ITERATOR, name, "Dataset")
     if name == "ExecutorState::Process":
         return Label(name, Kind.EXECUTOR)
-    if name == "ExecutorState::ProcessAsync::Start":
+    if name == "ExecutorState::ProcessAsync::Start" and not str(stats.get("kernel_type")).endswith("Recv"):
         return Label(name, Kind.ASYNC_OP, str(stats.get("name", "")))
     if name in ("FunctionRun", "SessionRun"):
         return Label(name, Kind.FUNCTION_RUN, str(stats.get("name", "")))

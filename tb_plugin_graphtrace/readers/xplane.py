@@ -1,12 +1,15 @@
-"""Reads a profiler's `*.xplane.pb`."""
+"""Reads a profiler's `*.xplane.pb` a piece at a time. protobuf parses the metadata, and NumPy the events."""
 
-from collections.abc import Callable
-from typing import IO, Any
+import io
+from collections.abc import Callable, Iterator
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from ..formats.protos import XSpace, text
+from ..formats.protos import XLine, XPlane, XSpace, text
+from ..formats.spans import Span, field_spans, read_range, split_message
+from ..formats.wire import BYTES, Messages, tag
 from ..model.columns import Ints
 from ..model.graph import Graph
 from ..model.messages import UnreadableError
@@ -14,72 +17,106 @@ from ..model.trace import Label, Trace, Track, ordered_trace
 from ..model.units import counted
 from . import hlo
 from .profiler_events import counted_lines, program_id, split_module, track_of
-from .xplane_events import PlaneDecoder, metadata_stats
+from .xplane_events import EVENT, PlaneDecoder, event_spans, metadata_stats
 
-_CHUNK = 1 << 15
+_PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
+_CHUNK_BYTES = 1 << 20
 _METADATA_PLANE = b"/host:metadata"
 # Lines whose clocks are further apart than this cannot share a time axis, nor fit 64 bits of picoseconds.
 _MAX_CLOCK_GAP_NS = 30 * 86_400 * 10**9
 
 
+class _Line(NamedTuple):
+    header: Any  # an XLine with the fields that come before its events
+    first_event: int
+    end: int
+
+
+class _Plane(NamedTuple):
+    header: Any  # an XPlane without its lines
+    lines: list[_Line]
+
+
 def read_xplane(stream: IO[bytes], on_progress: Callable[[float], None] = lambda _: None) -> Trace:
+    size = stream.seek(0, io.SEEK_END)
     try:
-        space = XSpace.FromString(stream.read())
-        if not space.planes and not space.errors:
+        spans, rest = split_message(stream, 0, size, _PLANE)
+        space, planes = XSpace.FromString(rest), [_plane(stream, span) for span in spans]
+        if not planes and not space.errors:
             raise UnreadableError("holds no profile data")
-        tracks, labels, chunks, notes = _decode(space, on_progress)
+        notes = [f"The profiler warned: {text(warning)}" for warning in space.warnings]
+        trace = _events(stream, planes, notes, lambda position: on_progress(position / size))
     except DecodeError as error:
         raise UnreadableError("is cut short or damaged, or is still being written: it is no whole XSpace") from error
-    errors = [text(error) for error in space.errors]
-    notes += [f"The profiler warned: {text(warning)}" for warning in space.warnings]
-    programs = _programs(space, labels, notes)
-    del space  # It is as large as the file, and sorting needs the room.
-    columns = [np.concatenate(column) for column in zip(*chunks, strict=True)]
-    del chunks
-    trace = ordered_trace(tracks, labels, *columns)
-    trace.programs, trace.errors, trace.notes = programs, errors, notes
+    trace.programs = _programs([plane.header for plane in planes], trace.labels, notes)
+    trace.errors, trace.notes = [text(error) for error in space.errors], notes
     return trace
 
 
-def _decode(
-    space: Any, on_progress: Callable[[float], None]
-) -> tuple[list[Track], list[Label], list[tuple[Ints, ...]], list[str]]:
-    lines = [line for plane in space.planes for line in plane.lines if line.events]
-    total, done, aggregates = sum(len(line.events) for line in lines), 0, 0
-    latest = max((line.timestamp_ns for line in lines), default=0)
-    origin = min((line.timestamp_ns for line in lines if latest - line.timestamp_ns < _MAX_CLOCK_GAP_NS), default=0)
+def _plane(stream: IO[bytes], span: Span) -> _Plane:
+    line_spans, rest = split_message(stream, span.payload, span.end, _LINE)
+    lines = []
+    for line in line_spans:
+        first = next((field.start for field in field_spans(stream, line.payload, line.end) if field.tag == EVENT), None)
+        if first is not None:
+            lines.append(_Line(XLine.FromString(read_range(stream, line.payload, first)), first, line.end))
+    return _Plane(XPlane.FromString(rest), lines)
+
+
+def _chunks(stream: IO[bytes], line: _Line) -> Iterator[tuple[Messages, Ints, Ints]]:
+    """Buffers of a line's events, with the start and end of each. Fields after them go into the line's header."""
+    at = line.first_event
+    while at < line.end:
+        field = next(field_spans(stream, at, line.end))
+        if field.tag != EVENT:
+            line.header.MergeFromString(read_range(stream, at, field.end))
+            at = field.end
+            continue
+        messages = Messages(read_range(stream, at, max(min(at + _CHUNK_BYTES, line.end), field.end)))
+        start, end = event_spans(messages)
+        if not end.size:
+            raise DecodeError("an event's tag is malformed")
+        yield messages, start, end
+        at += int(end[-1])
+
+
+def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_position: Callable[[int], None]) -> Trace:
+    clocks = [line.header.timestamp_ns for plane in planes for line in plane.lines]
+    latest = max(clocks, default=0)
+    origin = min((clock for clock in clocks if latest - clock < _MAX_CLOCK_GAP_NS), default=0)
+    if min(clocks, default=0) < origin:
+        notes.append("Some tracks use another clock, so their place on the time axis is unknown.")
     tracks: list[Track] = []
     labels: dict[Label, int] = {}
-    chunks: list[tuple[Ints, ...]] = [tuple(np.empty(0, kind) for kind in ("i4", "i8", "i8", "i4", "i8"))]
-    for plane in space.planes:
-        used = [line for line in plane.lines if line.events]
-        if not used:
-            continue
-        decoder = PlaneDecoder(plane, labels)
-        names = [text(line.name or line.display_name) or str(line.id) for line in used]
-        for line, name, reading in zip(used, names, counted_lines(text(plane.name), names), strict=True):
-            if reading is not None:
-                base = max(line.timestamp_ns - origin, 0) * 1000
-                for first in range(0, len(line.events), _CHUNK):
-                    events = decoder.decode(line.events[first : first + _CHUNK], reading)
-                    track = np.full(len(events.label), len(tracks), np.int32)
-                    chunks.append((track, events.offset + base, events.duration, events.label, events.link))
-                    aggregates += events.aggregates
-                    on_progress((done + first) / total)
-                tracks.append(track_of(text(plane.name), name, reading))
-            done += len(line.events)
-    notes = []
+    columns: list[list[Ints]] = [[np.empty(0, kind)] for kind in ("i4", "i8", "i8", "i4", "i8")]
+    aggregates = 0
+    for plane, lines in (plane for plane in planes if plane.lines):
+        decoder, readings = (
+            PlaneDecoder(plane, labels),
+            counted_lines(text(plane.name), [text(line.header.name) for line in lines]),
+        )
+        for line, reading in zip(lines, readings, strict=True):
+            if reading is None:
+                continue
+            base = max(line.header.timestamp_ns - origin, 0) * 1000
+            for chunk in _chunks(stream, line):
+                on_position(stream.tell())
+                events = decoder.decode(*chunk, reading)
+                track = np.full(len(events.label), len(tracks), np.int32)
+                for column, part in zip(columns, (track, events.offset + base, *events[1:4]), strict=True):
+                    column.append(part)
+                aggregates += events.aggregates
+            name = text(line.header.name or line.header.display_name) or str(line.header.id)
+            tracks.append(track_of(text(plane.name), name, reading))
     if aggregates:
         notes.append(f"{counted(aggregates, 'event')} with a total but no position in time are left out.")
-    if any(line.timestamp_ns < origin for line in lines):
-        notes.append("Some tracks use another clock, so their place on the time axis is unknown.")
-    return tracks, list(labels), chunks, notes
+    return ordered_trace(tracks, list(labels), *(np.concatenate(columns.pop(0)) for _ in range(len(columns))))
 
 
-def _programs(space: Any, labels: list[Label], notes: list[str]) -> dict[int, Graph]:
+def _programs(planes: list[Any], labels: list[Label], notes: list[str]) -> dict[int, Graph]:
     """The HLO of each program that ran; if the events name none, the largest one."""
     found: dict[int, tuple[str, bytes]] = {}
-    for plane in space.planes:
+    for plane in planes:
         if plane.name != _METADATA_PLANE:
             continue
         stat_names = {entry.key: text(entry.value.name) for entry in plane.stat_metadata}

@@ -1,6 +1,6 @@
 """Turns the encoded events of one XPlane into columns, with no Python loop over events."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ from ..model.columns import Ints, flags, group_rows, ints, lookup
 from ..model.trace import NO_LINK, Label
 from .profiler_events import DESCRIBING_STATS, LINKING_STATS, Line, describe, is_marker
 
+EVENT, _ID = tag(4, BYTES), tag(1, VARINT)
 _OFFSET, _DURATION, _STAT, _OCCURRENCES = tag(2, VARINT), tag(3, VARINT), tag(4, BYTES), tag(5, VARINT)
-_UINT, _INT, _STRING, _REFERENCE = tag(3, VARINT), tag(4, VARINT), tag(5, BYTES), tag(7, VARINT)
+_STRING, _REFERENCE = tag(5, BYTES), tag(7, VARINT)
 _WANTED = (*LINKING_STATS, *DESCRIBING_STATS)
 _MAX_TABLE = 1 << 22
 
@@ -23,6 +24,18 @@ class Events(NamedTuple):
     label: Ints
     link: Ints
     aggregates: int
+
+
+def event_spans(messages: Messages) -> tuple[Ints, Ints]:
+    """A stat has the same tag as an event and also opens with an id, but only an event goes on with an offset."""
+    data = messages.bytes
+    at = np.flatnonzero(data[: messages.size] == EVENT)
+    body = at + 2 + (data[1:][at] >> 7)
+    id_is_long = data[1:][body] >> 7
+    after_id = data[2:][body + id_is_long]
+    # An id of three bytes or more is no stat's.
+    likely = (data[body] == _ID) & ((after_id == _OFFSET) | ((id_is_long & data[2:][body] >> 7) == 1))
+    return messages.repeated(EVENT, at[likely])
 
 
 def metadata_stats(metadata: Any, stat_names: dict[int, str]) -> dict[str, str | int]:
@@ -66,15 +79,14 @@ class PlaneDecoder:
         self._plain_labels: dict[Line, Ints] = {}
         self._described: dict[tuple[Line, tuple[int, ...]], int] = {}
 
-    def decode(self, encoded: Sequence[bytes], line: Line) -> Events:
-        messages = Messages(encoded)
-        ids, rest = messages.leading_id(messages.start, messages.end)
+    def decode(self, messages: Messages, start: Ints, end: Ints, line: Line) -> Events:
+        ids, rest = messages.leading_id(start, end)
         metadata = self._metadata_of(ids)
         kept = np.flatnonzero(~self._is_marker[metadata])
         metadata = metadata[kept]
         offset, duration, occurrences = (np.zeros(len(kept), np.int64) for _ in range(3))
         spans: list[tuple[Ints, Ints, Ints]] = []
-        for field in messages.fields(rest[kept], messages.end[kept]):
+        for field in messages.fields(rest[kept], end[kept]):
             for wanted, column in ((_OFFSET, offset), (_DURATION, duration), (_OCCURRENCES, occurrences)):
                 if (found := field.tag == wanted).any():
                     column[field.message[found]] = field.value[found]
@@ -110,8 +122,14 @@ class PlaneDecoder:
         for wanted in np.flatnonzero(np.bincount(stat + 1)[1:])[::-1].tolist():
             chosen = np.flatnonzero(stat == wanted)
             for field in messages.fields(rest[chosen], end[chosen]):
-                known = np.isin(field.tag, (_UINT, _INT, _STRING, _REFERENCE))
-                yield wanted, event[chosen[field.message[known]]], *(column[known] for column in field[1:])
+                known = np.flatnonzero((field.tag == _STRING) | (field.tag & 7 == VARINT))
+                yield (
+                    wanted,
+                    event[chosen[field.message[known]]],
+                    field.tag[known],
+                    field.value[known],
+                    field.after[known],
+                )
 
     def _value(self, messages: Messages, value_tag: int, value: int, after: int) -> str | int:
         if value_tag == _STRING:

@@ -163,7 +163,7 @@ def _aliases(report: Report) -> dict[int, list[str]]:
     for shown in report.graphs:
         for index, op in enumerate(shown.graph.ops if shown.graph.captured or shown.graph.kind == "hlo" else ()):
             source = op.facts.source()
-            known = [op.facts.captured_as(), source and f"{posixpath.basename(source.file)}:{source.line}"]
+            known = [op.facts.captured_as(), f"{posixpath.basename(source.file)}:{source.line}" if source else None]
             if any(known):
                 aliases.setdefault(shown.first_row + index, []).extend(filter(None, known))
     return aliases

@@ -1,0 +1,55 @@
+"""Finds the fields of a protobuf message in a stream without reading them, so that a large file is never held whole."""
+
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from google.protobuf.message import DecodeError
+
+from .wire import BYTES, FIXED32, FIXED64, VARINT, read_varint
+
+_LONGEST_HEADER = 20
+_FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
+
+
+class Span(NamedTuple):
+    tag: int
+    start: int
+    payload: int
+    end: int
+
+
+def read_range(stream: IO[bytes], start: int, end: int) -> bytes:
+    stream.seek(start)
+    data = stream.read(end - start)
+    if len(data) != end - start:
+        raise DecodeError("the file ends inside a field")
+    return data
+
+
+def field_spans(stream: IO[bytes], start: int, end: int) -> Iterator[Span]:
+    while start < end:
+        header = read_range(stream, start, min(start + _LONGEST_HEADER, end))
+        tag, after = read_varint(header, 0)
+        if tag & 7 in _FIXED_SIZES:
+            payload, size = after, _FIXED_SIZES[tag & 7]
+        elif tag & 7 in (VARINT, BYTES):
+            value, payload = read_varint(header, after)
+            size = value if tag & 7 == BYTES else 0
+        else:
+            raise DecodeError("a field is of no known type")
+        if tag < 8 or start + payload + size > end:
+            raise DecodeError("a field runs past the end of its message")
+        yield Span(tag, start, start + payload, start + payload + size)
+        start += payload + size
+
+
+def split_message(stream: IO[bytes], start: int, end: int, bulky_tag: int) -> tuple[list[Span], bytes]:
+    """Where the bulky fields lie, and all the other fields as an encoded message."""
+    bulky: list[Span] = []
+    others: list[bytes] = []
+    for span in field_spans(stream, start, end):
+        if span.tag == bulky_tag:
+            others.append(read_range(stream, start, span.start))
+            bulky.append(span)
+            start = span.end
+    return bulky, b"".join([*others, read_range(stream, start, end)])
