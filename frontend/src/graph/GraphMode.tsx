@@ -2,7 +2,7 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../format";
 import type { ModeProps } from "./GraphPane";
-import { ancestry, boxShowing, cardRect, overlaps, type Scene, sceneRect } from "./scene";
+import { ancestry, boxShowing, cardRect, grown, overlaps, type Scene, sceneRect } from "./scene";
 import type { LayoutState } from "./useLayout";
 import { usePicture } from "./usePicture";
 import { Canvas, type CanvasActions } from "./view/Canvas";
@@ -62,7 +62,8 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
     if (graphName !== viewpoint.graphName) camera.touched = false;
     if (before !== scene && usable.revealed && selected) {
       camera.touched = true;
-      camera.jump(camera.framing(whole, 0.85, cardRect(selected)));
+      const around = selected.framed ? grown(selected, 12) : whole;
+      camera.jump(camera.framing(around, selected.framed ? READABLE : 0.85, cardRect(selected)));
     } else if (!camera.touched || (before && before !== scene && !holdStill(camera, before, scene, toggled.current))) {
       const first = scene.boxes.reduce((top, box) => (box.y < top.y ? box : top), scene.boxes[0]);
       camera.jump(camera.framing(whole, READABLE, first && cardRect(selected ?? first)));

@@ -39,3 +39,10 @@ export function components(neighbours: number[][], skip: (node: number) => boole
   }
   return parts;
 }
+
+/** Some nodes and all that they lead to. */
+export function closure(from: number[], next: (node: number) => Iterable<number>): Set<number> {
+  const reached = new Set(from);
+  for (const node of reached) for (const other of next(node)) reached.add(other);
+  return reached;
+}

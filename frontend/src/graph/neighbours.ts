@@ -1,4 +1,5 @@
 import type { Structure } from "../data/wire";
+import { closure } from "./collections";
 
 export type Direction = "upstream" | "downstream";
 
@@ -34,7 +35,5 @@ export function stepping(structure: Structure, direction: Direction) {
 /** Some ops and everything upstream or downstream of them. */
 export function reachable(structure: Structure, from: number[], direction: Direction): Set<number> {
   const { edgesAt, far } = stepping(structure, direction);
-  const reached = new Set(from);
-  for (const op of reached) for (const edge of edgesAt(op)) reached.add(far[edge]);
-  return reached;
+  return closure(from, (op) => edgesAt(op).map((edge) => far[edge]));
 }

@@ -34,6 +34,7 @@ export interface Box extends Rect {
   kind: "op" | "scope" | "group" | "stack" | "more";
   /** A position in `Scene.boxes`, always an earlier one, or -1. */
   parent: number;
+  depth: number;
   place: string;
   /** For an op; in a closed stack, the first of the `copies` that the box stands for. Otherwise -1. */
   op: number;
@@ -88,6 +89,13 @@ export const overlaps = (a: Rect, b: Rect) =>
 export const cardRect = (box: Box): Rect => ({ x: box.x, y: box.y, width: box.card.width, height: box.card.height });
 
 export const sceneRect = ({ width, height }: Scene): Rect => ({ x: 0, y: 0, width, height });
+
+export const grown = ({ x, y, width, height }: Rect, by: number): Rect => ({
+  x: x - by,
+  y: y - by,
+  width: width + 2 * by,
+  height: height + 2 * by,
+});
 
 export function boundsOf(points: number[]): Rect {
   const xs = points.filter((_, at) => at % 2 === 0);

@@ -1,6 +1,8 @@
 /** Text is measured the same way in the worker, which sizes the cards, and on the page, which fills them. */
 
-export const FONT_FAMILY = 'Roboto, "Noto Sans", system-ui, sans-serif';
+/** The worker lacks TensorBoard's Roboto. These are as wide, to within a card's padding. */
+const MEASURED_FAMILY = 'Arial, "Liberation Sans", Helvetica, sans-serif';
+export const FONT_FAMILY = `Roboto, ${MEASURED_FAMILY}`;
 
 const STYLES = { title: [600, 13], body: [400, 11], figure: [600, 12], small: [400, 10.5] } as const;
 export type TextStyle = keyof typeof STYLES;
@@ -17,7 +19,7 @@ function letterWidth(letter: string, style: TextStyle): number {
   let width = widths[style].get(letter);
   if (width === undefined) {
     const [weight, size] = STYLES[style];
-    if (context) context.font = `${weight} ${size}px ${FONT_FAMILY}`;
+    if (context) context.font = `${weight} ${size}px ${MEASURED_FAMILY}`;
     width = context ? context.measureText(letter).width : size * 0.6;
     widths[style].set(letter, width);
   }

@@ -103,7 +103,7 @@ export class Engine {
     for (const each of shown) {
       const { item, frame, x, y } = each;
       if (each.parent >= 0) {
-        const box = scene.boxes.push(boxOf(each)) - 1;
+        const box = scene.boxes.push(boxOf(each, (scene.boxes[each.parent - 1]?.depth ?? -1) + 1)) - 1;
         for (const node of item.nodes) scene.boxOf[node] = box;
       }
       if (!frame) continue;
@@ -121,11 +121,26 @@ export class Engine {
   }
 }
 
-function boxOf({ item, parent, card, frame, open, x, y }: Shown): Box {
+function boxOf({ item, parent, card, frame, open, x, y }: Shown, depth: number): Box {
   const { kind, key, place } = item;
   const { width, height } = frame ?? card;
   const op = kind === "op" ? item.nodes[0] : -1;
   const copies = kind === "op" ? item.nodes.length : kind === "stack" ? (item.members?.length ?? 1) : 1;
   // The root is no box, so each box comes one earlier.
-  return { kind, key, place, op, copies, open, card, x, y, width, height, parent: parent - 1, framed: Boolean(frame) };
+  return {
+    kind,
+    key,
+    place,
+    op,
+    copies,
+    open,
+    card,
+    x,
+    y,
+    width,
+    height,
+    depth,
+    parent: parent - 1,
+    framed: Boolean(frame),
+  };
 }

@@ -28,7 +28,22 @@ const MARGIN = 10;
 function boxOf(key: string, card: Card, op: number, place: string): Box {
   const { width, height } = card;
   const kind = op < 0 ? "more" : "op";
-  return { key, kind, op, place, card, width, height, x: 0, y: 0, parent: -1, copies: 1, open: null, framed: false };
+  return {
+    key,
+    kind,
+    op,
+    place,
+    card,
+    width,
+    height,
+    x: 0,
+    y: 0,
+    parent: -1,
+    depth: 0,
+    copies: 1,
+    open: null,
+    framed: false,
+  };
 }
 
 function opBox(structure: Structure, op: number, widths: [number, number]): Box {
@@ -131,8 +146,9 @@ function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]
     const other = end === "upper" ? "lower" : "upper";
     const pins = new Map<Join, number>();
     for (const [{ box, offset }, fan] of groupBy(joins, (join) => join[end])) {
-      const xs = pinsOn(centreOf(box), offset ? CARD_GAP * 2 : box.width, fan.length);
-      fan.sort((a, b) => centreOf(a[other].box) - centreOf(b[other].box));
+      const heading = (join: Join) => centreOf(join[other].box);
+      fan.sort((a, b) => heading(a) - heading(b));
+      const xs = pinsOn(centreOf(box), offset ? CARD_GAP * 2 : box.width, fan.map(heading));
       for (const [at, join] of fan.entries()) pins.set(join, xs[at]);
     }
     return pins;

@@ -1,15 +1,15 @@
 /** Lays out the inside of one open item, given the sizes of its children. Positions count from its corner. */
-import { plural } from "../../format";
 import { components, greatest, groupBy, lists, sum } from "../collections";
-import { boundsOf, type Card, type Line, type Rect, type Stub } from "../scene";
+import type { Card, Line, Rect, Stub } from "../scene";
 import type { Flow } from "../simplify/flow";
 import type { PlaceAcross } from "./dot";
-import { labelRect, placeLabel } from "./labels";
+import { labelRect } from "./labels";
+import { lineOf, lookOf } from "./lines";
 import { PART_GAP, pack } from "./pack";
 import { type Block, layOutPart, type Part, STUB_HEIGHT } from "./part";
 import { BORDER, type Plan, type Port, type Wire } from "./plan";
 import { spread } from "./spread";
-import { cutStubs, endsOf, makeStub, STUB_ARROW } from "./stubs";
+import { cutStubs, makeStub, STUB_ARROW } from "./stubs";
 
 export type Size = Omit<Block, "margins">;
 
@@ -23,21 +23,6 @@ const PADDING = 16;
 const BORDER_GAP = 38;
 const STUB_GAP = 8;
 
-function fusedInto(flow: Flow, { links }: Wire): number {
-  const { fused_into } = flow.source.ops;
-  const kernelOf = (op: number) => (fused_into[op] >= 0 ? fused_into[op] : op);
-  const kernel = kernelOf(links[0].source);
-  return links.every(({ source, target }) => kernelOf(source) === kernel && kernelOf(target) === kernel) ? kernel : -1;
-}
-
-function shapeOf(flow: Flow, { links }: Wire): string {
-  const data = links.filter((link) => !link.control);
-  const tensors = new Set(data.map(({ source, port }) => `${source}:${port}`)).size;
-  if (tensors <= 1) return data[0]?.shape ?? "";
-  const sameOp = data.every(({ source }) => flow.typeOf(source) === flow.typeOf(data[0].source));
-  return sameOp && data.every(({ shape }) => shape === data[0].shape) ? data[0].shape : plural(tensors, "tensor");
-}
-
 function partsOf(flow: Flow, plan: Plan, blocks: Block[], place: PlaceAcross): Part[] {
   const lines = plan.wires.filter((wire) => !wire.cut);
   const neighbours = lists<number>(blocks.length);
@@ -46,14 +31,10 @@ function partsOf(flow: Flow, plan: Plan, blocks: Block[], place: PlaceAcross): P
     neighbours[to].push(from);
   }
   const linesAt = groupBy(lines, ({ from, to }) => (from === BORDER ? to : from));
-  const lookOf = (wire: Wire) => {
-    if (fusedInto(flow, wire) >= 0) return { gap: 16, weight: 24 };
-    return { gap: shapeOf(flow, wire) ? 38 : 26, weight: wire.links.every((link) => link.control) ? 1 : 4 };
-  };
   return components(neighbours).map((children) => {
     children.sort((a, b) => a - b);
     const wires = children.flatMap((child) => linesAt.get(child) ?? []);
-    return layOutPart(children, wires, { rows: plan.rows, blocks, place, lookOf });
+    return layOutPart(children, wires, { rows: plan.rows, blocks, place, lookOf: (wire) => lookOf(flow, plan, wire) });
   });
 }
 
@@ -83,23 +64,6 @@ function borderStubs(ports: Port[], routes: Map<Wire, number[]>, left: number, m
   const apart = (at: number) => (stubs[at - 1].width + stubs[at].width) / 2 + STUB_GAP;
   const centres = spread(sorted.map(wanted), apart, left + (stubs[0]?.width ?? 0) / 2);
   return new Map(sorted.map((port, at) => [port, { ...stubs[at], x: centres[at] - stubs[at].width / 2 }]));
-}
-
-function lineOf(flow: Flow, wire: Wire, downwards: number[], taken: Rect[]): Line {
-  const pairs = downwards.flatMap((x, at) => (at % 2 === 0 ? [[x, downwards[at + 1]]] : []));
-  const moving = pairs.filter(([x, y], at) => at === 0 || x !== pairs[at - 1][0] || y !== pairs[at - 1][1]);
-  const points = (wire.upward ? moving.reverse() : moving).flat();
-  const kernel = fusedInto(flow, wire);
-  const leaves = wire.port !== undefined && !wire.port.incoming;
-  return {
-    ...boundsOf(points),
-    points,
-    ends: endsOf(wire.links),
-    control: wire.links.every((link) => link.control),
-    fusedInto: kernel,
-    // The line that goes on outside has the label.
-    label: kernel >= 0 || leaves ? null : placeLabel(shapeOf(flow, wire), points, taken),
-  };
 }
 
 export function layOutFrame(
@@ -169,7 +133,7 @@ export function layOutFrame(
   stubs.push(...border.values());
   const taken: Rect[] = [...stubs, ...sizes.map((size, at) => ({ ...size, x: corners[at][0], y: corners[at][1] }))];
   if (header) taken.push({ ...header, x: 0, y: 0 });
-  const lines = [...routes].map(([wire, points]) => lineOf(flow, wire, points, taken));
+  const lines = [...routes].map(([wire, points]) => lineOf(flow, plan, wire, points, taken));
   const rights = [...stubs, ...lines.flatMap(({ label }) => (label ? [labelRect(label)] : []))].map(
     (rect) => rect.x + rect.width + STUB_GAP,
   );

@@ -17,7 +17,7 @@ export interface Side {
   edges: number[];
 }
 
-const MOST_FIRST_HOP = 8;
+const MOST_FIRST_HOP = { upstream: 12, downstream: 8 };
 const MOST_FURTHER = 3;
 const MOST_IN_ROW = 18;
 /** What "more" opens into. The details pane lists any number. */
@@ -40,7 +40,7 @@ export function sideOf(
     for (const via of near) {
       const edges = [...edgesAt(via)].sort((a, b) => isControl(a) - isControl(b));
       const fresh = [...groupBy(edges, (edge) => far[edge]).keys()].filter((op) => !shown.has(op));
-      const usual = via === middle ? MOST_FIRST_HOP : row.length < MOST_IN_ROW ? MOST_FURTHER : 0;
+      const usual = via === middle ? MOST_FIRST_HOP[direction] : row.length < MOST_IN_ROW ? MOST_FURTHER : 0;
       const most = expanded.has(moreKey(direction, via)) ? MOST_EXPANDED : usual;
       // One more op takes no more room than a note that it is left out.
       const taken = fresh.length <= most + 1 ? fresh : fresh.slice(0, most);

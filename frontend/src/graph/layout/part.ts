@@ -98,8 +98,8 @@ export function layOutPart(
         if (child === BORDER || open !== Boolean(blocks[child].pins)) continue;
         const { width, pins } = blocks[child];
         const centre = xs[children.indexOf(child)];
-        const fanned = pinsOn(centre, width, fan.length);
-        fan.sort((a, b) => (trackOf(a).at(next) ?? 0) - (trackOf(b).at(next) ?? 0));
+        const heading = (wire: Wire) => trackOf(wire).at(next) ?? 0;
+        const fanned = pinsOn(centre, width, fan.sort((a, b) => heading(a) - heading(b)).map(heading));
         fan.forEach((wire, at) => {
           trackOf(wire).splice(own, 1, pins ? Math.round(centre - width / 2) + (pins.get(wire) ?? 0) : fanned[at]);
         });

@@ -1,5 +1,5 @@
 /** Puts the children of one scope on rows. */
-import { lists, range } from "../collections";
+import { closure, lists, range } from "../collections";
 
 export interface Arc {
   from: number;
@@ -15,9 +15,7 @@ export function upwardArcs<A extends Arc>(count: number, arcs: A[]): Set<A> {
   for (const { from, to } of arcs) if (from < to) below[from].push(to);
   const upward = new Set<A>();
   for (const arc of arcs.filter(({ from, to }) => from > to)) {
-    const reached = new Set([arc.to]);
-    for (const node of reached) for (const next of below[node]) reached.add(next);
-    if (reached.has(arc.from)) upward.add(arc);
+    if (closure([arc.to], (node) => below[node]).has(arc.from)) upward.add(arc);
     else below[arc.from].push(arc.to);
   }
   return upward;

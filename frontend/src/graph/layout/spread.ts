@@ -19,8 +19,11 @@ export function spread(wanted: number[], apart: (at: number) => number, least = 
   return starts.map((start, at) => Math.round(start + offsets[at]));
 }
 
-/** Where `count` edges meet one side of a card. */
-export function pinsOn(centre: number, width: number, count: number): number[] {
-  const step = Math.min(22, (width * 0.7) / count);
-  return Array.from({ length: count }, (_, at) => Math.round(centre + (at - (count - 1) / 2) * step));
+/** Where edges that head for some x, in order, meet one side of a card. One that can go straight does. */
+export function pinsOn(centre: number, width: number, headings: number[]): number[] {
+  const { length } = headings;
+  const step = Math.min(22, (width * 0.7) / length);
+  const straight = headings.findIndex((x) => Math.abs(x - centre) <= 2);
+  const fits = straight >= 0 && Math.max(straight, length - 1 - straight) * step < width * 0.45;
+  return headings.map((_, at) => Math.round(centre + (at - (fits ? straight : (length - 1) / 2)) * step));
 }

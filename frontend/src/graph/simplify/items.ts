@@ -1,6 +1,6 @@
 /** The tree of what can be drawn. A scope is split only when it is opened. */
 import type { KerasLayer } from "../../data/wire";
-import { append, sum } from "../collections";
+import { append, lists, sum } from "../collections";
 import { leafOf } from "../text";
 import type { Flow, Link } from "./flow";
 
@@ -79,13 +79,17 @@ export function splitScope(flow: Flow, scope: Item): Item[] {
     } else if (!flow.layerOf(node)) ops.push(node);
   }
 
+  // An op that is in no logged graph has no role.
+  const isOperand = (op: number) => flow.source.ops.role[op] || flow.typeOf(op) === "ReadVariableOp";
   const items: Item[] = [];
   for (const [place, nodes] of byChild) {
     const drawn = nodes.filter((node) => !flow.folded[node]);
     const below = drawn.filter((node) => flow.place[node] !== place);
     // An op's own constants, such as "mul/y", make no scope of "mul".
-    const onlyOperands = below.length < drawn.length && below.every((node) => flow.source.ops.role[node]);
-    if (below.length > 0 && !onlyOperands) items.push(scopeItem(flow, place, prefix, nodes, drawn));
+    const onlyOperands = (below.length < drawn.length || flow.source.meanUs) && below.every(isOperand);
+    // XLA names an instruction under the op that it came from, which is often all that the scope holds.
+    const alone = flow.source.info.kind === "hlo" && drawn.length === 1;
+    if (below.length > 0 && !onlyOperands && !alone) items.push(scopeItem(flow, place, prefix, nodes, drawn));
     else for (const node of nodes) ops.push(node);
   }
 
@@ -130,4 +134,14 @@ export function eachLinkBetween(
       if (from !== undefined && from !== to) visit(from, to, link);
     }
   }
+}
+
+/** For each of some items, those that feed it and those that it feeds, once for each link. */
+export function joinsAmong(flow: Flow, items: Item[]): [producers: number[][], consumers: number[][]] {
+  const [producers, consumers] = [lists<number>(items.length), lists<number>(items.length)];
+  eachLinkBetween(flow, indexNodes(flow, items), (from, to) => {
+    producers[to].push(from);
+    consumers[from].push(to);
+  });
+  return [producers, consumers];
 }

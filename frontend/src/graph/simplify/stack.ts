@@ -5,9 +5,10 @@
  * first. Copies must meet the same hubs in the same places, so blocks that follow one another never stack.
  */
 import { formatCount } from "../../format";
-import { components, groupBy, lists, sum } from "../collections";
+import { components, groupBy, sum } from "../collections";
+import { scopeOf } from "../text";
 import { chipOps, type Flow, readChain } from "./flow";
-import { eachLinkBetween, type Item, indexNodes, inOrder, makeGroup, makeItem } from "./items";
+import { type Item, inOrder, joinsAmong, makeGroup, makeItem } from "./items";
 
 const FEWEST_CHILDREN = 12;
 const FEWEST_CHILDREN_WITHOUT_EDGES = 40;
@@ -27,14 +28,12 @@ interface Siblings {
 }
 
 function siblingsOf(flow: Flow, items: Item[]): Siblings {
-  const [producers, consumers] = [lists<number>(items.length), lists<number>(items.length)];
-  eachLinkBetween(flow, indexNodes(flow, items), (from, to) => {
-    producers[to].push(from);
-    consumers[from].push(to);
-  });
+  const [producers, consumers] = joinsAmong(flow, items);
   const numbers = new Map<string, number>();
-  const kinds = items.map(({ kind, nodes: [op] }) => {
-    const name = kind === "op" ? [op, ...chipOps(flow, op)].map(flow.typeOf).join() : "";
+  const kinds = items.map(({ kind, title, nodes: [op] }) => {
+    // A lone op that is drawn in its scope's place may be a layer.
+    const scope = flow.source.info.kind === "hlo" ? scopeOf(title) : "";
+    const name = kind === "op" ? [scope, ...[op, ...chipOps(flow, op)].map(flow.typeOf)].join() : "";
     if (!numbers.has(name)) numbers.set(name, numbers.size);
     return numbers.get(name) ?? 0;
   });

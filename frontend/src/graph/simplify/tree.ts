@@ -3,6 +3,7 @@ import type { Flow } from "./flow";
 import { groupCrowd } from "./group";
 import { type Item, rootItem, splitScope } from "./items";
 import { stackCopies } from "./stack";
+import { groupStrays } from "./strays";
 
 /** A graph with no more drawn ops than this opens whole. */
 const SMALL_GRAPH = 24;
@@ -22,7 +23,10 @@ export class Tree {
     let children = this.known.get(item);
     if (!children) {
       const { flow } = this;
-      const all = item.kind === "scope" ? stackCopies(flow, item, splitScope(flow, item)) : (item.members ?? []);
+      const all =
+        item.kind === "scope"
+          ? groupStrays(flow, item, stackCopies(flow, item, splitScope(flow, item)))
+          : (item.members ?? []);
       children = groupCrowd(flow, item, all);
       this.known.set(item, children);
     }
@@ -41,7 +45,9 @@ export class Tree {
     const total = drawn(this.root);
     const layers = (item: Item) => item.nodes.filter(flow.layerOf).length;
     const opens = (item: Item) => {
-      if (item.kind !== "scope" || item.layer) return false;
+      if (item.kind !== "scope") return false;
+      // The first layer is the model itself.
+      if (item.layer) return item.layer === flow.source.info.layers[0];
       return layers(item) > 0 || total <= SMALL_GRAPH || drawn(item) >= total * WRAPPER_SHARE;
     };
     const open = [this.root];

@@ -1,7 +1,7 @@
 /** A picture that pans, zooms and answers the pointer and the keyboard. */
 import { useComputed } from "@preact/signals";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
-import { cardRect, type Rect, type Stub } from "../scene";
+import { cardRect, grown, type Rect, type Stub } from "../scene";
 import { FONT_FAMILY } from "../text";
 import { describeBox } from "./Card";
 import type { Camera } from "./camera";
@@ -116,16 +116,7 @@ export function Canvas({ picture, camera, label, cursor, actions }: CanvasProps)
         <svg ref={svg} class="graph-drawing" font-family={FONT_FAMILY} aria-hidden="true">
           <g transform={transform}>
             <InView picture={picture} camera={camera} />
-            {at && (
-              <rect
-                class="graph-cursor"
-                x={at.x - 6}
-                y={at.y - 6}
-                width={at.card.width + 12}
-                height={at.card.height + 12}
-                rx={10}
-              />
-            )}
+            {at && <rect class="graph-cursor" {...grown(cardRect(at), 6)} rx={10} />}
           </g>
         </svg>
         <div class="graph-spoken" aria-live="polite">

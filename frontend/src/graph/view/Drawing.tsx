@@ -27,10 +27,17 @@ function Frames({ picture: { scene, lights }, boxes }: { picture: Picture; boxes
   return boxes
     .filter((at) => scene.boxes[at].framed)
     .map((at) => {
-      const { key, kind, x, y, width, height } = scene.boxes[at];
+      const { key, kind, depth, x, y, width, height } = scene.boxes[at];
       const light = lights.boxes[at].includes("selected") ? "selected" : undefined;
       return (
-        <rect key={key} class={`gf ${kind}`} {...{ x, y, width, height }} rx={6} data-frame={at} data-light={light} />
+        <rect
+          key={key}
+          class={`gf ${kind}${depth % 2 === 0 ? "" : " inner"}`}
+          {...{ x, y, width, height }}
+          rx={6}
+          data-frame={at}
+          data-light={light}
+        />
       );
     });
 }
