@@ -12,7 +12,7 @@ from .calls import find_calls
 from .kernels import find_kernels
 from .nesting import parents
 from .placement import Placement, Ran
-from .rows import RowTable
+from .rows import RowTable, name_programs
 from .statuses import assign_statuses
 from .steps import find_steps
 from .xla_runs import tie_to_launches
@@ -31,6 +31,7 @@ def join(
 ) -> Report:
     """Shows the graphs that took part in the trace, and `also` whether it did or not."""
     table = RowTable()
+    name_programs(trace.programs.values())
     if also is not None and also.kind == "hlo":
         table.show(also)
     timing = _timing(trace, Placement(trace, table, graphs, copies or {}))

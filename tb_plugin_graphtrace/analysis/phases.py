@@ -91,7 +91,11 @@ def _by_position(graph: Graph, phases: list[Phase | None]) -> list[Phase | None]
             return "other"  # XLA dropped its name: it may be a gradient or an update.
         if index in after:
             return "backward" if index in before or op.type == "AddN" else "optimizer"
-        return "forward" if index in before else None
+        if index in before:
+            return "forward"
+        # TensorFlow 1 names an optimizer's slots under their layers.
+        is_slot = op.role == "variable" and any(phases[each] == "optimizer" for each in consumers[index])
+        return "optimizer" if is_slot else None
 
     return [phase or place(index) for index, phase in enumerate(phases)]
 

@@ -91,7 +91,7 @@ class Placement:
         programs = self._trace.programs
         if label.program is not None:
             return programs.get(label.program)
-        return next((graph for graph in programs.values() if graph.name == label.module), None)
+        return next((graph for graph in programs.values() if graph.function == label.module), None)
 
     def _instruction(self, label: Label) -> tuple[Graph, int] | None:
         program = self._program(label) if label.kind == Kind.XLA_OP else None

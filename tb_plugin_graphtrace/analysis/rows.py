@@ -1,6 +1,6 @@
 """The rows of a report as they are gathered: each graph's ops together, under names and ids that are unique."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from ..model.graph import Graph
 from ..model.report import Row, ShownGraph
@@ -13,6 +13,15 @@ def unique_name(wanted: str, taken: Container[str], separator: str = "_") -> str
         number += 1
         name = f"{wanted}{separator}{number}"
     return name
+
+
+def name_programs(programs: Iterable[Graph]) -> None:
+    """TensorFlow's module names run to a hundred characters, and the function's own name is its op graph's."""
+    taken: set[str] = set()
+    for graph in programs:
+        module = graph.function or graph.name
+        graph.name = unique_name(module if function_name(module) == module else f"{function_name(module)}.hlo", taken)
+        taken.add(graph.name)
 
 
 class RowTable:
@@ -30,8 +39,6 @@ class RowTable:
         shown = self._shown.get((graph, copy))
         if shown is None:
             name = graph.name if graph.serves else function or graph.name
-            if graph.kind == "hlo":
-                name = function_name(name) + ".hlo" * (function_name(name) != name)
             name = unique_name(name, {each.name for each in self.graphs})
             shown = self._shown[graph, copy] = ShownGraph(graph, name, len(self.rows))
             self.rows += [Row(op.name, op.type, len(self.graphs), op, name) for op in graph.ops]

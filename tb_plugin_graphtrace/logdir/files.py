@@ -116,5 +116,6 @@ class Files:
         for file in events:
             index = self.index(file, [])
             if index.refs or index.damage:
-                parts.append((file.path, len(index.refs), index.refs[-1:], index.damage))
+                head = self._indexed[file.storage, file.path].head
+                parts.append((file.path, head, len(index.refs), index.damage))
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -36,7 +36,7 @@ def _missing_graph(report: Report, line: str) -> list[Note]:
         return []
     if paired:
         # JAX has no other graph to record.
-        if not any("inference" in each.graph.name or each.graph.name.startswith("cluster_") for each in paired):
+        if not any(each.graph.name.endswith(".hlo") or each.graph.name.startswith("cluster_") for each in paired):
             return []
         if report.chosen_graph:
             return []

@@ -99,7 +99,7 @@ class Graph:
     ops: list[Op]
     regions: list[Region] = field(default_factory=list)
     kind: Literal["tensorflow", "hlo"] = "tensorflow"
-    # The Python function, where the file names it. A trace may name the others.
+    # The function or XLA module, where the file names it. A trace may name the others.
     function: str | None = None
     # The ops whose results the caller receives; empty if the file does not say.
     outputs: list[int] = field(default_factory=list)

@@ -1,5 +1,7 @@
 """The routes under `internal/`. They feed our own frontend, and may change with any release."""
 
+import contextlib
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -26,10 +28,10 @@ Arguments = Mapping[str, str]
 
 
 def _number(arguments: Arguments, name: str) -> float:
-    try:
-        return float(arguments[name])
-    except (KeyError, ValueError) as error:
-        raise GraphTraceError(f"The request needs a number for {name}.") from error
+    with contextlib.suppress(KeyError, ValueError):
+        if math.isfinite(number := float(arguments[name])):
+            return number
+    raise GraphTraceError(f"The request needs a number for {name}.")
 
 
 class Routes:

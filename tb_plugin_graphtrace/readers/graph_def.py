@@ -8,6 +8,7 @@ becomes `call/square = MatMul(x, x)` and `z = Sum(call/square)`. A loop or branc
 since its result depends on what ran: its consumers keep it as their input, and it lists its bodies' `results`.
 """
 
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -182,10 +183,10 @@ class _Inliner:
             for spelled in self._nodes[index].input:
                 if not spelled.startswith("^"):
                     inputs.append(self._resolve(frame, spelled))
-                elif (producer := frame.ops.get(spelled[1:])) is not None or (
-                    producer := self._resolve(frame, spelled[1:]).op
-                ) >= 0:
-                    controls.append(producer)
+                else:
+                    producer = frame.ops.get(spelled[1:])
+                    controls.append(self._resolve(frame, spelled[1:]).op if producer is None else producer)
+            controls = [producer for producer in controls if producer >= 0]
             ops[index].inputs, ops[index].control_inputs = inputs or (), controls or ()
         if frame.caller is not None:
             region = self._graph.regions[frame.region]
@@ -250,7 +251,8 @@ class _Inliner:
 
     def _describe(self, top: _Frame) -> None:
         graph = self._graph
-        sample = self._nodes[:: len(self._nodes) // _SAMPLED_FOR_SHAPES + 1]
+        # Not every nth node: a graph repeats itself, and some ops have no output.
+        sample = random.Random(0).sample(self._nodes, min(len(self._nodes), _SAMPLED_FOR_SHAPES))
         graph.has_shapes = 2 * sum("_output_shapes" in node.attr for node in sample) >= len(sample)
         first = top.nodes[0].attr if top.nodes else {}
         if annotations.VERSION in first:

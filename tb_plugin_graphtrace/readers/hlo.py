@@ -115,7 +115,7 @@ def read_hlo(data: bytes) -> Graph:
     computations = {computation.id: computation for computation in module.computations}
     if module.entry_computation_id not in computations:
         raise UnreadableError("has no entry computation")
-    graph = Graph(text(module.name), [], kind="hlo", has_shapes=True)
+    graph = Graph(text(module.name), [], kind="hlo", function=text(module.name), has_shapes=True)
     pending = [(module.entry_computation_id, -1)]
     seen = {module.entry_computation_id}
     for key, region in pending:

@@ -108,7 +108,7 @@ def _pictures(report: Report) -> list[tuple[int, dict[str, Any]]]:
         # The input pipeline may outweigh the model, but it is not what the tab should open on.
         time[row.graph] += mean if row.category == "model" else 0
     order = sorted(pictures, key=lambda index: (pictures[index]["name"] != report.chosen_graph, -time[index]))
-    return [(index, pictures[index] | {"notes": []}) for index in order]
+    return [(index, pictures[index]) for index in order]
 
 
 def _places(report: Report) -> dict[int, str]:

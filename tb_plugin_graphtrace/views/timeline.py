@@ -1,6 +1,5 @@
 """A window of a trace as slices to draw. When it holds too many, short neighbours are merged."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -84,7 +83,7 @@ def _window(timing: Timing, stats: Stats, window_us: tuple[float, float] | None)
     if window_us is None:
         step = typical_step(timing.steps, stats.steps)
         return (0, length) if step is None else (int(timing.steps.start[step]), int(timing.steps.end[step]))
-    if not all(map(math.isfinite, window_us)) or window_us[0] > window_us[1]:
+    if window_us[0] > window_us[1]:
         raise GraphTraceError("A time window needs two numbers, the earlier first.")
     first, last = (round(min(max(edge * PS_PER_US, 0), length)) for edge in window_us)
     return first, last

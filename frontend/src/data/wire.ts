@@ -82,7 +82,6 @@ export interface GraphInfo {
   /** Small enough to keep out of the way in the picker. */
   helper: boolean;
   layers: KerasLayer[];
-  notes: Note[];
 }
 
 /** Columns with one entry per op. */
@@ -196,7 +195,7 @@ export interface OpDetails {
   consumers: number[];
   outputs: { dtype: string | null; shape: string | null; bytes: number | null }[];
   /** What ran for this op in the chosen steps, spelled as in the trace. */
-  kernels: { name: string; side: Side; device: string; count: number; total_us: number }[];
+  kernels: { name: string; side: Side; device: string; match: Match | null; count: number; total_us: number }[];
   /** The ops that ran inside this op's kernel. */
   fused: number[];
   /** The nearest ops upstream that have time, for the timeline's arrows. */
@@ -298,7 +297,13 @@ export interface Files {
   files: { path: string; kind: string; bytes: number }[];
   contents: { kind: string; tag: string; count: number; first_step: number; last_step: number; bytes: number }[];
   graphs: { name: string; ops: number; helper: boolean; file: string; origin: string }[];
-  traces: { name: string; kind: string; files: string[]; paired: { graph: string; why: string }[] }[];
+  traces: {
+    name: string;
+    kind: string;
+    files: string[];
+    readable: boolean;
+    paired: { graph: string; why: string }[];
+  }[];
   diagnoses: Diagnosis[];
 }
 

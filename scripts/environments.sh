@@ -1,0 +1,51 @@
+# Sourced by test.sh and benchmark.sh. Sets up, under .envs/, whatever they need that the machine lacks.
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+ENVS="$PWD/.envs"
+uv="$ENVS/uv/bin/uv"
+
+step() { printf '\n== %s (at %d s)\n' "$1" "$SECONDS"; }
+
+install_uv() {
+  [ -x "$uv" ] || { python3 -m venv "$ENVS/uv" && "$ENVS/uv/bin/pip" install --quiet uv; }
+}
+
+# Through the source distribution, so that a file missing from it is noticed too.
+build_wheel() {
+  rm -rf "$ENVS/dist"
+  "$uv" build --quiet --python "$ENVS/uv/bin/python" --out-dir "$ENVS/dist"
+}
+
+# environment NAME PYTHON: the wheel, with tests/requirements/NAME.txt.
+environment() {
+  [ -x "$ENVS/$1/bin/python" ] || "$uv" venv --quiet --python "$2" "$ENVS/$1"
+  "$uv" pip install --quiet --compile-bytecode --python "$ENVS/$1" --requirement "tests/requirements/$1.txt" \
+    --reinstall-package tb_plugin_graphtrace "$ENVS"/dist/*.whl
+}
+
+# Prints an interpreter's path, or else a version for uv to download.
+python_310() {
+  local candidate
+  for candidate in python3.10 "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.10.*/bin/python "$ENVS/python3.10/bin/python"; do
+    "$candidate" -c 'import sys; print(sys.executable)' 2>/dev/null && return
+  done
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$ENVS/python3.10" --channel conda-forge python=3.10 >&2
+    echo "$ENVS/python3.10/bin/python"
+  else
+    echo 3.10
+  fi
+}
+
+# Exports CHROMIUM. Needs the environment "current".
+install_chromium() {
+  CHROMIUM="${CHROMIUM:-$(command -v chromium chromium-browser google-chrome | head -n 1 || true)}"
+  if [ -z "$CHROMIUM" ] && [ "$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes chromium >/dev/null
+    CHROMIUM=$(command -v chromium)
+  elif [ -z "$CHROMIUM" ]; then
+    "$ENVS/current/bin/playwright" install chromium
+    CHROMIUM=$("$ENVS/current/bin/python" -c 'from playwright.sync_api import sync_playwright
+with sync_playwright() as playwright: print(playwright.chromium.executable_path)')
+  fi
+  export CHROMIUM
+}

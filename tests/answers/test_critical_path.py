@@ -1,0 +1,62 @@
+import pytest
+from builders import event, graph_def, write_run, xspace
+from support import PROFILED_CASES, near, steady
+
+import tb_plugin_graphtrace as graphtrace
+
+
+def path_of(tmp_path, nodes, threads):
+    space = xspace({"/host:CPU": {f"thread {n}": events for n, events in enumerate(threads)}})
+    return graphtrace.load(write_run(tmp_path, graph_def(*nodes), space)).critical_path()
+
+
+def test_it_takes_the_heavy_branch():
+    path = steady("tf2.22-nested-calls").critical_path()
+    names = [link.name for link in path.ops]
+    assert names.index("heavy/StatefulPartitionedCall/square") < names.index("sum_heavy")
+    assert not any(name.startswith("light/") for name in names)
+    assert 0.7 * path.step_us < path.length_us <= path.step_us
+
+
+def test_slack_and_control_edges(tmp_path):
+    threads = [[event("a:Neg", 0, 10), event("long:Neg", 10, 50), event("z:Neg", 65, 5)], [event("short:Neg", 10, 20)]]
+    path = path_of(tmp_path, ["a Neg", "long Neg a", "short Neg a", "z Neg short ^long"], threads)
+    assert [(link.name, link.time_us) for link in path.ops] == [("a", 10), ("long", 50), ("z", 5)]
+    assert path.slack_us == {"graph:a": 0, "graph:long": 0, "graph:short": 30, "graph:z": 0}
+    assert (path.step_us, path.length_us, path.rest_us) == (70, 65, 5)
+
+
+def test_a_loop_is_one_link():
+    report = steady("tf2.22-control-flow")
+    path = report.critical_path()
+    (loop,) = [link for link in path.ops if link.name.startswith("while")]
+    assert loop.name == "while"
+    assert loop.time_us >= report.explain("every_third").step_us[path.step]
+
+
+def test_a_tensorflow_1_loop_is_one_link(tmp_path):
+    nodes = [
+        "in Enter",
+        "m Merge in next",
+        "go LoopCond m",
+        "s Switch m go",
+        "body Neg s:1",
+        "next NextIteration body",
+        "out Exit s",
+        "z Neg out",
+    ]
+    path = path_of(tmp_path, nodes, [[event("body:Neg", 0, 10), event("body:Neg", 10, 10), event("z:Neg", 20, 1)]])
+    assert [(link.name, link.time_us) for link in path.ops] == [("go", 20), ("z", 1)]
+
+
+def test_waiting_for_input_is_set_apart():
+    path = steady("tf2.22-slow-input").critical_path()
+    assert path.input_wait_us > 0.8 * path.step_us > path.length_us
+
+
+@pytest.mark.parametrize("case", PROFILED_CASES)
+def test_the_parts_add_up_to_the_step(case):
+    path = steady(case).critical_path()
+    assert path.length_us + path.input_wait_us + path.rest_us == near(path.step_us)
+    assert sum(link.time_us for link in path.ops) == near(path.length_us)
+    assert (path.step is None) == (steady(case).host.matched_us == 0)

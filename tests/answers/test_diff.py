@@ -1,0 +1,71 @@
+import pytest
+from builders import event, write_run, xspace
+from support import DEMO_LOGS, LOGS, named, steady
+
+import tb_plugin_graphtrace as graphtrace
+
+BEFORE, AFTER = "keras2.15-mid-run", "tf-keras2.22-mid-run"
+
+
+def run_of(folder, ops, steps=12):
+    events = []
+    for step in range(steps):
+        events.append(event("train", 10_000 * step, 9000, step_num=step))
+        events += [
+            event(f"{name}:Mul", 10_000 * step + 500 * n + 1, time) for n, (name, time) in enumerate(ops.items())
+        ]
+    return graphtrace.load(write_run(folder, space=xspace({"/host:CPU": {"thread": events}})))
+
+
+def test_one_outlier_is_not_a_speed_up():
+    changes = graphtrace.diff(steady(BEFORE), steady(AFTER))
+    outlier, convolution = (
+        named(changes.ops, "^Adam/mul_26$"),
+        named(changes.ops, "conv_b/Conv2D/Conv2DBackpropFilter$"),
+    )
+    assert (outlier.verdict, outlier.after_us < 0.6 * outlier.before_us) == ("same", True)
+    assert convolution.after_us < 0.6 * convolution.before_us
+    assert any("only 6 steps" in warning for warning in changes.warnings)
+
+
+def test_ops_pair_across_keras_versions():
+    changes = graphtrace.diff(steady("keras3.16-first-batch"), steady("keras3.6-first-batch"))
+    assert named(changes.ops, "/StatelessRandomUniformV2$").verdict == "faster"
+
+
+def test_a_run_equals_itself():
+    assert {each.verdict for each in graphtrace.diff(steady(BEFORE), steady(BEFORE)).ops} == {"same"}
+
+
+def test_the_demos_slow_down_comes_first():
+    first = graphtrace.diff(graphtrace.load(DEMO_LOGS / "cnn"), graphtrace.load(DEMO_LOGS / "cnn_slow")).ops[0]
+    assert (first.verdict, "conv_b/convolution" in first.name) == ("slower", True)
+
+
+def test_a_model_built_twice_pairs_its_layers_in_order(tmp_path):
+    before = run_of(tmp_path / "a", {"net/dense/mul": 100, "net/dense_1/mul": 300, "net/old/mul": 20})
+    after = run_of(tmp_path / "b", {"net_1/dense_2/mul": 100, "net_1/dense_3/mul": 400, "net_1/new/mul": 10})
+    assert [(each.name, each.before_us, each.verdict) for each in graphtrace.diff(before, after).ops] == [
+        ("net_1/dense_3/mul", 300, "slower"),
+        ("net/old/mul", 20, "removed"),
+        ("net_1/new/mul", 0, "added"),
+        ("net_1/dense_2/mul", 100, "same"),
+    ]
+
+
+def test_everything_moving_together_is_warned_of(tmp_path):
+    before, after = (run_of(tmp_path / str(time), {f"op{n}": time for n in range(10)}) for time in (100, 150))
+    assert "100% of the ops got slower together" in graphtrace.diff(before, after).warnings[0]
+
+
+def test_two_steps_give_no_verdict(tmp_path):
+    before, after = (run_of(tmp_path / str(time), {"op": time}, steps=2) for time in (100, 400))
+    changes = graphtrace.diff(before, after)
+    assert (changes.ops[0].verdict, "too few" in changes.warnings[0]) == ("same", True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"), [(AFTER, BEFORE, 1), (BEFORE, AFTER, 0), (BEFORE, "tf2.22-captures", 2)]
+)
+def test_the_gate_fails_only_on_a_slow_down(cli, first, second, status):
+    assert cli("diff", LOGS / first, LOGS / second, "--fail-over", "20").status == status

@@ -1,0 +1,62 @@
+import pytest
+from support import PROFILED_CASES, named, near, steady
+
+
+def layer(case, name):
+    return named(steady(case).layers().layers, f"(^|/){name}$")
+
+
+@pytest.mark.parametrize(
+    ("case", "forward_us", "backward_us"),
+    [("keras3.16-first-batch", 2210, 2710), ("keras3.6-first-batch", 2940, 3220), ("keras3.16-mid-run", 2570, 4150)],
+)
+def test_forward_and_backward_time(case, forward_us, backward_us):
+    found = layer(case, "conv_a")
+    assert (found.forward_us, found.backward_us) == (near(forward_us, 0.07), near(backward_us, 0.07))
+
+
+def test_dropout_is_the_cost_under_xla():
+    assert layer("keras3.16-xla", "drop").forward_us > 7900
+
+
+@pytest.mark.parametrize(
+    ("case", "name", "forward", "backward"),
+    [
+        ("jax0.10-mlp", "layer1", r"^jvp\(layer1\)/", r"^transpose\(jvp\(layer1\)\)/"),
+        ("tf1.15-run-metadata", "hidden", "^hidden/(?!.*Adam)", "^gradients/hidden/"),
+        ("keras3.16-nested", "net/shared", "^net/shared", "^gradient_tape/net/shared"),
+        (
+            "tf-keras2.22-lstm",
+            "net/lstm",
+            "^net/lstm/(?!.*gradients)",
+            "^(gradient_tape/net/lstm|PartitionedCall|net/lstm/.*/gradients)/",
+        ),
+    ],
+)
+def test_a_layer_is_the_sum_of_its_ops(case, name, forward, backward):
+    expected = [sum(each.mean_us for each in steady(case).ops(pattern)) for pattern in (forward, backward)]
+    assert [layer(case, name).forward_us, layer(case, name).backward_us] == near(expected, 0.01)
+
+
+def test_a_nested_models_layers_are_listed_apart():
+    names = {each.name for each in steady("keras3.16-attention").layers().layers}
+    assert {"net/attention", "net/feed_forward/up", "net/feed_forward/down"} <= names
+
+
+def test_an_update_is_credited_to_the_layer_whose_weights_it_writes():
+    report = steady("tf1.15-run-metadata")
+    updates = sum(each.mean_us for each in report.ops("^Adam/update_hidden/|^hidden/.*/Adam"))
+    assert layer("tf1.15-run-metadata", "hidden").optimizer_us == near(updates)
+    assert layer("keras2.15-mid-run", "hidden").optimizer_us > 5 * layer("keras2.15-mid-run", "logits").optimizer_us > 0
+
+
+@pytest.mark.parametrize("case", PROFILED_CASES)
+def test_phases_add_up_to_the_op_time_of_a_step(case):
+    report = steady(case)
+    assert sum(report.layers().phases.values()) == near(report.host.total_us / report.steps.used)
+
+
+@pytest.mark.parametrize("case", ["keras2.15-mid-run", "keras3.16-mid-run", "keras3.16-xla", "jax0.10-mlp"])
+def test_a_training_step_has_all_three_phases(case):
+    phases = steady(case).layers().phases
+    assert min(phases["forward"], phases["backward"], phases["optimizer"]) > 0

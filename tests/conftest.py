@@ -1,0 +1,30 @@
+import json
+from typing import NamedTuple
+
+import pytest
+
+from tb_plugin_graphtrace.cli import main
+
+pytest.register_assert_rewrite("support")
+
+
+class Finished(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return Finished(status, *capsys.readouterr())
+
+    return run

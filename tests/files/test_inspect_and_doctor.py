@@ -1,0 +1,102 @@
+import importlib.util
+import shutil
+from types import SimpleNamespace
+
+import pytest
+from builders import event, graph_def, write_run, xspace
+from support import DEMO_LOGS, LOGS, copy_of, only, snapshot
+from tensorboard.compat.proto.event_pb2 import Event
+
+
+def test_what_is_in_this_event_file(cli):
+    (run,) = cli("inspect", only(LOGS / "keras3.16-first-batch/train", "*tfevents*"), "--format", "json").json()["runs"]
+    counts = {(item["kind"], item["tag"]): item["count"] for item in run["contents"]}
+    assert (counts["scalar", "epoch_loss"], counts["run_metadata", "batch_20"], counts["keras_model", "keras"]) == (
+        2,
+        1,
+        1,
+    )
+    assert [graph["ops"] for graph in run["graphs"] if not graph["helper"]] == [703]
+    (trace,) = run["traces"]
+    assert trace["files"][0].endswith("vm.xplane.pb")
+    assert (trace["paired"][0]["graph"], "100% of" in trace["paired"][0]["why"]) == ("one_step_on_data", True)
+
+
+def test_a_tags_values_when_only_its_first_event_names_the_plugin(tmp_path, cli):
+    values = [{"tag": "loss", "tensor": {"dtype": 1, "float_val": [value]}} for value in (0.5, 0.25, float("nan"))]
+    values[0]["metadata"] = {"plugin_data": {"plugin_name": "scalars"}}
+    write_run(tmp_path, events=[Event(step=10 * n, summary={"value": [value]}) for n, value in enumerate(values)])
+    found = cli("inspect", tmp_path, "--tag", "loss", "--format", "json").json()["values"]
+    assert [(each["step"], each["value"]) for each in found] == [(0, 0.5), (10, 0.25), (20, "nan")]
+    assert "scalar        loss              3  0 to 20" in cli("inspect", tmp_path).out
+    assert "Choose from: file_version, loss" in cli("inspect", tmp_path, "--tag", "los").err
+
+
+def test_doctor_mends_the_layout_that_hides_a_profile(tmp_path, cli):
+    case = copy_of("keras2.15-mid-run", tmp_path)
+    before = snapshot(tmp_path)
+    done = cli("doctor", tmp_path)
+    assert (done.status, "No profile data was found" in done.out, snapshot(tmp_path)) == (1, True, before)
+    assert cli("doctor", tmp_path, "--fix").status == 0
+    after = snapshot(tmp_path)
+    del after[only(case, "events.out.tfevents.*.profile-empty")]
+    assert after == before
+    assert cli("doctor", tmp_path, "--fix", "--format", "json").json()["added"] == []
+
+
+def test_advice_alone_is_no_failure(cli):
+    (found,) = cli("doctor", DEMO_LOGS, "--format", "json").json()["diagnoses"]
+    assert (found["level"], "No op graph" in found["message"], "GraphTraceCallback" in found["paste"]) == (
+        "advice",
+        True,
+        True,
+    )
+
+
+def empty_trace(folder):
+    write_run(folder, graph_def("x Const"), xspace({"/host:CPU": {"python": [event("idle", 0, 9)]}}))
+
+
+def profiler_error(folder):
+    write_run(folder, graph_def("a Mul"), xspace({"/host:CPU": {"t": [event("a:Mul", 0, 9)]}}, errors=["no libcupti"]))
+
+
+def strangers(folder):
+    write_run(folder, graph_def("x Const", "y Neg x"))
+    shutil.copytree(LOGS / "tf2.22-control-flow/plugins", folder / "plugins")
+
+
+def old_profile(folder):
+    (folder / "plugins/profile/2020").mkdir(parents=True)
+    (folder / "plugins/profile/2020/local.trace").write_bytes(b"x")
+
+
+def not_events(folder):
+    (folder / "events.out.tfevents.1.host").write_bytes(b"plain text, and quite a lot of it")
+
+
+@pytest.mark.parametrize(
+    ("write", "words"),
+    [
+        (empty_trace, "The trace holds no op"),
+        (profiler_error, "The profiler reported: no libcupti"),
+        (strangers, "do not belong together"),
+        (old_profile, "TensorFlow 2.0 or 2.1"),
+        (not_events, "Is not an event file"),
+        (lambda folder: None, "There is no graph, profile or model here"),
+    ],
+)
+def test_each_problem_is_named_with_a_remedy(tmp_path, cli, write, words):
+    write(tmp_path)
+    done = cli("doctor", tmp_path, "--format", "csv")
+    (line,) = [line for line in done.out.splitlines() if words in line]
+    assert (done.status, ",problem," in line, line.endswith(",,")) == (1, True, False)
+
+
+@pytest.mark.parametrize(("source", "status"), [("import pkg_resources\n", 1), ("import importlib.metadata\n", 0)])
+def test_an_old_tensorboard_without_pkg_resources(tmp_path, cli, monkeypatch, source, status):
+    (tmp_path / "default.py").write_text(source)
+    specs = {"tensorboard": SimpleNamespace(origin=str(tmp_path / "__init__.py"))}
+    monkeypatch.setattr(importlib.util, "find_spec", specs.get)
+    done = cli("doctor", DEMO_LOGS / "cnn")
+    assert (done.status, "setuptools<80" in done.out) == (status, bool(status))

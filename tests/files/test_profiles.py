@@ -1,0 +1,95 @@
+"""Profiles: the bulk decoder against protobuf's own, and the JSON that stands in for an XPlane."""
+
+import io
+import shutil
+
+import pytest
+from builders import event, write_run, xspace
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import LOGS, near, only, op, whole
+
+import tb_plugin_graphtrace as graphtrace
+from tb_plugin_graphtrace.formats.protos import XSpace
+from tb_plugin_graphtrace.readers import xplane
+
+# Text that looks like the start of an event, to mislead the search for them.
+DECOY = b"\x22\x04\x08\x01\x10\x01"
+raw_events = st.fixed_dictionaries(
+    {"metadata_id": st.sampled_from([0, 1, 200, 70_000, 2**62, -3])},
+    optional={
+        "offset_ps": st.integers(0, 2**61),
+        "duration_ps": st.integers(0, 2**61),
+        "stats": st.lists(
+            st.builds(dict, metadata_id=st.just(1), str_value=st.integers(0, 60).map(DECOY.__mul__)), max_size=3
+        ),
+    },
+)
+
+
+@settings(deadline=None)
+@given(st.lists(raw_events, min_size=1, max_size=40), st.sampled_from([16, 100, 1 << 20]))
+def test_the_bulk_decoder_agrees_with_protobuf(events, chunk_bytes):
+    names = [{"key": key, "value": {"name": b"event %d" % key}} for key in {each["metadata_id"] for each in events}]
+    line = {"events": events, "display_name": b"thread"}
+    data = XSpace(planes=[{"name": b"/host:CPU", "lines": [line], "event_metadata": names}]).SerializeToString()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(xplane, "_CHUNK_BYTES", chunk_bytes)
+        trace = xplane.read_xplane(io.BytesIO(data))
+    origin = min(each.get("offset_ps", 0) for each in events)
+    expected = [(f"event {e['metadata_id']}", e.get("offset_ps", 0) - origin, e.get("duration_ps", 0)) for e in events]
+    texts = [trace.labels[label].text for label in trace.label]
+    assert sorted(zip(texts, trace.start.tolist(), trace.duration.tolist(), strict=True)) == sorted(expected)
+    assert trace.tracks[0].name == "thread"
+
+
+def test_lines_have_their_own_timestamps(tmp_path):
+    space = xspace({"/host:CPU": {"late": [event("b:Mul", 1, 1)], "early": [event("a:Mul", 2, 1)]}})
+    for line, nanoseconds in zip(space.planes[0].lines, (5000, 0), strict=True):
+        line.timestamp_ns = 1_800_000_000 * 10**9 + nanoseconds
+    assert [(each.name, each.start_us) for each in graphtrace.load(write_run(tmp_path, space=space)).events()] == [
+        ("a:Mul", 0),
+        ("b:Mul", 4),
+    ]
+
+
+def test_an_event_with_no_position_is_left_out_with_a_note(tmp_path):
+    space = xspace({"/host:CPU": {"thread": [event("a:Mul", 0, 5), event("b:Mul", 0, 50)]}})
+    space.planes[0].lines[0].events[1].num_occurrences = 10
+    report = graphtrace.load(write_run(tmp_path, space=space))
+    assert report.host.total_us == 5
+    assert any("no position in time" in note for note in report.notes)
+
+
+def test_an_old_eager_op_and_the_kernel_inside_it_are_one_op(tmp_path):
+    space = xspace({"/host:CPU": {"python": [event("EagerExecute: Fill", 0, 16), event("Fill:Fill", 9, 5)]}})
+    (found,) = graphtrace.load(write_run(tmp_path, space=space)).ops()
+    assert (found.id, found.count, found.host_us) == ("eager:Fill", 1, 16)
+
+
+def test_an_eager_op_that_runs_as_a_function_on_another_thread_counts_once(tmp_path):
+    python = [event("EagerExecute", 0, 100, eager_op="MatMul", is_func=0), event("FunctionRun", 1, 2, id=4)]
+    worker = [event("ExecutorState::Process", 4, 92, id=4), event("MatMul:MatMul", 5, 90)]
+    (found,) = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"python": python, "w": worker}}))).ops()
+    assert (found.id, found.count, found.host_us) == ("eager:MatMul", 1, 90)
+
+
+def test_trace_json_alone_gives_the_same_times_as_its_xplane(tmp_path):
+    shutil.copy(only(LOGS / "jax0.10-mlp", "**/*.trace.json.gz"), tmp_path)
+    report = graphtrace.load(tmp_path, steps="all")
+    assert (report.steps.found, report.host.total_us) == (5, near(whole("jax0.10-mlp").host.total_us))
+
+
+@pytest.mark.parametrize("pattern", ["train", "train/*tfevents*", "plugins/profile/*", "plugins/profile/*/*.xplane.pb"])
+def test_any_part_of_a_run_is_paired_with_what_lies_beside_it(pattern):
+    report = graphtrace.load(only(LOGS / "keras2.15-mid-run", pattern), steps="all")
+    found = op(report, "conv_b/Conv2D/Conv2DBackpropFilter$")
+    assert (report.trace, len(found.inputs), found.host_us) == ("2026_12_25_05_09_13", 3, near(49939.078))
+
+
+def test_the_profile_plugins_cache_files_are_ignored(tmp_path):
+    run = write_run(tmp_path, space=xspace({"/host:CPU": {"thread": [event("a:Mul", 0, 5)]}}))
+    folder = only(run, "plugins/profile/*")
+    for name in ("host.SSTABLE", "jit_f.hlo_proto.pb", "ALL_HOSTS.op_stats_v2.pb"):
+        (folder / name).write_bytes(b"cache")
+    assert graphtrace.load(run).problems == graphtrace.load(folder).problems == []

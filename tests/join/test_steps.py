@@ -1,0 +1,100 @@
+import pytest
+from builders import call, event, write_run, xspace
+from support import near, op, steady, whole
+
+import tb_plugin_graphtrace as graphtrace
+
+
+def run_of(tmp_path, calls, markers=()):
+    """Each call is a function's name, its start and its length, nearly all of which is one op."""
+    python, worker = [event("train", *span, step_num=n) for n, span in enumerate(markers)], []
+    for index, (function, start, length) in enumerate(calls, 1):
+        python += call(function, index, start, length)
+        worker += [
+            event("ExecutorState::Process", start + 2, length - 3, id=index),
+            event("op:Mul", start + 3, length - 5),
+        ]
+    return graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"python": python, "worker": worker}})))
+
+
+@pytest.mark.parametrize(
+    ("case", "found"),
+    [
+        *(("keras3.16-first-batch", 20), ("keras3.6-first-batch", 20), ("keras2.15-mid-run", 6), ("keras3.16-xla", 6)),
+        *(("jax0.10-mlp", 5), ("tf2.22-control-flow", 6), ("tf1.15-run-metadata", 3), ("tf2.22-eager", 1)),
+    ],
+)
+def test_steps_are_found_whatever_marks_them(case, found):
+    assert steady(case).steps.found == found
+
+
+def test_a_step_owns_the_work_that_runs_after_its_marker():
+    report = steady("jax0.10-async")
+    assert (report.steps.found, report.steps.median_us) == (8, near(44000, 0.1))
+    assert report.host.total_us / report.steps.used == near(355325 / 8, 0.05)
+    assert {each.count for each in report.with_steps(3).ops() if each.status == "ran"} == {1}
+
+
+def test_chosen_steps():
+    name = "gradient_tape/net/conv_b/Conv2D/Conv2DBackpropFilter"
+    one, three = (steady("keras2.15-mid-run").with_steps(choice) for choice in (2, "1:4"))
+    assert (one.steps.used, one.explain(name).count, one.explain(name).host_us) == (1, 1, near(16908))
+    found = three.explain(name)
+    low, median, high = sorted(found.step_us[1:4])
+    assert (found.mean_us, found.median_us, found.spread_us) == (
+        near((low + median + high) / 3),
+        median,
+        near((high - low) / 2),
+    )
+
+
+@pytest.mark.parametrize("choice", ["6", "4:2", "-1", "fast"])
+def test_a_choice_of_no_step_is_refused(choice):
+    with pytest.raises(graphtrace.GraphTraceError, match=choice):
+        steady("keras2.15-mid-run").with_steps(choice)
+
+
+def test_warm_up_does_not_decide_the_ranking():
+    report = steady("keras3.16-first-batch")
+    assert (report.steps.used, report.steps.warm_up, report.steps.median_us) == (19, 1, near(27000, 0.1))
+    slowest = report.ops()[0]
+    assert (slowest.name, slowest.mean_us) == (
+        "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter",
+        near(3595, 0.05),
+    )
+
+
+def test_only_leading_steps_are_warm_up(tmp_path):
+    report = run_of(
+        tmp_path, [("train", 1000 * n, length) for n, length in enumerate([900, 500, 100, 100, 900, 100, 100])]
+    )
+    assert (report.steps.warm_up, report.steps.used) == (2, 5)
+
+
+def test_if_every_step_is_warm_up_all_are_kept(tmp_path, cli):
+    python = [event("f", 100 * n, 50, tf_function_call="traced-nonXla") for n in range(2)]
+    python += [event("a:Mul", 100 * n + 1, 10) for n in range(2)]
+    run = write_run(tmp_path, space=xspace({"/host:CPU": {"python": python}}))
+    assert graphtrace.load(run).steps.used == 2
+    assert "none is left out" in cli("ops", run).out
+
+
+def test_two_functions_that_take_turns_make_one_step(tmp_path):
+    calls = [each for n in range(4) for each in (("critic", 1000 * n, 100), ("generator", 1000 * n + 200, 300))]
+    report = run_of(tmp_path, calls)
+    assert (report.steps.found, report.steps.median_us, report.steps.outside_us) == (4, 500, 0)
+
+
+def test_a_validation_pass_is_outside_every_step(tmp_path):
+    report = run_of(tmp_path, [*(("train", 1000 * n, 300) for n in range(5)), ("test", 2400, 105), ("test", 2600, 105)])
+    assert (report.steps.found, report.steps.median_us, report.steps.outside_us) == (5, 300, 200)
+    assert report.with_steps("all").host.total_us == report.host.total_us + 200
+
+
+def test_markers_that_each_hold_several_calls_stand(tmp_path):
+    calls = [("train", 200 * n + 10, 100) for n in range(7)]
+    assert run_of(tmp_path, calls, markers=[(200, 590), (800, 590)]).steps.found == 2
+
+
+def test_a_loops_iterations_are_not_steps():
+    assert op(whole("tf2.22-control-flow").with_steps(3), "/every_third$").count == 3

@@ -1,0 +1,113 @@
+"""The payloads that the tab draws."""
+
+import pytest
+from builders import write_run
+from support import LOGS, PROFILED_CASES, near, only, steady
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+from tb_plugin_graphtrace.analysis.derived import stats_of
+from tb_plugin_graphtrace.logdir.opening import open_logdir
+from tb_plugin_graphtrace.logdir.reports import Query, load_report
+from tb_plugin_graphtrace.views.timeline import timeline
+
+
+def layer_inputs(structure):
+    layers = structure["graphs"][0]["layers"]
+    return {layer["place"]: [layers[index]["place"] for index in layer["inputs"]] for layer in layers}
+
+
+@pytest.mark.parametrize("case", PROFILED_CASES)
+def test_the_tab_and_the_api_show_one_report(serve, case):
+    served = serve(LOGS / case)
+    run = served.get("index")["default_run"]
+    structure, stats = served.get("structure", run=run), served.get("stats", run=run)["ops"]
+    ops = structure["ops"]
+    ids = [
+        ops["id"].get(str(i), f"{structure['graphs'][graph]['name']}:{name}")
+        for i, (graph, name) in enumerate(zip(ops["graph"], ops["name"], strict=True))
+    ]
+    expected = [(each.id, each.mean_us) for each in steady(case).ops() if each.count]
+    assert [(ids[op], mean) for op, mean in zip(stats["op"], stats["mean_us"], strict=True)] == expected
+    places = [(graph, ops["place"].get(str(i), ops["name"][i])) for i, graph in enumerate(ops["graph"])]
+    assert len(set(places)) == len(places)
+
+
+def test_edges_and_details_carry_ports_and_shapes(serve):
+    served = serve(LOGS / "keras2.15-mid-run")
+    structure = served.get("structure", run=".")
+    op, edges = (
+        structure["ops"]["name"].index("gradient_tape/net/conv_b/Conv2D/Conv2DBackpropFilter"),
+        structure["edges"],
+    )
+    into = [index for index, target in enumerate(edges["target"]) if target == op]
+    drawn = [(edges["source"][i], edges["port"][i], structure["tensors"][edges["tensor"][i]]["shape"]) for i in into]
+    assert drawn == [(each["op"], each["port"], each["shape"]) for each in served.get("op", run=".", op=op)["inputs"]]
+    assert [each[1:] for each in drawn] == [(0, "?×13×13×16"), (1, "4"), (0, "?×11×11×32")]
+
+
+def test_with_no_op_graph_the_ops_lie_in_their_keras_layers(serve):
+    structure = serve(LOGS / "keras3.16-mid-run").get("structure", run="train")
+    assert (structure["graphs"][0]["kind"], structure["edges"]["source"]) == ("layers", [])
+    assert layer_inputs(structure)["net/conv_b"] == ["net/pool"]
+    assert "net/conv_b/gradients/convolution/Conv2DBackpropFilter" in structure["ops"]["place"].values()
+
+
+def test_a_nested_functional_model(serve):
+    inputs = layer_inputs(serve(LOGS / "keras3.16-nested").get("structure", run="train"))
+    assert (inputs["net/skip"], inputs["net/shared"]) == (["net/shared", "net/encoder"], ["net/encoder"])
+    assert any(place.startswith("net/encoder/") and given for place, given in inputs.items())
+
+
+def test_a_keras_2_config_gives_the_same_layers(serve, tmp_path):
+    events = LegacyEventFileLoader(str(only(LOGS / "tf-keras2.22-nested", "train/*tfevents*"))).Load()
+    write_run(tmp_path, events=[each for each in events if not each.graph_def])
+    inputs = layer_inputs(serve(tmp_path).get("structure", run="."))
+    assert (inputs["net/skip"], inputs["net/shared"]) == (["net/shared", "net/encoder"], ["net/encoder"])
+
+
+def test_the_graph_can_be_had_before_its_times(serve):
+    structure = serve(LOGS / "keras2.15-mid-run").get("structure", run=".", trace="")
+    assert (structure["trace"], len(structure["ops"]["name"]), set(structure["ops"]["status"])) == (None, 580, {None})
+    assert not any("No trace" in note["text"] for note in structure["notes"])
+
+
+def test_the_timeline_opens_on_a_typical_step(serve):
+    served = serve(LOGS / "keras3.16-first-batch")
+    drawn, names = served.get("timeline", run="train"), served.get("structure", run="train")["ops"]["name"]
+    assert drawn["to_us"] - drawn["from_us"] == near(steady("keras3.16-first-batch").steps.median_us)
+    position = drawn["slices"]["op"].index(names.index("net/conv_a/convolution"))
+    assert drawn["labels"][drawn["slices"]["label"][position]] == "net/conv_a/Relu:_FusedConv2D"
+    assert drawn["events"] == len(drawn["slices"]["op"])
+
+
+def test_a_thinned_timeline_loses_no_event():
+    report = load_report(open_logdir(str(LOGS / "keras3.16-first-batch")), Query())
+    drawn = timeline(report, stats_of(report, "all"), (0, 1e9), limit=500)
+    assert (
+        len(drawn["slices"]["op"])
+        <= 500
+        < drawn["events"]
+        == sum(drawn["slices"]["merged"])
+        == len(report.timing.trace.start)
+    )
+
+
+@pytest.mark.parametrize(
+    ("route", "query", "words"),
+    [
+        ("structure", {"run": "../keras3.16-xla"}, "no run named"),
+        ("structure", {"run": ".", "model": str(LOGS / "tf2.22-saved-model/frozen.pb")}, "no model named"),
+        ("op", {"run": ".", "op": "100000"}, "no longer"),
+        ("op", {"run": ".", "op": "nan"}, "needs a number"),
+        ("timeline", {"run": ".", "from_us": "9", "to_us": "1"}, "earlier first"),
+        ("export", {"run": ".", "to": "pdf"}, "html, perfetto"),
+    ],
+)
+def test_a_bad_request_gets_a_message(serve, route, query, words):
+    assert words in serve(LOGS / "keras2.15-mid-run").get(route, **query)["error"]
+
+
+def test_only_the_bundle_is_served(serve):
+    served = serve(LOGS)
+    assert served.response("static/index.js").mimetype == "text/javascript"
+    assert served.response("static/..%2Fapi.py").status_code == 404

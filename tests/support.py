@@ -1,0 +1,53 @@
+"""Real logs, and ways to pick from their reports."""
+
+import functools
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tb_plugin_graphtrace as graphtrace
+
+ROOT = Path(__file__).parents[1]
+LOGS = ROOT / "tests" / "logs"
+DEMO_LOGS = ROOT / "demo_logs"
+PROFILED_CASES = sorted(case.name for case in LOGS.iterdir() if any(case.rglob("*.xplane.pb")))
+
+
+@functools.cache
+def steady(case):
+    return graphtrace.load(LOGS / case)
+
+
+@functools.cache
+def whole(case):
+    return steady(case).with_steps("all")
+
+
+def op(report, pattern):
+    found = report.ops(pattern)
+    assert len(found) == 1, f"{pattern} matches {[each.id for each in found]}"
+    return found[0]
+
+
+def named(items, pattern):
+    (found,) = [item for item in items if re.search(pattern, item.name)]
+    return found
+
+
+def near(value, tolerance=0.001):
+    return pytest.approx(value, rel=tolerance)
+
+
+def only(folder, pattern):
+    (path,) = folder.glob(pattern)
+    return path
+
+
+def copy_of(case, folder):
+    return shutil.copytree(LOGS / case, folder / case)
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
