@@ -85,7 +85,7 @@ export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: 
         {notes.length > 0 && <p class="graph-note">{notes.join(" ")}</p>}
       </div>
       <Footer crumbs={crumbs}>
-        <Legend measures={measures} palette={picture.palette} />
+        <Legend measures={measures} palette={picture.palette} box={-1} />
       </Footer>
     </>
   );

@@ -1,5 +1,6 @@
 /** Graph: the whole model as nested scopes. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { isOpGraph } from "../data/ops";
 import { plural } from "../format";
 import type { ModeProps } from "./GraphPane";
 import { ancestry, boxShowing, cardRect, grown, overlaps, type Scene, sceneRect } from "./scene";
@@ -12,7 +13,7 @@ import { type Crumb, Footer } from "./view/Footer";
 import { Legend } from "./view/Legend";
 
 /** The zoom under which a first picture shows a part of the graph, and not all of it too small to read. */
-const READABLE = 0.6;
+const READABLE = 0.7;
 
 const indexOfKey = (scene: Scene, key: string | null) => scene.boxes.findIndex((box) => box.key === key);
 
@@ -65,8 +66,10 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
       const around = selected.framed ? grown(selected, 12) : whole;
       camera.jump(camera.framing(around, selected.framed ? READABLE : 0.85, cardRect(selected)));
     } else if (!camera.touched || (before && before !== scene && !holdStill(camera, before, scene, toggled.current))) {
-      const first = scene.boxes.reduce((top, box) => (box.y < top.y ? box : top), scene.boxes[0]);
-      camera.jump(camera.framing(whole, READABLE, first && cardRect(selected ?? first)));
+      // A grid and a list of layers are read from their start.
+      const first = scene.boxes.reduce((top, box) => (box.y < top.y - 20 ? box : top), scene.boxes[0]);
+      const start = (isOpGraph(usable.structure, usable.graph) && selected) || first;
+      camera.jump(camera.framing(whole, READABLE, start && cardRect(start)));
     }
     Object.assign(viewpoint, { scene, graphName });
     toggled.current = null;
@@ -125,6 +128,7 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
     },
   };
   const cursor = indexOfKey(scene, cursorKey) >= 0 ? indexOfKey(scene, cursorKey) : lights.selectedBox;
+  const inside = scene.boxes.findIndex((box) => box.parent === cursor);
   const crumbs = ancestry(scene, cursor).map((at): Crumb => {
     const box = scene.boxes[at];
     const go = () => {
@@ -148,7 +152,7 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
         )}
       </div>
       <Footer crumbs={[{ text: graphName, go: props.fit }, ...crumbs]}>
-        <Legend measures={measures} palette={palette} />
+        <Legend measures={measures} palette={palette} box={inside >= 0 ? inside : cursor} />
       </Footer>
     </>
   );

@@ -102,6 +102,6 @@ export function cardOf(flow: Flow, item: Item, state: { toggle: boolean; framed:
   if (item.kind !== "op")
     return sizeCard({ ...common, subtitle: state.framed && !item.layer ? "" : contentsOf(flow, item) });
   const [op] = item.nodes;
-  const subtitle = [flow.typeOf(op), flow.source.ops.role[op] && flow.source.ops.label[op]].filter(Boolean).join(" · ");
+  const subtitle = [flow.typeOf(op), item.nodes.length === 1 && flow.source.ops.label[op]].filter(Boolean).join(" · ");
   return sizeCard({ ...common, subtitle, chips: chipsOf(flow, item.nodes) });
 }

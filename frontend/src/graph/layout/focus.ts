@@ -49,7 +49,10 @@ function boxOf(key: string, card: Card, op: number, place: string): Box {
 function opBox(structure: Structure, op: number, widths: [number, number]): Box {
   const place = opPlace(structure, op);
   const { role, label, status } = structure.ops;
-  const subtitle = [opType(structure, op), role[op] && label[op]].filter(Boolean).join(" · ");
+  const { edgesAt, far } = stepping(structure, "upstream");
+  // A read goes by its variable.
+  const named = role[op] === "read" && !label[op] ? far[edgesAt(op)[0]] : op;
+  const subtitle = [opType(structure, op), label[named]].filter(Boolean).join(" · ");
   const timed = structure.trace !== null && status[op] !== "input";
   const least = timed ? widths[0] : 90;
   const card = sizeCard({ title: leafOf(place), path: scopeOf(place), subtitle, timed, widths: [least, widths[1]] });

@@ -53,6 +53,8 @@ function arrange(parts: Part[]) {
   return { parts: [...wired, ...free], corners, width, height: Math.max(wiredHeight, packed.height) };
 }
 
+const stubOf = (port: Port) => makeStub("border", port.incoming, port.names, port.wires);
+
 /** Puts one side's stubs as near as it can to where their lines go. */
 function borderStubs(ports: Port[], routes: Map<Wire, number[]>, left: number, middle: number): Map<Port, Stub> {
   const wanted = (port: Port) => {
@@ -60,7 +62,7 @@ function borderStubs(ports: Port[], routes: Map<Wire, number[]>, left: number, m
     return xs.length > 0 ? sum(xs) / xs.length : middle;
   };
   const sorted = ports.toSorted((a, b) => wanted(a) - wanted(b));
-  const stubs = sorted.map((port) => makeStub("border", port.incoming, port.names, port.wires));
+  const stubs = sorted.map(stubOf);
   const apart = (at: number) => (stubs[at - 1].width + stubs[at].width) / 2 + STUB_GAP;
   const centres = spread(sorted.map(wanted), apart, left + (stubs[0]?.width ?? 0) / 2);
   return new Map(sorted.map((port, at) => [port, { ...stubs[at], x: centres[at] - stubs[at].width / 2 }]));
@@ -84,7 +86,10 @@ export function layOutFrame(
   const meets = (end: "from" | "to") => plan.wires.some((wire) => !wire.cut && wire[end] === BORDER);
   const gap = (end: "from" | "to") =>
     meets(end) ? BORDER_GAP + Math.min(50, Math.round(content.width * 0.03)) : PADDING;
-  const left = PADDING + Math.round(Math.max(0, (header?.width ?? 0) - content.width - 2 * PADDING) / 2);
+  const side = (isTop: boolean) => ports.filter((port) => port.top === isTop);
+  const stubsWidth = (isTop: boolean) => sum(side(isTop).map((port) => stubOf(port).width + STUB_GAP));
+  const leastWidth = Math.max((header?.width ?? 0) + stubsWidth(true), PADDING + stubsWidth(false));
+  const left = Math.max(PADDING, Math.round((leastWidth - content.width) / 2));
   const top = (header?.height ?? 0) + gap("from");
   const bottom = top + content.height;
   const height = bottom + gap("to") + (ports.some((port) => !port.top) ? STUB_HEIGHT / 2 : 0);
@@ -103,7 +108,6 @@ export function layOutFrame(
   });
 
   const middle = left + content.width / 2;
-  const side = (isTop: boolean) => ports.filter((port) => port.top === isTop);
   const border = new Map([
     ...borderStubs(side(true), routes, (header?.width ?? 0) + STUB_GAP, middle),
     ...borderStubs(side(false), routes, PADDING, middle),

@@ -1,5 +1,6 @@
 /** One graph as nodes and links, with its constants, reads, Identity and NoOp folded into their consumers. */
 import type { KerasLayer } from "../../data/wire";
+import { formatTensor } from "../../format";
 import { lists } from "../collections";
 import type { Source } from "./source";
 
@@ -38,10 +39,12 @@ const MOST_ADDED_EDGES = 32;
 function loggedLinks({ ops, edges, tensors, info, graph }: Source): Link[][] {
   const count = ops.name.length;
   const logged = lists<Link>(count + info.layers.length);
+  // A tuple's shape, "of 3", means nothing by itself.
+  const shapes = tensors.map((tensor) => (tensor.dtype === "tuple" ? formatTensor(tensor) : tensor.shape));
   edges.source.forEach((source, edge) => {
     const [target, port] = [edges.target[edge], edges.port[edge]];
     if (ops.graph[source] !== graph || ops.graph[target] !== graph) return;
-    logged[target].push({ source, target, port, control: port < 0, shape: tensors[edges.tensor[edge]]?.shape ?? "" });
+    logged[target].push({ source, target, port, control: port < 0, shape: shapes[edges.tensor[edge]] ?? "" });
   });
   info.layers.forEach((layer, at) => {
     for (const input of layer.inputs) {

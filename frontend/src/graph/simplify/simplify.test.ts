@@ -119,6 +119,14 @@ describe("stacks", () => {
   });
 });
 
+test("unscoped ops beside large scopes are grouped, without making a cycle", () => {
+  const metrics = range(20).map((at) => `m${at} Add ${at > 0 ? `m${at - 1}` : "batch net/op99"}`);
+  const lines = ["batch Next", "net/first Neg batch", ...chain(100, (at) => `net/op${at}`), ...metrics, "other/a Neg"];
+  const scene = sceneOf(lines);
+  expect(titles(scene).sort()).toEqual(["batch", "m0 … m19", "net", "other"]);
+  expect(scene.lines.every(({ points }) => points[1] < points[points.length - 1])).toBe(true);
+});
+
 describe("crowded scopes", () => {
   test("are grouped by name prefix", () => {
     const scene = sceneOf(chain(240, (at) => `conv${Math.floor(at / 60)}_block${Math.floor(at / 6) % 10}_${at}_x/op`));

@@ -7,7 +7,7 @@ import type { Flow } from "./flow";
 import { type Item, inOrder, joinsAmong, makeGroup } from "./items";
 
 const MOST_STRAYS = 16;
-/** Ops are strays only where the scopes beside them hold this many times more. */
+/** Ops are strays only where Keras layers stand beside them, or scopes that hold this many times more. */
 const OUTNUMBERED_BY = 3;
 const SMALLEST_GROUP = 4;
 
@@ -15,7 +15,8 @@ export function groupStrays(flow: Flow, scope: Item, items: Item[]): Item[] {
   const isStray = (item: Item) => item.kind !== "scope";
   const strays = items.filter(isStray);
   const size = (some: Item[]) => sum(some.map((item) => item.nodes.length));
-  if (strays.length <= MOST_STRAYS || size(items) - size(strays) < OUTNUMBERED_BY * size(strays)) return items;
+  const minor = items.some((item) => item.layer) || size(items) - size(strays) >= OUTNUMBERED_BY * size(strays);
+  if (strays.length <= MOST_STRAYS || !minor) return items;
 
   const [producers, consumers] = joinsAmong(flow, items);
   const scopes = [...items.keys()].filter((at) => !isStray(items[at]));

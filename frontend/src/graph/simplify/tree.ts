@@ -6,7 +6,7 @@ import { stackCopies } from "./stack";
 import { groupStrays } from "./strays";
 
 /** A graph with no more drawn ops than this opens whole. */
-const SMALL_GRAPH = 24;
+const SMALL_GRAPH = 16;
 /** A scope with this share of the ops only wraps the graph. */
 const WRAPPER_SHARE = 0.85;
 

@@ -76,11 +76,14 @@ function InputChip({ chip, fill, light }: { chip: Chip; fill: string | null; lig
   );
 }
 
-interface CardProps {
+export interface BoxProps {
   box: Box;
   index: number;
   paint: Paint;
   light: string;
+}
+
+interface CardProps extends BoxProps {
   chipFill(ops: number[]): string | null;
   chipLight(ops: number[]): string;
 }

@@ -3,7 +3,7 @@ import { memo } from "preact/compat";
 import { neutralColour } from "../../colours";
 import { groupBy } from "../collections";
 import { cardRect, overlaps, type Rect, type Scene } from "../scene";
-import { boxData, Card, describeBox } from "./Card";
+import { type BoxProps, boxData, Card, describeBox } from "./Card";
 import { Edge, EdgeLabel, EdgeStub } from "./Edges";
 import type { Lights } from "./lights";
 import type { Palette } from "./paint";
@@ -16,9 +16,11 @@ export interface Picture {
 }
 
 const SMALLEST_READABLE = 0.28;
+/** On screen. Shorter lines are hidden by the outlines of the boxes that they join. */
+const SHORTEST_LINE = 1;
 const MOST_CARDS = 260;
 /** Beyond these, a sketch's boxes share a path per colour, and do not answer the pointer. */
-const MOST_SKETCH_ELEMENTS = 400;
+const MOST_SKETCH_ELEMENTS = 300;
 
 const within = (rects: Rect[], window: Rect | null) =>
   [...rects.keys()].filter((at) => !window || overlaps(rects[at], window));
@@ -49,6 +51,12 @@ export function Blots({ picture: { scene, palette }, boxes }: { picture: Picture
   ));
 }
 
+const SketchBox = memo(({ box, index, paint, light }: BoxProps) => (
+  <rect class="gk-box" {...cardRect(box)} fill={paint.fill} {...boxData(box, index, light)}>
+    <title>{describeBox(box, paint)}</title>
+  </rect>
+));
+
 function Sketch({ picture, boxes, lines }: { picture: Picture; boxes: number[]; lines: number[] }) {
   const { scene, palette, lights } = picture;
   const single = boxes.filter((at, count) => count < MOST_SKETCH_ELEMENTS || at === lights.selectedBox);
@@ -61,20 +69,15 @@ function Sketch({ picture, boxes, lines }: { picture: Picture; boxes: number[]; 
         </g>
       ))}
       <Blots picture={picture} boxes={boxes.slice(MOST_SKETCH_ELEMENTS)} />
-      {single.map((at) => {
-        const [box, paint] = [scene.boxes[at], palette.paints[at]];
-        return (
-          <rect
-            key={box.key}
-            class="gk-box"
-            {...cardRect(box)}
-            fill={paint.fill}
-            {...boxData(box, at, lights.boxes[at])}
-          >
-            <title>{describeBox(box, paint)}</title>
-          </rect>
-        );
-      })}
+      {single.map((at) => (
+        <SketchBox
+          key={scene.boxes[at].key}
+          box={scene.boxes[at]}
+          index={at}
+          paint={palette.paints[at]}
+          light={lights.boxes[at]}
+        />
+      ))}
     </g>
   );
 }
@@ -82,7 +85,8 @@ function Sketch({ picture, boxes, lines }: { picture: Picture; boxes: number[]; 
 /** With no window, all of it in full. */
 export const Drawing = memo(({ picture, window, zoom }: { picture: Picture; window: Rect | null; zoom: number }) => {
   const { scene, palette, lights } = picture;
-  const [boxes, lines] = [within(scene.boxes, window), within(scene.lines, window)];
+  const boxes = within(scene.boxes, window);
+  const lines = within(scene.lines, window).filter((at) => scene.lines[at].height * zoom >= SHORTEST_LINE);
   if (window && (zoom < SMALLEST_READABLE || boxes.length > MOST_CARDS))
     return <Sketch {...{ picture, boxes, lines }} />;
   const kernelFill = (op: number) => palette.paints[scene.boxOf[op]]?.fill ?? neutralColour();

@@ -4,7 +4,7 @@ import { formatChange, formatDuration, plural } from "../../format";
 import { changeColour, type Measures, type Palette } from "./paint";
 
 const TIME_HINT =
-  "Mean time per step, up to that of the slowest op. A scope or stack is coloured against the slowest thing beside it.";
+  "Mean time per step. The scale is that of the scope around the selection: it ends at the slowest op of all, or at the slowest box there.";
 
 function Swatch({ fill, text }: { fill: string; text: string }) {
   return (
@@ -32,7 +32,14 @@ function shortDevice(devices: string[], device: number): string {
   return devices.filter((other) => short(other) === short(name)).length > 1 ? name : short(name);
 }
 
-function Entries({ measures, palette }: { measures: Measures; palette: Palette }) {
+interface LegendProps {
+  measures: Measures;
+  palette: Palette;
+  /** The box whose scale of heat is shown; -1 for the outermost. */
+  box: number;
+}
+
+function Entries({ measures, palette, box }: LegendProps) {
   const { colour, times, structure, comparison } = measures;
   if (colour === "device") {
     const devices = [...new Set(palette.paints.map((paint) => paint.device))].sort((a, b) => a - b);
@@ -64,11 +71,11 @@ function Entries({ measures, palette }: { measures: Measures; palette: Palette }
   }
   if (times.greatest === 0)
     return <span>{measures.timed || structure.trace === null ? "No times" : "Loading times…"}</span>;
-  const to = `${formatDuration(times.greatest)}${structure.side === "device" ? " on device" : ""}`;
+  const to = `${formatDuration(palette.paints[Math.max(0, box)].scaleUs)}${structure.side === "device" ? " on device" : ""}`;
   return <Ramp from="0" to={to} gradient={heatGradient()} hint={TIME_HINT} />;
 }
 
-export function Legend(props: { measures: Measures; palette: Palette }) {
+export function Legend(props: LegendProps) {
   return (
     <div class="graph-legend">
       <Entries {...props} />

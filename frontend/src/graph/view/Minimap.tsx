@@ -28,7 +28,11 @@ export function Minimap({ picture, camera }: { picture: Picture; camera: Camera 
   const { x, y, width, height } = camera.window;
   const slack = 20;
   if (x <= slack && y <= slack && x + width >= scene.width - slack && y + height >= scene.height - slack) return null;
-  const scale = Math.min(WIDEST / scene.width, Math.min(TALLEST, camera.size.value.height * 0.36) / scene.height);
+  const pane = camera.size.value;
+  const scale = Math.min(
+    Math.min(WIDEST, pane.width * 0.17) / scene.width,
+    Math.min(TALLEST, pane.height * 0.3) / scene.height,
+  );
   const aim = (event: PointerEvent) => {
     if (event.buttons !== 1) return;
     const map = event.currentTarget as SVGSVGElement;

@@ -108,7 +108,8 @@ export class Camera {
   framing(whole: Rect, least = SMALLEST, part = whole): ZoomTransform {
     const { width, height } = this.size.peek();
     const fitting = Math.min((width - MARGIN) / whole.width, (height - MARGIN) / whole.height, 1.1);
-    const k = Math.max(least, fitting);
+    // A little too small is better than a little cut off.
+    const k = fitting > least * 0.88 ? fitting : least;
     const centre = (start: "x" | "y", length: "width" | "height", room: number) => {
       const [first, last] = [whole[start] + room / 2, whole[start] + whole[length] - room / 2];
       return first > last ? (first + last) / 2 : Math.min(last, Math.max(first, part[start] + part[length] / 2));

@@ -22,6 +22,8 @@ import { commonest, statusOf, type Tally, tallyBoxes } from "./tally";
 export interface Paint {
   fill: string;
   ink: string;
+  /** The time that the hottest colour stands for, here and on the boxes beside it. */
+  scaleUs: number;
   status: Status | null;
   device: number;
   /** Its time, or "". */
@@ -94,10 +96,10 @@ export function paintScene(scene: Scene, measures: Measures): Palette {
     const muted = DID_NOT_RUN.includes(status);
     const added = tally.added > 0 && tally.added === tally.compared;
     const kernel = status === "fused" ? structure.ops.fused_into[box.op >= 0 ? box.op : tally.slowestOp] : -1;
-    const scale = box.kind === "op" && box.copies === 1 ? times.greatest : (scales.get(box.parent) ?? 0);
+    const scaleUs = scales.get(box.parent) ?? 0;
     const heat = () => {
-      if (tally.us > 0) return heatColour(tally.us, scale);
-      return kernel >= 0 ? mix(heatColour(times.mean[kernel], times.greatest), paper(), 0.55) : neutralColour();
+      if (tally.us > 0) return heatColour(tally.us, scaleUs);
+      return kernel >= 0 ? mix(heatColour(times.mean[kernel], scaleUs), paper(), 0.55) : neutralColour();
     };
     const fills: Record<ColourBy, () => string> = {
       time: heat,
@@ -105,12 +107,14 @@ export function paintScene(scene: Scene, measures: Measures): Palette {
       status: () => statusColour(status),
       change: () => (added ? verdictColour("added") : changeColour(tally.changeUs, greatestChangeUs)),
     };
-    const fill = box.kind === "more" || (muted && colour !== "status") ? paper() : fills[colour]();
+    const hollow = box.kind === "more" || (muted && colour !== "status");
+    const fill = hollow ? paper() : fills[colour]();
     const change = tally.changeUs === 0 ? "no change" : formatChange(tally.changeUs);
     const hasTime = tally.us > 0;
     return {
       fill,
-      ink: inkOn(fill),
+      ink: mix(inkOn(fill), fill, hollow ? 0.3 : 0),
+      scaleUs,
       status,
       device,
       muted,
