@@ -16,6 +16,9 @@ class Backend(Protocol):
     def watch_compilation(self) -> None:
         """Called before the first step, since a function is optimized when it first runs."""
 
+    def pause(self) -> None:
+        """Called when the chosen steps are still far off, so that those in between cost nothing."""
+
     def watch_calls(self) -> None:
         """Called before the first chosen step."""
 

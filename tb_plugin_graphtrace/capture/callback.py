@@ -27,6 +27,7 @@ class GraphTraceCallback:
     """
 
     _supports_tf_logs = True  # Or Keras 2 waits for every step's results.
+    on_train_batch_end = staticmethod(_ignore)  # Called in every step, and faster here than through __getattr__.
     _unfinished: ClassVar[list["GraphTraceCallback"]] = []
 
     def __init__(self, logdir: str | os.PathLike[str], steps: Steps = (10, 20)) -> None:

@@ -55,7 +55,7 @@ def write_graph(function: Any, /, *args: Any, logdir: str | os.PathLike[str], **
         from . import graphs, tracing
 
         files = backend.load("tensorflow").files
-        events += logs.graph_events(graphs.describe(tracing.graphs_of(function, args, kwargs), (), problems), step=0)
+        events += logs.graph_events(graphs.describe(tracing.traces_of(function, args, kwargs), (), problems), step=0)
     if events:
         with problems.attempt("write the logs"), tempfile.TemporaryDirectory() as staging:
             logs.write_events(files, os.fspath(logdir), events, staging)

@@ -1,6 +1,7 @@
 """Turns live TensorFlow graphs into annotated GraphDefs, each beside its optimized form."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from tensorboard.compat.proto.config_pb2 import RunMetadata
@@ -15,24 +16,27 @@ from .sources import source_of
 ARGUMENT_TYPES = ("Placeholder", "_Arg")
 
 
-def describe(graphs: Mapping[str, Any], collected: Iterable[bytes], problems: Problems) -> dict[str, RunMetadata]:
+def describe(functions: Iterable[Any], collected: Iterable[bytes], problems: Problems) -> dict[str, RunMetadata]:
+    """By the name that the profiler gives each function."""
     optimized = [graph for metadata in collected for graph in RunMetadata.FromString(metadata).function_graphs]
     names = CapturedNames()
     described = {}
-    for function, graph in graphs.items():
-        with problems.attempt(f"record the graph of {function}"):
+    for function in functions:
+        name, graph = function.name.decode(), function.graph
+        with problems.attempt(f"record the graph of {name}"):
             graph_def = _with_shapes(graph)
             if not graph_def.node:
                 continue
             graph_def.node[0].attr[annotations.VERSION].i = annotations.FORMAT_VERSION
-            graph_def.node[0].attr[annotations.FUNCTION].s = function.encode()
+            graph_def.node[0].attr[annotations.FUNCTION].s = function.name
             with problems.attempt("record every name and source line"):
                 _annotate(graph_def.node, graph, names)
                 library = tf_internals.library_graphs(graph)
                 for body in graph_def.library.function:
                     if body.signature.name in library:
                         _annotate(body.node_def, library[body.signature.name], names)
-            described[function] = _beside_optimized(graph_def, optimized)
+            _rename(graph_def, _renamed(tf_internals.runtime_nodes(function), graph))
+            described[name] = _beside_optimized(graph_def, optimized)
     return described
 
 
@@ -49,9 +53,10 @@ def _with_shapes(graph: Any) -> GraphDef:
         return graph_def
 
 
-def _annotate(nodes: Iterable[Any], graph: Any, names: CapturedNames) -> None:
+def _annotate(nodes: Collection[Any], graph: Any, names: CapturedNames) -> None:
     ops = {op.name: op for op in graph.get_operations()}
     captured = names.in_graph(graph)
+    ops |= {new: ops[old] for old, new in _renamed(nodes, graph).items()}
     for node in nodes:
         if node.name in captured:
             node.attr[annotations.CAPTURED_NAME].s = captured[node.name].encode()
@@ -59,6 +64,22 @@ def _annotate(nodes: Iterable[Any], graph: Any, names: CapturedNames) -> None:
             node.attr[annotations.SOURCE].s = f"{source.file}:{source.line}".encode(errors="replace")
             if source.is_library:
                 node.attr[annotations.SOURCE_IS_LIBRARY].b = True
+
+
+def _renamed(runtime_nodes: Iterable[Any], graph: Any) -> dict[str, str]:
+    """An op whose name collides with an argument's or a result's runs under another: `while` as `while_4`."""
+    types = {op.name: op.type for op in graph.get_operations()}
+    unknown = ((node.name.rpartition("_")[0], node) for node in runtime_nodes if node.name not in types)
+    return {original: node.name for original, node in unknown if types.get(original) == node.op}
+
+
+def _rename(graph_def: GraphDef, new_names: dict[str, str]) -> None:
+    def rename(text: str) -> str:  # "name", "name:1" or "^name"
+        return re.sub(r"[^^:]+", lambda name: new_names.get(name[0], name[0]), text, count=1)
+
+    for node in graph_def.node if new_names else ():
+        node.name = rename(node.name)
+        node.input[:] = [rename(source) for source in node.input]
 
 
 def _beside_optimized(graph_def: GraphDef, collected: list[Any]) -> RunMetadata:

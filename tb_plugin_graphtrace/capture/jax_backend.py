@@ -15,6 +15,9 @@ class JaxBackend:
     def watch_compilation(self) -> None:
         pass
 
+    def pause(self) -> None:
+        pass
+
     def watch_calls(self) -> None:
         pass
 

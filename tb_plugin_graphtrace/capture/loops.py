@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from .backend import name_for
 from .recording import Recording, Steps, Window
@@ -10,20 +10,30 @@ from .recording import Recording, Steps, Window
 DEFAULT_STEPS = 50
 
 
+class _Step:
+    """A class, because a generator would cost several times as much in each step."""
+
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._chosen = False
+
+    def __enter__(self) -> None:
+        self._chosen = self._recording.begin_step()
+
+    def __exit__(self, *error: object) -> None:
+        if self._chosen:
+            self._recording.end_step()
+
+
 class Trace:
     """What `trace` yields."""
 
     def __init__(self, recording: Recording) -> None:
-        self._recording = recording
+        self._step = _Step(recording)
 
-    @contextmanager
-    def step(self) -> Iterator[None]:
+    def step(self) -> AbstractContextManager[None]:
         """Marks its block as one step."""
-        self._recording.begin_step()
-        try:
-            yield
-        finally:
-            self._recording.end_step()
+        return self._step
 
 
 @contextmanager

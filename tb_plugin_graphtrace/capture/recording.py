@@ -12,6 +12,9 @@ from .problems import Problems
 
 Steps = int | Sequence[int]
 
+# Functions are optimized in the first steps. Watching for that costs a little in each step, so it stops after these.
+STEPS_THAT_COMPILE = 10
+
 
 class Window(NamedTuple):
     """Steps count from 1, and both ends are included, as in Keras's profile_batch."""
@@ -73,7 +76,12 @@ class Recording:
         if self._end_marker:
             self.end_step()
         self.steps_begun += 1
-        if self._backend is None or self.steps_begun < self._window.first:
+        if self._backend is None:
+            return False
+        if self.steps_begun < self._window.first:
+            if self.steps_begun == STEPS_THAT_COMPILE + 1:
+                with self.problems.attempt("record the optimized graph"):
+                    self._backend.pause()
             return False
         if self.steps_begun == self._window.first:
             self.start()

@@ -8,10 +8,14 @@ from functools import cache
 from typing import Any, NamedTuple
 
 TRACING_STARTS_IN = "func_graph_from_py_func"
+REPLICA_THREADS_START_IN = "mirrored_run.py"
 INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
 GENERATED = re.compile(r"__autograph_generated_file|^<(frozen|built-in|string)")
 # Frames that say nothing of which layer, loss or optimizer made the op.
 PLUMBING = re.compile(r"(tensorflow|keras/src/(backend|ops|utils|tree)|(tf_)?keras/src/(backend\.py|utils))\b|optree/")
+TELLING = ("_grad.py", "/trainer.py")
+# Every op passes through these.
+OP_CREATION = re.compile(r"tensorflow/python/(framework/|util/|ops/gen_)")
 OWN_FOLDER = os.path.dirname(__file__).replace(os.sep, "/") + "/"
 STANDARD_LIBRARY = sysconfig.get_path("stdlib").replace(os.sep, "/") + "/"
 
@@ -27,7 +31,7 @@ def source_of(stack: Iterable[Any] | None) -> Source | None:
     frames = iter(stack or ())
     # The frames before tracing starts are those of the call, such as model.fit, and are alike for every op.
     for frame in frames:
-        if frame.name == TRACING_STARTS_IN:
+        if frame.name == TRACING_STARTS_IN or frame.filename.endswith(REPLICA_THREADS_START_IN):
             break
     best, best_rank = None, 1
     for frame in frames:
@@ -54,5 +58,8 @@ def _rank(file: str) -> int:
     if path.startswith(OWN_FOLDER) or GENERATED.search(path):
         return 0
     if INSTALLED.match(path):
-        return 1 if PLUMBING.match(_within_package(path)) else 2
+        path = _within_package(path)
+        if OP_CREATION.match(path):
+            return 0
+        return 1 if PLUMBING.match(path) and not path.endswith(TELLING) else 2
     return 0 if path.startswith(STANDARD_LIBRARY) else 3

@@ -19,15 +19,18 @@ class TensorFlowBackend:
     def watch_compilation(self) -> None:
         self._watcher.collect_optimized_graphs()
 
+    def pause(self) -> None:
+        self._watcher.pause()
+
     def watch_calls(self) -> None:
-        self._watcher.collect_optimized_graphs()  # Another trace that has ended since has switched it off.
+        self._watcher.collect_optimized_graphs()
         self._watcher.collect_calls()
 
     def stop_watching(self) -> None:
         self._watcher.stop()
 
     def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
-        return graphs.describe(self._watcher.called_graphs(), self._watcher.run_metadata, problems)
+        return graphs.describe(self._watcher.called_functions(), self._watcher.run_metadata, problems)
 
     def start_profiler(self, folder: str) -> None:
         tf.profiler.experimental.start(folder)
@@ -36,7 +39,10 @@ class TensorFlowBackend:
         tf.profiler.experimental.stop()
 
     def wait_for_devices(self) -> None:
-        tf.test.experimental.sync_devices()
+        # The wait is an op, which would show in the profile. A CPU has finished when the call returns.
+        on_cpu = all(device.device_type == "CPU" for device in tf.config.list_logical_devices())
+        if not (on_cpu and tf.config.experimental.get_synchronous_execution()):
+            tf.test.experimental.sync_devices()
 
     def begin_step(self, number: int) -> Callable[[bool], None]:
         marker = tf.profiler.experimental.Trace("train")

@@ -32,6 +32,12 @@ def library_graphs(graph: Any) -> dict[str, Any]:
     return {name: function.graph for name, function in functions.items() if hasattr(function, "graph")}
 
 
+def runtime_nodes(function: Any) -> Any:
+    """The nodes of the function as it runs. Fallback: none, so the few that it renames keep their names."""
+    definition = getattr(function, "definition", None) or getattr(function, "function_def", None)
+    return getattr(definition, "node_def", ())
+
+
 def variable_name(handle: Any) -> str | None:
     """Fallback: none, so only the variables in `graph.variables` are named."""
     return getattr(handle, "_name", None)
@@ -90,6 +96,14 @@ class Watcher:
             self._listening.remove(self)
             if not self._listening:
                 self._function_class.call_flat = Watcher._call_flat
+        self._stop_collecting()
+
+    def pause(self) -> None:
+        """Another trace holds graphs that we have yet to copy, and keeps the collection on in any case."""
+        if not self._other_trace_is_open():
+            self._stop_collecting()
+
+    def _stop_collecting(self) -> None:
         if self in self._collecting:
             ours = not self._other_trace_is_open()
             try:
@@ -102,12 +116,11 @@ class Watcher:
                     if ours:
                         self._context.disable_graph_collection()
 
-    def called_graphs(self) -> dict[str, Any]:
-        """By the name that the profiler gives them. Fallback: every traced function in the process."""
-        functions = list(self._called.values())
+    def called_functions(self) -> list[Any]:
+        """Each has a name and a graph. Fallback: every traced function in the process."""
         if not hasattr(self._function_class, "call_flat"):
-            functions = live_objects(tf.types.experimental.ConcreteFunction)
-        return {tf.compat.as_str(function.name): function.graph for function in functions}
+            return live_objects(tf.types.experimental.ConcreteFunction)
+        return list(self._called.values())
 
     def _export_and_copy(self) -> Any:
         exported = type(self._context).export_run_metadata(self._context)

@@ -28,16 +28,14 @@ def as_graph_function(function: Callable[..., Any], args: tuple[Any, ...], kwarg
     return traced
 
 
-def graphs_of(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+def traces_of(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
     if isinstance(function, CONCRETE_FUNCTION):
-        traces = [function]
-    else:
-        if is_keras_model(function) and not args:
-            args = (_input_specs(function),)
-        traced = function if isinstance(function, TF_FUNCTION) else _tf_function(function)
-        traces = [] if args or kwargs else tf_internals.traced_functions(traced)
-        traces = traces or [traced.get_concrete_function(*args, **kwargs)]
-    return {tf.compat.as_str(trace.name): trace.graph for trace in traces}
+        return [function]
+    if is_keras_model(function) and not args:
+        args = (_input_specs(function),)
+    traced = function if isinstance(function, TF_FUNCTION) else _tf_function(function)
+    traces = [] if args or kwargs else tf_internals.traced_functions(traced)
+    return traces or [traced.get_concrete_function(*args, **kwargs)]
 
 
 def _must_run_in_python(value: Any) -> bool:

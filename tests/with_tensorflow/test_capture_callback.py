@@ -78,6 +78,8 @@ def test_a_stock_layer_points_into_the_library_and_not_at_fit(keras, tmp_path, r
     place, is_library = log.source(next(n.name for n in log.nodes if "hidden" in n.name and n.op == "MatMul"))
     assert is_library
     assert place.startswith(f"{keras.__name__}/src/layers/core/dense.py:")
+    gradient = next(n.name for n in log.nodes if n.name.startswith("gradient_tape") and n.op == "MatMul")
+    assert log.source(gradient)[0].startswith("tensorflow/python/ops/math_grad.py:")
     own = {node.attr[annotations.SOURCE].s.decode() for node in log.nodes} - {f"{__file__}:{WAVE_LINE}"}
     assert not any(__file__ in place for place in own)
 
@@ -96,6 +98,15 @@ def test_beside_the_stock_callback(keras, stock_first, stock_steps, our_steps, t
     ours = read_log(tmp_path / "ours")
     assert ours.step_numbers == numbers(keras, *our_steps)
     assert ours.main.post_optimization_graph.node
+
+
+def test_replicas_have_names_and_source_lines(keras, tmp_path, read_log):
+    with tf.distribute.MirroredStrategy(["CPU:0"]).scope():
+        model = build(keras)
+    fit(model, capture.GraphTraceCallback(tmp_path, steps=(2, 3)))
+    log = read_log(tmp_path)
+    assert log.source("mine") == (f"{__file__}:{WAVE_LINE}", False)
+    assert any(name.endswith("hidden/kernel") for name in log.captured_names)
 
 
 def test_a_running_profiler_costs_only_our_profile(keras, tmp_path, read_log, capture_warnings):

@@ -116,6 +116,17 @@ def test_a_loop_records_the_functions_of_the_chosen_steps(tmp_path, read_log):
     assert sorted(pairs) == [(2, 2), (4, 4)]
 
 
+def test_the_optimized_graph_is_kept_for_late_steps(tmp_path, read_log):
+    step = tf.function(counting_step()[0])
+    with capture.trace(tmp_path, steps=(20, 21)) as trace:
+        for number in range(1, 23):
+            with trace.step():
+                step(ONES)
+            if number == 15:
+                assert not tf_internals.Watcher._collecting
+    assert read_log(tmp_path).main.post_optimization_graph.node
+
+
 def test_functions_under_an_eager_tape(tmp_path, read_log):
     weight = tf.Variable(ONES, name="weight")
 
@@ -129,8 +140,10 @@ def test_functions_under_an_eager_tape(tmp_path, read_log):
         with tf.GradientTape() as tape:
             loss = forward(ONES)
         tape.gradient(loss, weight)
-    tags = [tag for tag, _ in read_log(tmp_path).functions]
-    assert sorted("backward" in tag for tag in tags) == [False, True]
+    functions = read_log(tmp_path).functions
+    assert sorted("backward" in tag for tag, _ in functions) == [False, True]
+    # The runtime renames the forward loop, and the graph must follow for the two to be paired.
+    assert all(graphs.post_optimization_graph.node for graphs in functions.values())
 
 
 def test_profiles_in_quick_succession_stay_apart(tmp_path, read_log):
