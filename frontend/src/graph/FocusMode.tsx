@@ -4,7 +4,7 @@ import { isOpGraph, opPlace, opsInScope, type Times } from "../data/ops";
 import type { ModeProps } from "./GraphPane";
 import { focusScene } from "./layout/focus";
 import type { GraphPaneProps } from "./props";
-import { sceneRect } from "./scene";
+import { indexOfKey, sceneRect } from "./scene";
 import { usePicture } from "./usePicture";
 import { Canvas, type CanvasActions } from "./view/Canvas";
 import { type Crumb, Footer } from "./view/Footer";
@@ -73,7 +73,7 @@ export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: 
     selection?.kind !== "op" && `The slowest op in ${selection?.place || "the graph"}.`,
     !isOpGraph(structure, graph) && "The logs hold no edges for this op, so its inputs are unknown.",
   ].filter(Boolean);
-  const cursor = scene.boxes.findIndex((box) => box.key === cursorKey);
+  const cursor = indexOfKey(scene, cursorKey);
   return (
     <>
       <div class="graph-stage">

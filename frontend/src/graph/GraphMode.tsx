@@ -1,41 +1,14 @@
 /** Graph: the whole model as nested scopes. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { isOpGraph } from "../data/ops";
 import { plural } from "../format";
 import type { ModeProps } from "./GraphPane";
-import { ancestry, boxShowing, cardRect, grown, overlaps, type Scene, sceneRect } from "./scene";
+import { ancestry, boxShowing, cardRect, indexOfKey, overlaps } from "./scene";
+import { useFraming, type Viewpoint } from "./useFraming";
 import type { LayoutState } from "./useLayout";
 import { usePicture } from "./usePicture";
 import { Canvas, type CanvasActions } from "./view/Canvas";
-import type { Camera } from "./view/camera";
-import { nearestBox } from "./view/cursor";
 import { type Crumb, Footer } from "./view/Footer";
 import { Legend } from "./view/Legend";
-
-/** The zoom under which a first picture shows a part of the graph, and not all of it too small to read. */
-const READABLE = 0.7;
-
-const indexOfKey = (scene: Scene, key: string | null) => scene.boxes.findIndex((box) => box.key === key);
-
-/** Moves the camera with one box, so that it stays where it was on screen: the given one, or one near the middle. */
-function holdStill(camera: Camera, before: Scene, after: Scene, key: string | null): boolean {
-  const boxes = new Map(after.boxes.map((box) => [box.key, box]));
-  const { x, y, width, height } = camera.window;
-  const lasts = (box: number) => boxes.has(before.boxes[box].key);
-  const old =
-    before.boxes[indexOfKey(before, key)] ?? before.boxes[nearestBox(before, x + width / 2, y + height / 2, lasts)];
-  const now = old && boxes.get(old.key);
-  if (!now) return false;
-  camera.jump(camera.shifted(now.x - old.x, now.y - old.y));
-  if (!overlaps(cardRect(now), camera.window) && now.key === key) camera.show(cardRect(now));
-  return true;
-}
-
-/** What Graph remembers while Focus shows. */
-export interface Viewpoint {
-  scene: Scene | null;
-  graphName: string;
-}
 
 export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Viewpoint }) {
   const { pane, camera, state, viewpoint, onPicture } = props;
@@ -50,34 +23,17 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
   onPicture(picture);
 
   const [cursorKey, setCursorKey] = useState<string | null>(null);
-  const toggled = useRef<string | null>(null);
-  const size = camera.size.value;
+  const holdOn = useFraming(camera, viewpoint, usable, picture);
   const selected = picture?.scene.boxes[picture.lights.selectedBox];
-
-  useLayoutEffect(() => {
-    if (!picture || !usable || size.width === 0) return;
-    const { scene } = picture;
-    const graphName = usable.structure.graphs[usable.graph].name;
-    const whole = sceneRect(scene);
-    const before = viewpoint.scene;
-    if (graphName !== viewpoint.graphName) camera.touched = false;
-    if (before !== scene && usable.revealed && selected) {
-      camera.touched = true;
-      const around = selected.framed ? grown(selected, 12) : whole;
-      camera.jump(camera.framing(around, selected.framed ? READABLE : 0.85, cardRect(selected)));
-    } else if (!camera.touched || (before && before !== scene && !holdStill(camera, before, scene, toggled.current))) {
-      // A grid and a list of layers are read from their start.
-      const first = scene.boxes.reduce((top, box) => (box.y < top.y - 20 ? box : top), scene.boxes[0]);
-      const start = (isOpGraph(usable.structure, usable.graph) && selected) || first;
-      camera.jump(camera.framing(whole, READABLE, start && cardRect(start)));
-    }
-    Object.assign(viewpoint, { scene, graphName });
-    toggled.current = null;
-  }, [picture?.scene, size]);
 
   const { selection } = marks;
   const selectedName = selection?.kind === "op" ? measures.structure.ops.name[selection.op] : selection?.place;
+  const lastTimes = useRef(measures.times);
+  // New times can bring a new slowest op as the default selection, which is no reason to leave where the user is.
+  const chosenByUser = lastTimes.current === measures.times;
+  lastTimes.current = measures.times;
   useLayoutEffect(() => {
+    if (!chosenByUser) return;
     setCursorKey(null);
     if (selected && !overlaps(cardRect(selected), camera.window)) camera.show(cardRect(selected));
   }, [selectedName]);
@@ -95,8 +51,7 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
   const toggle = (box: number) => {
     const { key, open } = scene.boxes[box];
     const keys = pane.view.open ?? scene.open;
-    toggled.current = key;
-    camera.touched = true;
+    holdOn(key);
     setCursorKey(key);
     pane.onView({ open: keys.filter((other) => other !== key).concat(open ? [] : [key]) });
   };

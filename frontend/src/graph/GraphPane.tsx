@@ -1,10 +1,11 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { isOpGraph, timesByOp } from "../data/ops";
 import { FocusMode } from "./FocusMode";
-import { GraphMode, type Viewpoint } from "./GraphMode";
+import { GraphMode } from "./GraphMode";
 import type { Direction } from "./neighbours";
 import type { ColourBy, GraphCommands, GraphPaneProps, Selection } from "./props";
 import { sceneRect } from "./scene";
+import type { Viewpoint } from "./useFraming";
 import { useLayout } from "./useLayout";
 import { ZOOM_STEP } from "./view/Canvas";
 import { Camera } from "./view/camera";
@@ -32,7 +33,7 @@ export function GraphPane(pane: GraphPaneProps) {
   const root = useRef<HTMLDivElement>(null);
   const picture = useRef<Picture | null>(null);
   const cameras = useMemo(() => ({ graph: new Camera(), focus: new Camera() }), []);
-  const viewpoint = useMemo((): Viewpoint => ({ scene: null, graphName: "" }), []);
+  const viewpoint = useMemo((): Viewpoint => ({ layout: null }), []);
   const camera = cameras[view.mode];
   const [tracing, setTracing] = useState<Direction | null>(null);
 

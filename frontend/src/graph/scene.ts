@@ -113,3 +113,5 @@ export function ancestry(scene: Scene, box: number): number[] {
   for (let at = box; at >= 0; at = scene.boxes[at].parent) chain.push(at);
   return chain.reverse();
 }
+
+export const indexOfKey = (scene: Scene, key: string | null) => scene.boxes.findIndex((box) => box.key === key);

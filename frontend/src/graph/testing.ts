@@ -34,7 +34,7 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     trace: "trace",
     host: null,
     side: "host",
-    graphs: [{ name: "graph", kind: "tensorflow", helper: false, layers: [], notes: [], ...info }],
+    graphs: [{ name: "graph", kind: "tensorflow", helper: false, layers: [], ...info }],
     other_graphs: [],
     types,
     devices: [],

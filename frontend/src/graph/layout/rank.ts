@@ -41,10 +41,14 @@ export function rowsOf(count: number, arcs: Arc[]): number[] {
       if (--waiting[next] === 0) order.push(next);
     }
   }
-  // Sink each node towards its consumers wherever that makes its edges no longer in all.
+  // Sink each node towards its consumers where that shortens its edges. At a tie, what the border feeds stays high.
+  const fed = closure(
+    arcs.flatMap(({ from, to }) => (from < 0 ? [to] : [])),
+    (node) => below[node],
+  );
   for (const node of order.reverse()) {
-    if (below[node].length > 0 && downwardPull[node] >= 0)
-      rows[node] = Math.min(...below[node].map((at) => rows[at])) - 1;
+    const sinks = below[node].length > 0 && downwardPull[node] >= Number(fed.has(node));
+    if (sinks) rows[node] = Math.min(...below[node].map((at) => rows[at])) - 1;
   }
   return rows;
 }

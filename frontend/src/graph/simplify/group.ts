@@ -4,20 +4,17 @@ import type { Flow } from "./flow";
 import { eachLinkBetween, type Item, indexNodes, inOrder, makeGroup } from "./items";
 
 export const MOST_CHILDREN = 150;
-const MOST_PREFIX_WORDS = 5;
 const SMALLEST_RANGE = 30;
 
-/** The first words of a name, with the separator after them; the whole name if it has no more. */
-function prefixOf(title: string, words: number): string {
-  return title.match(new RegExp(`^(?:[^_.\\-/]*[_.\\-/]){${words}}`))?.[0] ?? title;
-}
+/** The first words of a name, with the separator after them. */
+const PREFIXES = [1, 2, 3, 4, 5].map((words) => new RegExp(`^(?:[^_.\\-/]*[_.\\-/]){${words}}`));
 
 function byPrefix(flow: Flow, parent: Item, items: Item[]): Item[] | null {
   const pairs: [number, number][] = [];
   eachLinkBetween(flow, indexNodes(flow, items), (from, to) => pairs.push([from, to]));
   const ideal = Math.min(MOST_CHILDREN, 2.5 * Math.sqrt(items.length));
-  const candidates = range(MOST_PREFIX_WORDS).flatMap((words) => {
-    const prefixes = items.map((item) => prefixOf(item.title, words + 1));
+  const candidates = PREFIXES.flatMap((pattern) => {
+    const prefixes = items.map(({ title }) => title.match(pattern)?.[0] ?? title);
     const groups = groupBy(items.keys(), (at) => prefixes[at]);
     // "conv2d_*" beside "batch_normalization_*" would tie the whole model into one knot.
     const inside = pairs.filter(([from, to]) => prefixes[from] === prefixes[to]).length;

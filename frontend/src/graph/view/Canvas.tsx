@@ -66,18 +66,21 @@ function dataAt(event: Event, name: string): number | null {
 export function Canvas({ picture, camera, label, cursor, actions }: CanvasProps) {
   const { scene, palette } = picture;
   const svg = useRef<SVGSVGElement>(null);
+  const clicked = useRef(scene);
   const transform = useComputed(() => camera.transform.value.toString());
   useLayoutEffect(() => (svg.current ? camera.attach(svg.current) : undefined), [camera]);
 
   const onClick = (event: MouseEvent) => {
     const [box, chip, stub] = ["box", "chip", "stub"].map((name) => dataAt(event, name));
-    // The first click of a double click may have changed what lies under the second.
     if (event.detail > 1) return;
+    clicked.current = scene;
     if (chip !== null) actions.pickOp(chip);
     else if (stub !== null) actions.follow?.(scene.stubs[stub]);
     else if (box !== null) (dataAt(event, "toggle") === null ? actions.pick : actions.activate)(box);
   };
   const onDoubleClick = (event: MouseEvent) => {
+    // The first click may have changed what lies under the second.
+    if (event.detail > 1 && clicked.current !== scene) return;
     const box = dataAt(event, "box");
     if (box !== null && dataAt(event, "toggle") === null) actions.activate(box);
   };
