@@ -5,9 +5,10 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from browser.server import DEMO_LOGS, TEST_LOGS, copy_logs, tensorboard
+from browser.server import copy_logs, tensorboard
 from browser.tab import FRAME, Tab, link
 from playwright.sync_api import Browser, ConsoleMessage, Page, Request, WebError, expect, sync_playwright
+from support import DEMO_LOGS, LOGS
 
 # Only a failing test waits this long.
 expect.set_options(timeout=30_000)
@@ -33,7 +34,7 @@ def chromium() -> Iterator[Browser]:
 
 
 def _is_ours(url: str) -> bool:
-    return "graphtrace" in urlsplit(url)._replace(fragment="").geturl() or url.startswith(("file:", "blob:"))
+    return "/plugin/graphtrace/" in url or url.endswith("?name=graphtrace") or url.startswith(("file:", "blob:"))
 
 
 @pytest.fixture
@@ -65,8 +66,8 @@ def page(chromium: Browser) -> Iterator[Page]:
 
 @pytest.fixture(scope="session")
 def logdir(tmp_path_factory: pytest.TempPathFactory) -> Path:
-    """A copy of demo_logs' runs and of every case in tests/logs. Tests that change files make their own."""
-    cases = [case for folder in (DEMO_LOGS, TEST_LOGS) for case in folder.iterdir() if case.is_dir()]
+    """A copy of demo_logs' runs and of every case in tests/logs. A test may add a run, but changes none."""
+    cases = [case for folder in (DEMO_LOGS, LOGS) for case in folder.iterdir() if case.is_dir()]
     return copy_logs(tmp_path_factory.mktemp("logs"), *cases)
 
 

@@ -1,18 +1,15 @@
 """A real TensorBoard, started as a user would start it."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-
-ROOT = Path(__file__).parents[2]
-DEMO_LOGS = ROOT / "demo_logs"
-TEST_LOGS = ROOT / "tests" / "logs"
 
 _START_SECONDS = 120
 
@@ -23,6 +20,12 @@ def copy_logs(logdir: Path, *cases: Path) -> Path:
     for case in cases:
         shutil.copytree(case, logdir / case.name)
     return logdir
+
+
+def _pass_on(lines: Iterable[str]) -> None:
+    """Unread, the pipe would fill and stall TensorBoard. Passed on, its tracebacks show beside a failure."""
+    for line in lines:
+        os.write(2, line.encode())
 
 
 @contextmanager
@@ -36,6 +39,7 @@ def tensorboard(*flags: str | Path, env: dict[str, str] | None = None) -> Iterat
         assert process.stderr
         watchdog = threading.Timer(_START_SECONDS, process.kill)
         watchdog.start()
+        drain = threading.Thread(target=_pass_on, args=(process.stderr,), daemon=True)
         try:
             said = ""
             while not (started := re.search(r"TensorBoard \S+ at (http://\S+)", said)):
@@ -43,9 +47,10 @@ def tensorboard(*flags: str | Path, env: dict[str, str] | None = None) -> Iterat
                 assert line, f"TensorBoard did not start:\n{said}"
                 said += line
             watchdog.cancel()
-            # Unread, the pipe would fill and stall it. Passed on, its tracebacks show beside a failure.
-            threading.Thread(target=shutil.copyfileobj, args=(process.stderr, sys.stderr), daemon=True).start()
+            drain.start()
             yield started[1]
         finally:
             watchdog.cancel()
             process.terminate()
+            if drain.is_alive():
+                drain.join()

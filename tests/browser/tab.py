@@ -1,11 +1,18 @@
 """The GraphTrace tab as a test sees it."""
 
+from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlsplit
 
 from playwright.sync_api import FrameLocator, Locator, Page, expect
 
 FRAME = 'iframe[src$="name=graphtrace"]'
 _PREFIX = "p.graphtrace."
+
+
+def duration(us: float) -> str:
+    """A time as the tab writes it: three digits and a unit."""
+    value, unit = (us / 1000, "ms") if us >= 999.5 else (us, "µs")
+    return f"{value:#.3g}".rstrip(".") + f" {unit}"
 
 
 def link(url: str, **view: str) -> str:
@@ -27,6 +34,8 @@ class Tab:
         self.search = root.get_by_role("searchbox", name="Search")
         self.notices = root.get_by_role("list", name="Notices")
         self.rows = self.table.locator("tbody tr")
+        self.canvas = self.timeline.locator("canvas")
+        self.timeline_view = self.timeline.locator(".timeline-view")
         self.selected_name = self.details.locator(".full-name")
         self.inputs = self.details.get_by_role("list", name="Inputs", exact=True).get_by_role("listitem")
 
@@ -55,6 +64,19 @@ class Tab:
     def press(self, key: str) -> None:
         """Presses one of the keys that work anywhere in the tab."""
         self.button("Keyboard shortcuts").press(key)
+
+    def reload_data(self) -> None:
+        """Presses TensorBoard's reload button."""
+        self.page.locator(".reload-button").click()
+
+    def export(self, item: str) -> Path:
+        self.button("Export").click()
+        with self.page.expect_download() as started:
+            self.root.get_by_role("button", name=item).click()
+        download = started.value
+        path = download.path().with_name(download.suggested_filename)
+        download.save_as(path)
+        return path
 
     def view(self) -> dict[str, str]:
         """The view as the address has it."""

@@ -37,6 +37,10 @@ export function isOpGraph(structure: Structure, graph: number): boolean {
   return kind === "tensorflow" || kind === "hlo";
 }
 
+export function hasOpGraph(structure: Structure): boolean {
+  return structure.graphs.some((_, graph) => isOpGraph(structure, graph));
+}
+
 /** "net/conv/Relu" as ["net/conv/", "Relu"]. */
 export function splitName(name: string): [scope: string, leaf: string] {
   const leaf = name.lastIndexOf("/", name.length - 2) + 1;
@@ -77,4 +81,8 @@ export function timesByOp(structure: Structure, stats: Stats | null): Times {
 
 export function sumOver(ops: readonly number[], column: ArrayLike<number>): number {
   return ops.reduce((sum, op) => sum + column[op], 0);
+}
+
+export function slowestOf(ops: readonly number[], { mean }: Times): number {
+  return ops.reduce((slowest, op) => (mean[op] > mean[slowest] ? op : slowest));
 }

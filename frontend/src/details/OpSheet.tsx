@@ -1,3 +1,4 @@
+import { isOpGraph } from "../data/ops";
 import type { OpDetails } from "../data/wire";
 import { formatBytes, formatDuration, formatTensor, plural } from "../format";
 import type { Report } from "../state/report";
@@ -48,13 +49,13 @@ function Origin({ report, details: { op, variable, captured_as, source } }: Prop
       facts={{
         Variable: variable && `${variable.name ?? "Its name was not logged"} (${variable.access})`,
         "Captured as": captured_as && <code>{captured_as}</code>,
-        Source: line && (
+        Source: source && (
           <>
-            <code>{line}</code> {source.library && <span class="muted">(in a library)</span>}
+            {line} {source.library && <span class="muted">(in a library)</span>}
           </>
         ),
         Device: devices.length > 1 && devices[ops.device[op]],
-        Graph: graphs.length > 1 && graphs[ops.graph[op]].name,
+        Graph: graphs.filter((_, graph) => isOpGraph(report.structure, graph)).length > 1 && graphs[ops.graph[op]].name,
       }}
     />
   );
@@ -82,7 +83,7 @@ export function OpSheet({ report, details }: Props) {
       <OpList report={report} title="Consumers" ops={details.consumers} />
       <OpList report={report} title="Fused into this op" ops={details.fused} />
       <List title="Kernels" items={details.kernels}>
-        {({ name, side, device, count, total_us, ...kernel }) => (
+        {({ name, side, device, count, total_us, match }) => (
           <>
             <div class="two-lines">
               <Name name={name} />
@@ -90,7 +91,7 @@ export function OpSheet({ report, details }: Props) {
                 {device} · {side} time · {plural(count, "run")}
               </span>
             </div>
-            {"match" in kernel && kernel.match === "guess" && <span class="tag">guess</span>}
+            {match === "guess" && <span class="tag">guess</span>}
             <span class="aside" title="Mean per step">
               {formatDuration(total_us / steps)}
             </span>

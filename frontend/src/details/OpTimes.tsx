@@ -7,12 +7,6 @@ import { clamp } from "../ui/drag";
 import { StepChart } from "../ui/StepChart";
 import { Facts, Headline, OpLink } from "./parts";
 
-const MATCHES = {
-  exact: null,
-  rewritten: "The trace has it under the name that the optimizer gave it.",
-  guess: "Its time is a guess: no name in the trace matches exactly.",
-};
-
 function PerStep({ report, values }: { report: Report; values: number[] }) {
   const [hovered, setHovered] = useState<number | null>(null);
   const chosen = new Set(report.stats.data.value?.steps);
@@ -58,9 +52,8 @@ export function OpTimes({ report, details }: { report: Report; details: OpDetail
       )}
       <p class="status">
         <span class="swatch" style={{ background: statusColour(status) }} /> <b>{STATUS_LABELS[status]}</b>{" "}
-        <span class={match === "guess" ? "warn" : "muted"}>
-          {reason} {match && MATCHES[match]}
-        </span>
+        <span class="muted">· {reason}</span>
+        {match === "guess" && <span class="warn"> The match is a guess: no name in the trace fits exactly.</span>}
       </p>
       <Facts
         facts={{

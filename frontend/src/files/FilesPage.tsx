@@ -3,7 +3,7 @@ import { NEEDS_SERVER } from "../data/frozen";
 import type { Files } from "../data/wire";
 import { formatBytes, formatCount } from "../format";
 import { useStore } from "../state/store";
-import { useResource } from "../ui/hooks";
+import { useReloaded } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { Pending } from "../ui/Message";
 import { Diagnoses } from "./Diagnoses";
@@ -14,6 +14,8 @@ function Contents({ run, files }: { run: string; files: Files }) {
   const store = useStore();
   const [opened, setOpened] = useState<string | null>(null);
   const keyOf = ({ kind, tag }: Files["contents"][number]) => `${kind} ${tag}`;
+  const root = `${store.loader.index.value?.logdir.replace(/\/$/, "")}/`;
+  const short = (path: string) => (path.startsWith(root) ? path.slice(root.length) : path);
   const link = (text: string, onClick: () => void) =>
     store.source.frozen ? (
       <span title={NEEDS_SERVER}>{text}</span>
@@ -29,9 +31,13 @@ function Contents({ run, files }: { run: string; files: Files }) {
         title="Traces"
         items={files.traces}
         columns={{
-          Name: ({ name }) => link(name, () => store.openTrace(name)),
+          Name: ({ name, readable }) => (
+            <>
+              {link(name, () => store.openTrace(name))} {!readable && <span class="tag">unreadable</span>}
+            </>
+          ),
           Kind: ({ kind }) => kind,
-          Files: (trace) => trace.files.map((file) => <p key={file}>{file}</p>),
+          Files: (trace) => trace.files.map((file) => <p key={file}>{short(file)}</p>),
           "Paired with": ({ paired }) =>
             paired.length === 0
               ? "No graph"
@@ -53,7 +59,7 @@ function Contents({ run, files }: { run: string; files: Files }) {
           ),
           "#Ops": ({ ops }) => formatCount(ops),
           "Logged as": ({ origin }) => origin,
-          File: ({ file }) => file,
+          File: ({ file }) => short(file),
         }}
       />
       <Listing
@@ -72,7 +78,11 @@ function Contents({ run, files }: { run: string; files: Files }) {
       <Listing
         title="Files"
         items={files.files}
-        columns={{ Path: ({ path }) => path, Kind: ({ kind }) => kind, "#Size": ({ bytes }) => formatBytes(bytes) }}
+        columns={{
+          Path: ({ path }) => short(path),
+          Kind: ({ kind }) => kind,
+          "#Size": ({ bytes }) => formatBytes(bytes),
+        }}
       />
     </>
   );
@@ -80,8 +90,7 @@ function Contents({ run, files }: { run: string; files: Files }) {
 
 export function FilesPage({ run }: { run: string }) {
   const store = useStore();
-  // Reading the index here makes TensorBoard's reload button ask again.
-  const files = useResource(() => store.loader.index.value && store.source.files(run), [run]);
+  const files = useReloaded(() => store.source.files(run), [run]);
   return (
     <div class="page">
       <div class="card files">

@@ -1,6 +1,6 @@
 import { scaleLinear } from "d3-scale";
 import { useStore } from "../state/store";
-import { useResource } from "../ui/hooks";
+import { useReloaded } from "../ui/hooks";
 import { Pending } from "../ui/Message";
 import { Listing } from "./Listing";
 
@@ -38,7 +38,7 @@ function Curve({ points }: { points: { step: number; value: number }[] }) {
 
 export function TagValues({ run, tag }: { run: string; tag: string }) {
   const { source } = useStore();
-  const resource = useResource(() => source.tagValues(run, tag), [run, tag]);
+  const resource = useReloaded(() => source.tagValues(run, tag), [run, tag]);
   const values = resource.data.value?.values;
   if (!values) return <Pending of={resource} />;
   const points = values.flatMap(({ step, value }) => (typeof value === "number" ? [{ step, value }] : []));

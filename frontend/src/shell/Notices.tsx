@@ -14,6 +14,17 @@ interface Notice {
 /** More than this would crowd out the report, so the rest wait behind a link. */
 const SHOWN_AT_FIRST = 2;
 
+/** Several lines wait behind a link, so that a note takes one line of the screen. */
+function Code({ code }: { code: string }) {
+  const [shown, setShown] = useState(!code.includes("\n"));
+  if (shown) return <Paste code={code} />;
+  return (
+    <button type="button" class="link" onClick={() => setShown(true)}>
+      Show the code
+    </button>
+  );
+}
+
 function useNotices(report: Report): Notice[] {
   const store = useStore();
   const { error, index, newTrace } = store.loader;
@@ -30,7 +41,7 @@ function useNotices(report: Report): Notice[] {
         text: message.includes(path) ? message : `${path}: ${message}`,
       }),
     ),
-    ...notes.map(({ text, paste }): Notice => ({ level: "note", text, extra: paste && <Paste code={paste} /> })),
+    ...notes.map(({ text, paste }): Notice => ({ level: "note", text, extra: paste && <Code code={paste} /> })),
   ];
   const newer = newTrace.value;
   if (newer !== null && newer !== structure.trace) {

@@ -3,7 +3,7 @@ import { plural } from "../format";
 import type { Report } from "../state/report";
 import { useStore } from "../state/store";
 import { FRESH_GRAPH } from "../state/view";
-import { useResource } from "../ui/hooks";
+import { useReloaded } from "../ui/hooks";
 import { type Choice, Picker } from "./Picker";
 
 const choice = (value: string, pick: (value: string) => void, more: Partial<Choice> = {}): Choice => ({
@@ -23,7 +23,7 @@ export function RunPicker() {
     .map(({ name, empty }) =>
       choice(name, () => store.openRun(name), { group: empty ? "No graph or trace" : undefined }),
     );
-  return <Picker label="Run" value={run ?? ""} choices={choices} />;
+  return <Picker label="Run" optional value={run ?? ""} choices={choices} />;
 }
 
 export function TracePickers({ run }: { run: RunInfo }) {
@@ -53,6 +53,7 @@ export function TracePickers({ run }: { run: RunInfo }) {
       {models.length > 0 && (
         <Picker
           label="Model file"
+          optional
           value={view.model ?? ""}
           choices={[choice("", pair, { label: "Automatic" }), ...models.map((name) => choice(name, pair))]}
         />
@@ -102,7 +103,7 @@ export function ComparePickers({ report, run }: { report: Report; run: RunInfo }
   const store = useStore();
   const { beforeRun, beforeTrace, beforeHost } = store.view.value;
   const index = store.loader.index.value;
-  const before = useResource(() => (beforeRun === null ? null : store.source.run(beforeRun)), [beforeRun, index]);
+  const before = useReloaded(() => (beforeRun === null ? null : store.source.run(beforeRun)), [beforeRun]);
   if (!report.timed) return null;
 
   const [own] = baselines(run, report.structure);
@@ -118,7 +119,7 @@ export function ComparePickers({ report, run }: { report: Report; run: RunInfo }
   return (
     <>
       {(runs.length > 1 || store.source.frozen) && (
-        <Picker label="Compare with" value={beforeRun ?? ""} choices={runs} />
+        <Picker label="Compare with" optional value={beforeRun ?? ""} choices={runs} />
       )}
       {traces.length > (beforeRun === run.name ? 0 : 1) && (
         <Picker

@@ -4,28 +4,11 @@ import type { Progress } from "../data/source";
 import { Diagnoses } from "../files/Diagnoses";
 import { useStore } from "../state/store";
 import { Paste } from "../ui/Copy";
-import { useResource } from "../ui/hooks";
+import { useReloaded } from "../ui/hooks";
 
 const RECIPES = [
-  {
-    title: "Keras",
-    code: "model.fit(x, y, callbacks=[keras.callbacks.TensorBoard(logdir, profile_batch=(1, 20))])",
-  },
-  {
-    title: "A tf.function",
-    code: `tf.summary.trace_on(graph=True, profiler=True, profiler_outdir=logdir)
-for batch in dataset.take(20):
-    train_step(batch)
-with tf.summary.create_file_writer(logdir).as_default():
-    tf.summary.trace_export("train_step", step=0)`,
-  },
-  {
-    title: "JAX",
-    code: `with jax.profiler.trace(logdir):
-    for batch in batches:
-        state = train_step(state, batch)
-    jax.block_until_ready(state)`,
-  },
+  { title: "Keras", code: "model.fit(data, callbacks=[capture.GraphTraceCallback(logdir, steps=(10, 20))])" },
+  { title: "A tf.function or a JAX function", code: "capture.profile(train_step, batch, logdir=logdir)" },
 ];
 
 function Card({ title, children }: { title: string; children: ComponentChildren }) {
@@ -83,10 +66,11 @@ export function Failure({ message, onRetry }: { message: string; onRetry(): void
 }
 
 export function Empty() {
-  const { loader, source, view } = useStore();
+  const store = useStore();
+  const { loader, source, view } = store;
   const index = loader.index.value;
   const { run } = view.value;
-  const files = useResource(() => (run === null ? null : source.files(run)), [run, index]);
+  const files = useReloaded(() => (run === null ? null : source.files(run)), [run]);
   const problems = [...(index?.problems ?? []), ...(loader.report.value?.structure.problems ?? [])];
   const diagnoses = files.data.value?.diagnoses ?? [];
   const undiagnosed = new Map(
@@ -99,6 +83,13 @@ export function Empty() {
         {run !== null && "the run "}
         <code>{run ?? index?.logdir}</code>.
       </p>
+      {index?.default_run && index.default_run !== run && (
+        <div class="actions">
+          <button type="button" class="button" onClick={() => store.openRun(index.default_run)}>
+            Open the run {index.default_run}
+          </button>
+        </div>
+      )}
       {[...undiagnosed.values()].map(({ path, message }) => (
         <p key={path} class="failure">
           <code>{path}</code>: {message}
@@ -109,11 +100,12 @@ export function Empty() {
       {RECIPES.map(({ title, code }) => (
         <section key={title}>
           <h2>{title}</h2>
-          <Paste code={code} />
+          <Paste code={`from tb_plugin_graphtrace import capture\n${code}`} />
         </section>
       ))}
       <p class="muted">
-        A SavedModel, a frozen <code>.pb</code> or <code>.pbtxt</code>, an <code>.xplane.pb</code> or a trace JSON file
+        Logs from TensorBoard's own Keras callback, <code>tf.profiler</code> and <code>jax.profiler</code> work too. A
+        SavedModel, a frozen <code>.pb</code> or <code>.pbtxt</code>, an <code>.xplane.pb</code> or a trace JSON file
         opens as it is: point <code>--logdir</code> at it or at its folder.
       </p>
     </Card>

@@ -1,3 +1,4 @@
+import { hasOpGraph } from "../data/ops";
 import type { Stats } from "../data/wire";
 import { DeviceTimes } from "../details/DeviceTimes";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
@@ -94,7 +95,12 @@ function Content({ report }: { report: Report }) {
         type="button"
         class="button"
         aria-pressed={store.view.value.critical}
-        title="The longest chain of dependent ops in a typical step (C)"
+        disabled={!hasOpGraph(report.structure) && !report.critical.value}
+        title={
+          hasOpGraph(report.structure)
+            ? "The longest chain of dependent ops in a typical step (C)"
+            : "This needs an op graph, and none was logged."
+        }
         onClick={() => store.toggleCriticalPath()}
       >
         <Icon name="path" /> Critical path

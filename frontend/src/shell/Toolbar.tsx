@@ -1,3 +1,4 @@
+import { slowestOf } from "../data/ops";
 import { plural } from "../format";
 import type { Report } from "../state/report";
 import { useStore } from "../state/store";
@@ -10,7 +11,9 @@ function Search({ report }: { report: Report }) {
   const hits = report.hits.value;
   function onKeyDown(event: KeyboardEvent) {
     if (event.key === "Enter" && hits?.ops.length) {
-      store.commands.table?.step(event.shiftKey ? -1 : 1);
+      if (report.table.value === "ops") store.commands.table?.step(event.shiftKey ? -1 : 1);
+      else
+        store.update({ table: "ops", ...report.describe({ kind: "op", op: slowestOf(hits.ops, report.times.value) }) });
       if (report.graphView.value.mode === "graph") store.reveal();
     } else if (event.key === "Escape") {
       store.search("");

@@ -33,6 +33,7 @@ export class Store {
   /** Each pane fills in its own while it is mounted, for the keyboard and the menus. */
   readonly commands: { graph?: GraphCommands; table?: TableCommands; timeline?: TimelineCommands } = {};
   private readonly address;
+  private readonly openScopes = new Map<string, View["open"]>();
 
   constructor(
     readonly source: DataSource,
@@ -53,10 +54,17 @@ export class Store {
     const report = this.loader.report.value;
     if (!report) return;
     const change = report.describe(selection);
-    const sameGraph = change.shown === report.structure.graphs[report.graph.value]?.name;
+    const drawn = report.structure.graphs[report.graph.value]?.name;
+    if (change.shown !== drawn) Object.assign(change, this.switchGraph(drawn, change.shown));
     // The mode's default follows the selection, but selecting must not switch the drawing under the pointer.
-    const keepMode = sameGraph && report.graphView.value.mode === "graph";
-    this.update({ ...change, ...(keepMode ? { mode: "graph" } : {}) }, history);
+    else if (report.graphView.value.mode === "graph") change.mode = "graph";
+    this.update(change, history);
+  }
+
+  /** The view holds the open scopes of one graph. Those of the others wait here for the user to come back. */
+  private switchGraph(from: string, to: string | null | undefined): Partial<View> {
+    this.openScopes.set(from, this.view.value.open);
+    return { open: this.openScopes.get(to ?? "") ?? null };
   }
 
   selectOp(op: number, history?: History): void {
@@ -75,6 +83,7 @@ export class Store {
 
   openRun(run: string | null): void {
     const { page, table, hops, showAll, critical } = this.view.value;
+    this.openScopes.clear();
     this.update({ ...DEFAULT_VIEW, run, page, table, hops, showAll, critical });
   }
 

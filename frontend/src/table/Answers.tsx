@@ -1,6 +1,7 @@
 /** What stands above the rows: the findings, or the totals that the rows break down. */
 import { useState } from "preact/hooks";
 import { phaseColour } from "../colours";
+import { slowestOf } from "../data/ops";
 import type { Comparison, CriticalPath, Finding, Layers, Phase } from "../data/wire";
 import { formatChange, formatDuration, formatPercent, plural } from "../format";
 import type { Report } from "../state/report";
@@ -10,14 +11,13 @@ import { Split } from "../ui/Split";
 
 const PHASES: Phase[] = ["forward", "backward", "optimizer", "input", "other"];
 
-function FindingItem({ report, finding }: { report: Report; finding: Finding }) {
+function FindingItem({ report, finding, alone }: { report: Report; finding: Finding; alone: boolean }) {
   const store = useStore();
-  const [open, setOpen] = useState(false);
+  const [open, setOpen] = useState(alone);
   const { text, evidence, ops } = finding;
   function show() {
-    const { mean } = report.times.value;
     store.update({ table: "ops", status: "all", search: "" });
-    store.selectOp(ops.reduce((slowest, op) => (mean[op] > mean[slowest] ? op : slowest)));
+    store.selectOp(slowestOf(ops, report.times.value));
     report.spotlight.value = { label: "the finding", ops, filters: true };
   }
   return (
@@ -43,7 +43,7 @@ function Findings({ report }: { report: Report }) {
   return (
     <ul class="answer findings" aria-label="Findings">
       {findings.map((finding) => (
-        <FindingItem key={finding.text} report={report} finding={finding} />
+        <FindingItem key={finding.text} report={report} finding={finding} alone={findings.length === 1} />
       ))}
     </ul>
   );
@@ -70,7 +70,8 @@ function PathSplit({ path }: { path: CriticalPath }) {
         <>
           <p>
             Step {path.step} took <b>{formatDuration(path.step_us)}</b>. Its longest chain of dependent ops is{" "}
-            <b>{formatPercent(path.length_us / path.step_us)}</b> of that.
+            <b>{formatPercent(path.length_us / path.step_us)}</b> of that: with threads to spare, only a faster op on
+            the chain shortens the step.
           </p>
           <Split label="The step's wall time" parts={parts} />
         </>

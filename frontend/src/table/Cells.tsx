@@ -1,5 +1,5 @@
 import { heatColour, inkOn, STATUS_LABELS, verdictColour } from "../colours";
-import { isOpGraph } from "../data/ops";
+import { hasOpGraph, isOpGraph, splitName } from "../data/ops";
 import type { Report } from "../state/report";
 import { Icon } from "../ui/Icon";
 import { Name } from "../ui/Name";
@@ -10,38 +10,57 @@ const INDENT = 12;
 const DEEPEST_INDENT = 10;
 
 /** What a reader must know before trusting the row's time. */
-function caveat({ structure }: Report, row: Row): string | null {
+function caveat({ structure, times }: Report, row: Row): string | null {
   if (row.verdict === "added" || row.verdict === "removed") return row.verdict;
   if (row.op < 0) return null;
   const status = structure.ops.status[row.op];
   if (status && status !== "ran") return STATUS_LABELS[status];
+  if (status && row.mean === 0 && row.host) return "host only";
+  if (status && !times.value.count[row.op]) return "other steps";
   if (structure.ops.match[row.op] === "guess") return "guess";
   const offGraph = !isOpGraph(structure, structure.ops.graph[row.op]);
-  return offGraph && structure.graphs.some((_, graph) => isOpGraph(structure, graph)) ? "off graph" : null;
+  return offGraph && hasOpGraph(structure) ? "off graph" : null;
 }
 
 interface NameCellProps {
   report: Report;
   row: Row;
   open: boolean;
+  /** Whether the scope takes a line of its own. */
+  twoLines: boolean;
 }
 
-export function NameCell({ report, row, open }: NameCellProps) {
+export function NameCell({ report, row, open, twoLines }: NameCellProps) {
   const tag = caveat(report, row);
   const indent = Math.min(row.depth, DEEPEST_INDENT) * INDENT;
+  const [scope, leaf] = splitName(row.name);
+  const title = row.op >= 0 ? report.structure.ops.name[row.op] : row.name;
   const critical = report.criticalOps.value.has(row.op);
   return (
     <td class={critical ? "name-cell critical" : "name-cell"} style={{ paddingLeft: `${8 + indent}px` }}>
-      {report.table.value !== "ops" && (
+      {report.table.value !== "ops" && (row.group || report.table.value !== "path") && (
         <span class="twisty">{row.group && <Icon name={open ? "down" : "right"} />}</span>
       )}
-      <Name name={row.name} />
+      <Name name={twoLines ? leaf : row.name} title={title} />
       {tag && <span class="tag">{tag}</span>}
+      {twoLines && scope && (
+        <span class="second-line">
+          <Name name={scope} />
+        </span>
+      )}
     </td>
   );
 }
 
-export function Cell({ report, row, column }: { report: Report; row: Row; column: Column }) {
+interface CellProps {
+  report: Report;
+  row: Row;
+  column: Column;
+  /** The time that fills a share's bar. */
+  greatest: number;
+}
+
+export function Cell({ report, row, column, greatest }: CellProps) {
   const value = column.value(row);
   if (typeof value !== "number" || !column.format) {
     return (
@@ -52,11 +71,11 @@ export function Cell({ report, row, column }: { report: Report; row: Row; column
   }
   const text = value === 0 && column.id !== "slack_us" ? "–" : column.format(value);
   if (column.id === "share") {
-    const background = heatColour(row.mean, report.times.value.greatest);
+    const background = heatColour(row.mean, row.group ? greatest : report.times.value.greatest);
     return (
       <td class="number share">
+        <span style={{ width: `${Math.min(1, row.mean / greatest) * 100}%`, background }} />
         {text}
-        <span style={{ width: `${Math.min(1, value) * 100}%`, background }} />
       </td>
     );
   }

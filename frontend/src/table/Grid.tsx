@@ -10,8 +10,9 @@ import { useCursor } from "./cursor";
 import type { TableModel } from "./model";
 import type { Row } from "./row";
 
-/** Of the header too. */
-const ROW_HEIGHT = 24;
+const [ONE_LINE, TWO_LINES] = [24, 36];
+/** A little under the truth, since a name can spare its first scope. */
+const LETTER_WIDTH = 4.8;
 /** Rows drawn beyond each edge, so that fast scrolling shows no gap. */
 const SPARE_ROWS = 8;
 
@@ -34,11 +35,17 @@ function Heading({ column, model }: { column: Column; model: TableModel }) {
 export function Grid({ report, model }: { report: Report; model: TableModel }) {
   const scroller = useRef<HTMLTableElement>(null);
   const { width, height } = useSize(scroller);
-  const [topRow, setTopRow] = useState(0);
+  const [scrollTop, setScrollTop] = useState(0);
   const cursor = useCursor(report, model);
   const rows = model.rows.value;
   const [, ...others] = columnsThatFit(model.columns.value, width);
-  const pageRows = Math.max(1, Math.floor(height / ROW_HEIGHT) - 1);
+  // In a deep model, one line would show only the end of each name, and those are all alike.
+  const nameWidth = others.reduce((left, column) => left - column.width, width);
+  const listsOps = report.table.value === "ops" || report.table.value === "path";
+  const twoLines = listsOps && model.nameLength.value * LETTER_WIDTH > nameWidth;
+  const rowHeight = twoLines ? TWO_LINES : ONE_LINE;
+  const topRow = Math.floor(scrollTop / rowHeight);
+  const pageRows = Math.max(1, Math.floor(height / rowHeight) - 1);
   const first = clamp(topRow - SPARE_ROWS, 0, Math.max(0, rows.length - pageRows));
   const drawn = rows.slice(first, topRow + pageRows + SPARE_ROWS);
   const order = model.order.value;
@@ -51,9 +58,9 @@ export function Grid({ report, model }: { report: Report; model: TableModel }) {
   useLayoutEffect(() => {
     const element = scroller.current;
     if (!element || cursor.at < 0) return;
-    const top = cursor.at * ROW_HEIGHT;
-    element.scrollTop = clamp(element.scrollTop, top + 2 * ROW_HEIGHT - element.clientHeight, top);
-  }, [report.selection.value, cursor.resting]);
+    const top = cursor.at * rowHeight;
+    element.scrollTop = clamp(element.scrollTop, top + rowHeight + ONE_LINE - element.clientHeight, top);
+  }, [report.selection.value, report.table.value, cursor.resting]);
 
   function onClick(event: MouseEvent, row: Row) {
     const onTwisty = (event.target as Element).closest(".twisty") !== null;
@@ -72,14 +79,14 @@ export function Grid({ report, model }: { report: Report; model: TableModel }) {
         ref={scroller}
         id="op-table"
         class="grid"
-        style={{ "--columns": template, "--row-height": `${ROW_HEIGHT}px` }}
+        style={{ "--columns": template, "--row-height": `${rowHeight}px` }}
         // biome-ignore lint/a11y/noNoninteractiveElementToInteractiveRole: ARIA in HTML allows treegrid on a table
         role="treegrid"
         tabIndex={0}
         aria-label="Ops"
         aria-rowcount={rows.length + 1}
         aria-activedescendant={cursorDrawn ? `row-${cursor.at}` : undefined}
-        onScroll={(event) => setTopRow(Math.floor(event.currentTarget.scrollTop / ROW_HEIGHT))}
+        onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
         onKeyDown={(event) => event.target === event.currentTarget && cursor.onKeyDown(event, pageRows)}
       >
         <thead>
@@ -89,7 +96,7 @@ export function Grid({ report, model }: { report: Report; model: TableModel }) {
             ))}
           </tr>
         </thead>
-        <tbody style={{ height: `${rows.length * ROW_HEIGHT}px`, paddingTop: `${first * ROW_HEIGHT}px` }}>
+        <tbody style={{ height: `${rows.length * rowHeight}px`, paddingTop: `${first * rowHeight}px` }}>
           {drawn.map((row, offset) => {
             const at = first + offset;
             const open = row.group && model.isOpen(row.group.key);
@@ -104,9 +111,9 @@ export function Grid({ report, model }: { report: Report; model: TableModel }) {
                 onClick={(event) => onClick(event, row)}
                 onDblClick={(event) => (event.target as Element).closest(".twisty") || cursor.reveal(row)}
               >
-                <NameCell report={report} row={row} open={open ?? false} />
+                <NameCell report={report} row={row} open={open ?? false} twoLines={twoLines} />
                 {others.map((column) => (
-                  <Cell key={column.id} report={report} row={row} column={column} />
+                  <Cell key={column.id} report={report} row={row} column={column} greatest={model.greatest.value} />
                 ))}
               </tr>
             );

@@ -10,17 +10,14 @@ export interface Column {
   id: string;
   title: string;
   about: string;
-  /** In pixels. The name's is a minimum. */
+  /** In pixels. The name takes what is left, and keeps this much before a further column may show. */
   width: number;
   value(row: Row): Value;
   /** Absent for a column of text. */
   format?(value: number): string;
 }
 
-const NAME: Column = { id: "name", title: "Name", about: "Name", width: 130, value: (row) => row.name };
-
-/** The room that a name keeps before a column beyond the essential ones may show. */
-const COMFORTABLE_NAME = 260;
+const NAME: Column = { id: "name", title: "Name", about: "Name", width: 260, value: (row) => row.name };
 
 const time = (id: string, title: string, about: string, value: Column["value"], width = 64): Column => ({
   id,
@@ -41,6 +38,7 @@ function allColumns(report: Report) {
   const whole = report.table.value === "path" ? (report.criticalPath.data.value?.length_us ?? 0) : times.total;
   return {
     mean: time("mean_us", "Per step", `Mean ${structure.side} time per step`, (row) => row.mean, 68),
+    total: time("mean_us", "Total", "Forward, backward and optimizer, per step", (row) => row.mean, 58),
     link: time("time_us", "Time", "Its time in the measured step", (row) => (row.depth ? undefined : row.mean)),
     host: time("host_us", "Host", "Mean host time per step, apart from device time", (row) => row.host),
     median: time("median_us", "Median", "Median time per step", ifRan(times.median)),
@@ -49,9 +47,9 @@ function allColumns(report: Report) {
       slack.get(row.op),
     ),
     before: time("before_us", "Before", "Mean per step in the compared trace", (row) => row.before),
-    forward: time("forward_us", "Forward", "Forward pass, per step", (row) => row.forward),
-    backward: time("backward_us", "Backward", "Backward pass, per step", (row) => row.backward, 74),
-    optimizer: time("optimizer_us", "Optimizer", "Updates of its variables, per step", (row) => row.optimizer, 74),
+    forward: time("forward_us", "Forward", "Forward pass, per step", (row) => row.forward, 60),
+    backward: time("backward_us", "Backward", "Backward pass, per step", (row) => row.backward, 68),
+    optimizer: time("optimizer_us", "Optimizer", "Updates of its variables, per step", (row) => row.optimizer, 68),
     change: {
       ...time(
         "change_us",
@@ -66,7 +64,7 @@ function allColumns(report: Report) {
       id: "share",
       title: "Share",
       about: report.table.value === "path" ? "Share of the critical path" : `Share of all ${structure.side} op time`,
-      width: 56,
+      width: 58,
       value: (row) =>
         whole > 0 && row.mean > 0 && !(report.table.peek() === "path" && row.depth) ? row.mean / whole : undefined,
       format: formatPercent,
@@ -115,7 +113,10 @@ export function columnsFor(report: Report): Columns {
   if (!report.timed) return { essential: [NAME, ...(kind === "ops" ? [all.type] : size)], further: [] };
   if (kind === "path") return { essential: [NAME, all.link, all.share], further: [all.type] };
   if (kind === "layers") {
-    return { essential: [NAME, all.forward, all.backward, all.mean], further: [all.share, all.optimizer, all.size] };
+    return {
+      essential: [{ ...NAME, width: 110 }, all.forward, all.backward, all.total],
+      further: [all.optimizer, all.share, all.size],
+    };
   }
   if (report.comparison.data.value) {
     const essential = [NAME, all.mean, all.change];
@@ -125,7 +126,7 @@ export function columnsFor(report: Report): Columns {
 }
 
 export function columnsThatFit({ essential, further }: Columns, width: number): Column[] {
-  let room = essential.slice(1).reduce((left, column) => left - column.width, width - COMFORTABLE_NAME);
+  let room = essential.reduce((left, column) => left - column.width, width);
   return [
     ...essential,
     ...further.filter((column) => {

@@ -1,5 +1,5 @@
 /** The top rows of each kind of table. Rows further down are made only when their group opens. */
-import { isOpGraph, opPlace, opsWhere } from "../data/ops";
+import { isOpGraph, opPlace, opsWhere, splitName } from "../data/ops";
 import type { CriticalPath, Layers, Structure } from "../data/wire";
 import type { Report } from "../state/report";
 import { matcher } from "../state/search";
@@ -35,7 +35,7 @@ function scopeRows(structure: Structure, make: RowMaker, graph: number, prefix: 
   });
 }
 
-export function byScope(structure: Structure, make: RowMaker, ops: number[]): Row[] {
+function byScope(structure: Structure, make: RowMaker, ops: number[]): Row[] {
   if (structure.graphs.length === 1) return scopeRows(structure, make, 0, "", ops);
   return groupBy(ops, (op) => structure.ops.graph[op]).map(([graph, members]) =>
     make.group(structure.graphs[graph].name, {
@@ -51,10 +51,17 @@ function flatGroup(make: RowMaker, key: string, name: string, ops: number[]): Ro
   return make.group(name, { key, ops, selection: null, children: () => ops.map((op) => make.op(op)) });
 }
 
-export function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
-  return groupBy(ops, (op) => structure.ops.type[op]).map(([type, members]) =>
-    flatGroup(make, `type ${structure.types[type]}`, structure.types[type] || "(no type)", members),
-  );
+function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
+  return groupBy(ops, (op) => structure.ops.type[op]).map(([position, members]) => {
+    const type = structure.types[position];
+    // Under its type, a name's room is better spent on its scope than on the type again.
+    const member = (op: number) => {
+      const [scope, leaf] = splitName(structure.ops.name[op]);
+      return make.op(op, scope && leaf === type ? `${scope}…` : undefined);
+    };
+    const children = () => members.map(member);
+    return make.group(type || "(no type)", { key: `type ${type}`, ops: members, selection: null, children });
+  });
 }
 
 /** A layer keeps its whole time under a filter, since its split into phases comes from the server. */

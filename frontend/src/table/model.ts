@@ -7,6 +7,8 @@ import { scopeKey, topRows } from "./groupings";
 import { listRows, type Order } from "./listing";
 import type { Row } from "./row";
 
+const SAMPLED_NAMES = 30;
+
 /** What the user has done to the table. It outlives a report, so that a reload keeps it. */
 export function tableChoices() {
   return {
@@ -45,8 +47,15 @@ export function tableModel(report: Report, { sort, toggled }: ReturnType<typeof 
     columns,
     order,
     rows,
+    greatest: computed(() => top.value.reduce((most, row) => Math.max(most, row.mean), report.times.value.greatest)),
+    /** The usual length of the names at the top of the table. It stays the same under any order or filter. */
+    nameLength: computed(() => {
+      const { name } = report.structure.ops;
+      const sample = report.stats.data.value?.ops.op.slice(0, SAMPLED_NAMES).map((op) => name[op]) ?? [];
+      const lengths = (sample.length > 0 ? sample : name).map((text) => text.length);
+      return lengths.reduce((sum, length) => sum + length, 0) / (lengths.length || 1);
+    }),
     isOpen,
-    fullName,
     setOpen(key: string, open: boolean) {
       if (isOpen(key) !== open) toggled.value = new Map(toggled.value).set(key, open);
     },

@@ -15,7 +15,7 @@ import { Tracks } from "./Tracks";
 /** A step that only touches the edge of the view is not what the view is about. */
 const NOTICEABLE = 0.1;
 
-export function describeSteps(steps: StepInfo[], view: Span): string {
+function describeSteps(steps: StepInfo[], view: Span): string {
   const shows = ({ start_us, wall_us }: StepInfo) =>
     Math.min(view.to, start_us + wall_us) - Math.max(view.from, start_us) >
     NOTICEABLE * Math.min(wall_us, lengthOf(view));
@@ -30,7 +30,7 @@ function Caption({ report, model }: { report: Report; model: TimelineModel }) {
   const unseen = report.selection.value && model.selected.value.length === 0;
   return (
     <>
-      <span class="muted" data-testid="timeline-view">
+      <span class="muted timeline-view">
         {describeSteps(report.structure.steps, view)} · {formatDuration(lengthOf(view))} in view
         {unseen && " · the selection has no slice here"}
       </span>
@@ -69,7 +69,7 @@ function Timed({ report }: { report: Report }) {
           type="button"
           class="button quiet"
           title="Zoom to the selection (Z)"
-          disabled={model.selected.value.length === 0}
+          disabled={report.selection.value === null}
           onClick={model.zoomToSelection}
         >
           Selection

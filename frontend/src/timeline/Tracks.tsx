@@ -1,5 +1,5 @@
 import { effect } from "@preact/signals";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Timeline } from "../data/wire";
 import { plural } from "../format";
 import type { Report } from "../state/report";
@@ -7,6 +7,7 @@ import { clamp } from "../ui/drag";
 import { useSize } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
 import { useGestures } from "./gestures";
+import { trackNames } from "./labels";
 import { AXIS_HEIGHT, LANE_HEIGHT, laneTop } from "./layout";
 import type { TimelineModel } from "./model";
 import { paint } from "./paint";
@@ -20,10 +21,15 @@ interface TracksProps {
   data: Timeline;
 }
 
-function Labels({ model, data }: Omit<TracksProps, "report">) {
+function Labels({ model, data, scrollTop }: Omit<TracksProps, "report"> & { scrollTop: number }) {
   const { bands, groups, height } = model.layout.value;
   const at = (top: number) => ({ top: `${AXIS_HEIGHT + top}px` });
-  const named = groups.length > 0 ? null : data.tracks.find((_, track) => bands[track])?.group;
+  const names = useMemo(() => trackNames(data.tracks), [data]);
+  // The corner names the group whose own heading is out of sight.
+  const named =
+    groups.length > 0
+      ? groups.findLast(({ top }) => top < scrollTop)?.name
+      : data.tracks.find((_, track) => bands[track])?.group;
   return (
     <div class="track-labels" style={{ width: `${LABEL_WIDTH}px`, height: `${AXIS_HEIGHT + height}px` }}>
       <div class="track-corner clip" title={named ?? undefined}>
@@ -37,7 +43,7 @@ function Labels({ model, data }: Omit<TracksProps, "report">) {
       {bands.map((band) => {
         if (!band) return null;
         const { name } = data.tracks[band.track];
-        const label = <span class="clip">{name}</span>;
+        const label = <span class="clip">{names[band.track]}</span>;
         return band.lanes > 1 ? (
           <button
             key={band.track}
@@ -99,7 +105,7 @@ export function Tracks({ report, model, data }: TracksProps) {
   const overOp = pointed !== null && pointed.data.slices.op[pointed.slice] >= 0;
   return (
     <div class="tracks" ref={scroller} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>
-      <Labels model={model} data={data} />
+      <Labels model={model} data={data} scrollTop={scrollTop} />
       <canvas
         ref={canvas}
         tabIndex={0}

@@ -2,9 +2,8 @@
 import type { Timeline } from "../data/wire";
 
 export const AXIS_HEIGHT = 20;
-export const LANE_HEIGHT = 16;
-const TRACK_GAP = 3;
-const GROUP_HEIGHT = 17;
+export const LANE_HEIGHT = 18;
+const TRACK_GAP = 4;
 
 export interface Band {
   track: number;
@@ -38,7 +37,7 @@ export function layOut(tracks: Timeline["tracks"], lanes: number[], isOpen: (tra
     if (!lanes[track]) return undefined;
     if (hasHeadings && groups.at(-1)?.name !== group) {
       groups.push({ name: group, top: top - TRACK_GAP });
-      top += GROUP_HEIGHT;
+      top += LANE_HEIGHT;
     }
     const band = { track, top, lanes: lanes[track], open: isOpen(track) };
     top += heightOf(band) + TRACK_GAP;

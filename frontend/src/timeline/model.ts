@@ -22,7 +22,8 @@ export function timelineModel(source: DataSource, report: Report, startAt: Span 
   /** The slice that was clicked, by a name that outlives the loaded window. */
   const clicked = signal<{ op: number; track: number; start: number } | null>(null);
   let typical: Timeline | null = null;
-  let turn = 0;
+  // A request for a window gives way to any later one; a request for a typical step only to another.
+  const turns = { typical: 0, window: 0 };
 
   const bounds = (loaded: Timeline): Span =>
     source.frozen ? spanOf(loaded) : { from: 0, to: Math.max(loaded.trace_us, loaded.to_us) };
@@ -38,22 +39,24 @@ export function timelineModel(source: DataSource, report: Report, startAt: Span 
       data.value = loaded;
       lanes.value = lanesNeeded(loaded, isTypical ? [] : lanes.peek());
       if (!isTypical) return;
+      turns.window++;
       show(typical === null && startAt ? startAt : spanOf(loaded));
       typical = loaded;
     });
   }
 
   async function load(span: Span | null, steps: string) {
-    const mine = ++turn;
+    const kind = span ? "window" : "typical";
+    const mine = ++turns[kind];
     try {
       const loaded = await source.timeline(
         report.query,
         steps,
         span ? { from_us: span.from, to_us: span.to } : "typical",
       );
-      if (mine === turn) accept(loaded, span === null);
+      if (mine === turns[kind]) accept(loaded, span === null);
     } catch (failure) {
-      if (mine === turn) error.value = messageOf(failure);
+      if (mine === turns[kind]) error.value = messageOf(failure);
     }
   }
 
@@ -100,6 +103,10 @@ export function timelineModel(source: DataSource, report: Report, startAt: Span 
     return producerSlices(data.value, report.structure.steps, current.value, details.timed_producers);
   });
 
+  function reset() {
+    if (typical) accept(typical, true);
+  }
+
   return {
     data,
     error,
@@ -119,17 +126,15 @@ export function timelineModel(source: DataSource, report: Report, startAt: Span 
       if (slices) clicked.value = { op: slices.op[at], track: slices.track[at], start: slices.start_us[at] };
     },
     zoomToSelection() {
+      // Having left the selection behind, the user gets back to it in the typical step.
+      if (selected.value.length === 0 && typical && slicesOf(typical.slices, selectedOps.value).length > 0) reset();
       const extent =
         data.value && extentOf(data.value.slices, current.value === null ? selected.value : [current.value]);
       if (extent) show(zoomed(extent, lengthOf(extent) > 0 && current.value === null ? 1.1 : 2.5, 0.5));
     },
-    reset() {
-      turn++;
-      if (typical) accept(typical, true);
-    },
+    reset,
     showAll: () => data.value && show(bounds(data.value)),
     dispose() {
-      turn++;
       stopStepping();
       stopFollowing();
     },

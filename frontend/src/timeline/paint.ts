@@ -5,9 +5,10 @@ import type { Timeline } from "../data/wire";
 import { formatTick } from "../format";
 import { opColour } from "../state/colouring";
 import type { Report } from "../state/report";
+import { shorten } from "./labels";
 import { AXIS_HEIGHT, heightOf, LANE_HEIGHT, laneTop } from "./layout";
 import type { TimelineModel } from "./model";
-import { endOf, uncoveredUntil } from "./slices";
+import { endOf, flattened } from "./slices";
 
 export interface Viewport {
   width: number;
@@ -19,7 +20,6 @@ const SLICE_HEIGHT = LANE_HEIGHT - 1;
 /** About the width of a letter. Measuring each label would cost more than drawing it. */
 const LETTER_WIDTH = 5.9;
 const SHORTEST_LABEL = 4;
-const uncovered = new WeakMap<Timeline, Float64Array>();
 
 function themeOf(canvas: HTMLCanvasElement) {
   const style = getComputedStyle(canvas);
@@ -69,23 +69,26 @@ function sceneOf(
 
 type Scene = ReturnType<typeof sceneOf>;
 
-/** An op's name loses its start, and any other label its end. */
-export function shorten(text: string, letters: number, keepEnd: boolean): string {
-  if (text.length <= letters) return text;
-  return keepEnd ? `…${text.slice(1 - letters)}` : `${text.slice(0, letters - 1)}…`;
-}
-
 function paintTracks({ pen, theme, bands, y, width, model }: Scene): void {
   pen.fillStyle = theme.border;
-  for (const band of bands) if (band) pen.fillRect(0, y(band.top + heightOf(band)) + 0.5, width, 0.5);
+  for (const band of bands) if (band) pen.fillRect(0, y(band.top + heightOf(band)) + 1, width, 0.5);
   pen.fillStyle = theme.surface;
-  for (const group of model.layout.value.groups) pen.fillRect(0, y(group.top), width, LANE_HEIGHT + 1);
+  for (const group of model.layout.value.groups) pen.fillRect(0, y(group.top), width, LANE_HEIGHT);
+}
+
+/** Behind the slices, and only while they are far enough apart to help. */
+function paintStepStarts({ pen, report, theme, x, width, height }: Scene): void {
+  const starts = report.structure.steps
+    .map((step) => Math.round(x(step.start_us)))
+    .filter((left) => left > 0 && left < width);
+  if (starts.length * 20 > width) return;
+  pen.fillStyle = theme.strong;
+  for (const left of starts) pen.fillRect(left, 0, 1, height);
 }
 
 function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box, width, height }: Scene): void {
   const { slices, labels } = data;
-  const until = uncovered.get(data) ?? uncoveredUntil(slices);
-  uncovered.set(data, until);
+  const { hidden, uncoveredUntil } = flattened(slices);
   const lit = report.highlighted.value ?? (report.selection.value?.kind === "scope" ? model.selectedOps.value : null);
   const critical = report.criticalOps.value;
   const looks = new Map<number, { fill: string; rim: string; ink: string }>();
@@ -105,7 +108,8 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
   const lastSliver = new Map<number, number>();
 
   for (let at = 0; at < slices.op.length && slices.start_us[at] <= to; at++) {
-    if (endOf(slices, at) < from) continue;
+    const open = bands[slices.track[at]]?.open;
+    if (endOf(slices, at) < from || (hidden[at] && !open)) continue;
     const { left, right, top } = box(at);
     if (!(top > AXIS_HEIGHT - LANE_HEIGHT && top < height)) continue;
     const op = slices.op[at];
@@ -121,12 +125,12 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
     if (drawn > 2) pen.fillRect(left + 0.5, top + 0.5, drawn - 1, SLICE_HEIGHT - 1);
 
     const textLeft = Math.max(0, left) + 3;
-    const textRight = Math.min(width, bands[slices.track[at]]?.open ? right : x(until[at]));
+    const textRight = Math.min(width, open ? right : x(uncoveredUntil[at]));
     const letters = Math.floor((textRight - textLeft - 2) / LETTER_WIDTH);
     if (letters >= SHORTEST_LABEL) {
       const text = op < 0 ? labels[slices.label[at]] : report.structure.ops.name[op];
       pen.fillStyle = ink;
-      pen.fillText(shorten(text, letters, op >= 0), textLeft, top + 11, textRight - textLeft - 2);
+      pen.fillText(shorten(text, letters), textLeft, top + SLICE_HEIGHT / 2 + 4, textRight - textLeft - 2);
     }
     if (critical.has(op)) {
       pen.fillStyle = theme.critical;
@@ -160,12 +164,13 @@ function paintSelection({ pen, report, model, theme, box, width }: Scene): void 
     pen.beginPath();
     pen.moveTo(startX, startY);
     pen.bezierCurveTo(startX + bend, startY + arch, endX - bend, endY + arch, endX - 4, endY);
-    if (target.right >= 0) pen.stroke();
+    const touches = top === target.top && endX - startX < 12;
+    if (target.right >= 0 && !touches) pen.stroke();
     pen.fill(new Path2D(`M${startX - 2.5} ${startY}a2.5 2.5 0 1 0 0-.01zM${endX} ${endY}l-7 -4v8z`));
   }
 }
 
-function paintAxis({ pen, report, theme, from, to, x, width, height }: Scene): void {
+function paintAxis({ pen, theme, from, to, x, width }: Scene): void {
   pen.fillStyle = theme.surface;
   pen.fillRect(0, 0, width, AXIS_HEIGHT);
   const ticks = scaleLinear([from, to], [0, width]).ticks(Math.max(2, width / 120));
@@ -177,15 +182,6 @@ function paintAxis({ pen, report, theme, from, to, x, width, height }: Scene): v
   }
   pen.fillStyle = theme.border;
   pen.fillRect(0, AXIS_HEIGHT - 1, width, 1);
-
-  let lastLine = Number.NEGATIVE_INFINITY;
-  pen.fillStyle = theme.strong;
-  for (const step of report.structure.steps) {
-    const left = Math.round(x(step.start_us));
-    if (left < 1 || left > width || left - lastLine < 6) continue;
-    pen.fillRect(left, AXIS_HEIGHT, 1, height);
-    lastLine = left;
-  }
 }
 
 export function paint(canvas: HTMLCanvasElement, report: Report, model: TimelineModel, viewport: Viewport): void {
@@ -198,5 +194,5 @@ export function paint(canvas: HTMLCanvasElement, report: Report, model: Timeline
   pen.clearRect(0, 0, viewport.width, viewport.height);
   const scene = sceneOf(pen, report, model, data, viewport);
   pen.font = `11px ${scene.theme.font}`;
-  for (const layer of [paintTracks, paintSlices, paintSelection, paintAxis]) layer(scene);
+  for (const layer of [paintTracks, paintStepStarts, paintSlices, paintSelection, paintAxis]) layer(scene);
 }

@@ -19,19 +19,37 @@ export function extentOf(slices: Slices, chosen: number[]): Span | null {
   return { from: slices.start_us[chosen[0]], to: chosen.reduce((end, at) => Math.max(end, endOf(slices, at)), 0) };
 }
 
-/** For each slice, when the first one nested in it starts, or else when it ends. */
-export function uncoveredUntil(slices: Slices): Float64Array {
-  const until = Float64Array.from(slices.op, (_, at) => endOf(slices, at));
-  const latest: number[] = [];
-  slices.track.forEach((track, at) => {
-    const before = latest[track];
-    if (before !== undefined) until[before] = Math.min(until[before], slices.start_us[at]);
-    latest[track] = at;
-  });
-  return until;
+/** How a track looks when it is closed to one lane, where a slice covers the one that holds it. */
+export interface Flattened {
+  /** 1 for what is no op but lies inside one, such as a thread pool's task: it would hide the op. */
+  hidden: Uint8Array;
+  /** When the next slice covers it, or else when it ends. */
+  uncoveredUntil: Float64Array;
 }
 
-/** The innermost slice at a time on a track, or the nearest within `reach`. `depth` null takes any lane. */
+const flattenings = new WeakMap<Slices, Flattened>();
+
+export function flattened(slices: Slices): Flattened {
+  const known = flattenings.get(slices);
+  if (known) return known;
+  const hidden = new Uint8Array(slices.op.length);
+  const uncoveredUntil = Float64Array.from(slices.op, (_, at) => endOf(slices, at));
+  const latest: number[] = [];
+  const opsEnd: number[] = [];
+  slices.track.forEach((track, at) => {
+    const end = endOf(slices, at);
+    if (slices.op[at] >= 0) opsEnd[track] = Math.max(opsEnd[track] ?? end, end);
+    else if (end <= opsEnd[track]) hidden[at] = 1;
+    if (hidden[at]) return;
+    const before = latest[track];
+    if (before !== undefined) uncoveredUntil[before] = Math.min(uncoveredUntil[before], slices.start_us[at]);
+    latest[track] = at;
+  });
+  flattenings.set(slices, { hidden, uncoveredUntil });
+  return { hidden, uncoveredUntil };
+}
+
+/** The innermost slice at a time on a track, or the nearest within `reach`. `depth` is null on a closed track. */
 export function sliceAt(
   slices: Slices,
   track: number,
@@ -39,10 +57,11 @@ export function sliceAt(
   time: number,
   reach: number,
 ): number | null {
+  const { hidden } = flattened(slices);
   let best: number | null = null;
   let bestScore = Number.POSITIVE_INFINITY;
   for (let at = 0; at < slices.op.length && slices.start_us[at] <= time + reach; at++) {
-    if (slices.track[at] !== track || (depth !== null && slices.depth[at] !== depth)) continue;
+    if (slices.track[at] !== track || (depth === null ? hidden[at] : slices.depth[at] !== depth)) continue;
     const distance = Math.max(0, slices.start_us[at] - time, time - endOf(slices, at));
     // A sliver is drawn over whatever holds it, so being near one beats being inside the other.
     const sliver = slices.duration_us[at] < reach;

@@ -1,10 +1,10 @@
 import { splitName } from "../data/ops";
 
 /** An op's name on one line. Where it does not fit it loses its start, since the end tells ops apart. */
-export function Name({ name }: { name: string }) {
+export function Name({ name, title = name }: { name: string; title?: string }) {
   const [scope, leaf] = splitName(name);
   return (
-    <span class="name" title={name}>
+    <span class="name" title={title}>
       <bdi dir="ltr">
         <span class="name-scope">{scope}</span>
         {leaf}

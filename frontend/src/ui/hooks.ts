@@ -1,6 +1,7 @@
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { Resource } from "../state/resource";
+import { useStore } from "../state/store";
 
 /** An element's inner size. It keeps the last one while another tab shows and ours is 0 px high. */
 export function useSize(element: RefObject<HTMLElement | null>): { width: number; height: number } {
@@ -26,4 +27,10 @@ export function useResource<T>(request: () => Promise<T> | null, inputs: unknown
   const resource = useMemo(() => new Resource(request), inputs);
   useEffect(() => resource.dispose, [resource]);
   return resource;
+}
+
+/** A Resource that is asked for again on TensorBoard's reload, which renews the index. */
+export function useReloaded<T>(request: () => Promise<T> | null, inputs: unknown[]): Resource<T> {
+  const { index } = useStore().loader;
+  return useResource(() => index.value && request(), inputs);
 }
