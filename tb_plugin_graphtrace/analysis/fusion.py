@@ -76,3 +76,12 @@ def unary_chain(graph: Graph, last: int, survives: Callable[[int], bool]) -> lis
             break
         members.append(last)
     return members
+
+
+def bias_ops(graph: Graph, worker: int) -> list[int]:
+    """The BiasAdd after a convolution, or the BiasAddGrad that takes the same gradient as a filter's."""
+    op = graph.ops[worker]
+    if "Backprop" not in op.type:
+        return [index for index in graph.consumers[worker] if graph.ops[index].type == "BiasAdd"]
+    gradient = op.inputs[-1].op if op.inputs else -1
+    return [index for index in graph.consumers[gradient] if graph.ops[index].type == "BiasAddGrad" and gradient >= 0]

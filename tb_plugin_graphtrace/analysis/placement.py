@@ -9,7 +9,7 @@ from ..model.graph import Graph
 from ..model.report import Category, Match, Row, ShownGraph
 from ..model.trace import Kind, Label, Trace
 from .calls import Function, Site
-from .fusion import UNARY_CHAIN, find_fusion, fused_worker_type, unary_chain
+from .fusion import UNARY_CHAIN, bias_ops, find_fusion, fused_worker_type, unary_chain
 from .matching import Found
 from .names import function_name, without_counters
 from .pairing import Pair, Pairing, RanOp
@@ -132,12 +132,15 @@ class Placement:
             if match == "guess" and op in timed:
                 continue  # Better no op than a guess mixed into a known time.
             if worker_type := fused_worker_type(ran[index].label.type):
-                fusion = find_fusion(graph, op, worker_type, survives)
+                # oneDNN adds the bias in a pass that comes after the logged optimized graph.
+                with_bias = ran[index].label.type.endswith("WithBias")
+                fusion = find_fusion(graph, op, worker_type, named.__contains__ if with_bias else survives)
                 if fusion is None or not fusion.certain:
                     match = "guess"
                 if fusion is not None:
                     op = fusion.worker
-                    absorbed += [(member, op) for member in fusion.members]
+                    biases = [each for each in bias_ops(graph, op) if each not in named] if with_bias else []
+                    absorbed += [(member, op) for member in (*fusion.members, *biases)]
             elif ran[index].label.type == UNARY_CHAIN:
                 absorbed += [(member, op) for member in unary_chain(graph, op, survives)]
             self._placed[index] = Placed(shown.first_row + op, match)

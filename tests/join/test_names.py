@@ -2,7 +2,7 @@
 
 import pytest
 from builders import call, event, graph_def, write_run, xspace
-from support import near, op, whole
+from support import DEMO_LOGS, near, op, whole
 
 import tb_plugin_graphtrace as graphtrace
 
@@ -45,6 +45,11 @@ def test_a_fused_shortcut_takes_the_convolution_that_has_no_kernel(tmp_path):
 def test_a_fusion_that_could_be_either_of_two_is_a_guess(tmp_path):
     report = joined(tmp_path, ["a MatMul x x", "b MatMul x x", "sum AddV2 a b"], ["sum:_FusedMatMul"])
     assert (report.ops("^a$")[0].match, report.host.guessed_us) == ("guess", 10)
+
+
+def test_a_filter_gradient_that_also_sums_the_bias_gradient():
+    found = graphtrace.load(DEMO_LOGS / "cnn").explain("gradient_tape/net/conv_b/BiasAdd/BiasAddGrad")
+    assert (found.status, found.fused_into) == ("fused", "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter")
 
 
 def test_composed_unary_ops():

@@ -1,0 +1,48 @@
+"""`graphtrace ops` from cold files: against the Profile plugin's op table, and against itself on more work."""
+
+import json
+import subprocess
+from collections.abc import Iterator
+
+import workloads
+from harness import Result, Setup, command_cost, linked_copies, ops_cost
+
+_OP_TABLE = """
+import sys
+from xprof.convert.raw_to_tool_data import xspace_to_tool_data
+assert xspace_to_tool_data(sys.argv[1:], "framework_op_stats", {"use_saved_result": False})[0]
+"""
+
+
+def op_table(setup: Setup) -> Iterator[Result]:
+    logdir = workloads.densenet(setup.tensorflow)
+
+    def both() -> dict[str, float]:
+        with linked_copies(logdir) as copy:
+            theirs = command_cost(setup.peer, "-c", _OP_TABLE, *copy.rglob("*.xplane.pb"))
+        return ops_cost(logdir) | {f"their {unit}": value for unit, value in theirs.items()}
+
+    cost = setup.median(both)
+    yield Result("The op table from cold files: time", cost["s"], "s", "Profile plugin", cost["their s"], 1 / 7)
+    yield Result("The op table from cold files: memory", cost["MB"], "MB", "Profile plugin", cost["their MB"], 1 / 4)
+
+
+def growth(setup: Setup) -> Iterator[Result]:
+    for work, small, large in (
+        ("Ten times the events (6 million)", workloads.nested(3000, 200), workloads.nested(3000, 2000)),
+        ("Ten times the ops (100,000)", workloads.nested(10_000, 10), workloads.nested(100_000, 10)),
+        ("An event file of 2 GB, mostly images", workloads.images(200), workloads.images(2000)),
+    ):
+        before, after = (setup.median(lambda logdir=logdir: ops_cost(logdir)) for logdir in (small, large))
+        for name, unit in (("time", "s"), ("memory", "MB")):
+            target = 1.1 if "images" in work and unit == "MB" else 10
+            yield Result(f"{work}: {name}", after[unit], unit, "a tenth of it", before[unit], target)
+
+
+def capture(setup: Setup) -> Iterator[Result]:
+    script = workloads.HERE / "capture_overhead.py"
+    done = subprocess.run([setup.tensorflow, script], capture_output=True, text=True, check=True)
+    for name, found in json.loads(done.stdout).items():
+        if isinstance(found, dict):
+            work = f"A step with capture, to one without: {name.replace('_', ' ')}"
+            yield Result(work, found["capture"]["ratio"], "×", "a second plain run", found["control"]["ratio"], 1.01)

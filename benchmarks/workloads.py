@@ -1,0 +1,100 @@
+"""The logs to measure on. Each is built once, under benchmarks/workloads/."""
+
+import random
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from tb_plugin_graphtrace.formats.event_files import event_file_bytes
+from tb_plugin_graphtrace.formats.protos import XSpace
+from tb_plugin_graphtrace.formats.records import frame
+
+HERE = Path(__file__).parent
+EVENT_FILE = "events.out.tfevents.1.host"
+_DEMO_RUN = HERE.parent / "demo_logs" / "control_flow"
+_OP_PS = 10**7
+
+
+def _built(name: str, build: Callable[[Path], object]) -> Path:
+    folder, unfinished = HERE / "workloads" / name, HERE / "workloads" / f"{name}.unfinished"
+    if not folder.exists():
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        build(unfinished)
+        unfinished.rename(folder)
+    return folder
+
+
+def densenet(tensorflow_python: str) -> Path:
+    command = [tensorflow_python, HERE / "record_densenet.py"]
+    return _built("densenet201", lambda folder: subprocess.run([*command, folder], check=True))
+
+
+def _nested_name(index: int) -> str:
+    """Ten ops to a layer, ten layers to a block, ten blocks to a stage."""
+    return f"stage{index // 1000}/block{index // 100 % 10}/layer{index // 10 % 10}/op{index % 10}"
+
+
+def _write_chain(folder: Path, names: list[str]) -> None:
+    graph = GraphDef()
+    for index, name in enumerate(names):
+        graph.node.add(name=name, op="Neg" if index else "Placeholder", input=names[max(index - 1, 0) : index])
+    (folder / EVENT_FILE).write_bytes(event_file_bytes([Event(graph_def=graph.SerializeToString())]))
+
+
+def flat_chain(ops: int) -> Path:
+    return _built(f"chain-{ops}", lambda folder: _write_chain(folder, [f"op{index}" for index in range(ops)]))
+
+
+def nested(ops: int, steps: int = 0) -> Path:
+    """A chain in nested scopes, with a profile in which every op runs once a step."""
+    names = [_nested_name(index) for index in range(ops)]
+
+    def build(folder: Path) -> None:
+        _write_chain(folder, names)
+        if steps:
+            profile = folder / "plugins" / "profile" / "synthetic"
+            profile.mkdir(parents=True)
+            (profile / "host.xplane.pb").write_bytes(_profile(names, steps))
+
+    return _built(f"nested-{ops}-{steps}", build)
+
+
+def _profile(names: list[str], steps: int) -> bytes:
+    space = XSpace()
+    plane = space.planes.add(name=b"/host:CPU", stat_metadata=[{"key": 1, "value": {"name": b"step_num"}}])
+    for key, name in enumerate(["train", *(f"{name}:Neg" for name in names)], 1):
+        plane.event_metadata.add(key=key).value.name = name.encode()
+    markers, ops = plane.lines.add(name=b"python").events, plane.lines.add(name=b"worker").events
+    length, chance = (len(names) + 1) * _OP_PS, random.Random(0)
+    for step in range(steps):
+        number = {"metadata_id": 1, "int64_value": step}
+        markers.add(metadata_id=1, offset_ps=step * length, duration_ps=length - 1, stats=[number])
+        for index in range(len(names)):
+            ops.add(
+                metadata_id=index + 2, offset_ps=step * length + index * _OP_PS, duration_ps=chance.randrange(_OP_PS)
+            )
+    return space.SerializeToString()
+
+
+def many_runs(count: int) -> Path:
+    return _built(
+        f"runs-{count}", lambda folder: [shutil.copytree(_DEMO_RUN, folder / f"run{n:04}") for n in range(count)]
+    )
+
+
+def images(megabytes: int) -> Path:
+    """One event file: a small graph, then an image of a megabyte at each step."""
+
+    def build(folder: Path) -> None:
+        _write_chain(folder, ["a", "b"])
+        image = {"tag": "sample", "image": {"encoded_image_string": random.Random(0).randbytes(10**6)}}
+        with (folder / EVENT_FILE).open("ab") as stream:
+            for step in range(megabytes):
+                stream.write(frame(Event(step=step, summary={"value": [image]}).SerializeToString()))
+
+    return _built(f"images-{megabytes}", build)
