@@ -27,4 +27,17 @@ async function answer(request: LayoutRequest): Promise<LayoutReply> {
   }
 }
 
-self.onmessage = async ({ data }: MessageEvent<LayoutRequest>) => self.postMessage(await answer(data));
+/** Leaves the processor to the page while it draws the reply. */
+const IDLE_MS = 250;
+let idle: ReturnType<typeof setTimeout> | undefined;
+
+function prepare(): void {
+  if (engine?.prepare()) idle = setTimeout(prepare);
+}
+
+self.onmessage = async ({ data }: MessageEvent<LayoutRequest>) => {
+  const reply = await answer(data);
+  self.postMessage(reply);
+  clearTimeout(idle);
+  idle = setTimeout(prepare, IDLE_MS);
+};

@@ -10,6 +10,8 @@ import type { PlaceAcross } from "./dot";
 import { type Frame, layOutFrame } from "./frame";
 import { type Plan, type Port, planOf } from "./plan";
 
+const LARGE_SCOPE = 2000;
+
 /** An item that the picture includes. */
 interface Shown {
   item: Item;
@@ -32,6 +34,7 @@ function remembered<Key, Value>(known: Map<Key, Value>, key: Key, make: () => Va
 
 export class Engine {
   private readonly tree: Tree;
+  private unprepared: Shown[] = [];
   private readonly plans = new Map<Item[], Plan>();
   private readonly cards = [new Map<Item, Card>(), new Map<Item, Card>()];
   /** A frame holds as long as its children's frames are the same ones. */
@@ -49,7 +52,15 @@ export class Engine {
     const open = new Set([...(keys ?? this.tree.firstOpen()), ...(reveal ? this.tree.keysAround(reveal) : [])]);
     const shown = this.unfold(open);
     for (const each of shown.toReversed()) each.frame = this.frameOf(each);
+    this.unprepared = shown.filter((each) => each.open === false && each.item.nodes.length > LARGE_SCOPE);
     return this.flatten(shown, [...open]);
+  }
+
+  /** Simplifies one large closed scope of the last scene before it is asked for. Returns whether more are left. */
+  prepare(): boolean {
+    const next = this.unprepared.pop();
+    if (next) this.tree.childrenOf(next.item);
+    return this.unprepared.length > 0;
   }
 
   /** The root and all that shows inside it, parents first. */

@@ -18,7 +18,7 @@ export interface Picture {
 const SMALLEST_READABLE = 0.28;
 /** On screen. Shorter lines are hidden by the outlines of the boxes that they join. */
 const SHORTEST_LINE = 1;
-const MOST_CARDS = 260;
+const MOST_CARDS = 200;
 /** Beyond these, a sketch's boxes share a path per colour, and do not answer the pointer. */
 const MOST_SKETCH_ELEMENTS = 300;
 
