@@ -6,9 +6,10 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from browser.server import ROOT, tensorboard
+from browser.server import tensorboard
 from browser.tab import Tab
 from playwright.sync_api import Locator, expect
+from support import ROOT
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 from tensorboard.summary.writer.event_file_writer import EventFileWriter
@@ -168,7 +169,7 @@ def test_the_svg_export_holds_the_whole_picture_and_needs_no_style_sheet(open_ru
 @pytest.mark.parametrize("mode", ["graph", "focus"])
 def test_axe_finds_nothing_serious(open_run: OpenRun, mode: str) -> None:
     tab = timed(open_run(CNN, mode=mode))
-    axe = (ROOT / "frontend/node_modules/axe-core/axe.min.js").read_text()
+    axe = (ROOT / "frontend/node_modules/axe-core/axe.min.js").read_text(encoding="utf-8")
     tab.graph.evaluate(f"() => {{ {axe} }}")
     violations = tab.graph.evaluate("async pane => (await axe.run(pane)).violations")
     assert [found["id"] for found in violations if found["impact"] in ("serious", "critical")] == []
