@@ -6,11 +6,12 @@ from collections.abc import Iterator
 _COUNTER = re.compile(r"(/(?:body|cond|then|else|branch\d+))/_\d+(?=/)")
 _CALL_WRAPPER = re.compile(r"(?:^|(?<=/))(?:Stateful)?PartitionedCall(?:_\d+)?/")
 _FUNCTION = re.compile(r"__(?:inference|forward|backward)_(.*)_\d+")
+_BACKWARD_FUNCTION = re.compile(r"__inference___backward_(.*)_\d+_\d+")
 _XLA_FUNCTION = re.compile(r"a?_+inference_(.*?)_\d+_.*")
 # Scopes that come before a model's own without being part of it.
 _OUTER_SCOPES = re.compile(
     r"(?:(?:(?:Stateful)?PartitionedCall|gradient_tape|gradients|replica|(?:while|cond)(?:_\d+)?(?:_grad)?|body|then|else"
-    r"|(?:Stateless)?If)(?:_\d+)?/)*"
+    r"|(?:Stateless)?If|closed_call)(?:_\d+)?/)*"
 )
 _SUFFIX = re.compile(r"(?:_\d+)+(?=/)")
 
@@ -28,9 +29,11 @@ _DERIVED = [
         r"GroupCrossDeviceControlEdges_\d+/(.+)",
         r"Func/(.+)",
         r"(.+)_RetVal",
+        r"([a-z0-9_]+)_0",  # a function's op that had the name of one of its results
         r"(.+)/unary_ops_composition",
     )
 ]
+_RENAMED_LOOP = re.compile(r"((?:while|cond)(?:_\d+)?)_\d+(/(?:body|cond|then|else)/.+)")  # for the same reason
 _ARITHMETIC = re.compile(r"((?:.*?/)?)ArithmeticOptimizer/(.+)")
 _MAX_REWRITES = 8
 
@@ -57,6 +60,8 @@ def without_scope_suffixes(name: str) -> str:
 
 def function_name(runtime_name: str) -> str:
     """ "__inference_train_step_42" is "train_step"."""
+    if found := _BACKWARD_FUNCTION.fullmatch(runtime_name):
+        return f"{found[1]}.backward"
     found = _FUNCTION.fullmatch(runtime_name) or _XLA_FUNCTION.fullmatch(runtime_name)
     return found[1] if found else runtime_name
 
@@ -75,6 +80,8 @@ def _undo_one(name: str) -> Iterator[str]:
     for pattern in _DERIVED:
         if found := pattern.fullmatch(name):
             yield found[1]
+    if found := _RENAMED_LOOP.fullmatch(name):
+        yield found[1] + found[2]
     if found := _ARITHMETIC.fullmatch(name):
         # The stage's name and some details come before the node's name, and all may hold underscores.
         scope, rest = found.groups()

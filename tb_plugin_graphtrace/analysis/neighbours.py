@@ -1,5 +1,7 @@
 """What flows into and out of a row."""
 
+from collections.abc import Sequence
+
 from ..model.graph import Input, Tensor
 from ..model.report import Report
 from .derived import fused_members_of
@@ -7,7 +9,7 @@ from .derived import fused_members_of
 UNKNOWN_TENSOR = Tensor(None, None)
 
 
-def outputs_of(report: Report, row: int) -> list[Tensor]:
+def outputs_of(report: Report, row: int) -> Sequence[Tensor]:
     """What RunMetadata measured, else what the graph declares."""
     op, name = report.rows[row].op, report.rows[row].name
     declared = op.facts.outputs() if op else []

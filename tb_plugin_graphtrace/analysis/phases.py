@@ -33,9 +33,9 @@ def user_scopes(name: str) -> list[str]:
 
 @functools.lru_cache(maxsize=1 << 12)
 def _scopes(path: str) -> tuple[str, ...]:
-    path = _WRAPPER_SCOPE.sub("", without_call_wrappers(without_outer_scopes(path + "/")))
     while (unwrapped := _TRANSFORM.sub(r"\1", path)) != path:
         path = unwrapped
+    path = _WRAPPER_SCOPE.sub("", without_call_wrappers(without_outer_scopes(path.lstrip("/") + "/")))
     return tuple(filter(None, path.split("/")))
 
 
@@ -66,7 +66,10 @@ def row_phases(report: Report) -> list[Phase]:
     def remaining(row: Row) -> Phase:
         if row.category == "eager":
             return "other"
-        return "forward" if not trains or differentiated.intersection(user_scopes(row.name)[:1]) else "other"
+        scope = user_scopes(row.name)[:1]
+        # With no graph to go by, a scope is taken for the model's; Keras keeps its metrics in none.
+        in_model = differentiated.intersection(scope) if row.op else scope not in ([], ["metrics"])
+        return "forward" if in_model or not trains else "other"
 
     return [phase or remaining(row) for row, phase in zip(report.rows, phases, strict=True)]
 

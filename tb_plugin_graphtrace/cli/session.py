@@ -74,8 +74,8 @@ def say_summary(opened: Opened, steps_choice: str) -> None:
             )
         )
         if len(report.devices) > 1:
-            say(
-                "Per step: "
-                + " · ".join(f"{each.name} {duration_text(each.total_us / steps.used)}" for each in report.devices)
+            times = (
+                f"{each.name} ({each.side}) {duration_text(each.total_us / steps.used)}" for each in report.devices
             )
+            say(f"Per step: {' · '.join(times)}")
     say()

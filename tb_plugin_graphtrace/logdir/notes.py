@@ -31,6 +31,9 @@ def notes_on(report: Report, has_trace: bool) -> list[Note]:
 
 
 def _missing_graph(report: Report, line: str) -> list[Note]:
+    if report.has_untimed_calls:
+        text = "Functions ran, but the profiler timed none of their ops, as with XLA on the CPU in TensorFlow 2.15."
+        return [Note(text, remedy="Profile without jit_compile, or with a later TensorFlow.", blocks=True)]
     paired = [each for each in report.graphs if each.why is not None]
     if any(each.graph.kind == "tensorflow" for each in paired) or (report.graphs and report.timing is None):
         return []

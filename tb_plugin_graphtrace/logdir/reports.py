@@ -124,7 +124,9 @@ def _join(trace: Trace, logged: LoggedGraphs, wanted: str | None) -> Report:
     """The trace names some graphs, so only a join can tell which one a name means."""
     report = join(trace, logged.graphs, logged.copies)
     if wanted is None:
-        fallback = None if report.rows else logged.main() or next(iter(trace.programs.values()), None)
+        if report.rows and not report.has_untimed_calls:
+            return report
+        fallback = logged.main() or next(iter(trace.programs.values()), None)
         return report if fallback is None else join(trace, logged.graphs, logged.copies, fallback)
     shown_names = tuple(each.name for each in report.graphs)
     if wanted not in shown_names:

@@ -45,8 +45,8 @@ class OpFacts:
     def attrs(self) -> dict[str, str]:
         return {}
 
-    def outputs(self) -> list[Tensor]:
-        return []
+    def outputs(self) -> Sequence[Tensor]:
+        return ()
 
     def label(self) -> str | None:
         """A constant's value or a variable's name."""
@@ -115,13 +115,13 @@ class Graph:
     def inlined_calls(self) -> frozenset[int]:
         return frozenset(region.owner for region in self.regions if region.kind == "call")
 
-    def edges_into(self, index: int) -> Iterator[Input]:
+    def edges_into(self, index: int) -> list[Input]:
         """All that an op waits for. An inlined call's arguments go straight to the ops of its body."""
         op = self.ops[index]
-        if index not in self.inlined_calls:
-            yield from (given for given in op.inputs if given.op >= 0)
-        yield from (given for given in op.results if given.op >= 0)
-        yield from (Input(producer, CONTROL_PORT) for producer in op.control_inputs)
+        edges = [] if index in self.inlined_calls else [given for given in op.inputs if given.op >= 0]
+        if op.results or op.control_inputs:
+            edges += [*op.results, *(Input(producer, CONTROL_PORT) for producer in op.control_inputs)]
+        return [edge for edge in edges if edge.op >= 0] if op.results else edges
 
     @functools.cached_property
     def producers(self) -> list[list[int]]:

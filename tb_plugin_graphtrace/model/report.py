@@ -8,7 +8,7 @@ from .columns import Floats, Ints, Mask
 from .graph import Graph, Op
 from .keras import KerasModel
 from .messages import Note, Problem
-from .trace import Side, Trace
+from .trace import Kind, Side, Trace
 
 OUTSIDE = -1  # the step of what ran outside every step
 
@@ -133,9 +133,12 @@ class Report:
     # Kept by analysis.derived, so that it lives exactly as long as the report.
     derived: dict[str, Any] = field(default_factory=dict, repr=False)
 
-    def first_row(self, row: int) -> int:
-        """What to add to the op indexes in a row's graph."""
-        return self.graphs[self.rows[row].graph].first_row
+    @property
+    def has_untimed_calls(self) -> bool:
+        """Whether functions were called, and the profiler timed none of their ops."""
+        if self.timing is None or any(self.rows[group.row].category == "model" for group in self.timing.groups):
+            return False
+        return any(label.kind == Kind.CALL for label in self.timing.trace.labels)
 
 
 class SideTotals(NamedTuple):

@@ -6,6 +6,7 @@ from concurrent.futures import Future, wait
 from ..logdir.logdir import Logdir
 from ..logdir.reports import Query, load_report
 from ..model.report import Report
+from .collector import collector_paused
 
 _WAIT_SECONDS = 0.3
 # Finished reports that nobody came back for lie outside the cache's bound, so keep few.
@@ -26,7 +27,8 @@ class _Job:
 
     def _run(self, logdir: Logdir, query: Query) -> None:
         try:
-            self.result.set_result(load_report(logdir, query, self._advance))
+            with collector_paused():
+                self.result.set_result(load_report(logdir, query, self._advance))
         except Exception as error:
             self.result.set_exception(error)
 

@@ -13,8 +13,12 @@ _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
 _COMPRESS_FROM = 1 << 14
 
 
+def encoded(payload: object) -> bytes:
+    return json.dumps(payload, separators=(",", ":"), allow_nan=False).encode()
+
+
 def json_response(request: Request, payload: object, status: int = 200) -> Response:
-    body = json.dumps(payload, separators=(",", ":"), allow_nan=False).encode()
+    body = payload if isinstance(payload, bytes) else encoded(payload)
     response = Response(body, status, _HEADERS, "application/json")
     if len(body) > _COMPRESS_FROM and request.accept_encodings.quality("gzip"):
         response.set_data(gzip.compress(body, compresslevel=1))

@@ -7,7 +7,7 @@ from typing import Any
 
 from werkzeug.wrappers import Request, Response
 
-from ..analysis.derived import stats_of
+from ..analysis.derived import derived, stats_of
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
 from ..logdir import listing
@@ -21,8 +21,9 @@ from ..views.details import details
 from ..views.structure import structure
 from ..views.timeline import timeline
 from ..views.times import times
+from .collector import collector_paused
 from .loading import Loader, StillLoading
-from .responses import download_response, error_response, json_response
+from .responses import download_response, encoded, error_response, json_response
 
 Arguments = Mapping[str, str]
 
@@ -44,7 +45,7 @@ class Routes:
             "run": lambda arguments: listing.run_info(self._logdir, self._logdir.run(arguments.get("run", ""))),
             "files": lambda arguments: listing.files(self._logdir, self._logdir.run(arguments.get("run", ""))),
             "tag_values": self._tag_values,
-            "structure": lambda arguments: structure(self._report(arguments)),
+            "structure": self._structure,
             "stats": lambda arguments: times(*self._chosen(arguments)),
             "op": lambda arguments: details(*self._chosen(arguments), int(_number(arguments, "op"))),
             "timeline": self._timeline,
@@ -90,6 +91,11 @@ class Routes:
     def _chosen(self, arguments: Arguments) -> tuple[Report, Stats]:
         report = self._report(arguments)
         return report, stats_of(report, arguments.get("steps") or "steady")
+
+    def _structure(self, arguments: Arguments) -> bytes:
+        report = self._report(arguments)
+        with collector_paused():
+            return derived(report, "encoded structure", lambda: encoded(structure(report)))
 
     def _timeline(self, arguments: Arguments) -> dict[str, Any]:
         window = (_number(arguments, "from_us"), _number(arguments, "to_us")) if "from_us" in arguments else None

@@ -1,10 +1,14 @@
 """A NodeDef's attributes, outputs and annotations, as text for people."""
 
+import functools
+import itertools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from tensorboard.compat.proto import types_pb2
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 
 from ..formats import annotations
 from ..formats.op_outputs import arg_types, output_args
@@ -33,6 +37,7 @@ _SHOWN_VALUES = 8
 _SHOWN_CHARACTERS = 200
 
 
+@functools.cache
 def dtype_text(code: int) -> str | None:
     code %= _REFERENCE_OFFSET
     known = types_pb2.DataType.DESCRIPTOR.values_by_number.get(code)
@@ -109,11 +114,30 @@ def attr_text(attr: Any) -> str:
     return "[]"
 
 
+def _encoded_shapes(node: Any) -> bytes:
+    """As an AttrValue that lists them."""
+    shapes = node.attr.get("_output_shapes")
+    if shapes is None and node.op == "Const" and "value" in node.attr:
+        shapes = AttrValue(list={"shape": [node.attr["value"].tensor.tensor_shape]})
+    elif shapes is None and node.op in ("Placeholder", "VariableV2") and "shape" in node.attr:
+        # Old graphs write an unknown shape as a scalar's.
+        shapes = AttrValue(list={"shape": [node.attr["shape"].shape]}) if node.attr["shape"].shape.dim else None
+    return b"" if shapes is None else bytes(shapes.SerializeToString())
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _tensors(dtypes: tuple[int, ...], encoded_shapes: bytes) -> tuple[Tensor, ...]:
+    """A large graph has few distinct outputs."""
+    shapes = map(proto_shape_text, AttrValue.FromString(encoded_shapes).list.shape)
+    return tuple(itertools.starmap(Tensor, itertools.zip_longest(map(dtype_text, dtypes), shapes)))
+
+
 class NodeFacts(OpFacts):
-    __slots__ = ("node",)
+    __slots__ = ("_outputs", "node")
 
     def __init__(self, node: Any) -> None:
         self.node = node
+        self._outputs: Sequence[Tensor] | None = None
 
     def _string(self, name: str) -> str | None:
         attr = self.node.attr.get(name)
@@ -124,23 +148,12 @@ class NodeFacts(OpFacts):
         shown = (name for name in attrs if name != "_output_shapes" and not name.startswith(annotations.PREFIX))
         return {name: attr_text(attrs[name]) for name in sorted(shown, key=lambda name: (name[:1] == "_", name))}
 
-    def outputs(self) -> list[Tensor]:
-        node = self.node
-        dtypes = [code for arg in output_args(node.op) or () for code in arg_types(node, arg)]
-        shapes: list[Any] = []
-        if (listed := node.attr.get("_output_shapes")) is not None:
-            shapes = listed.list.shape
-        elif node.op == "Const" and "value" in node.attr:
-            shapes = [node.attr["value"].tensor.tensor_shape]
-        elif node.op in ("Placeholder", "VariableV2") and "shape" in node.attr and node.attr["shape"].shape.dim:
-            shapes = [node.attr["shape"].shape]
-        return [
-            Tensor(
-                dtype_text(dtypes[port]) if port < len(dtypes) else None,
-                proto_shape_text(shapes[port]) if port < len(shapes) else None,
-            )
-            for port in range(max(len(dtypes), len(shapes)))
-        ]
+    def outputs(self) -> Sequence[Tensor]:
+        if self._outputs is None:
+            node = self.node
+            dtypes = tuple([code for arg in output_args(node.op) or () for code in arg_types(node, arg)])
+            self._outputs = _tensors(dtypes, _encoded_shapes(node))
+        return self._outputs
 
     def label(self) -> str | None:
         node = self.node

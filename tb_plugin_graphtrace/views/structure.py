@@ -8,13 +8,12 @@ import numpy as np
 
 from ..analysis.derived import stats_of
 from ..analysis.keras_layers import LayerFinder
-from ..analysis.neighbours import UNKNOWN_TENSOR, outputs_of
+from ..analysis.neighbours import outputs_of
 from ..analysis.pairing import is_helper
 from ..analysis.rows import unique_name
 from ..model.columns import sum_by
-from ..model.graph import Tensor
 from ..model.messages import Note
-from ..model.report import Report, Row, ShownGraph
+from ..model.report import Report, Row
 from ..model.units import microseconds
 
 T = TypeVar("T", bound=Hashable)
@@ -157,7 +156,7 @@ def _aliases(report: Report) -> dict[int, list[str]]:
     for group in report.timing.groups if report.timing else ():
         assert report.timing is not None
         row, label = report.rows[group.row], report.timing.trace.labels[group.label]
-        for spelled in {label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""}:
+        for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
             if spelled not in ("", row.name, f"{row.name}:{row.type}", *aliases.get(group.row, ())):
                 aliases.setdefault(group.row, []).append(spelled)
     for shown in report.graphs:
@@ -183,29 +182,18 @@ def _devices(report: Report) -> list[str]:
 
 
 def _edges(report: Report, tensors: dict[tuple[str | None, str | None], int]) -> dict[str, list[int]]:
-    edges: dict[str, list[int]] = {"source": [], "target": [], "port": [], "tensor": []}
+    source, target, ports, tensor = [], [], [], []
     for shown in report.graphs:
-        _add_edges(report, shown, edges, tensors)
-    return edges
-
-
-def _add_edges(
-    report: Report, shown: ShownGraph, edges: dict[str, list[int]], tensors: dict[tuple[str | None, str | None], int]
-) -> None:
-    outputs: dict[int, list[Tensor]] = {}
-    for row in shown.rows:
-        for edge in shown.graph.edges_into(row - shown.first_row):
-            producer, tensor = shown.first_row + edge.op, UNKNOWN_TENSOR
-            if edge.port >= 0:
-                if producer not in outputs:
-                    outputs[producer] = outputs_of(report, producer)
-                tensor = outputs[producer][edge.port] if edge.port < len(outputs[producer]) else tensor
-            edges["source"].append(producer)
-            edges["target"].append(row)
-            edges["port"].append(edge.port)
-            edges["tensor"].append(
-                _number(tensors, (tensor.dtype, tensor.shape)) if tensor.dtype or tensor.shape else -1
-            )
+        first = shown.first_row
+        for row in shown.rows:
+            for producer, port, _ in shown.graph.edges_into(row - first):
+                outputs = outputs_of(report, first + producer)
+                known = outputs[port][:2] if 0 <= port < len(outputs) else (None, None)
+                source.append(first + producer)
+                target.append(row)
+                ports.append(port)
+                tensor.append(-1 if known == (None, None) else tensors.setdefault(known, len(tensors)))
+    return {"source": source, "target": target, "port": ports, "tensor": tensor}
 
 
 def _steps(report: Report) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from builders import event, graph_def, write_run, xspace
+from builders import call, event, graph_def, write_run, xspace
 from support import DEMO_LOGS, LOGS, copy_of, only, snapshot
 from tensorboard.compat.proto.event_pb2 import Event
 
@@ -61,6 +61,11 @@ def profiler_error(folder):
     write_run(folder, graph_def("a Mul"), xspace({"/host:CPU": {"t": [event("a:Mul", 0, 9)]}}, errors=["no libcupti"]))
 
 
+def untimed_calls(folder):
+    python = [event("EagerExecute", 0, 5, eager_op="Identity", is_func=0), *call("step", 1, 10, 90)]
+    write_run(folder, graph_def("a Mul"), xspace({"/host:CPU": {"python": python}}))
+
+
 def strangers(folder):
     write_run(folder, graph_def("x Const", "y Neg x"))
     shutil.copytree(LOGS / "tf2.22-control-flow/plugins", folder / "plugins")
@@ -80,6 +85,7 @@ def not_events(folder):
     [
         (empty_trace, "The trace holds no op"),
         (profiler_error, "The profiler reported: no libcupti"),
+        (untimed_calls, "timed none of their ops"),
         (strangers, "do not belong together"),
         (old_profile, "TensorFlow 2.0 or 2.1"),
         (not_events, "Is not an event file"),

@@ -69,6 +69,8 @@ def test_composed_unary_ops():
         ("net/conv-0-TransposeNHWCToNCHW-LayoutOptimizer:Transpose", "net/conv Conv2D"),
         ("net/conv-0-0-TransposeNCHWToNHWC-LayoutOptimizer:Transpose", "net/conv Conv2D"),
         ("net/conv-0-CastToFp16-AutoMixedPrecision:Cast", "net/conv Conv2D"),
+        ("while_4/body/_1/while/add:AddV2", "while/body/while/add AddV2"),
+        ("mul_0:Mul", "mul Mul"),
         ("net/conv/_4:_Recv", "net/conv Conv2D"),
         ("net/conv/_3:_Send", "net/conv Conv2D"),
         ("StatefulPartitionedCall/StatefulPartitionedCall_2/net/conv:Conv2D", "net/conv Conv2D"),
