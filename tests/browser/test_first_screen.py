@@ -69,7 +69,7 @@ def test_details_give_reasons_variables_and_source_lines(open_run):
     expect(tab.details).to_contain_text("conv_a/kernel")
     tab.select("net/gate/squeeze")
     expect(tab.details).to_contain_text(re.compile(r"Source\S+\.py:\d+"))
-    expect(tab.details).not_to_contain_text("in a library")
+    expect(tab.details).not_to_contain_text("(library)")
 
 
 def test_the_graph_is_drawn_under_a_progress_bar_until_its_times_arrive(page, open_run):

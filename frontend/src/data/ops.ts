@@ -86,3 +86,9 @@ export function sumOver(ops: readonly number[], column: ArrayLike<number>): numb
 export function slowestOf(ops: readonly number[], { mean }: Times): number {
   return ops.reduce((slowest, op) => (mean[op] > mean[slowest] ? op : slowest));
 }
+
+export function countBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, number> {
+  const counts = new Map<Key, number>();
+  for (const key of items.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}

@@ -51,7 +51,7 @@ function Origin({ report, details: { op, variable, captured_as, source } }: Prop
         "Captured as": captured_as && <code>{captured_as}</code>,
         Source: source && (
           <>
-            {line} {source.library && <span class="muted">(in a library)</span>}
+            {line} {source.library && <span class="muted">(library)</span>}
           </>
         ),
         Device: devices.length > 1 && devices[ops.device[op]],

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { STATUS_LABELS } from "../colours";
-import { opsInScope, sumOver } from "../data/ops";
+import { countBy, opsInScope, sumOver } from "../data/ops";
 import { formatCount } from "../format";
 import type { Report } from "../state/report";
 import { DeviceTimes } from "./DeviceTimes";
@@ -15,10 +15,9 @@ export function ScopeSheet({ report, graph, place }: { report: Report; graph: nu
   const slowest = ops.filter((op) => mean[op] > 0).sort((one, other) => mean[other] - mean[one]);
   const { layers } = structure.graphs[graph];
   const layer = layers.find((candidate) => candidate.place === place);
-  const statuses = Object.entries(STATUS_LABELS)
-    .map(([status, label]) => [ops.filter((op) => structure.ops.status[op] === status).length, label] as const)
-    .filter(([count]) => count > 0)
-    .map(([count, label]) => `${formatCount(count)} ${label}`);
+  const statuses = [...countBy(ops, (op) => structure.ops.status[op])]
+    .sort(([, one], [, other]) => other - one)
+    .flatMap(([status, count]) => (status ? `${formatCount(count)} ${STATUS_LABELS[status]}` : []));
   return (
     <>
       {slowest.length > 0 && <Headline report={report} us={sumOver(ops, mean)} />}

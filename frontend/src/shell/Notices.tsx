@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { problemsAround } from "../data/problems";
 import type { Report } from "../state/report";
 import { useStore } from "../state/store";
 import { Paste } from "../ui/Copy";
@@ -30,7 +31,7 @@ function useNotices(report: Report): Notice[] {
   const { error, index, newTrace } = store.loader;
   const { structure } = report;
   const failures = [error.value, report.stats.error.value, report.comparison.error.value, report.findings.error.value];
-  const problems = [...structure.problems, ...(index.value?.problems ?? [])];
+  const problems = [...structure.problems, ...(index.value ? problemsAround(index.value, structure.run) : [])];
   // A preview lacks its trace only for now, so its notes would be wrong.
   const notes = report.preview ? [] : structure.notes;
   const notices: Notice[] = [

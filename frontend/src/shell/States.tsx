@@ -1,5 +1,6 @@
 /** The pages that stand in for a report. */
 import type { ComponentChildren } from "preact";
+import { problemsAround } from "../data/problems";
 import type { Progress } from "../data/source";
 import { Diagnoses } from "../files/Diagnoses";
 import { useStore } from "../state/store";
@@ -71,7 +72,10 @@ export function Empty() {
   const index = loader.index.value;
   const { run } = view.value;
   const files = useReloaded(() => (run === null ? null : source.files(run)), [run]);
-  const problems = [...(index?.problems ?? []), ...(loader.report.value?.structure.problems ?? [])];
+  const problems = [
+    ...(index ? problemsAround(index, run ?? ".") : []),
+    ...(loader.report.value?.structure.problems ?? []),
+  ];
   const diagnoses = files.data.value?.diagnoses ?? [];
   const undiagnosed = new Map(
     problems.filter(({ path }) => !diagnoses.some((found) => found.path === path)).map((one) => [one.path, one]),

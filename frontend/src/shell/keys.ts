@@ -26,7 +26,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
     { keys: ["/"], does: "Search; Enter goes to the next hit", run: () => document.getElementById("search")?.focus() },
     {
       keys: ["J", "K"],
-      does: "Next or previous op in the table",
+      does: "Next or previous row of the table",
       run: (store, _, which) => store.commands.table?.step(which ? -1 : 1),
     },
     {

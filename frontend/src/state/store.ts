@@ -11,7 +11,7 @@ import { storedPane } from "./panes";
 import { DEFAULT_VIEW, FRESH_GRAPH, type View } from "./view";
 
 export interface TableCommands {
-  /** Selects the next or the previous op that is listed. */
+  /** Selects the next or the previous row. */
   step(by: 1 | -1): void;
   toCsv(): string;
 }

@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { STATUS_LABELS } from "../colours";
-import { isOpGraph } from "../data/ops";
+import { countBy, isOpGraph } from "../data/ops";
 import type { Structure } from "../data/wire";
 import { formatCount, plural } from "../format";
 import { HideButton } from "../shell/Dock";
@@ -21,14 +21,10 @@ const TITLES: Record<TableKind, string> = {
 };
 const FILTERS: Record<StatusFilter, string> = { all: "Any status", ...STATUS_LABELS, off_graph: "off graph" };
 
-function countByStatus(structure: Structure): Map<string, number> {
-  const counts = new Map<string, number>();
-  const add = (key: string) => counts.set(key, (counts.get(key) ?? 0) + 1);
-  structure.ops.status.forEach((status, op) => {
-    if (status) add(status);
-    if (!isOpGraph(structure, structure.ops.graph[op])) add("off_graph");
-  });
-  return counts;
+function countByStatus(structure: Structure): Map<string | null, number> {
+  const counts: Map<string | null, number> = countBy(structure.ops.status, (status) => status);
+  const offGraph = structure.ops.graph.filter((graph) => !isOpGraph(structure, graph)).length;
+  return offGraph > 0 ? counts.set("off_graph", offGraph) : counts;
 }
 
 function StatusPicker({ report }: { report: Report }) {

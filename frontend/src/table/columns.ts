@@ -107,14 +107,14 @@ export function columnsFor(report: Report): Columns {
   const all = allColumns(report);
   const kind = report.table.value;
   const size = kind === "ops" ? [] : [all.size];
-  const host = report.structure.side === "device" ? [all.host] : [];
+  const host = report.structure.side === "device" && report.stats.data.value?.host.total_us ? [all.host] : [];
   const slack = report.slack.value.size > 0 && kind === "ops" ? [all.slack] : [];
   const perOp = [all.type, all.median, all.spread, all.runs, all.status];
   if (!report.timed) return { essential: [NAME, ...(kind === "ops" ? [all.type] : size)], further: [] };
   if (kind === "path") return { essential: [NAME, all.link, all.share], further: [all.type] };
   if (kind === "layers") {
     return {
-      essential: [{ ...NAME, width: 110 }, all.forward, all.backward, all.total],
+      essential: [{ ...NAME, width: 170 }, all.total, all.forward, all.backward],
       further: [all.optimizer, all.share, all.size],
     };
   }

@@ -1,20 +1,10 @@
 /** The top rows of each kind of table. Rows further down are made only when their group opens. */
 import { isOpGraph, opPlace, opsWhere, splitName } from "../data/ops";
 import type { CriticalPath, Layers, Structure } from "../data/wire";
+import { groupBy } from "../graph/collections";
 import type { Report } from "../state/report";
 import { matcher } from "../state/search";
 import { type Row, type RowMaker, rowMaker } from "./row";
-
-function groupBy<Key>(ops: number[], keyOf: (op: number) => Key): [Key, number[]][] {
-  const groups = new Map<Key, number[]>();
-  for (const op of ops) {
-    const key = keyOf(op);
-    const members = groups.get(key);
-    if (members) members.push(op);
-    else groups.set(key, [op]);
-  }
-  return [...groups];
-}
 
 export const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
 
@@ -24,7 +14,7 @@ function scopeRows(structure: Structure, make: RowMaker, graph: number, prefix: 
     const end = place.indexOf("/", prefix.length + 1);
     return end < 0 ? null : place.slice(0, end);
   };
-  return groupBy(ops, childScope).flatMap(([place, members]) => {
+  return [...groupBy(ops, childScope)].flatMap(([place, members]) => {
     if (place === null) return members.map((op) => make.op(op, opPlace(structure, op).slice(prefix.length)));
     return make.group(place.slice(prefix.length), {
       key: scopeKey(graph, place),
@@ -37,7 +27,7 @@ function scopeRows(structure: Structure, make: RowMaker, graph: number, prefix: 
 
 function byScope(structure: Structure, make: RowMaker, ops: number[]): Row[] {
   if (structure.graphs.length === 1) return scopeRows(structure, make, 0, "", ops);
-  return groupBy(ops, (op) => structure.ops.graph[op]).map(([graph, members]) =>
+  return [...groupBy(ops, (op) => structure.ops.graph[op])].map(([graph, members]) =>
     make.group(structure.graphs[graph].name, {
       key: scopeKey(graph, ""),
       ops: members,
@@ -52,7 +42,7 @@ function flatGroup(make: RowMaker, key: string, name: string, ops: number[]): Ro
 }
 
 function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
-  return groupBy(ops, (op) => structure.ops.type[op]).map(([position, members]) => {
+  return [...groupBy(ops, (op) => structure.ops.type[op])].map(([position, members]) => {
     const type = structure.types[position];
     // Under its type, a name's room is better spent on its scope than on the type again.
     const member = (op: number) => {

@@ -91,17 +91,18 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
   const { hidden, uncoveredUntil } = flattened(slices);
   const lit = report.highlighted.value ?? (report.selection.value?.kind === "scope" ? model.selectedOps.value : null);
   const critical = report.criticalOps.value;
-  const looks = new Map<number, { fill: string; rim: string; ink: string }>();
+  const plain = mix(neutralColour(), theme.paper, lit ? 0.5 : 0);
+  const looks = new Map<string, { fill: string; rim: string; ink: string }>();
   const lookOf = (op: number) => {
-    const plain = op < 0 || (lit !== null && !lit.has(op));
-    const fill = plain ? mix(neutralColour(), theme.paper, lit ? 0.5 : 0) : opColour(report, op);
-    // A rim keeps pale slices visible, and neighbours apart.
-    const look = {
+    const isPlain = op < 0 || (lit !== null && !lit.has(op));
+    const fill = isPlain ? plain : opColour(report, op);
+    const look = looks.get(fill) ?? {
       fill,
-      rim: mix(fill, inkOn(theme.paper), plain ? 0.12 : 0.25),
-      ink: plain ? theme.muted : inkOn(fill),
+      // A rim keeps pale slices visible, and neighbours apart.
+      rim: mix(fill, inkOn(theme.paper), isPlain ? 0.12 : 0.25),
+      ink: isPlain ? theme.muted : inkOn(fill),
     };
-    looks.set(op, look);
+    looks.set(fill, look);
     return look;
   };
   // Of the many slivers in one pixel, one is enough.
@@ -117,7 +118,7 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
       if (lastSliver.get(top) === Math.floor(left)) continue;
       lastSliver.set(top, Math.floor(left));
     }
-    const { fill, rim, ink } = looks.get(op) ?? lookOf(op);
+    const { fill, rim, ink } = lookOf(op);
     const drawn = Math.max(1, right - left);
     pen.fillStyle = rim;
     pen.fillRect(left, top, drawn, SLICE_HEIGHT);
@@ -141,14 +142,18 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
 
 function paintSelection({ pen, report, model, theme, box, width }: Scene): void {
   const current = model.current.value;
-  pen.strokeStyle = theme.accent;
   pen.fillStyle = theme.accent;
   if (report.selection.value?.kind !== "op") return;
   for (const at of model.selected.value) {
     const { left, right, top } = box(at);
     if (right < 0 || left > width) continue;
-    pen.lineWidth = at === current ? 2 : 1;
-    pen.strokeRect(left, top, Math.max(2, right - left), SLICE_HEIGHT);
+    const outline = (colour: string, thickness: number, inset: number) => {
+      Object.assign(pen, { strokeStyle: colour, lineWidth: thickness });
+      pen.strokeRect(left + inset, top + inset, Math.max(2, right - left) - 2 * inset, SLICE_HEIGHT - 2 * inset);
+    };
+    // A pale line parts the outline from a hot fill.
+    if (right - left > 8) outline(theme.paper, 1, 1);
+    outline(theme.accent, at === current ? 2.5 : 1.25, at === current ? -0.75 : 0);
   }
   if (current === null) return;
   const target = box(current);
@@ -178,7 +183,8 @@ function paintAxis({ pen, theme, from, to, x, width }: Scene): void {
     pen.fillStyle = theme.strong;
     pen.fillRect(Math.round(x(tick)), AXIS_HEIGHT - 9, 1, 9);
     pen.fillStyle = theme.muted;
-    pen.fillText(formatTick(tick, (ticks[1] ?? to) - ticks[0]), x(tick) + 4, 14);
+    const text = formatTick(tick, (ticks[1] ?? to) - ticks[0]);
+    if (x(tick) + 4 + text.length * LETTER_WIDTH < width) pen.fillText(text, x(tick) + 4, 14);
   }
   pen.fillStyle = theme.border;
   pen.fillRect(0, AXIS_HEIGHT - 1, width, 1);

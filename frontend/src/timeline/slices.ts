@@ -72,17 +72,24 @@ export function sliceAt(
   return best;
 }
 
-/** For each producer, its last slice to start before `target` in the same step, on the same side if it has one. */
+/**
+ * For each producer, its last slice to start before `target` in the same step. Where one op runs on several
+ * devices, or as a launch and a kernel, the slices on the target's own device count first, then those on its side.
+ */
 export function producerSlices(timeline: Timeline, steps: StepInfo[], target: number, producers: number[]): number[] {
   const { slices, tracks } = timeline;
   const start = slices.start_us[target];
   const stepStart = steps.findLast((step) => step.start_us <= start)?.start_us ?? 0;
-  const onTargetSide = (at: number) => tracks[slices.track[at]].side === tracks[slices.track[target]].side;
+  const home = tracks[slices.track[target]];
+  const nearness = (at: number) => {
+    const { group, side } = tracks[slices.track[at]];
+    return side !== home.side ? 0 : group !== home.group ? 1 : 2;
+  };
   const latest = new Map<number, number>();
   for (const at of slicesOf(slices, new Set(producers))) {
     if (at === target || slices.start_us[at] < stepStart || slices.start_us[at] > start) continue;
     const known = latest.get(slices.op[at]);
-    if (known === undefined || onTargetSide(at) || !onTargetSide(known)) latest.set(slices.op[at], at);
+    if (known === undefined || nearness(at) >= nearness(known)) latest.set(slices.op[at], at);
   }
   return [...latest.values()];
 }

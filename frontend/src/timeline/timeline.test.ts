@@ -15,7 +15,7 @@ function timeline(slices: Slice[], events = slices.length): Timeline {
     from_us: 0,
     to_us: 100,
     trace_us: 1000,
-    tracks: [track("thread"), track("stream", "device")],
+    tracks: [track("thread"), track("stream", "device"), { ...track("stream", "device"), group: "another" }],
     labels: [""],
     slices: {
       track: column(0),
@@ -58,17 +58,18 @@ test("on a closed track the pointer finds the op, not the call around it or the 
   expect([30, 70].map((time) => sliceAt(slices, 0, 2, time, 1))).toEqual([2, null]);
 });
 
-test("an arrow starts at the producer's latest kernel in the same step", () => {
+test("an arrow starts at the producer's latest kernel in the same step and on the same device", () => {
   const steps = [0, 50].map((start_us) => ({ start_us, wall_us: 50, warm_up: false, label: "" }));
   const data = timeline([
     [1, 0, 10, 1, 2],
     [1, 0, 52, 1, 1],
     [1, 0, 55, 1, 1],
     [0, 0, 58, 1, 1],
+    [2, 0, 59, 1, 1],
     [1, 0, 60, 1, 3],
     [1, 0, 70, 1, 1],
   ]);
-  expect(producerSlices(data, steps, 4, [1, 2])).toEqual([2]);
+  expect(producerSlices(data, steps, 5, [1, 2])).toEqual([2]);
 });
 
 test("labels lose whole scopes first, and a pool's threads are numbered", () => {

@@ -1,4 +1,5 @@
 import type { StepInfo } from "../data/wire";
+import { greatest } from "../graph/collections";
 
 interface StepChartProps {
   values: number[];
@@ -12,7 +13,6 @@ const LEAST_HEIGHT = 0.05;
 
 /** One bar per step. A warm-up step may be cut off at the top, or it would flatten all the others. */
 export function StepChart({ values, steps, isChosen, hovered }: StepChartProps) {
-  const greatest = (list: number[]) => list.reduce((most, value) => Math.max(most, value), 0);
   const steady = greatest(values.filter((_, at) => !steps[at]?.warm_up));
   const top = Math.min(greatest(values), steady * 1.4 || Number.POSITIVE_INFINITY) || 1;
   const width = values.length > 80 ? 1 : 0.8;
