@@ -59,9 +59,7 @@ def _our_tab(logdir: Path) -> dict[str, float]:
             browser.show_whole_graph()
             took |= {f"graph {name}": value for name, value in browser.pan_and_zoom(".graph-pane").items()}
             browser.frame.get_by_role("button", name="Whole trace").click()
-            return took | {
-                f"timeline {name}": value for name, value in browser.pan_and_zoom(".tracks canvas").items()
-            }
+            return took | {f"timeline {name}": value for name, value in browser.pan_and_zoom(".tracks canvas").items()}
 
 
 def large_graphs(setup: Setup) -> Iterator[Result]:

@@ -47,7 +47,8 @@ def _write_chain(folder: Path, names: list[str]) -> None:
 
 
 def flat_chain(ops: int) -> Path:
-    return _built(f"chain-{ops}", lambda folder: _write_chain(folder, [f"op{index}" for index in range(ops)]))
+    """The names end in a letter, since the Graphs tab folds numbered ops into one node."""
+    return _built(f"chain-{ops}", lambda folder: _write_chain(folder, [f"op{index}x" for index in range(ops)]))
 
 
 def nested(ops: int, steps: int = 0) -> Path:

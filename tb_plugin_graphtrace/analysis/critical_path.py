@@ -12,6 +12,7 @@ from ..model.report import Report, ShownGraph, Stats, Timing
 from ..model.trace import Kind
 from ..model.units import microseconds
 from .layers import Roles
+from .neighbours import dependencies
 from .nesting import nearest
 from .stats import typical_step
 
@@ -61,10 +62,10 @@ def critical_path(report: Report, stats: Stats, roles: Roles) -> CriticalPath:
     kernels = timing.kernels
     chosen = np.flatnonzero((kernels.step == step) & timing.group_ranks[kernels.group])
     chosen = chosen[flags(phase != "input" for phase in roles.phases)[timing.group_row[kernels.group[chosen]]]]
-    path = max((_longest_chain(shown, timing, chosen) for shown in graphs), key=lambda each: each.length_us)
+    path = max((_longest_chain(report, shown, timing, chosen) for shown in graphs), key=lambda each: each.length_us)
     path.step, path.step_us = step, microseconds(timing.steps.wall[step])
     if path.length_us > path.step_us:
-        path.note = "The chain is longer than the step, so the optimizer let some of these ops overlap."
+        path.note = "The chain is longer than the step, because some of its loops or devices overlapped."
     elif len(graphs) > 1 and sum(bool(stats.count[shown.first_row : shown.rows.stop].any()) for shown in graphs) > 1:
         path.note = "Several graphs run in a step. This is the longest chain in any one; the others are in the rest."
     spare = max(path.step_us - path.length_us, 0.0)
@@ -73,44 +74,64 @@ def critical_path(report: Report, stats: Stats, roles: Roles) -> CriticalPath:
     return path
 
 
-def _longest_chain(shown: ShownGraph, timing: Timing, kernels: Ints) -> CriticalPath:
-    graph = shown.graph
-    unit, order = _units(graph)
+def _longest_chain(report: Report, shown: ShownGraph, timing: Timing, kernels: Ints) -> CriticalPath:
+    producers = [[edge.op for edge in dependencies(report, shown, index)] for index in range(len(shown.rows))]
+    unit, order = _units(shown.graph, producers)
     ran: dict[int, list[int]] = defaultdict(list)
     members: dict[int, set[int]] = defaultdict(set)
     for kernel, row in zip(kernels.tolist(), timing.group_row[timing.kernels.group[kernels]].tolist(), strict=True):
         if row in shown.rows:
             ran[unit[row - shown.first_row]].append(kernel)
             members[unit[row - shown.first_row]].add(row)
-    weight = [0] * len(unit)
-    for each, own in ran.items():
-        weight[each] = _elapsed(timing, own)
+    weight = {each: _elapsed(timing, own) for each, own in ran.items()}
+    before = _waited_for(timing, ran, producers, unit, order)
 
-    before: dict[int, set[int]] = defaultdict(set)
-    for index, producers in enumerate(graph.producers):
-        before[unit[index]].update(unit[producer] for producer in producers if unit[producer] != unit[index])
-    finish, tail = [0] * len(unit), [0] * len(unit)
-    for each in order:
-        finish[each] = weight[each] + max((finish[other] for other in before[each]), default=0)
-    for each in reversed(order):
-        for other in before[each]:
+    finish: dict[int, int] = {}
+    tail = dict.fromkeys(before, 0)
+    for each, others in before.items():
+        finish[each] = weight[each] + max((finish[other] for other in others), default=0)
+    for each, others in reversed(before.items()):
+        for other in others:
             tail[other] = max(tail[other], tail[each] + weight[each])
 
-    length = max(finish, default=0)
+    last = max(finish, key=finish.__getitem__, default=None)
+    length = 0 if last is None else finish[last]
     path = CriticalPath(length_us=microseconds(length))
-    last = finish.index(length) if length else None
     while last is not None:
-        if weight[last]:
-            row = shown.first_row + last
-            path.links.append(
-                Link(row, microseconds(weight[last]), [] if members[last] == {row} else sorted(members[last]))
-            )
-        last = max(sorted(before[last]), key=finish.__getitem__, default=None)
+        row = shown.first_row + last
+        path.links.append(
+            Link(row, microseconds(weight[last]), [] if members[last] == {row} else sorted(members[last]))
+        )
+        last = max(before[last], key=finish.__getitem__, default=None)
     path.links.reverse()
     path.slack_us = {
         row: microseconds(length - finish[each] - tail[each]) for each in ran for row in sorted(members[each])
     }
     return path
+
+
+def _waited_for(
+    timing: Timing, ran: dict[int, list[int]], producers: list[list[int]], unit: list[int], order: list[int]
+) -> dict[int, list[int]]:
+    """For each unit that ran, producers first, the nearest ones upstream that ran before it.
+
+    If an op began before its producer had ended, the optimizer had removed the edge between them.
+    """
+    events = {each: timing.kernels.event[own] for each, own in ran.items()}
+    first_end = {each: int(timing.trace.end[own].min()) for each, own in events.items()}
+    inputs: dict[int, set[int]] = defaultdict(set)
+    for index, own_producers in enumerate(producers):
+        inputs[unit[index]].update(unit[producer] for producer in own_producers)
+    upstream: dict[int, frozenset[int]] = {}
+    before = {}
+    for each in order:
+        sets = [upstream[other] for other in inputs[each] if other != each and upstream[other]]
+        nearest_timed = sets[0] if len(sets) == 1 else frozenset().union(*sets)
+        upstream[each] = frozenset([each]) if each in ran else nearest_timed
+        if each in ran:
+            last_start = int(timing.trace.start[events[each]].max())
+            before[each] = sorted(other for other in nearest_timed if first_end[other] <= last_start)
+    return before
 
 
 def _elapsed(timing: Timing, kernels: list[int]) -> int:
@@ -121,10 +142,10 @@ def _elapsed(timing: Timing, kernels: list[int]) -> int:
     return min(int(timing.kernels.time[kernels].sum()), covered(timing.trace.start[events], timing.trace.end[events]))
 
 
-def _units(graph: Graph) -> tuple[list[int], list[int]]:
+def _units(graph: Graph, producers: list[list[int]]) -> tuple[list[int], list[int]]:
     """The op that stands for each op, which for a loop's ops is the loop; and those, producers first."""
     loop_of = list(range(len(graph.ops)))
-    edges = [list(producers) for producers in graph.producers]
+    edges = [list(each) for each in producers]
     for index, op in enumerate(graph.ops):
         for region in graph.enclosing_regions(op):
             if graph.regions[region].kind in ("body", "condition"):

@@ -1,5 +1,6 @@
 """Remembers what is worked out from a report, since the tab asks for it again with every click."""
 
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -11,20 +12,22 @@ T = TypeVar("T")
 _KEPT_CHOICES = 3
 
 
-def stats_of(report: Report, choice: str) -> Stats:
-    kept: dict[str, Stats] = report.derived.get("stats", {})
-    if choice in kept:
-        return kept[choice]
-    stats = compute_stats(report, choice)
-    report.derived["stats"] = dict([*kept.items(), (choice, stats)][-_KEPT_CHOICES:])
-    return stats
-
-
 def derived(report: Report, name: str, work_out: Callable[[], T]) -> T:
-    if name not in report.derived:
-        report.derived[name] = work_out()
-    value: T = report.derived[name]
+    # Each pane asks at the same moment, and only the first should do the work.
+    with report.derived_locks.setdefault(name, threading.Lock()):
+        if name not in report.derived:
+            report.derived[name] = work_out()
+        value: T = report.derived[name]
     return value
+
+
+def stats_of(report: Report, choice: str) -> Stats:
+    kept: dict[str, Stats] = derived(report, "stats", dict)
+    with report.derived_locks["stats"]:
+        kept[choice] = kept.pop(choice) if choice in kept else compute_stats(report, choice)
+        if len(kept) > _KEPT_CHOICES:
+            del kept[next(iter(kept))]
+        return kept[choice]
 
 
 def roles_of(report: Report) -> Roles:

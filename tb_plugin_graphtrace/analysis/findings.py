@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..model.columns import flags
+from ..model.columns import Ints, flags
 from ..model.report import Report, Stats, Timing
 from ..model.units import counted, duration_text, microseconds, share_text
 from .critical_path import input_waits
+from .derived import derived
 from .layers import Roles, layer_times
 
 _INPUT_SHARE = 0.2
@@ -37,7 +38,7 @@ def findings(report: Report, stats: Stats, roles: Roles) -> list[Finding]:
     if timing is None or not stats.steps or not stats.mean_us.any():
         return []
     return [
-        *_input_wait(timing, stats, roles),
+        *_input_wait(derived(report, "input waits", lambda: input_waits(timing)), stats, roles),
         *_retracing(timing),
         *_dominant(report, stats, roles),
         *_tiny_ops(timing, stats, roles),
@@ -45,8 +46,8 @@ def findings(report: Report, stats: Stats, roles: Roles) -> list[Finding]:
     ]
 
 
-def _input_wait(timing: Timing, stats: Stats, roles: Roles) -> Iterator[Finding]:
-    wait, wall = microseconds(np.median(input_waits(timing)[stats.steps])), stats.median_step_us or 0
+def _input_wait(waits: Ints, stats: Stats, roles: Roles) -> Iterator[Finding]:
+    wait, wall = microseconds(np.median(waits[stats.steps])), stats.median_step_us or 0
     if wall and wait >= _INPUT_SHARE * wall:
         yield Finding(
             "input_wait",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..model.graph import Input, Tensor
-from ..model.report import Report
+from ..model.report import Report, ShownGraph
 from .derived import fused_members_of
 
 UNKNOWN_TENSOR = Tensor(None, None)
@@ -25,6 +25,15 @@ def tensor_of(report: Report, first_row: int, given: Input) -> Tensor:
     return outputs[given.port] if 0 <= given.port < len(outputs) else UNKNOWN_TENSOR
 
 
+def dependencies(report: Report, shown: ShownGraph, index: int) -> list[Input]:
+    """What an op waits for. An IdentityN that never ran was bypassed, each output by its own input."""
+    edges, ops = shown.graph.edges_into(index), shown.graph.ops
+    for position, (producer, port, _) in enumerate(edges):
+        if ops[producer].type == "IdentityN" and report.rows[shown.first_row + producer].status != "ran":
+            edges[position] = ops[producer].inputs[port] if 0 <= port < len(ops[producer].inputs) else edges[position]
+    return [edge for edge in edges if edge.op >= 0]
+
+
 def timed_producers(report: Report, row: int) -> list[int]:
     """The nearest rows upstream that have time, through ops that have none."""
     if report.rows[row].op is None:
@@ -34,7 +43,7 @@ def timed_producers(report: Report, row: int) -> list[int]:
     pending = [each for each in (row, *fused_members_of(report).get(row, ())) if each in shown.rows]
     seen, found = set(pending), {}
     for current in pending:
-        for edge in shown.graph.edges_into(current - first):
+        for edge in dependencies(report, shown, current - first):
             producer = first + edge.op
             if edge.port < 0 or producer in seen:
                 continue

@@ -54,15 +54,18 @@ class Files:
     def index(self, file: File, problems: list[Problem]) -> EventIndex:
         entry = self._indexed.setdefault((file.storage, file.path), _IndexedFile())
         with entry.lock, blaming(file, problems):
-            if entry.file != file:
+            known = entry.file
+            # A load that began before the last refresh still holds the file as it was then.
+            is_older = known is not None and file.modified < known.modified and file.size < known.size
+            if known != file:
                 with file.open() as stream:
                     # The first record holds the time of writing, so a replaced file starts differently.
                     head = stream.read(_IDENTIFYING_BYTES)
-                    grew = entry.file is not None and file.size > entry.file.size and head.startswith(entry.head)
-                    if not grew:
-                        entry.index = EventIndex()
-                    entry.index.extend(stream, file.size)
-                entry.file, entry.head = file, head
+                    if not (is_older and head == entry.head):
+                        if known is None or file.size <= known.size or not head.startswith(entry.head):
+                            entry.index = EventIndex()
+                        entry.index.extend(stream, file.size)
+                        entry.file, entry.head = file, head
         problems.extend(Problem(file.shown, message) for message in entry.index.damage)
         return entry.index
 
@@ -70,10 +73,10 @@ class Files:
         return (file.storage, file.path) in self._indexed
 
     def payloads(self, file: File, refs: Iterable[RecordRef]) -> Iterator[tuple[RecordRef, bytes]]:
-        items = self.index(file, []).items
+        index = self.index(file, [])
         with file.open() as stream:
             for ref in refs:
-                yield ref, read_payload(stream, file.size, ref, items)
+                yield ref, read_payload(stream, index.end, ref, index.items)
 
     def model(self, file: File) -> ModelFile:
         def read() -> ModelFile:

@@ -1,6 +1,7 @@
 """A trace joined to its graphs, and its totals over a choice of steps."""
 
 import functools
+import threading
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -132,6 +133,7 @@ class Report:
     problems: list[Problem] = field(default_factory=list)
     # Kept by analysis.derived, so that it lives exactly as long as the report.
     derived: dict[str, Any] = field(default_factory=dict, repr=False)
+    derived_locks: dict[str, threading.Lock] = field(default_factory=dict, repr=False)
 
     @property
     def has_untimed_calls(self) -> bool:

@@ -37,7 +37,7 @@ def _trace(events: list[dict[str, Any]]) -> Trace:
         if event.get("ph") == "M" and event["name"] in ("process_name", "thread_name")
     }
     slices = [event for event in events if event.get("ph") == "X"]
-    if any(event.get("cat") == "Op" and "op" in event.get("args", ()) for event in slices):
+    if any(event.get("args", {}).get("op") == event["name"] for event in slices):
         return trace_of_steps([("timeline", [_node_run(event, names) for event in slices])])
     trace = _profiler_trace(slices, names)
     if len(events) >= _EVENT_LIMIT:

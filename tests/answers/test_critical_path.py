@@ -1,6 +1,6 @@
 import pytest
 from builders import event, graph_def, write_run, xspace
-from support import PROFILED_CASES, near, steady
+from support import DEMO_LOGS, PROFILED_CASES, near, steady
 
 import tb_plugin_graphtrace as graphtrace
 
@@ -24,6 +24,30 @@ def test_slack_and_control_edges(tmp_path):
     assert [(link.name, link.time_us) for link in path.ops] == [("a", 10), ("long", 50), ("z", 5)]
     assert path.slack_us == {"graph:a": 0, "graph:long": 0, "graph:short": 30, "graph:z": 0}
     assert (path.step_us, path.length_us, path.rest_us) == (70, 65, 5)
+
+
+def test_an_update_waits_for_its_own_gradient_only(tmp_path):
+    nodes = ["fast Neg", "slow Neg", "all IdentityN fast slow", "update_fast Neg all", "update_slow Neg all:1"]
+    ran = [
+        event("fast:Neg", 0, 1),
+        event("slow:Neg", 1, 50),
+        event("update_fast:Neg", 60, 9),
+        event("update_slow:Neg", 70, 2),
+    ]
+    assert [link.name for link in path_of(tmp_path, nodes, [ran]).ops] == ["slow", "update_slow"]
+
+
+def test_an_edge_that_the_trace_contradicts_is_no_link(tmp_path):
+    threads = [[event("a:Neg", 0, 50)], [event("early:Neg", 0, 5), event("b:Neg", 10, 20)]]
+    path = path_of(tmp_path, ["a Neg", "early Neg", "size ShapeN a early", "b Neg size"], threads)
+    assert ([link.name for link in path.ops], path.slack_us["graph:b"]) == (["a"], 25)
+
+
+def test_the_demos_chain_is_in_order_of_time():
+    report = graphtrace.load(DEMO_LOGS / "cnn")
+    path = report.critical_path()
+    starts = [report.with_steps(path.step).explain(link.id).start_us for link in path.ops]
+    assert (len(starts) > 10, starts) == (True, sorted(starts))
 
 
 def test_a_loop_is_one_link():
