@@ -76,10 +76,11 @@ def _timing(trace: Trace, placement: Placement) -> Timing:
 
 def _step_table(kernels: Kernels, start: Ints, step_count: int) -> StepTable:
     cells, cell = factorize(kernels.group.astype(np.int64) * (step_count + 1) + kernels.step + 1)
-    group, step = np.divmod(cells, step_count + 1)
+    cell = cell.astype(np.intp)  # or each use would convert it again
+    group = cells // (step_count + 1)
     return StepTable(
         group.astype(np.int32),
-        (step - 1).astype(np.int32),
+        (cells - group * (step_count + 1) - 1).astype(np.int32),
         np.bincount(cell, minlength=len(cells)).astype(np.int32),
         sum_by(cell, kernels.time, len(cells)),
         min_by(cell, start, len(cells)),

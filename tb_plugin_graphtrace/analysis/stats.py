@@ -11,7 +11,7 @@ from ..model.report import OUTSIDE, Report, SideTotals, Stats, Steps, Timing
 from ..model.units import PS_PER_US, counted, microseconds
 
 _RANGE = re.compile(r"(\d*):(\d*)")
-_CELLS_AT_ONCE = 1 << 21
+_CELLS_AT_ONCE = 1 << 16
 
 
 def choose_steps(steps: Steps, choice: str) -> list[int]:
@@ -51,7 +51,7 @@ def typical_step(steps: Steps, chosen: list[int]) -> int | None:
 def chosen_cells(timing: Timing, steps: list[int], whole: bool) -> Mask:
     wanted = np.zeros(len(timing.steps) + 1, np.bool_)
     wanted[steps], wanted[OUTSIDE] = True, whole
-    return wanted[timing.table.step]
+    return wanted.take(timing.table.step, mode="wrap")
 
 
 def compute_stats(report: Report, choice: str = "steady") -> Stats:
@@ -62,9 +62,7 @@ def compute_stats(report: Report, choice: str = "steady") -> Stats:
         return Stats([], False, None, 0.0, np.zeros(size, np.int64), *times, nothing, nothing, np.arange(size))
     steps, table, row = choose_steps(timing.steps, choice), timing.table, timing.group_row
     cells = chosen_cells(timing, steps, choice == "all")
-    group = table.group[cells]
-    group_count = sum_by(group, table.count[cells], len(row))
-    group_us = sum_by(group, table.time[cells], len(row)) / PS_PER_US
+    group_count, group_us = table.sum_by_group(table.count * cells), table.sum_by_group(table.time * cells) / PS_PER_US
     on_device = timing.group_on_device
     host_us, device_us = sum_by(row, group_us * ~on_device, size), sum_by(row, group_us * on_device, size)
     ranked = device_us if timing.side == "device" else host_us
@@ -74,7 +72,7 @@ def compute_stats(report: Report, choice: str = "steady") -> Stats:
     for rows, samples in step_samples(timing, steps):
         low, median_us[rows], high = quartiles(samples)
         spread_us[rows] = high - low
-    outside = table.step == OUTSIDE
+    outside = np.flatnonzero(table.step == OUTSIDE)
     matched = flags(each.match is not None for each in timing.groups)
     guessed = flags(each.match == "guess" for each in timing.groups)
 
@@ -131,18 +129,18 @@ def step_samples(timing: Timing, steps: list[int]) -> Iterator[tuple[Ints, Float
     if not steps:
         return
     table, width = timing.table, len(steps)
-    column = np.full(len(timing.steps) + 1, -1, np.int32)
+    # What is not wanted goes to a spare column, which costs less than picking out the rest.
+    column = np.full(len(timing.steps) + 1, width)
     column[steps] = np.arange(width)
     rows, position = factorize(timing.group_row)
+    bounds = np.append(table.first_cells, len(table.group))
     for first in range(0, len(rows), batch := max(_CELLS_AT_ONCE // width, 1)):
-        part = slice(*np.searchsorted(table.group, np.searchsorted(position, (first, first + batch)).astype(np.int32)))
-        group, step, height = table.group[part], column[table.step[part]], len(rows[first : first + batch])
-        # What is not wanted goes to a spare cell, which costs less than picking out the rest.
-        cell = np.where(
-            (step >= 0) & timing.group_ranks[group], (position[group] - first) * width + step, height * width
-        )
-        samples = sum_by(cell, table.time[part], height * width + 1)[:-1].reshape(height, width)
-        yield rows[first : first + batch], samples / PS_PER_US
+        low, high = np.searchsorted(position, (first, first + batch))
+        cells, lengths = slice(bounds[low], bounds[high]), np.diff(bounds[low : high + 1])
+        cell = np.repeat((position[low:high] - first) * (width + 1), lengths) + column[table.step[cells]]
+        time = table.time[cells] * np.repeat(timing.group_ranks[low:high], lengths)
+        own = rows[first : first + batch]
+        yield own, sum_by(cell, time, len(own) * (width + 1)).reshape(len(own), -1)[:, :width] / PS_PER_US
 
 
 def groups_of(timing: Timing, row: int) -> range:

@@ -2,7 +2,6 @@
 
 import re
 
-from ..model.columns import sum_by
 from ..model.graph import Graph, Op, reachable
 from ..model.report import Report, Row, ShownGraph, Status, Timing
 from ..model.trace import Kind
@@ -49,7 +48,7 @@ _ELSEWHERE = "No kernel in this trace was matched to this graph, so the trace sa
 
 
 def assign_statuses(report: Report, timing: Timing) -> None:
-    rows, totals = report.rows, sum_by(timing.table.group, timing.table.time, len(timing.groups)).tolist()
+    rows, totals = report.rows, timing.table.sum_by_group(timing.table.time).tolist()
     most: dict[int, float] = {}
     really_ran, compiled = set(), set()
     for group, time in zip(timing.groups, totals, strict=True):

@@ -5,6 +5,8 @@ import threading
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from .columns import Floats, Ints, Mask
 from .graph import Graph, Op
 from .keras import KerasModel
@@ -95,6 +97,14 @@ class StepTable:
     count: Ints
     time: Floats
     start: Ints
+
+    @functools.cached_property
+    def first_cells(self) -> Ints:
+        """Of each group; none is empty."""
+        return np.flatnonzero(np.diff(self.group, prepend=-1))
+
+    def sum_by_group(self, values: Ints | Floats) -> Floats:
+        return np.add.reduceat(values, self.first_cells).astype(np.float64)
 
 
 @dataclass(eq=False)

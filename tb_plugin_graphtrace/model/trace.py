@@ -1,6 +1,7 @@
 """The events of one host of one profile, as columns."""
 
 import enum
+import itertools
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -95,8 +96,9 @@ def ordered_trace(
     tracks: list[Track], labels: list[Label], track: Ints, start: Ints, duration: Ints, label: Ints, link: Ints
 ) -> Trace:
     """A Trace of events given in any order, and from any origin of time."""
-    order = np.argsort(start, kind="stable")
-    order = order[np.argsort(track.astype(np.min_scalar_type(len(tracks)))[order], kind="stable")]
+    order = np.argsort(track, kind="stable")
+    for first, last in itertools.pairwise(np.searchsorted(track[order], np.arange(len(tracks) + 1, dtype=track.dtype))):
+        order[first:last] = order[first:last][np.argsort(start[order[first:last]], kind="stable")]
     track, start = track[order], start[order]
     # Sorting everything by all four keys takes several times as long as sorting the few ties.
     same = (start[1:] == start[:-1]) & (track[1:] == track[:-1])

@@ -21,4 +21,8 @@ def collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            if not gc.get_freeze_count():
+                # This moves the new objects to the oldest generation, which spares two scans on their way there.
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

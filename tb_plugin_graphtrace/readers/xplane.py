@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,13 @@ class _Plane(NamedTuple):
     lines: list[_Line]
 
 
+class _Chunk(NamedTuple):
+    position: int  # in the file
+    messages: Messages
+    start: Ints  # of each event in `messages`
+    end: Ints
+
+
 def read_xplane(stream: IO[bytes], on_progress: Callable[[float], None] = lambda _: None) -> Trace:
     size = stream.seek(0, io.SEEK_END)
     try:
@@ -63,8 +71,8 @@ def _plane(stream: IO[bytes], span: Span) -> _Plane:
     return _Plane(XPlane.FromString(rest), lines)
 
 
-def _chunks(stream: IO[bytes], line: _Line) -> Iterator[tuple[Messages, Ints, Ints]]:
-    """Buffers of a line's events, with the start and end of each. Fields after them go into the line's header."""
+def _chunks(stream: IO[bytes], line: _Line) -> Iterator[_Chunk]:
+    """A line's events. The fields that come after them go into the line's header."""
     at = line.first_event
     while at < line.end:
         field = next(field_spans(stream, at, line.end))
@@ -76,8 +84,17 @@ def _chunks(stream: IO[bytes], line: _Line) -> Iterator[tuple[Messages, Ints, In
         start, end = event_spans(messages)
         if not end.size:
             raise DecodeError("an event's tag is malformed")
-        yield messages, start, end
+        yield _Chunk(at, messages, start, end)
         at += int(end[-1])
+
+
+def _read_ahead(chunks: Iterator[_Chunk]) -> Iterator[_Chunk]:
+    """Finds the next chunk's events on another core while the caller decodes this one's."""
+    with ThreadPoolExecutor(1, "graphtrace-read") as pool:
+        coming = pool.submit(next, chunks, None)
+        while (chunk := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield chunk
 
 
 def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_position: Callable[[int], None]) -> Trace:
@@ -99,9 +116,10 @@ def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_positi
             if reading is None:
                 continue
             base = max(line.header.timestamp_ns - origin, 0) * 1000
-            for chunk in _chunks(stream, line):
-                on_position(stream.tell())
-                events = decoder.decode(*chunk, reading)
+            chunks = _chunks(stream, line)
+            for chunk in _read_ahead(chunks) if line.end - line.first_event > _CHUNK_BYTES else chunks:
+                on_position(chunk.position)
+                events = decoder.decode(chunk.messages, chunk.start, chunk.end, reading)
                 track = np.full(len(events.label), len(tracks), np.int32)
                 for column, part in zip(columns, (track, events.offset + base, *events[1:4]), strict=True):
                     column.append(part)

@@ -28,14 +28,15 @@ class Events(NamedTuple):
 
 def event_spans(messages: Messages) -> tuple[Ints, Ints]:
     """A stat has the same tag as an event and also opens with an id, but only an event goes on with an offset."""
-    data = messages.bytes
-    at = np.flatnonzero(data[: messages.size] == EVENT)
+    data, size = messages.bytes, messages.size
+    # A length of one or two bytes and an id of up to three put the offset's tag four to seven bytes on.
+    is_offset = data == _OFFSET
+    is_offset = is_offset[:-1] | is_offset[1:]
+    at = np.flatnonzero((data[:size] == EVENT) & (is_offset[4 : size + 4] | is_offset[6 : size + 6]))
     body = at + 2 + (data[1:][at] >> 7)
     id_is_long = data[1:][body] >> 7
-    after_id = data[2:][body + id_is_long]
-    # An id of three bytes or more is no stat's.
-    likely = (data[body] == _ID) & ((after_id == _OFFSET) | ((id_is_long & data[2:][body] >> 7) == 1))
-    return messages.repeated(EVENT, at[likely])
+    id_end = body + (id_is_long + (id_is_long & (data[2:][body] >> 7)))
+    return messages.repeated(EVENT, at[(data[body] == _ID) & (data[2:][id_end] == _OFFSET)])
 
 
 def metadata_stats(metadata: Any, stat_names: dict[int, str]) -> dict[str, str | int]:

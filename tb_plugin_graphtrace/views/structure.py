@@ -11,7 +11,6 @@ from ..analysis.keras_layers import LayerFinder
 from ..analysis.neighbours import outputs_of
 from ..analysis.pairing import is_helper
 from ..analysis.rows import unique_name
-from ..model.columns import sum_by
 from ..model.messages import Note
 from ..model.report import Report, Row
 from ..model.units import microseconds
@@ -172,7 +171,7 @@ def _devices(report: Report) -> list[str]:
     """Where most of each row's time went, else where the graph placed it."""
     devices = [row.op.device.removeprefix("/job:localhost/replica:0/task:0") if row.op else "" for row in report.rows]
     if (timing := report.timing) is not None:
-        totals = sum_by(timing.table.group, timing.table.time, len(timing.groups))
+        totals = timing.table.sum_by_group(timing.table.time)
         for index in np.lexsort((totals, timing.group_on_device)).tolist():
             group = timing.groups[index]
             # A profile calls every CPU "/host:CPU", so the graph's placement says more.

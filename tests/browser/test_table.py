@@ -68,7 +68,7 @@ def test_a_finding_leads_to_its_ops_and_the_critical_path_to_its_chain(open_run)
 
     tab.button("Critical path").click()
     expect(tab.table.get_by_role("list", name="The step's wall time")).to_contain_text("waiting for input")
-    tab.row("net/conv_b/convolution").click()
+    tab.rows.first.click()
     expect(tab.details).to_contain_text("it is on the critical path")
     tab.button("Ops").first.click()
     expect(tab.button("Slack")).to_be_visible()

@@ -39,15 +39,25 @@ export function createReport(
   const [op, scope, shown] = [field("op"), field("scope"), field("shown")];
   const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
 
-  const stats = new Resource(() => (preview ? null : source.stats(query, steps.value)));
+  /** The choice of steps whose totals have come. All else waits for them, or it would slow them down. */
+  const totalled = signal(steps.peek());
+  const stats = new Resource(() => {
+    if (preview) return null;
+    const choice = steps.value;
+    return source.stats(query, choice).finally(() => {
+      if (choice === steps.peek()) totalled.value = choice;
+    });
+  });
   const answered = computed(() => timed && stats.data.value !== null);
-  const findings = new Resource(() => (answered.value ? source.findings(query, steps.value) : null));
-  const layers = new Resource(() => (wantsLayers.value ? source.layers(query, steps.value) : null));
-  const criticalPath = new Resource(() => (timed && critical.value ? source.criticalPath(query, steps.value) : null));
+  const findings = new Resource(() => (answered.value ? source.findings(query, totalled.value) : null));
+  const layers = new Resource(() => (wantsLayers.value ? source.layers(query, totalled.value) : null));
+  const criticalPath = new Resource(() =>
+    timed && critical.value ? source.criticalPath(query, totalled.value) : null,
+  );
   const comparison = new Resource(() => {
     if (!timed || beforeRun.value === null) return null;
     const before = { run: beforeRun.value, trace: beforeTrace.value ?? undefined, host: beforeHost.value ?? undefined };
-    return source.compare(query, steps.value, before);
+    return source.compare(query, totalled.value, before);
   });
 
   const times = computed(() => timesByOp(structure, stats.data.value));
@@ -89,7 +99,9 @@ export function createReport(
     if (scope.value !== null) return opsInScope(structure, graph.value, scope.value);
     return selectedOp.value >= 0 ? [selectedOp.value] : [];
   });
-  const details = new Resource(() => (selectedOp.value >= 0 ? source.op(query, steps.value, selectedOp.value) : null));
+  const details = new Resource(() =>
+    selectedOp.value >= 0 ? source.op(query, totalled.value, selectedOp.value) : null,
+  );
 
   const mode = computed(() => {
     const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
@@ -133,6 +145,7 @@ export function createReport(
     preview,
     timed,
     steps,
+    totalled,
     table,
     search,
     critical,

@@ -60,11 +60,11 @@ export function timelineModel(source: DataSource, report: Report, startAt: Span 
     }
   }
 
-  const stopStepping = effect(() => void load(null, report.steps.value));
+  const stopStepping = effect(() => void load(null, report.totalled.value));
   const stopFollowing = effect(() => {
     const wanted = data.value && !source.frozen && nextRequest(view.value, data.value, bounds(data.value));
     if (!wanted) return;
-    const timer = setTimeout(() => load(wanted, report.steps.peek()), REST_MS);
+    const timer = setTimeout(() => load(wanted, report.totalled.peek()), REST_MS);
     return () => clearTimeout(timer);
   });
 
