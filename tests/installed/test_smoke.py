@@ -1,5 +1,6 @@
 """The installed package in a real TensorBoard, of whichever version the environment has."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -17,7 +18,9 @@ def get(url):
     while True:
         with urllib.request.urlopen(url) as response:
             if response.status != 202:
-                return response.read()
+                body = response.read()
+                # The Profile plugin compresses whether asked to or not.
+                return gzip.decompress(body) if response.headers["Content-Encoding"] == "gzip" else body
 
 
 def test_the_tab_is_listed_beside_profile_and_answers(tmp_path):

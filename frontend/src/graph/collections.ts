@@ -11,7 +11,12 @@ export function groupBy<Key, Value>(values: Iterable<Value>, keyOf: (value: Valu
   return groups;
 }
 
-export const range = (count: number) => Array.from({ length: count }, (_, at) => at);
+/** A plain loop is much faster than Array.from. */
+export function range(count: number): number[] {
+  const numbers: number[] = [];
+  for (let at = 0; at < count; at++) numbers.push(at);
+  return numbers;
+}
 
 export const lists = <Value>(count: number) => Array.from({ length: count }, (): Value[] => []);
 

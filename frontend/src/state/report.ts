@@ -7,6 +7,8 @@ import { Resource } from "./resource";
 import { searchOps } from "./search";
 import type { View } from "./view";
 
+const afterNextFrame = (action: () => void) => requestAnimationFrame(() => setTimeout(action));
+
 /** Ops that a finding, a layer or a type points at. */
 export interface Spotlight {
   label: string;
@@ -39,13 +41,15 @@ export function createReport(
   const [op, scope, shown] = [field("op"), field("scope"), field("shown")];
   const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
 
-  /** The choice of steps whose totals have come. All else waits for them, or it would slow them down. */
+  /** The choice of steps whose totals are on screen. All else waits for them, or it would slow them down. */
   const totalled = signal(steps.peek());
   const stats = new Resource(() => {
     if (preview) return null;
     const choice = steps.value;
     return source.stats(query, choice).finally(() => {
-      if (choice === steps.peek()) totalled.value = choice;
+      afterNextFrame(() => {
+        if (choice === steps.peek()) totalled.value = choice;
+      });
     });
   });
   const answered = computed(() => timed && stats.data.value !== null);
