@@ -6,6 +6,7 @@ from ..model.graph import Graph, Op, reachable
 from ..model.report import Report, Row, ShownGraph, Status, Timing
 from ..model.trace import Kind
 from .branches import untaken_ops
+from .fusion import fused_worker_type
 from .placement import optimized_names
 
 _SIDE_EFFECT = re.compile(
@@ -21,6 +22,7 @@ _APART = {
     "data": "It is part of the tf.data input pipeline, which is in no logged graph.",
     "eager": "It ran eagerly, outside any graph. This row holds every eager op of its type.",
 }
+_FUSED_APART = " It is a fused kernel, named after its last op, so this time includes the {worker} in it."
 _INPUTS = {
     "constant": "It is a constant: it holds a value and does no work.",
     "variable": "It is a variable. The ops that read and write it do the work.",
@@ -62,7 +64,8 @@ def assign_statuses(report: Report, timing: Timing) -> None:
         row = rows[index]
         row.status, row.fused_into = "ran", -1
         if row.op is None:
-            row.reason = _APART[row.category]
+            worker = fused_worker_type(row.type)
+            row.reason = _APART[row.category] + (_FUSED_APART.format(worker=worker) if worker else "")
         else:
             row.reason = _GUESSED if row.match == "guess" else _RAN if index in really_ran else _FOLDED
     for row in rows:

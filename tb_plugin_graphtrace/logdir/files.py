@@ -12,7 +12,7 @@ from ..model.trace import Trace
 from ..readers.event_file import EventIndex, RecordRef, read_payload
 from ..readers.model_file import ModelFile, read_model_file
 from ..readers.run_metadata import parse_run_metadata, read_step_stats
-from ..readers.sniff import HEAD_BYTES, refuse_other_formats
+from ..readers.sniff import HEAD_BYTES, may_hold_step_stats, refuse_other_formats
 from ..readers.trace_json import read_trace_json
 from ..readers.xplane import read_xplane
 from .cache import Cache
@@ -88,9 +88,8 @@ class Files:
         """Whether a `.pb` or `.pbtxt` is RunMetadata with step stats."""
         if file not in self._is_timed:
             timed = False
-            if not file.name.startswith("saved_model.") and not file.name.endswith(".meta"):
-                with blaming(file, []):
-                    timed = self.model(file).is_timed
+            with blaming(file, []):
+                timed = may_hold_step_stats(file.read(HEAD_BYTES)) and self.model(file).is_timed
             self._is_timed[file] = timed
         return self._is_timed[file]
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -19,6 +20,8 @@ _DEFAULT_CACHE_MB = 1024
 BYTES_PER_OP = 1500
 # Event files are read to choose the first run only up to this size in all; the rest wait until they are asked for.
 _SURVEY_BYTES = 8 << 20
+# TensorFlow 1 saves the logged graph again with every checkpoint, and once more as text, which is slow to parse.
+_CHECKPOINT_GRAPH = re.compile(r"graph\.pbtxt|.*-\d+\.meta")
 
 
 def _cache_bytes() -> int:
@@ -135,11 +138,15 @@ class Logdir:
 
     def sources(self, run: Run, with_neighbours: bool = True) -> list[tuple[File, bool]]:
         """The files that may hold a run's graphs, nearest and newest first, and whether each is an event file."""
-        return [
-            source
-            for each in [run, *(run.neighbours if with_neighbours else ())]
-            for source in [*((file, True) for file in reversed(each.events)), *((file, False) for file in each.models)]
-        ]
+        sources: list[tuple[File, bool]] = []
+        for each in [run, *(run.neighbours if with_neighbours else ())]:
+            refs = (ref for file in each.events for ref in self.files.index(file, []).refs)
+            logs_graph = any(ref.kind in ("graph", "meta_graph") for ref in refs)
+            sources += [(file, True) for file in reversed(each.events)]
+            sources += [
+                (file, False) for file in each.models if not (logs_graph and _CHECKPOINT_GRAPH.fullmatch(file.name))
+            ]
+        return sources
 
     def graphs(self, sources: list[tuple[File, bool]]) -> LoggedGraphs:
         return self.cache.get(

@@ -29,8 +29,8 @@ def parse_run_metadata(data: bytes) -> Any:
 
 
 def is_timed(metadata: Any) -> bool:
-    times = {node.all_end_rel_micros for device in metadata.step_stats.dev_stats for node in device.node_stats}
-    return bool(times - {0}) and times != {_PLACEHOLDER_US}
+    nodes = (node for device in metadata.step_stats.dev_stats for node in device.node_stats)
+    return any(node.all_end_rel_micros not in (0, _PLACEHOLDER_US) for node in nodes)
 
 
 def _node_names(graph_defs: Iterable[Any]) -> frozenset[str] | None:

@@ -17,6 +17,7 @@ FileKind = Literal["events", "xplane", "trace_json", "model"]
 _XPLANE = re.compile(
     rb"\n[\x80-\xff]*[\x00-\x7f](\x08[\x80-\xff]*[\x00-\x7f])?\x12[\x01-\x7f](/[a-z]+:|Task Env|Host )"
 )
+_STEP_STATS = re.compile(rb"(?s)(\n[\x80-\xff]*[\x00-\x7f]){2}\n./")
 _OTHER_FORMATS = [
     (rb"\s*\Z", "is empty"),
     (rb"version https://git-lfs", "is a Git LFS pointer, not the file itself. Run `git lfs pull`"),
@@ -43,6 +44,11 @@ def _gunzipped(head: bytes) -> bytes:
 def is_trace_json(head: bytes) -> bool:
     start = decode_text(_gunzipped(head)).lstrip()
     return start[:1] in ("{", "[") and ('"traceEvents"' in start or '"ph"' in start)
+
+
+def may_hold_step_stats(head: bytes) -> bool:
+    """Whether a model file is worth parsing to look for times. Binary step stats open with a device's name."""
+    return _STEP_STATS.match(head) is not None or re.search(r"\bdev_stats\s*[:{<]", decode_text(head)) is not None
 
 
 def refuse_other_formats(head: bytes) -> None:

@@ -53,6 +53,7 @@ def test_stock_keras_logs_answer_with_no_click_and_every_pane_follows_the_steps(
 
 def test_without_an_op_graph_it_opens_in_graph_and_gives_the_code_that_records_one(open_run):
     tab = open_run("keras3.16-mid-run/train")
+    expect(tab.row("net/conv_a/Relu")).to_contain_text("with its Conv2D")
     expect(tab.graph.get_by_role("button", name="Graph", exact=True)).to_have_attribute("aria-pressed", "true")
     expect(tab.details).to_contain_text("Unknown: no logged graph holds this op")
     expect(tab.button("Critical path")).to_be_disabled()

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from builders import graph_def
+from builders import graph_def, write_run
 from google.protobuf import text_format
 from support import LOGS, copy_of, near, only, op, steady
 from tensorboard.compat.proto.config_pb2 import RunMetadata
@@ -147,3 +147,11 @@ def test_constants_show_their_values(tmp_path, tensor, text):
     graph = graph_def()
     graph.node.add(name="c", op="Const", attr={"value": {"tensor": tensor}})
     assert opened(tmp_path, graph.SerializeToString()).explain("c").attrs["value"] == text
+
+
+def test_a_checkpoints_copies_of_the_logged_graph_open_only_when_named(tmp_path):
+    write_run(tmp_path, graph_def("logged Neg"))
+    (tmp_path / "model.ckpt-100.meta").write_bytes(tf1_meta_graph().SerializeToString())
+    with pytest.raises(graphtrace.GraphTraceError, match=r"Choose from: graph$"):
+        graphtrace.load(tmp_path, graph="serving_default")
+    assert op(graphtrace.load(tmp_path / "model.ckpt-100.meta"), "^y$").graph == "serving_default"

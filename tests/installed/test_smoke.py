@@ -39,6 +39,13 @@ def test_the_tab_is_listed_beside_profile_and_answers(tmp_path):
     assert names[slowest] == "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter"
 
 
+def test_one_model_file_as_the_logdir():
+    with tensorboard("--logdir", LOGS / "tf2.22-saved-model/export/saved_model.pb") as url:
+        assert json.loads(get(f"{url}data/plugins_listing"))["graphtrace"]["enabled"]
+        structure = json.loads(get(f"{url}data/plugin/graphtrace/internal/structure?run=."))
+    assert "StatefulPartitionedCall/dense/Softmax" in structure["ops"]["name"]
+
+
 def test_the_command_runs_and_imports_no_tensorflow(tmp_path):
     command = [Path(sys.executable).with_name("graphtrace"), "ops", DEMO_LOGS, "--top", "1"]
     done = subprocess.run([sys.executable, "-X", "importtime", *command], cwd=tmp_path, capture_output=True, text=True)

@@ -8,6 +8,7 @@ import type { Row } from "./row";
 
 const INDENT = 12;
 const DEEPEST_INDENT = 10;
+const FUSED_KERNEL = /^_\w*Fused\w*?(DepthwiseConv2d|Conv[23]D|MatMul)/;
 
 /** What a reader must know before trusting the row's time. */
 function caveat({ structure, times }: Report, row: Row): string | null {
@@ -19,6 +20,9 @@ function caveat({ structure, times }: Report, row: Row): string | null {
   if (status && !times.value.count[row.op]) return "other steps";
   if (structure.ops.match[row.op] === "guess") return "guess";
   const offGraph = !isOpGraph(structure, structure.ops.graph[row.op]);
+  // With no graph to lead it back by, a fused convolution keeps the name of the Relu after it.
+  const worker = offGraph && FUSED_KERNEL.exec(row.type ?? "")?.[1];
+  if (worker) return `with its ${worker}`;
   return offGraph && hasOpGraph(structure) ? "off graph" : null;
 }
 
