@@ -1,4 +1,4 @@
-"""Records logs for tests/logs/. Each case needs the producer and version in its name."""
+"""Records logs for tests/logs/. Each case needs the producer, version and hardware in its name."""
 
 from recording import runner
 from recording.anonymize import ROOT
@@ -19,6 +19,10 @@ RECIPES = {
     "tf2.22-tiny-ops": "function_cases.tiny_ops",
     f"capture-format-{FORMAT_VERSION}": "capture_cases.current_format",
     "torch2.13-add-graph": "torch_cases.add_graph",
+    "jax0.11-gpu-fed-from-host": "jax_cases.fed_from_host",
+    "jax0.11-gpu-queued": "jax_cases.queued",
+    "jax0.11-gpu-control-flow": "jax_cases.control_flow",
+    "keras3.16-jax-gpu": "jax_cases.keras_callback",
 }
 
 if __name__ == "__main__":

@@ -1,0 +1,102 @@
+"""JAX on a GPU, where XLA replays most kernels as CUDA graphs and calls return before their work has run."""
+
+import os
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tb_plugin_graphtrace import capture
+
+STEPS = 6
+
+
+def _trace(out):
+    options = jax.profiler.ProfileOptions()
+    options.python_tracer_level = 0
+    return jax.profiler.trace(out, profiler_options=options)
+
+
+def _weights(*shapes):
+    return [jax.random.normal(jax.random.key(0), shape) / 32 for shape in shapes]
+
+
+def _loss(params, images):
+    with jax.named_scope("conv"):
+        x = jax.lax.conv_general_dilated(images, params[0], (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC"))
+        x = jax.nn.relu(x).reshape(len(images), -1)
+    for name, weights in zip(("wide", "narrow", "head"), params[1:], strict=True):
+        with jax.named_scope(name):
+            x = jnp.tanh(x @ weights)
+    return jnp.mean(x**2)
+
+
+@jax.jit
+def train_step(params, images):
+    gradients = jax.grad(_loss)(params, images)
+    with jax.named_scope("sgd"):
+        return [each - 0.1 * gradient for each, gradient in zip(params, gradients, strict=True)]
+
+
+def _model():
+    return _weights((3, 3, 8, 16), (32 * 32 * 16, 4096), (4096, 512), (512, 8)), np.ones((512, 32, 32, 8), "float32")
+
+
+def fed_from_host(out):
+    """Each marked step copies its batch to the GPU, and waits for its result."""
+    params, images = _model()
+    params = jax.block_until_ready(train_step(params, images))
+    with _trace(out):
+        for step in range(STEPS):
+            with jax.profiler.StepTraceAnnotation("train", step_num=step):
+                params = jax.block_until_ready(train_step(params, images))
+
+
+def queued(out):
+    """No markers and no waiting, so that each call queues behind the one before."""
+    params, images = _model()
+    images = jnp.asarray(images)
+    params = jax.block_until_ready(train_step(params, images))
+    with _trace(out):
+        for _ in range(STEPS):
+            params = train_step(params, images)
+        jax.block_until_ready(params)
+
+
+def control_flow(out):
+    """A scan of five rounds, a loop that stops on its data after three, and a branch that is never taken."""
+
+    def cell(state, _):
+        with jax.named_scope("cell"):
+            return jnp.tanh(state @ state), None
+
+    def refine(carried):
+        with jax.named_scope("refine"):
+            return carried[0] + 1, jnp.sin(carried[1] @ carried[1])
+
+    @jax.jit
+    def solve(x, rounds):
+        x, _ = jax.lax.scan(cell, x, length=5)
+        _, x = jax.lax.while_loop(lambda carried: carried[0] < rounds, refine, (0, x))
+        taken, never = jax.named_scope("taken")(lambda x: x @ x.T), jax.named_scope("never")(jnp.sort)
+        return jax.lax.cond(rounds > 0, taken, never, x)
+
+    arguments = *_weights((1024, 1024)), jnp.int32(3)
+    jax.block_until_ready(solve(*arguments))
+    capture.profile(solve, *arguments, logdir=out, steps=STEPS)
+
+
+def keras_callback(out):
+    os.environ["KERAS_BACKEND"] = "jax"
+    import keras
+
+    layers = [
+        keras.layers.Conv2D(32, 3, activation="relu", name="conv"),
+        keras.layers.GlobalAveragePooling2D(name="pool"),
+        keras.layers.Dense(4, name="head"),
+    ]
+    model = keras.Sequential([keras.Input((64, 64, 8)), *layers], name="net")
+    model.compile("adam", "mse")
+    rng = np.random.default_rng(0)
+    inputs, targets = rng.random((640, 64, 64, 8), dtype="float32"), rng.random((640, 4), dtype="float32")
+    model.fit(inputs, targets, batch_size=64, callbacks=[capture.GraphTraceCallback(out, steps=(3, 8))], verbose=0)
