@@ -22,6 +22,7 @@ RECIPES = {
     "jax0.11-gpu-fed-from-host": "jax_cases.fed_from_host",
     "jax0.11-gpu-queued": "jax_cases.queued",
     "jax0.11-gpu-control-flow": "jax_cases.control_flow",
+    "jax0.11-gpu-twins": "jax_cases.twins",
     "keras3.16-jax-gpu": "jax_cases.keras_callback",
 }
 

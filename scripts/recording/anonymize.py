@@ -4,6 +4,7 @@ Graphs and profiles hold paths at any depth, also in messages serialized inside 
 length changes that of every message around it, so the rewrite works on the wire format and needs no schema.
 """
 
+import os
 import re
 import site
 import socket
@@ -27,7 +28,8 @@ FIXED_SIZES = {1: 8, 5: 4}
 def anonymize(folder: Path) -> None:
     """Rewrites every file in place, and fails if a path of this machine remains."""
     host = socket.gethostname()
-    short_names = {f"{path}/": "site-packages/" for path in site.getsitepackages()}
+    libraries = filter(None, (*site.getsitepackages(), *os.environ.get("PYTHONPATH", "").split(os.pathsep)))
+    short_names = {f"{path}/": "site-packages/" for path in libraries}
     short_names |= {f"{sysconfig.get_path('stdlib')}/": "python/", f"{ROOT}/": ""}
     short_names |= {str(folder): "logs", f"{tempfile.gettempdir()}/graphtrace-": "graphtrace-"}
     prefixes = {long.encode(): short.encode() for long, short in short_names.items()}

@@ -86,6 +86,46 @@ def control_flow(out):
     capture.profile(solve, *arguments, logdir=out, steps=STEPS)
 
 
+def _blocks(params, x):
+    """Three equal blocks, whose instructions share kernels, then library calls in a row, a scan and a sort."""
+    for number, weights in enumerate(params[:3]):
+        with jax.named_scope(f"block{number}"):
+            x = x + jax.nn.softmax(x @ weights)
+    with jax.named_scope("chain"):
+        x = x @ params[3] @ params[4]
+
+    def cell(state, _):
+        with jax.named_scope("cell"):
+            state = jax.nn.standardize(jnp.tanh(state @ params[0]), axis=0) @ params[1]
+            return jax.nn.softmax(state).T, None
+
+    x, _ = jax.lax.scan(cell, x, length=3)
+    with jax.named_scope("rank"):
+        return jnp.mean(jnp.sort(x)[:, -8:])
+
+
+def record_twins(out, function, *arguments):
+    """One function compiled twice. The kernels of `launched` name their instructions, and so check `replayed`."""
+
+    def replayed(*arguments):
+        return function(*arguments)
+
+    def launched(*arguments):
+        return function(*arguments)
+
+    both = jax.jit(replayed), jax.jit(launched, compiler_options={"xla_gpu_enable_command_buffer": ""})
+    jax.block_until_ready([each(*arguments) for each in both * 4])
+    with _trace(out):
+        for step in range(3):
+            with jax.profiler.StepTraceAnnotation("train", step_num=step):
+                jax.block_until_ready([each(*arguments) for each in both])
+
+
+def twins(out):
+    *params, x = _weights(*[(2048, 2048)] * 6)
+    record_twins(out, jax.value_and_grad(_blocks), params, x)
+
+
 def keras_callback(out):
     os.environ["KERAS_BACKEND"] = "jax"
     import keras

@@ -153,7 +153,7 @@ class Placement:
         for index, (program, op) in instructions.items():
             if index not in self._placed:
                 shown = self._table.show(program, "it is the HLO that the profile holds for these kernels")
-                self._placed[index] = Placed(shown.first_row + op, "exact")
+                self._placed[index] = Placed(shown.first_row + op, "rewritten" if ran[index].label.buffer else "exact")
         for index, (program, op) in instructions.items():
             if self._table.is_shown(program):
                 row = self._table.show(program).first_row + op

@@ -46,6 +46,9 @@ _NOT_RECORDED = (
 _SKIPPED = "It is in the optimized graph, but the profiler left no event for it, as it does for cheap ops."
 _COMPILED = "XLA compiled this function, and no kernel carries this op's name: it was fused, folded or removed."
 _NO_KERNEL = "The profiler left no event for this instruction. Those that only rename or regroup data launch no kernel."
+_TO_NAME_ALL = " Run with XLA_FLAGS=--xla_gpu_enable_command_buffer= and every kernel will name its instruction."
+_REPLAYED = "XLA replayed this kernel in a CUDA graph, and the profile does not show which instruction it belongs to."
+_MAYBE_REPLAYED = "No kernel was matched to this instruction. If it has one, that may be listed under command_buffer."
 _ELSEWHERE = "No kernel in this trace was matched to this graph, so the trace says nothing about this op."
 
 
@@ -53,17 +56,23 @@ def assign_statuses(report: Report, timing: Timing) -> None:
     rows, totals = report.rows, timing.table.sum_by_group(timing.table.time).tolist()
     most: dict[int, float] = {}
     really_ran, compiled = set(), set()
+    unplaced: dict[int, Graph | None] = {}  # the rows of replayed kernels, and their programs
     for group, time in zip(timing.groups, totals, strict=True):
         if time >= most.get(group.row, 0):
             most[group.row], rows[group.row].match = time, group.match
         if not group.folded:
             really_ran.add(group.row)
-        if timing.trace.labels[group.label].kind == Kind.XLA_OP:
+        label = timing.trace.labels[group.label]
+        if label.kind == Kind.XLA_OP:
             compiled.add(rows[group.row].graph)
+        if label.buffer and rows[group.row].op is None:
+            unplaced[group.row] = None if label.program is None else timing.trace.programs.get(label.program)
     for index in most:
         row = rows[index]
         row.status, row.fused_into = "ran", -1
-        if row.op is None:
+        if index in unplaced:
+            row.reason = _REPLAYED + _TO_NAME_ALL
+        elif row.op is None:
             worker = fused_worker_type(row.type)
             row.reason = _APART[row.category] + (_FUSED_APART.format(worker=worker) if worker else "")
         else:
@@ -75,7 +84,7 @@ def assign_statuses(report: Report, timing: Timing) -> None:
             row.status, row.reason = "fused", _fused_reason(row, rows[row.fused_into])
     for position, shown in enumerate(report.graphs):
         ran = {i - shown.first_row for i in shown.rows if i in really_ran or rows[i].status == "fused"}
-        _explain_untimed(report, timing, shown, ran, position in compiled)
+        _explain_untimed(report, timing, shown, ran, position in compiled, shown.graph in unplaced.values())
 
 
 def _fused_reason(row: Row, worker: Row) -> str:
@@ -84,7 +93,9 @@ def _fused_reason(row: Row, worker: Row) -> str:
     return f"It ran inside the kernel of {worker.name}, which is charged with the time."
 
 
-def _explain_untimed(report: Report, timing: Timing, shown: ShownGraph, ran: set[int], compiled: bool) -> None:
+def _explain_untimed(
+    report: Report, timing: Timing, shown: ShownGraph, ran: set[int], compiled: bool, has_unplaced: bool
+) -> None:
     graph = shown.graph
     untimed = [(i, row) for i, row in enumerate(report.rows[shown.first_row : shown.rows.stop]) if row.status is None]
     if shown.why is None:
@@ -98,6 +109,8 @@ def _explain_untimed(report: Report, timing: Timing, shown: ShownGraph, ran: set
     owners = {region.owner for region in graph.regions}
 
     def verdict(index: int) -> tuple[Status, str]:
+        if has_unplaced:
+            return "not_recorded", _MAYBE_REPLAYED + _TO_NAME_ALL
         if index in untaken and (index in needed or graph.ops[index].region < 0):
             return "not_taken", untaken[index]
         if graph.kind == "hlo":

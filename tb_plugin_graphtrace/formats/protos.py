@@ -50,8 +50,12 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "name": (1, "bytes"),
         "computations": (3, "[HloComputationProto]"),
         "entry_computation_id": (6, "int64"),
+        "schedule": (7, "HloScheduleProto"),
         "stack_frame_index": (17, "StackFrameIndexProto"),
     },
+    "HloScheduleProto": {"sequences": (1, "[SequencesEntry]")},
+    "SequencesEntry": {"key": (1, "int64"), "value": (2, "InstructionSequence")},
+    "InstructionSequence": {"instruction_ids": (1, "[int64]")},
     "HloComputationProto": {"instructions": (2, "[HloInstructionProto]"), "id": (5, "int64"), "root_id": (6, "int64")},
     "HloInstructionProto": {
         "name": (1, "bytes"),

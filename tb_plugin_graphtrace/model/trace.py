@@ -50,6 +50,8 @@ class Label(NamedTuple):
     module: str = ""
     origin: str = ""  # the framework op of an HLO instruction, where the event names it
     traced: bool = False  # a call that traced its function
+    buffer: str = ""  # XLA's name for the CUDA graph that replayed the kernel
+    node: int | None = None  # the kernel's id in that graph
 
 
 class Track(NamedTuple):

@@ -48,7 +48,7 @@ _REGIONS: dict[str, RegionKind] = {
 }
 _HEAVY_OPCODES = (b"convolution", b"dot", b"custom-call")
 _OUTER_JIT = re.compile(r"^(?:p?jit|pmap)\([^/]*\)/(?:jit\(main\)/)?")
-_LOCAL_ID = 0xFFFFFFFF  # Newer XLA puts the computation's id in the upper half of an instruction's.
+LOCAL_ID = 0xFFFFFFFF  # Newer XLA puts the computation's id in the upper half of an instruction's.
 
 
 def _origin(instruction: Any) -> str:
@@ -120,7 +120,7 @@ def read_hlo(data: bytes) -> Graph:
     seen = {module.entry_computation_id}
     for key, region in pending:
         computation = computations[key]
-        index_of = {each.id & _LOCAL_ID: len(graph.ops) + i for i, each in enumerate(computation.instructions)}
+        index_of = {each.id & LOCAL_ID: len(graph.ops) + i for i, each in enumerate(computation.instructions)}
         for instruction in computation.instructions:
             facts = _InstructionFacts(instruction, computations, module.stack_frame_index)
             op = _op(instruction, facts, index_of, region)
@@ -131,7 +131,7 @@ def read_hlo(data: bytes) -> Graph:
                     kind = "condition" if op.type == "while" and position == 1 else _REGIONS[op.type]
                     graph.regions.append(Region(kind, len(graph.ops), ""))
             graph.ops.append(op)
-        root = index_of.get(computation.root_id & _LOCAL_ID)
+        root = index_of.get(computation.root_id & LOCAL_ID)
         if root is not None and region < 0:
             graph.outputs.append(root)
         elif root is not None:
@@ -148,11 +148,11 @@ def _op(instruction: Any, facts: _InstructionFacts, index_of: dict[int, int], re
         opcode,
         _ROLES.get(opcode, ""),
         inputs=[
-            Input(index_of[key & _LOCAL_ID], 0) if key & _LOCAL_ID in index_of else Input(-1, 0, f"instruction {key}")
+            Input(index_of[key & LOCAL_ID], 0) if key & LOCAL_ID in index_of else Input(-1, 0, f"instruction {key}")
             for key in instruction.operand_ids
         ],
         control_inputs=[
-            index_of[key & _LOCAL_ID] for key in instruction.control_predecessor_ids if key & _LOCAL_ID in index_of
+            index_of[key & LOCAL_ID] for key in instruction.control_predecessor_ids if key & LOCAL_ID in index_of
         ],
         region=region,
         facts=facts,

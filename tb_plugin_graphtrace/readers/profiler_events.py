@@ -9,7 +9,7 @@ from ..model.trace import Kind, Label, Track
 # Stats that tell events of one name apart.
 DESCRIBING_STATS = (
     *("eager_op", "is_func", "tf_function_call", "name", "kernel_type"),
-    *("hlo_op", "hlo_module", "program_id", "tf_op", "level 0"),
+    *("hlo_op", "hlo_module", "program_id", "tf_op", "level 0", "cuda_graph_node_id"),
 )
 # Stats that tie one event to another; the first that an event has is its link.
 LINKING_STATS = ("step_num", "correlation_id", "run_id", "id")
@@ -22,6 +22,9 @@ _MARKERS = re.compile(r"ThreadpoolListener::|end: |Memory(A|Dea)llocation$")
 # Lines that the profiler derives from others, and that would count the same time again.
 _DERIVED_LINE = re.compile(r"Steps|Modules|Name Scope|(TensorFlow|Framework) Ops|Source code|Async|TraceMe|Launch")
 _OP = re.compile(r"([\w.][^:\s]*):([A-Z_][\w>]*)")
+# The runtime's own events that are spelled like an op.
+_NOT_AN_OP = re.compile(r"ThenExecuteCallback:")
+_COMMAND_BUFFER = re.compile(r"command_buffer[._\d]*")
 _JAX_CALL = re.compile(r"(?:jax::)?(?:PjitFunction|JaxCompiledFunction|PmapFunction)\((.*)\)")
 _XLA_MODULE = re.compile(r"(.*)\((-?\d+)\)")
 _INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
@@ -50,8 +53,8 @@ def track_of(plane: str, name: str, line: Line) -> Track:
     return Track(name, plane.strip(), "host" if line == "host" else "device", nests=line != "stream")
 
 
-def program_id(value: str | int | None) -> int | None:
-    """Writers disagree on whether the id is signed."""
+def unsigned_id(value: str | int | None) -> int | None:
+    """Writers disagree on whether an id is signed."""
     try:
         return None if value is None else int(value) % 2**64
     except ValueError:
@@ -61,7 +64,7 @@ def program_id(value: str | int | None) -> int | None:
 def split_module(text: str) -> tuple[str, int | None]:
     """ "jit_step(6)" is the module jit_step, of program 6."""
     found = _XLA_MODULE.fullmatch(text)
-    return (found[1], program_id(found[2])) if found else (text, None)
+    return (found[1], unsigned_id(found[2])) if found else (text, None)
 
 
 def describe(name: str, display_name: str, stats: Stats, link: str | None, line: Line) -> Label:
@@ -74,6 +77,9 @@ def describe(name: str, display_name: str, stats: Stats, link: str | None, line:
     if line == "xla_ops":
         instruction = display_name or name.partition(" = ")[0].lstrip("%")
         return _xla_label(instruction, instruction, stats)
+    if _COMMAND_BUFFER.fullmatch(buffer := str(stats.get("hlo_op", ""))):
+        label = _xla_label(name, f"{buffer}/{name}", stats)
+        return label._replace(buffer=buffer, node=unsigned_id(stats.get("cuda_graph_node_id")))
     if stats.get("hlo_op"):
         return _xla_label(name, str(stats["hlo_op"]), stats)
     for stat in ("tf_op", "level 0"):
@@ -88,7 +94,7 @@ def _xla_label(text: str, instruction: str, stats: Stats) -> Label:
         text,
         Kind.XLA_OP,
         instruction,
-        program=program_id(stats.get("program_id")),
+        program=unsigned_id(stats.get("program_id")),
         module=str(stats.get("hlo_module", "")),
         origin="" if origin == "XlaModule" else origin,
     )
@@ -101,7 +107,7 @@ def _host_label(name: str, stats: Stats, link: str | None) -> Label:
         return Label(name, Kind.LAUNCH)
     if stats.get("hlo_op"):
         return _xla_label(name, str(stats["hlo_op"]), stats)
-    if op := _OP.fullmatch(name):
+    if (op := _OP.fullmatch(name)) and not _NOT_AN_OP.match(name):
         return Label(name, Kind.OP, op[1], op[2])
     if name.startswith("Iterator::"):
         return Label(name, Kind.ITERATOR, name, "Dataset")

@@ -37,6 +37,8 @@ def _trace(events: list[dict[str, Any]]) -> Trace:
         if event.get("ph") == "M" and event["name"] in ("process_name", "thread_name")
     }
     slices = [event for event in events if event.get("ph") == "X"]
+    if any(event.get("cat") == "cpu_op" for event in slices):
+        raise UnreadableError("is a trace of PyTorch's profiler, which GraphTrace does not read; Perfetto opens it")
     if any(event.get("args", {}).get("op") == event["name"] for event in slices):
         return trace_of_steps([("timeline", [_node_run(event, names) for event in slices])])
     trace = _profiler_trace(slices, names)

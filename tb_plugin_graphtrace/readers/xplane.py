@@ -12,12 +12,12 @@ from ..formats.protos import XLine, XPlane, XSpace, text
 from ..formats.spans import Span, field_spans, read_range, split_message
 from ..formats.wire import BYTES, Messages, tag
 from ..model.columns import Ints
-from ..model.graph import Graph
 from ..model.messages import UnreadableError
 from ..model.trace import Label, Trace, Track, ordered_trace
 from ..model.units import counted
 from . import hlo
-from .profiler_events import counted_lines, program_id, split_module, track_of
+from .profiler_events import counted_lines, split_module, track_of, unsigned_id
+from .replays import place_replayed_kernels
 from .xplane_events import EVENT, PlaneDecoder, event_spans, metadata_stats
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
@@ -56,7 +56,7 @@ def read_xplane(stream: IO[bytes], on_progress: Callable[[float], None] = lambda
         trace = _events(stream, planes, notes, lambda position: on_progress(position / size))
     except DecodeError as error:
         raise UnreadableError("is cut short or damaged, or is still being written: it is no whole XSpace") from error
-    trace.programs = _programs([plane.header for plane in planes], trace.labels, notes)
+    _add_programs(trace, [plane.header for plane in planes], notes)
     trace.errors, trace.notes = [text(error) for error in space.errors], notes
     return trace
 
@@ -131,7 +131,7 @@ def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_positi
     return ordered_trace(tracks, list(labels), *(np.concatenate(columns.pop(0)) for _ in range(len(columns))))
 
 
-def _programs(planes: list[Any], labels: list[Label], notes: list[str]) -> dict[int, Graph]:
+def _add_programs(trace: Trace, planes: list[Any], notes: list[str]) -> None:
     """The HLO of each program that ran; if the events name none, the largest one."""
     found: dict[int, tuple[str, bytes]] = {}
     for plane in planes:
@@ -141,14 +141,14 @@ def _programs(planes: list[Any], labels: list[Label], notes: list[str]) -> dict[
         for entry in plane.event_metadata:
             for stat in entry.value.stats:
                 if stat_names.get(stat.metadata_id) == "Hlo Proto":
-                    program = program_id(metadata_stats(entry.value, stat_names).get("program_id", entry.key))
+                    program = unsigned_id(metadata_stats(entry.value, stat_names).get("program_id", entry.key))
                     found[program or 0] = split_module(text(entry.value.name))[0], stat.bytes_value
-    ids, modules = {label.program for label in labels}, {label.module for label in labels if label.program is None}
+    ids = {label.program for label in trace.labels}
+    modules = {label.module for label in trace.labels if label.program is None}
     ran = [program for program, (module, _) in found.items() if program in ids or module in modules]
-    programs = {}
     for program in sorted(ran) or sorted(found, key=lambda program: len(found[program][1]))[-1:]:
         try:
-            programs[program] = hlo.read_hlo(found[program][1])
+            trace.programs[program] = hlo.read_hlo(found[program][1])
         except UnreadableError as error:
             notes.append(f"The HLO of {found[program][0]} {error}.")
-    return programs
+    place_replayed_kernels(trace, {program: found[program][1] for program in trace.programs})
