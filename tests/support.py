@@ -25,6 +25,10 @@ def whole(case):
     return steady(case).with_steps("all")
 
 
+def ranked_totals(report):
+    return report.device if report.device.total_us else report.host
+
+
 def op(report, pattern):
     found = report.ops(pattern)
     assert len(found) == 1, f"{pattern} matches {[each.id for each in found]}"

@@ -78,7 +78,7 @@ def _layer_scopes(report: Report, index: int) -> tuple[str, ...]:
 
 
 def _containers(report: Report, forward: list[tuple[int, tuple[str, ...]]]) -> set[tuple[str, ...]]:
-    """Scopes that hold layers, as a model or a block does: more scopes than ops of their own."""
+    """Scopes that hold layers, as a model or a block does: more scopes than ops of their own, or all the scopes."""
     op_paths = {(*scopes, report.rows[index].name.rpartition("/")[2]) for index, scopes in forward}
     children: dict[tuple[str, ...], set[str]] = defaultdict(set)
     own_ops: Counter[tuple[str, ...]] = Counter()
@@ -89,7 +89,12 @@ def _containers(report: Report, forward: list[tuple[int, tuple[str, ...]]]) -> s
             for depth in range(1, len(scopes)):
                 if scopes[: depth + 1] not in op_paths:
                     children[scopes[:depth]].add(scopes[depth])
-    return {scope for scope, inner in children.items() if len(inner) > max(own_ops[scope], 1)}
+    outermost = {scopes[:1] for scopes in own_ops if scopes}
+    return {
+        scope
+        for scope, inner in children.items()
+        if len(inner) > 1 and (len(inner) > own_ops[scope] or outermost == {scope})
+    }
 
 
 def _credit_gradient_calls(shown: ShownGraph, phases: list[Phase], layers: list[str | None]) -> None:

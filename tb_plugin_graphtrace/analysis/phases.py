@@ -19,6 +19,13 @@ _OPTIMIZER_SCOPE = re.compile(
 _OPTIMIZER_TYPE = re.compile(r"(Resource)?(Sparse)?Apply\w+")
 _INPUT_TYPE = re.compile(r"(MultiDevice)?Iterator\w*|Optional(HasValue|GetValue)|QueueDequeue\w*|InfeedDequeue\w*")
 _WRAPPER_SCOPE = re.compile(r"(?:^|(?<=/))(?:gradient_tape|gradients(?:_\d+)?|replica_\d+)/")
+# Scopes that JAX and XLA add for loops, branches, recomputation and CUDA graphs.
+_JAX_SCOPE = re.compile(
+    r"(?:^|(?<=/))(?:eval_jaxpr|branch_\d+_fun|checkpoint|rematted_computation|jit\(dynamic_\w*index_in_dim\)"
+    r"|command_buffer[._\d]*)/"
+)
+# The gradient of a checkpointed function has its scopes twice.
+_BEFORE_CHECKPOINT = re.compile(r"^transpose\(.*/(?=jvp\(.*/checkpoint(?:/|$))")
 _TRANSFORM = re.compile(r"(?:transpose|jvp|vmap|remat|checkpoint)\(([^()]*)\)")
 
 
@@ -33,9 +40,11 @@ def user_scopes(name: str) -> list[str]:
 
 @functools.lru_cache(maxsize=1 << 12)
 def _scopes(path: str) -> tuple[str, ...]:
+    path = _BEFORE_CHECKPOINT.sub("", path)
     while (unwrapped := _TRANSFORM.sub(r"\1", path)) != path:
         path = unwrapped
-    path = _WRAPPER_SCOPE.sub("", without_call_wrappers(without_outer_scopes(path.lstrip("/") + "/")))
+    path = _JAX_SCOPE.sub("", path.lstrip("/") + "/")
+    path = _WRAPPER_SCOPE.sub("", without_call_wrappers(without_outer_scopes(path)))
     return tuple(filter(None, path.split("/")))
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model.columns import flags, group_rows
+from ..model.columns import group_rows
 from ..model.trace import Kind, Trace
 from .hlo_schedule import Command, Schedule, read_schedule
 
@@ -53,10 +53,14 @@ def _graphs(trace: Trace, replayed: Mapping[int, str]) -> list[_Graph]:
     for index in replayed:
         if (node := trace.labels[index].node) is not None:  # The upper half of a node's id is its graph's.
             members[trace.labels[index].buffer, node >> 32][node].append(index)
-    events = np.flatnonzero(flags(index in replayed for index in range(len(trace.labels)))[trace.label])
+    graph_of = np.full(len(trace.labels), -1, np.int32)
+    for position, labels in enumerate(members.values()):
+        graph_of[[index for each in labels.values() for index in each]] = position
+    graph = graph_of[trace.label]
+    events = np.argsort(graph, kind="stable")
+    parts = np.split(events, np.searchsorted(graph[events], np.arange(len(members))))[1:]
     graphs = []
-    for (buffer, _), labels in members.items():
-        own = events[np.isin(trace.label[events], [index for each in labels.values() for index in each])]
+    for ((buffer, _), labels), own in zip(members.items(), parts, strict=True):
         _, replay = group_rows(trace.link[own])
         fullest = own[replay == np.bincount(replay, minlength=1).argmax()]
         ran = {trace.labels[trace.label[i]].node: (int(trace.start[i]), int(trace.track[i])) for i in fullest}

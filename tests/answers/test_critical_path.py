@@ -1,6 +1,6 @@
 import pytest
 from builders import event, graph_def, write_run, xspace
-from support import DEMO_LOGS, PROFILED_CASES, near, steady
+from support import DEMO_LOGS, PROFILED_CASES, near, ranked_totals, steady
 
 import tb_plugin_graphtrace as graphtrace
 
@@ -83,4 +83,4 @@ def test_the_parts_add_up_to_the_step(case):
     path = steady(case).critical_path()
     assert path.length_us + path.input_wait_us + path.rest_us == near(path.step_us)
     assert sum(link.time_us for link in path.ops) == near(path.length_us)
-    assert (path.step is None) == (steady(case).host.matched_us == 0)
+    assert (path.step is None) == (ranked_totals(steady(case)).matched_us == 0)

@@ -1,5 +1,9 @@
 import pytest
-from support import PROFILED_CASES, named, near, steady
+from builders import event, write_run, xspace
+from support import PROFILED_CASES, named, near, ranked_totals, steady
+
+import tb_plugin_graphtrace as graphtrace
+from tb_plugin_graphtrace.analysis.phases import user_scopes
 
 
 def layer(case, name):
@@ -53,10 +57,29 @@ def test_an_update_is_credited_to_the_layer_whose_weights_it_writes():
 @pytest.mark.parametrize("case", PROFILED_CASES)
 def test_phases_add_up_to_the_op_time_of_a_step(case):
     report = steady(case)
-    assert sum(report.layers().phases.values()) == near(report.host.total_us / report.steps.used)
+    assert sum(report.layers().phases.values()) == near(ranked_totals(report).total_us / report.steps.used)
 
 
 @pytest.mark.parametrize("case", ["keras2.15-mid-run", "keras3.16-mid-run", "keras3.16-xla", "jax0.10-mlp"])
 def test_a_training_step_has_all_three_phases(case):
     phases = steady(case).layers().phases
     assert min(phases["forward"], phases["backward"], phases["optimizer"]) > 0
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "jvp(Net)/Block_0/Dense_0/dot_general",
+        "transpose(jvp(Net))/jvp(Net)/checkpoint/Block_0/Dense_0/dot_general",
+        "transpose(jvp(Net))/jvp(Net)/checkpoint/rematted_computation/Block_0/Dense_0/dot_general",
+    ],
+)
+def test_a_checkpointed_block_has_one_name_forward_and_backward(name):
+    assert user_scopes(name) == ["Net", "Block_0", "Dense_0"]
+
+
+def test_the_scope_around_all_the_others_is_no_layer_however_many_ops_it_holds(tmp_path):
+    names = ["net/a/MatMul", "net/b/MatMul", "net/x", "net/y", "net/z"]
+    events = [event(f"{name}:MatMul", 10 * position, 5) for position, name in enumerate(names)]
+    report = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"worker": events}})))
+    assert {each.name: each.forward_us for each in report.layers().layers} == {"net": 15, "net/a": 5, "net/b": 5}

@@ -93,3 +93,10 @@ def test_the_profile_plugins_cache_files_are_ignored(tmp_path):
     for name in ("host.SSTABLE", "jit_f.hlo_proto.pb", "ALL_HOSTS.op_stats_v2.pb"):
         (folder / name).write_bytes(b"cache")
     assert graphtrace.load(run).problems == graphtrace.load(folder).problems == []
+
+
+def test_a_trace_of_pytorchs_profiler_is_named_as_unsupported(tmp_path):
+    path = tmp_path / "worker.pt.trace.json"
+    path.write_text('{"traceEvents": [{"ph":"X", "cat":"cpu_op", "name":"aten::mm", "pid":1, "ts":0, "dur":9}]}')
+    with pytest.raises(graphtrace.GraphTraceError, match=r"worker\.pt\.trace\.json.*PyTorch's profiler"):
+        graphtrace.load(path)

@@ -1,4 +1,4 @@
-"""XLA on real CPU logs; GPUs and TPUs on constructed ones."""
+"""XLA on real CPU logs; TensorFlow on GPUs, and TPUs, on constructed ones."""
 
 import json
 
