@@ -95,7 +95,8 @@ def test_a_library_kernel_that_ran_beside_the_others_is_not_placed_by_its_time(t
 
 def test_calls_that_queue_get_the_kernels_that_they_launched():
     report = steady("jax0.11-gpu-queued")
-    assert report.explain("jvp(wide)/dot_general/custom-call.7").step_us == [near(171, 0.02)] * 5
+    # The last three of these kernels all ran after the last call had begun.
+    assert report.explain("jvp(wide)/dot_general/custom-call.7").step_us == [near(172, 0.02)] * 6
     assert report.device.matched_us == report.device.total_us
 
 
