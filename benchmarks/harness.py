@@ -38,13 +38,18 @@ class Result(NamedTuple):
     target: float | None = None  # the most that ours / theirs may be; with no `theirs`, that ours may be
 
 
+# A child's peak memory starts at its parent's, so a small process stands between this one and the command.
+_MEASURE_COMMAND = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
+
+
 def command_cost(*command: object) -> dict[str, float]:
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return {"s": time.perf_counter() - start, "MB": usage.ru_maxrss * 1024 / 1e6}
+    seconds, megabytes = subprocess.check_output([sys.executable, "-c", _MEASURE_COMMAND, *map(str, command)]).split()
+    return {"s": float(seconds), "MB": float(megabytes)}
 
 
 def ops_cost(logdir: Path) -> dict[str, float]:

@@ -7,8 +7,10 @@ from ..logdir.logdir import Logdir
 from ..logdir.reports import Query, load_report
 from ..model.report import Report
 from .collector import collector_paused
+from .heap import release_freed_memory
 
 _WAIT_SECONDS = 0.3
+_NOT_BEGUN = "Looking at the files", 0.0
 # Finished reports that nobody came back for lie outside the cache's bound, so keep few.
 _MAX_UNCOLLECTED = 2
 
@@ -21,7 +23,7 @@ class StillLoading(Exception):
 class _Job:
     def __init__(self, logdir: Logdir, query: Query) -> None:
         self.result: Future[Report] = Future()
-        self.progress = "Looking at the files", 0.0
+        self.progress = _NOT_BEGUN
         self.runs = logdir.runs
         threading.Thread(target=self._run, args=(logdir, query), name="graphtrace-load", daemon=True).start()
 
@@ -31,6 +33,8 @@ class _Job:
                 self.result.set_result(load_report(logdir, query, self._advance))
         except Exception as error:
             self.result.set_exception(error)
+        if self.progress != _NOT_BEGUN:  # else the report came from the cache
+            release_freed_memory()
 
     def _advance(self, stage: str, fraction: float) -> None:
         self.progress = stage, fraction
