@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.columns import Floats, Ints, Mask, factorize, flags, max_by, min_by, sum_by
+from ..model.columns import Floats, Ints, Mask, factorize, max_by, min_by, sum_by
 from ..model.messages import GraphTraceError
 from ..model.report import OUTSIDE, Report, SideTotals, Stats, Steps, Timing
 from ..model.units import PS_PER_US, counted, microseconds
@@ -73,8 +73,7 @@ def compute_stats(report: Report, choice: str = "steady") -> Stats:
         low, median_us[rows], high = quartiles(samples)
         spread_us[rows] = high - low
     outside = np.flatnonzero(table.step == OUTSIDE)
-    matched = flags(each.match is not None for each in timing.groups)
-    guessed = flags(each.match == "guess" for each in timing.groups)
+    matched, guessed = timing.group_matched, timing.group_guessed
 
     def totals(side: Mask) -> SideTotals:
         return SideTotals(*(round(float(group_us[part].sum()), 3) for part in (side, side & matched, side & guessed)))
@@ -101,8 +100,7 @@ def compute_stats(report: Report, choice: str = "steady") -> Stats:
 def _counts(timing: Timing, cells: Mask, group_count: Floats, size: int) -> Ints:
     """An op may have several kernels a run, so it ran as often as its commonest host kernel did."""
     host = np.flatnonzero(~timing.group_on_device)
-    labels = np.array([timing.groups[group].label for group in host.tolist()], np.int64)
-    kinds, kind = factorize(timing.group_row[host] * len(timing.trace.labels) + labels)
+    kinds, kind = factorize(timing.group_row[host] * len(timing.trace.labels) + timing.group_label[host])
     runs = sum_by(kind, group_count[host], len(kinds)).astype(np.int64)
     count = max_by(kinds // max(len(timing.trace.labels), 1), runs, size)
     if timing.side == "device":

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .columns import Floats, Ints, Mask
+from .columns import Floats, Ints, Mask, flags, ints
 from .graph import Graph, Op
 from .keras import KerasModel
 from .messages import Note, Problem
@@ -126,6 +126,26 @@ class Timing:
     @functools.cached_property
     def group_ranks(self) -> Mask:
         return self.group_on_device if self.side == "device" else ~self.group_on_device
+
+    # The groups' fields as columns, since each choice of steps needs them.
+    @functools.cached_property
+    def group_label(self) -> Ints:
+        return ints(group.label for group in self.groups)
+
+    @functools.cached_property
+    def group_matched(self) -> Mask:
+        return flags(group.match is not None for group in self.groups)
+
+    @functools.cached_property
+    def group_guessed(self) -> Mask:
+        return flags(group.match == "guess" for group in self.groups)
+
+    @functools.cached_property
+    def device_groups(self) -> dict[tuple[str, Side], Mask]:
+        devices = sorted({(group.device, group.side) for group in self.groups})
+        position = {device: index for index, device in enumerate(devices)}
+        own = ints(position[group.device, group.side] for group in self.groups)
+        return {device: own == index for device, index in position.items()}
 
 
 @dataclass(eq=False)

@@ -1,6 +1,6 @@
 """Hands freed memory back to the system.
 
-glibc gives each thread a heap of its own and keeps what is freed in it, so reports that left the cache would still count.
+glibc gives each thread its own heap and keeps what is freed there, so reports that left the cache would still count.
 """
 
 import contextlib

@@ -17,6 +17,7 @@ _SEARCH_BLOCK = 1 << 20
 # A header starts with a length under 4 GB: four bytes, not all zero, then four zeros.
 _POSSIBLE_HEADER = re.compile(rb"(?=(?!\x00{4}).{4}\x00{4})", re.DOTALL)
 _MAX_COMPLAINTS = 5
+_LARGE_BLOCK = 1 << 24
 
 
 @dataclass
@@ -51,6 +52,10 @@ class EventIndex:
 
     def extend(self, stream: IO[bytes], size: int) -> None:
         """Reads what has been appended since the last call."""
+        if size - self.end > 4 * _LARGE_BLOCK:
+            # Until glibc has freed one large block, it returns each large record's memory to the system and asks for it
+            # again, which makes reading four times as slow.
+            bytes(_LARGE_BLOCK)
         for offset, end, event in _records(stream, self.end, size):
             if isinstance(event, str):
                 self._complain(event)

@@ -7,15 +7,15 @@ from ..model.report import Report, Stats
 
 
 def device_totals(report: Report, stats: Stats) -> list[dict[str, Any]]:
-    totals: dict[tuple[str, str], float] = {}
-    for group, time in zip(report.timing.groups if report.timing else (), stats.group_us.tolist(), strict=True):
-        totals[group.device, group.side] = totals.get((group.device, group.side), 0.0) + time
-    return [{"name": name, "side": side, "total_us": round(time, 3)} for (name, side), time in sorted(totals.items())]
+    return [
+        {"name": name, "side": side, "total_us": round(float(stats.group_us[groups].sum()), 3)}
+        for (name, side), groups in (report.timing.device_groups.items() if report.timing else ())
+    ]
 
 
 def times(report: Report, stats: Stats) -> dict[str, Any]:
     ran = stats.order[stats.count[stats.order] > 0]
-    columns = ("host_us", "device_us", "mean_us", "median_us", "spread_us")
+    columns = ("host_us", "mean_us", "median_us", "spread_us")
     return {
         "steps": stats.steps,
         "median_step_us": stats.median_step_us,

@@ -177,7 +177,6 @@ export interface Stats {
     count: number[];
     /** Summed over the steps. */
     host_us: number[];
-    device_us: number[];
     /** Per step, on `Structure.side`. The spread is the interquartile range. */
     mean_us: number[];
     median_us: number[];

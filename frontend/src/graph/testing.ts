@@ -80,7 +80,7 @@ export function statsOf(structure: Structure, times: Record<string, number>): St
     host: totals,
     device: totals,
     devices: [],
-    ops: { op, count: us.map(() => 1), host_us: us, device_us: none, mean_us: us, median_us: us, spread_us: none },
+    ops: { op, count: us.map(() => 1), host_us: us, mean_us: us, median_us: us, spread_us: none },
   };
 }
 
