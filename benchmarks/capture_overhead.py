@@ -52,6 +52,12 @@ class Workload:
 
         return step
 
+    def untraced_step(self):
+        def step():
+            self.loop_step()
+
+        return step
+
     def traced_step(self, trace):
         def step():
             with trace.step():
@@ -78,7 +84,7 @@ def compare(make_plain_step, step_with_capture, rounds):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=2000)
+    parser.add_argument("--rounds", type=int, default=5000)
     rounds = parser.parse_args().rounds
     warnings.filterwarnings("ignore", ".*nothing was recorded", capture.CaptureWarning)
     result = {"tensorflow": tf.__version__, "keras": keras.version(), "rounds": rounds}
@@ -87,7 +93,7 @@ def main():
         for name, chosen in ("callback_before_chosen_steps", NEVER), ("callback_after_chosen_steps", (1, 1)):
             result[name] = compare(work.fit_step, work.fit_step(capture.GraphTraceCallback(logdir, chosen)), rounds)
         with capture.trace(logdir, NEVER) as trace:
-            result["loop_before_chosen_steps"] = compare(lambda: work.loop_step, work.traced_step(trace), rounds)
+            result["loop_before_chosen_steps"] = compare(work.untraced_step, work.traced_step(trace), rounds)
     print(json.dumps(result))
 
 

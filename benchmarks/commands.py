@@ -44,5 +44,7 @@ def capture(setup: Setup) -> Iterator[Result]:
     done = subprocess.run([setup.tensorflow, script], capture_output=True, text=True, check=True)
     for name, found in json.loads(done.stdout).items():
         if isinstance(found, dict):
-            work = f"A step with capture, to one without: {name.replace('_', ' ')}"
-            yield Result(work, found["capture"]["ratio"], "×", "a second plain run", found["control"]["ratio"], 1.01)
+            low, high = found["capture"]["interval_95"]
+            work = f"A step with capture, {name.replace('_', ' ')} (95% interval {low} to {high})"
+            yield Result(work, found["capture"]["ratio"], "×", target=1.01)
+            yield Result("The same for a second run without capture", found["control"]["ratio"], "×")
