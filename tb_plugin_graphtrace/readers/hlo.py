@@ -56,6 +56,10 @@ def _origin(instruction: Any) -> str:
     return "" if name in ("XLA_Args", "XLA_Retvals") else _OUTER_JIT.sub("", name).strip("/")
 
 
+def called_computations(instruction: Any, computations: dict[int, Any]) -> list[Any]:
+    return [computations[key] for key in instruction.called_computation_ids if key in computations]
+
+
 class _InstructionFacts(OpFacts):
     __slots__ = ("_computations", "_frames", "_instruction")
 
@@ -65,9 +69,8 @@ class _InstructionFacts(OpFacts):
     def _fused(self) -> list[Any]:
         if self._instruction.opcode != b"fusion":
             return []
-        called = (self._computations.get(key) for key in self._instruction.called_computation_ids)
-        inner = (each for computation in called if computation for each in computation.instructions)
-        return [each for each in inner if each.opcode != b"parameter"]
+        called = called_computations(self._instruction, self._computations)
+        return [each for computation in called for each in computation.instructions if each.opcode != b"parameter"]
 
     def origins(self) -> list[str]:
         # Last first, since the root of a fusion comes last; a product or convolution outweighs it.

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 from typing import Any, NamedTuple
 
 from ..formats.protos import HloProto, text
-from .hlo import LOCAL_ID
+from .hlo import LOCAL_ID, called_computations
 
 _NO_WORK = {"parameter", "constant", "bitcast", "tuple", "get-tuple-element", "after-all", "add-dependency"}
 
@@ -60,17 +60,17 @@ def read_schedule(data: bytes, launched: Set[str]) -> Schedule:
 
 
 def _command(instruction: Any, computations: dict[int, Any]) -> Command:
-    def called() -> list[Any]:
-        return [computations[key] for key in instruction.called_computation_ids if key in computations]
-
     opcode = text(instruction.opcode)
     if opcode == "async-start":  # The work goes by the name of the instruction that this one wraps.
-        roots = (each for it in called() for each in it.instructions if each.id & LOCAL_ID == it.root_id & LOCAL_ID)
+        called = called_computations(instruction, computations)
+        roots = (each for it in called for each in it.instructions if each.id & LOCAL_ID == it.root_id & LOCAL_ID)
         instruction = next(roots, instruction)
     name = text(instruction.name)
     if instruction.opcode != b"fusion":
         return Command(name, opcode, name)
     # The metadata's deduplicated_name misses some fusions that share a kernel, so compare their contents.
-    inner = (each for computation in called() for each in computation.instructions)
+    inner = (
+        each for computation in called_computations(instruction, computations) for each in computation.instructions
+    )
     contents = sorted((each.opcode, each.shape.element_type, *each.shape.dimensions) for each in inner)
     return Command(name, opcode, hashlib.sha256(repr(contents).encode()).hexdigest())

@@ -38,6 +38,10 @@ def is_marker(name: str) -> bool:
     return _MARKERS.match(name) is not None
 
 
+def is_copy(kernel: str) -> bool:
+    return re.match(r"(?i)memcpy", kernel) is not None
+
+
 def counted_lines(plane: str, lines: list[str]) -> list[Line | None]:
     """How to read each line of a plane; None for a line that repeats another."""
     if "/device:" not in plane or "/host:" in plane:
@@ -85,7 +89,7 @@ def describe(name: str, display_name: str, stats: Stats, link: str | None, line:
     for stat in ("tf_op", "level 0"):
         if op := _OP.fullmatch(str(stats.get(stat, "")).partition("#")[0]):
             return Label(name, Kind.OP, op[1], op[2])
-    return Label(name, Kind.DEVICE_WORK, name, "Memcpy" if re.match(r"(?i)memcpy", name) else "Kernel")
+    return Label(name, Kind.DEVICE_WORK, name, "Memcpy" if is_copy(name) else "Kernel")
 
 
 def _xla_label(text: str, instruction: str, stats: Stats) -> Label:

@@ -16,8 +16,8 @@ import numpy as np
 from ..model.columns import group_rows
 from ..model.trace import Kind, Trace
 from .hlo_schedule import Command, Schedule, read_schedule
+from .profiler_events import is_copy
 
-_COPY = re.compile(r"(?i)memcpy")
 _PREPARES = re.compile(r"(?i)memset")
 _FINISHES = re.compile(r"splitKreduce")
 
@@ -57,7 +57,8 @@ def _graphs(trace: Trace, replayed: Mapping[int, str]) -> list[_Graph]:
     for position, labels in enumerate(members.values()):
         graph_of[[index for each in labels.values() for index in each]] = position
     graph = graph_of[trace.label]
-    events = np.argsort(graph, kind="stable")
+    events = np.flatnonzero(graph >= 0)
+    events = events[np.argsort(graph[events], kind="stable")]
     parts = np.split(events, np.searchsorted(graph[events], np.arange(len(members))))[1:]
     graphs = []
     for ((buffer, _), labels), own in zip(members.items(), parts, strict=True):
@@ -122,14 +123,14 @@ def _line_up(nodes: list[_Node], stretch: list[Command], family_of: dict[str, st
     numbers, starts = [node.number for node in anchors], [node.start for node in anchors]
     others = [node for node in nodes if node.kernel not in family_of]
     late = {node for node in others if not anchors or node.number > numbers[-1]}
-    copies = sorted(node for node in late if _COPY.match(node.kernel))
+    copies = sorted(node for node in late if is_copy(node.kernel))
     tracks = {node.track for node in (*anchors, *late.difference(copies))}
     in_turn = len(tracks) == 1 and starts == sorted(starts)
     kernels: list[list[_Node]] = [[] for _ in gaps]
     for node in others:
         if node not in late:
             kernels[bisect.bisect(numbers, node.number)].append(node)
-        elif in_turn and not _COPY.match(node.kernel):
+        elif in_turn and not is_copy(node.kernel):
             kernels[bisect.bisect(starts, node.start)].append(node)
 
     # Asynchronous copies run beside the rest, so only their numbers tell them apart.
