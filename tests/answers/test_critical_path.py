@@ -23,7 +23,9 @@ def test_slack_and_control_edges(tmp_path):
     path = path_of(tmp_path, ["a Neg", "long Neg a", "short Neg a", "z Neg short ^long"], threads)
     assert [(link.name, link.time_us) for link in path.ops] == [("a", 10), ("long", 50), ("z", 5)]
     assert path.slack_us == {"graph:a": 0, "graph:long": 0, "graph:short": 30, "graph:z": 0}
-    assert (path.step_us, path.length_us, path.rest_us) == (70, 65, 5)
+    assert path.step_us == 70
+    assert path.length_us == 65
+    assert path.rest_us == 5
 
 
 def test_an_update_waits_for_its_own_gradient_only(tmp_path):
@@ -40,14 +42,16 @@ def test_an_update_waits_for_its_own_gradient_only(tmp_path):
 def test_an_edge_that_the_trace_contradicts_is_no_link(tmp_path):
     threads = [[event("a:Neg", 0, 50)], [event("early:Neg", 0, 5), event("b:Neg", 10, 20)]]
     path = path_of(tmp_path, ["a Neg", "early Neg", "size ShapeN a early", "b Neg size"], threads)
-    assert ([link.name for link in path.ops], path.slack_us["graph:b"]) == (["a"], 25)
+    assert [link.name for link in path.ops] == ["a"]
+    assert path.slack_us["graph:b"] == 25
 
 
 def test_the_demos_chain_is_in_order_of_time():
     report = graphtrace.load(DEMO_LOGS / "cnn")
     path = report.critical_path()
     starts = [report.with_steps(path.step).explain(link.id).start_us for link in path.ops]
-    assert (len(starts) > 10, starts) == (True, sorted(starts))
+    assert len(starts) > 10
+    assert starts == sorted(starts)
 
 
 def test_a_loop_is_one_link():
@@ -75,7 +79,8 @@ def test_a_tensorflow_1_loop_is_one_link(tmp_path):
 
 def test_waiting_for_input_is_set_apart():
     path = steady("tf2.22-slow-input").critical_path()
-    assert path.input_wait_us > 0.8 * path.step_us > path.length_us
+    assert path.input_wait_us > 0.8 * path.step_us
+    assert path.length_us < 0.8 * path.step_us
 
 
 @pytest.mark.parametrize("case", PROFILED_CASES)

@@ -23,7 +23,8 @@ def test_one_outlier_is_not_a_speed_up():
         named(changes.ops, "^Adam/mul_26$"),
         named(changes.ops, "conv_b/Conv2D/Conv2DBackpropFilter$"),
     )
-    assert (outlier.verdict, outlier.after_us < 0.6 * outlier.before_us) == ("same", True)
+    assert outlier.verdict == "same"
+    assert outlier.after_us < 0.6 * outlier.before_us
     assert convolution.after_us < 0.6 * convolution.before_us
     assert any("only 6 steps" in warning for warning in changes.warnings)
 
@@ -39,7 +40,8 @@ def test_a_run_equals_itself():
 
 def test_the_demos_slow_down_comes_first():
     first = graphtrace.diff(graphtrace.load(DEMO_LOGS / "cnn"), graphtrace.load(DEMO_LOGS / "cnn_slow")).ops[0]
-    assert (first.verdict, "conv_b/convolution" in first.name) == ("slower", True)
+    assert first.verdict == "slower"
+    assert "conv_b/convolution" in first.name
 
 
 def test_a_model_built_twice_pairs_its_layers_in_order(tmp_path):
@@ -61,7 +63,8 @@ def test_everything_moving_together_is_warned_of(tmp_path):
 def test_two_steps_give_no_verdict(tmp_path):
     before, after = (run_of(tmp_path / str(time), {"op": time}, steps=2) for time in (100, 400))
     changes = graphtrace.diff(before, after)
-    assert (changes.ops[0].verdict, "too few" in changes.warnings[0]) == ("same", True)
+    assert changes.ops[0].verdict == "same"
+    assert "too few" in changes.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -42,4 +42,5 @@ def test_a_model_converts_for_the_graphs_tab(cli, tmp_path):
 def test_an_export_never_replaces_its_source(cli, tmp_path):
     profile = only(copy_of("tf2.22-eager", tmp_path), "**/*.xplane.pb")
     before = snapshot(tmp_path)
-    assert (cli("export", profile, "--to", "perfetto", "-o", profile).status, snapshot(tmp_path)) == (2, before)
+    assert cli("export", profile, "--to", "perfetto", "-o", profile).status == 2
+    assert snapshot(tmp_path) == before

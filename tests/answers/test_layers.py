@@ -16,7 +16,8 @@ def layer(case, name):
 )
 def test_forward_and_backward_time(case, forward_us, backward_us):
     found = layer(case, "conv_a")
-    assert (found.forward_us, found.backward_us) == (near(forward_us, 0.07), near(backward_us, 0.07))
+    assert found.forward_us == near(forward_us, 0.07)
+    assert found.backward_us == near(backward_us, 0.07)
 
 
 def test_dropout_is_the_cost_under_xla():
@@ -38,8 +39,9 @@ def test_dropout_is_the_cost_under_xla():
     ],
 )
 def test_a_layer_is_the_sum_of_its_ops(case, name, forward, backward):
-    expected = [sum(each.mean_us for each in steady(case).ops(pattern)) for pattern in (forward, backward)]
-    assert [layer(case, name).forward_us, layer(case, name).backward_us] == near(expected, 0.01)
+    report, found = steady(case), layer(case, name)
+    assert found.forward_us == near(sum(each.mean_us for each in report.ops(forward)), 0.01)
+    assert found.backward_us == near(sum(each.mean_us for each in report.ops(backward)), 0.01)
 
 
 def test_a_nested_models_layers_are_listed_apart():
@@ -51,7 +53,9 @@ def test_an_update_is_credited_to_the_layer_whose_weights_it_writes():
     report = steady("tf1.15-run-metadata")
     updates = sum(each.mean_us for each in report.ops("^Adam/update_hidden/|^hidden/.*/Adam"))
     assert layer("tf1.15-run-metadata", "hidden").optimizer_us == near(updates)
-    assert layer("keras2.15-mid-run", "hidden").optimizer_us > 5 * layer("keras2.15-mid-run", "logits").optimizer_us > 0
+    hidden, logits = layer("keras2.15-mid-run", "hidden"), layer("keras2.15-mid-run", "logits")
+    assert logits.optimizer_us > 0
+    assert hidden.optimizer_us > 5 * logits.optimizer_us
 
 
 @pytest.mark.parametrize("case", PROFILED_CASES)
@@ -63,7 +67,9 @@ def test_phases_add_up_to_the_op_time_of_a_step(case):
 @pytest.mark.parametrize("case", ["keras2.15-mid-run", "keras3.16-mid-run", "keras3.16-xla", "jax0.10-mlp"])
 def test_a_training_step_has_all_three_phases(case):
     phases = steady(case).layers().phases
-    assert min(phases["forward"], phases["backward"], phases["optimizer"]) > 0
+    assert phases["forward"] > 0
+    assert phases["backward"] > 0
+    assert phases["optimizer"] > 0
 
 
 @pytest.mark.parametrize(

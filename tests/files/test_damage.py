@@ -15,14 +15,16 @@ def test_a_half_written_event_file_keeps_its_whole_records(tmp_path):
     events = only(case, "train/*tfevents*")
     events.write_bytes(events.read_bytes()[:-7])
     report = graphtrace.load(case)
-    assert (len(op(report, "conv_b/Conv2D/Conv2DBackpropFilter$").inputs), report.problems) == (3, [])
+    assert len(op(report, "conv_b/Conv2D/Conv2DBackpropFilter$").inputs) == 3
+    assert report.problems == []
 
 
 def test_a_flipped_bit_in_a_graph_is_reported(tmp_path, cli):
     events = only(copy_of("tf2.22-captures", tmp_path), "*tfevents*")
     events.write_bytes(events.read_bytes().replace(b"RealDiv", b"RealDiw"))
     done = cli("ops", tmp_path)
-    assert (done.status, done.out) == (2, "")
+    assert done.status == 2
+    assert done.out == ""
     assert f"{events.name}: the record at byte" in done.err
 
 
@@ -39,7 +41,8 @@ def test_a_damaged_profile_is_named_and_the_graph_still_opens(tmp_path, cli):
     profile = only(copy_of("keras2.15-mid-run", tmp_path), "plugins/profile/*/*.xplane.pb")
     profile.write_bytes(profile.read_bytes()[:50001])
     done = cli("ops", tmp_path, "--format", "csv")
-    assert (done.status, "net/conv_a/Conv2D" in done.out) == (0, True)
+    assert done.status == 0
+    assert "net/conv_a/Conv2D" in done.out
     assert "vm.xplane.pb: is cut short" in done.err
 
 
@@ -58,7 +61,9 @@ def test_what_is_not_a_log_is_refused_by_name(tmp_path, cli, name, content, caus
     (tmp_path / name).write_bytes(content)
     for path in (tmp_path, tmp_path / name):
         done = cli("ops", path)
-        assert (done.status, f"{name}: " in done.err, cause in done.err) == (2, True, True)
+        assert done.status == 2
+        assert f"{name}: " in done.err
+        assert cause in done.err
 
 
 def test_a_mistake_in_a_pbtxt_is_reported_with_its_line(tmp_path, cli):
@@ -88,4 +93,6 @@ def test_random_damage_never_gives_a_traceback(tmp_path, cli, pattern):
             data[chance.randrange(len(data))] = chance.randrange(256)
         (tmp_path / source.name).write_bytes(data)
         done = cli("ops", tmp_path)
-        assert done.status == 0 or (done.status == 2 and source.name in done.err)
+        if done.status != 0:
+            assert done.status == 2
+            assert source.name in done.err

@@ -11,15 +11,14 @@ from tensorboard.compat.proto.event_pb2 import Event
 def test_what_is_in_this_event_file(cli):
     (run,) = cli("inspect", only(LOGS / "keras3.16-first-batch/train", "*tfevents*"), "--format", "json").json()["runs"]
     counts = {(item["kind"], item["tag"]): item["count"] for item in run["contents"]}
-    assert (counts["scalar", "epoch_loss"], counts["run_metadata", "batch_20"], counts["keras_model", "keras"]) == (
-        2,
-        1,
-        1,
-    )
+    assert counts["scalar", "epoch_loss"] == 2
+    assert counts["run_metadata", "batch_20"] == 1
+    assert counts["keras_model", "keras"] == 1
     assert [graph["ops"] for graph in run["graphs"] if not graph["helper"]] == [703]
     (trace,) = run["traces"]
     assert trace["files"][0].endswith("vm.xplane.pb")
-    assert (trace["paired"][0]["graph"], "100% of" in trace["paired"][0]["why"]) == ("one_step_on_data", True)
+    assert trace["paired"][0]["graph"] == "one_step_on_data"
+    assert "100% of" in trace["paired"][0]["why"]
 
 
 def test_a_tags_values_when_only_its_first_event_names_the_plugin(tmp_path, cli):
@@ -36,7 +35,9 @@ def test_doctor_mends_the_layout_that_hides_a_profile(tmp_path, cli):
     case = copy_of("keras2.15-mid-run", tmp_path)
     before = snapshot(tmp_path)
     done = cli("doctor", tmp_path)
-    assert (done.status, "No profile data was found" in done.out, snapshot(tmp_path)) == (1, True, before)
+    assert done.status == 1
+    assert "No profile data was found" in done.out
+    assert snapshot(tmp_path) == before
     assert cli("doctor", tmp_path, "--fix").status == 0
     after = snapshot(tmp_path)
     del after[only(case, "events.out.tfevents.*.profile-empty")]
@@ -46,11 +47,9 @@ def test_doctor_mends_the_layout_that_hides_a_profile(tmp_path, cli):
 
 def test_advice_alone_is_no_failure(cli):
     (found,) = cli("doctor", DEMO_LOGS, "--format", "json").json()["diagnoses"]
-    assert (found["level"], "No op graph" in found["message"], "GraphTraceCallback" in found["paste"]) == (
-        "advice",
-        True,
-        True,
-    )
+    assert found["level"] == "advice"
+    assert "No op graph" in found["message"]
+    assert "GraphTraceCallback" in found["paste"]
 
 
 def empty_trace(folder):
@@ -96,7 +95,9 @@ def test_each_problem_is_named_with_a_remedy(tmp_path, cli, write, words):
     write(tmp_path)
     done = cli("doctor", tmp_path, "--format", "csv")
     (line,) = [line for line in done.out.splitlines() if words in line]
-    assert (done.status, ",problem," in line, line.endswith(",,")) == (1, True, False)
+    assert done.status == 1
+    assert ",problem," in line
+    assert not line.endswith(",,")
 
 
 @pytest.mark.parametrize(("source", "status"), [("import pkg_resources\n", 1), ("import importlib.metadata\n", 0)])
@@ -105,4 +106,5 @@ def test_an_old_tensorboard_without_pkg_resources(tmp_path, cli, monkeypatch, so
     specs = {"tensorboard": SimpleNamespace(origin=str(tmp_path / "__init__.py"))}
     monkeypatch.setattr(importlib.util, "find_spec", specs.get)
     done = cli("doctor", DEMO_LOGS / "cnn")
-    assert (done.status, "setuptools<80" in done.out) == (status, bool(status))
+    assert done.status == status
+    assert ("setuptools<80" in done.out) == bool(status)

@@ -46,7 +46,8 @@ def test_text_as_windows_saves_it(tmp_path, encoding):
     text = "# exported\n" + (MODEL / "frozen.pbtxt").read_text()
     (tmp_path / "GRAPH.PBTXT").write_bytes(text.replace("\n", "\r\n").encode(encoding))
     found = op(graphtrace.load(tmp_path), "^Identity$")
-    assert (found.inputs, found.control_inputs) == (["dense/Softmax"], ["NoOp"])
+    assert found.inputs == ["dense/Softmax"]
+    assert found.control_inputs == ["NoOp"]
 
 
 def test_a_saved_model_opens_on_its_serving_function():
@@ -77,7 +78,8 @@ def test_a_run_metadata_file_with_only_partition_graphs(tmp_path):
     metadata = RunMetadata(partition_graphs=[graph_def("x _Arg", "y Neg x")])
     metadata.step_stats.dev_stats.add(device="/cpu:0", node_stats=[{"node_name": "y", "all_end_rel_micros": 9}])
     report = opened(tmp_path, metadata.SerializeToString())
-    assert (op(report, "^y$").host_us, op(report, "^y$").inputs) == (9, ["x"])
+    assert op(report, "^y$").host_us == 9
+    assert op(report, "^y$").inputs == ["x"]
     assert any("Only the optimized graph" in note for note in report.notes)
 
 
@@ -90,7 +92,8 @@ def test_placeholder_times_are_no_trace(tmp_path):
 def test_a_pytorch_graph():
     report = steady("torch2.13-add-graph")
     (convolution,) = [each for each in report.ops() if "convolution" in each.type]
-    assert (report.trace, convolution.inputs[0]) == (None, "input/input.1")
+    assert report.trace is None
+    assert convolution.inputs[0] == "input/input.1"
 
 
 @pytest.mark.parametrize("with_frozen", [True, False])
@@ -99,14 +102,16 @@ def test_a_saved_model_joins_the_profile_above_it(tmp_path, with_frozen):
     for frozen in () if with_frozen else case.glob("frozen.*"):
         frozen.unlink()
     found = op(graphtrace.load(case, steps="all"), "dense/MatMul$")
-    assert (found.graph, found.host_us) == ("serving_default", near(14896.117))
+    assert found.graph == "serving_default"
+    assert found.host_us == near(14896.117)
 
 
 @pytest.mark.parametrize("model", ["export", "frozen.pb"])
 def test_any_model_pairs_with_any_profile(tmp_path, model):
     profile = shutil.copyfile(only(MODEL, "plugins/profile/*/*.xplane.pb"), tmp_path / "serving")
     found = op(graphtrace.load(profile, model=MODEL / model, steps="all"), "dense/Softmax$")
-    assert (found.inputs[0].endswith("BiasAdd"), found.host_us) == (True, near(3282.248))
+    assert found.inputs[0].endswith("BiasAdd")
+    assert found.host_us == near(3282.248)
 
 
 def test_a_missing_producer_and_a_function_that_calls_itself_are_noted(tmp_path):
@@ -118,10 +123,8 @@ def test_a_missing_producer_and_a_function_that_calls_itself_are_noted(tmp_path)
     function.ret["r"] = "inner:r:0"
     report = opened(tmp_path, graph.SerializeToString())
     assert op(report, "^y$").inputs == ["call/inner", "gone:2"]
-    assert [words for words in ("calls itself", "not in the file") if any(words in note for note in report.notes)] == [
-        "calls itself",
-        "not in the file",
-    ]
+    assert any("calls itself" in note for note in report.notes)
+    assert any("not in the file" in note for note in report.notes)
 
 
 def test_a_long_chain_needs_no_recursion(tmp_path):

@@ -64,27 +64,34 @@ def test_an_event_with_no_position_is_left_out_with_a_note(tmp_path):
 def test_an_old_eager_op_and_the_kernel_inside_it_are_one_op(tmp_path):
     space = xspace({"/host:CPU": {"python": [event("EagerExecute: Fill", 0, 16), event("Fill:Fill", 9, 5)]}})
     (found,) = graphtrace.load(write_run(tmp_path, space=space)).ops()
-    assert (found.id, found.count, found.host_us) == ("eager:Fill", 1, 16)
+    assert found.id == "eager:Fill"
+    assert found.count == 1
+    assert found.host_us == 16
 
 
 def test_an_eager_op_that_runs_as_a_function_on_another_thread_counts_once(tmp_path):
     python = [event("EagerExecute", 0, 100, eager_op="MatMul", is_func=0), event("FunctionRun", 1, 2, id=4)]
     worker = [event("ExecutorState::Process", 4, 92, id=4), event("MatMul:MatMul", 5, 90)]
     (found,) = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"python": python, "w": worker}}))).ops()
-    assert (found.id, found.count, found.host_us) == ("eager:MatMul", 1, 90)
+    assert found.id == "eager:MatMul"
+    assert found.count == 1
+    assert found.host_us == 90
 
 
 def test_trace_json_alone_gives_the_same_times_as_its_xplane(tmp_path):
     shutil.copy(only(LOGS / "jax0.10-mlp", "**/*.trace.json.gz"), tmp_path)
     report = graphtrace.load(tmp_path, steps="all")
-    assert (report.steps.found, report.host.total_us) == (5, near(whole("jax0.10-mlp").host.total_us))
+    assert report.steps.found == 5
+    assert report.host.total_us == near(whole("jax0.10-mlp").host.total_us)
 
 
 @pytest.mark.parametrize("pattern", ["train", "train/*tfevents*", "plugins/profile/*", "plugins/profile/*/*.xplane.pb"])
 def test_any_part_of_a_run_is_paired_with_what_lies_beside_it(pattern):
     report = graphtrace.load(only(LOGS / "keras2.15-mid-run", pattern), steps="all")
     found = op(report, "conv_b/Conv2D/Conv2DBackpropFilter$")
-    assert (report.trace, len(found.inputs), found.host_us) == ("2026_12_25_05_09_13", 3, near(49939.078))
+    assert report.trace == "2026_12_25_05_09_13"
+    assert len(found.inputs) == 3
+    assert found.host_us == near(49939.078)
 
 
 def test_the_profile_plugins_cache_files_are_ignored(tmp_path):
@@ -92,7 +99,8 @@ def test_the_profile_plugins_cache_files_are_ignored(tmp_path):
     folder = only(run, "plugins/profile/*")
     for name in ("host.SSTABLE", "jit_f.hlo_proto.pb", "ALL_HOSTS.op_stats_v2.pb"):
         (folder / name).write_bytes(b"cache")
-    assert graphtrace.load(run).problems == graphtrace.load(folder).problems == []
+    assert graphtrace.load(run).problems == []
+    assert graphtrace.load(folder).problems == []
 
 
 def test_a_trace_of_pytorchs_profiler_is_named_as_unsupported(tmp_path):

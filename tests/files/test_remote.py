@@ -37,15 +37,19 @@ def test_a_remote_log_gives_the_same_ops(bucket, path):
 
 
 def test_doctor_mends_a_remote_logdir(bucket, cli):
-    assert [cli("doctor", bucket, *flags).status for flags in ([], ["--fix"], [])] == [1, 0, 0]
+    assert cli("doctor", bucket).status == 1
+    assert cli("doctor", bucket, "--fix").status == 0
+    assert cli("doctor", bucket).status == 0
 
 
 def test_a_remote_path_that_is_not_there(bucket, cli):
     done = cli("ops", f"{bucket}/absent")
-    assert (done.status, "s3://logs/absent: there is no such file" in done.err) == (2, True)
+    assert done.status == 2
+    assert "s3://logs/absent: there is no such file" in done.err
 
 
 def test_a_missing_driver_gets_its_install_line(monkeypatch, cli):
     monkeypatch.setitem(sys.modules, "gcsfs", None)
     done = cli("ops", "gs://bucket/logs")
-    assert (done.status, "pip install gcsfs" in done.err) == (2, True)
+    assert done.status == 2
+    assert "pip install gcsfs" in done.err

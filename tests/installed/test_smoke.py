@@ -26,11 +26,9 @@ def get(url):
 def test_the_tab_is_listed_beside_profile_and_answers(tmp_path):
     with tensorboard("--logdir", copy_of("keras3.16-first-batch", tmp_path)) as url:
         listing = json.loads(get(f"{url}data/plugins_listing"))
-        assert (listing["graphtrace"]["enabled"], listing["graphtrace"]["tab_name"], "profile" in listing) == (
-            True,
-            "GraphTrace",
-            True,
-        )
+        assert listing["graphtrace"]["enabled"] is True
+        assert listing["graphtrace"]["tab_name"] == "GraphTrace"
+        assert "profile" in listing
         assert b"render" in get(url + listing["graphtrace"]["loading_mechanism"]["module_path"].lstrip("/"))
         ours = f"{url}data/plugin/graphtrace/internal"
         assert json.loads(get(f"{ours}/index"))["has_profile_plugin"]
@@ -50,7 +48,9 @@ def test_the_command_runs_and_imports_no_tensorflow(tmp_path):
     command = [Path(sys.executable).with_name("graphtrace"), "ops", DEMO_LOGS, "--top", "1"]
     done = subprocess.run([sys.executable, "-X", "importtime", *command], cwd=tmp_path, capture_output=True, text=True)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert ("net/conv_b" in done.stdout, "numpy" in imported, "tensorflow" in imported) == (True, True, False)
+    assert "net/conv_b" in done.stdout
+    assert "numpy" in imported
+    assert "tensorflow" not in imported
 
 
 def test_the_graphs_tab_serves_an_exported_model(tmp_path, cli):

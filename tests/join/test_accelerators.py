@@ -38,12 +38,17 @@ def gpu_profile(stat, steps=3, gpus=2):
 def test_gpu_kernels_reach_their_op_and_their_step(tmp_path, stat):
     report = graphtrace.load(write_run(tmp_path, GRAPH, gpu_profile(stat)), steps="all")
     conv = report.explain("conv")
-    assert (conv.device_us, conv.host_us, conv.count, conv.step_us) == (4800, 90, 3, [1600] * 3)
+    assert conv.device_us == 4800
+    assert conv.host_us == 90
+    assert conv.count == 3
+    assert conv.step_us == [1600] * 3
     assert [(each.name, each.total_us) for each in report.devices if each.side == "device"] == [
         ("/device:GPU:0", 2670),
         ("/device:GPU:1", 2670),
     ]
-    assert (report.device.total_us, report.device.matched_us, report.host.total_us) == (5340, 4800, 90)
+    assert report.device.total_us == 5340
+    assert report.device.matched_us == 4800
+    assert report.host.total_us == 90
 
 
 def test_two_gpus_working_side_by_side_lengthen_the_critical_path_once(tmp_path):
@@ -61,7 +66,9 @@ def test_each_host_is_a_report_of_its_own(tmp_path):
     write_run(tmp_path, GRAPH, gpu_profile("tf_op", gpus=1), host="a")
     write_run(tmp_path, GRAPH, gpu_profile("tf_op", gpus=2), host="b")
     first, second = graphtrace.load(tmp_path, steps="all"), graphtrace.load(tmp_path, host="b", steps="all")
-    assert (first.host_name, first.device.total_us, second.device.total_us) == ("a", 2670, 5340)
+    assert first.host_name == "a"
+    assert first.device.total_us == 2670
+    assert second.device.total_us == 5340
 
 
 def test_xla_on_a_gpu_ignores_the_placeholder_op(tmp_path):
@@ -75,7 +82,9 @@ def test_xla_on_a_gpu_ignores_the_placeholder_op(tmp_path):
     }
     report = graphtrace.load(write_run(tmp_path, space=xspace(planes, {15: program})))
     found = report.ops()[0]
-    assert (found.name, found.inputs, found.device_us) == ("block/conv_general_dilated/fusion.2", ["x.1"], 9)
+    assert found.name == "block/conv_general_dilated/fusion.2"
+    assert found.inputs == ["x.1"]
+    assert found.device_us == 9
     assert report.host.total_us == 0
 
 
@@ -91,7 +100,8 @@ def test_a_tpu_counts_only_its_ops_line(tmp_path):
     # The entry's id is signed.
     space = xspace(planes, {-5: program}, metadata={text: ("add.1", {"program_id": -5})})
     report = graphtrace.load(write_run(tmp_path, space=space), steps="all")
-    assert (report.device.total_us, report.explain("add/add.1").step_us) == (900, [300] * 3)
+    assert report.device.total_us == 900
+    assert report.explain("add/add.1").step_us == [300] * 3
 
 
 GPU_DEVICES = {
@@ -128,26 +138,32 @@ def tf1_run_metadata():
 def test_tensorflow_1_on_a_gpu_counts_each_stream_once(tmp_path, write):
     (tmp_path / "step").write_bytes(write())
     report = graphtrace.load(tmp_path / "step")
-    assert (op(report, "^conv$").device_us, op(report, "^conv$").host_us, report.device.total_us) == (84, 16, 91)
+    assert op(report, "^conv$").device_us == 84
+    assert op(report, "^conv$").host_us == 16
+    assert report.device.total_us == 91
 
 
 def test_xla_time_reaches_the_layer_and_the_waiting_wrapper_is_not_added():
     report = whole("keras3.16-xla")
     slowest = report.ops()[0]
-    assert (slowest.name.startswith("net/drop/"), slowest.host_us) == (True, near(48022.471))
+    assert slowest.name.startswith("net/drop/")
+    assert slowest.host_us == near(48022.471)
     assert report.ops("__inference") == []
     assert op(report, "^net/conv_b/convolution/ynn_fusion.10$").inputs
 
 
 def test_jax_is_drawn_under_its_own_scopes():
     slowest = whole("jax0.10-mlp").ops()[0]
-    assert (slowest.name.startswith("transpose(jvp(layer1))/"), slowest.host_us) == (True, near(8099.859))
+    assert slowest.name.startswith("transpose(jvp(layer1))/")
+    assert slowest.host_us == near(8099.859)
 
 
 def test_with_a_tensorflow_graph_xla_kernels_land_on_its_ops():
     report = whole("tf2.22-jit-compile")
     as_hlo = graphtrace.load(LOGS / "tf2.22-jit-compile", graph="forward.hlo", steps="all")
     slowest = report.ops()[0]
-    assert (slowest.graph, slowest.name, slowest.match) == ("forward", "head/Mean", "rewritten")
+    assert slowest.graph == "forward"
+    assert slowest.name == "head/Mean"
+    assert slowest.match == "rewritten"
     assert slowest.host_us == near(sum(each.host_us for each in as_hlo.ops("^head/Mean/")))
     assert as_hlo.host.total_us == report.host.total_us

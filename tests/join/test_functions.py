@@ -68,8 +68,10 @@ def test_calls_with_no_name_are_told_apart_by_their_ops(tmp_path):
     run = write_run(tmp_path, space=executions(*runs, named=False), events=function_graphs(first, second))
     report = graphtrace.load(run, steps="all")
     slow, fast = report.ops("^p$")
-    assert (slow.host_us, slow.graph) == (270, op(report, "^a$").graph)
-    assert (fast.host_us, fast.graph) == (9, op(report, "^b$").graph)
+    assert slow.host_us == 270
+    assert slow.graph == op(report, "^a$").graph
+    assert fast.host_us == 9
+    assert fast.graph == op(report, "^b$").graph
     assert report.steps.found == 3
 
 
@@ -81,7 +83,8 @@ def test_a_graph_that_is_not_the_traces_own_is_not_paired(tmp_path):
     run = copy_of("tf2.22-captures", tmp_path)
     shutil.copytree(LOGS / "keras2.15-mid-run/plugins", run / "plugins")
     report = graphtrace.load(run)
-    assert report.host.matched_us == 0 < report.host.total_us
+    assert report.host.matched_us == 0
+    assert report.host.total_us > 0
     assert "do not belong together" in report.notes[0]
     assert graphtrace.load(run, graph="graph").explain("a-div-b").status == "not_recorded"
 
@@ -90,8 +93,10 @@ def test_each_of_two_profiles_finds_its_own_graph(tmp_path):
     for case in ("tf2.22-nested-calls", "tf2.22-control-flow"):
         shutil.copytree(LOGS / case, tmp_path, dirs_exist_ok=True)
     newest, older = graphtrace.load(tmp_path), graphtrace.load(tmp_path, trace="2026_12_25_05_11_33")
-    assert (bool(newest.ops("every_third")), bool(newest.ops("sum_heavy"))) == (True, False)
-    assert (bool(older.ops("every_third")), bool(older.ops("sum_heavy"))) == (False, True)
+    assert newest.ops("every_third")
+    assert not newest.ops("sum_heavy")
+    assert not older.ops("every_third")
+    assert older.ops("sum_heavy")
 
 
 def test_choosing_a_graph_keeps_its_rows_alone():

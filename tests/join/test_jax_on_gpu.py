@@ -45,12 +45,15 @@ def test_replayed_kernels_land_where_they_do_when_each_names_its_instruction():
 )
 def test_a_replayed_instruction_has_the_time_of_its_nodes(name, device_us):
     found = whole(FED).explain(name)
-    assert (found.device_us, found.count, found.match) == (near(device_us), 6, "rewritten")
+    assert found.device_us == near(device_us)
+    assert found.count == 6
+    assert found.match == "rewritten"
 
 
 def test_only_the_copies_are_off_the_graph_and_the_runtime_is_no_op():
     report = whole(FED)
-    assert (report.device.total_us, report.host.total_us) == (near(9225.45), 0)
+    assert report.device.total_us == near(9225.45)
+    assert report.host.total_us == 0
     assert report.device.total_us - report.device.matched_us == near(1939.02)
 
 
@@ -74,7 +77,8 @@ def test_with_no_order_to_go_by_only_a_kernel_of_one_instruction_is_placed(tmp_p
     assert report.device.total_us == whole(FED).device.total_us
     assert op(report, "/wrapped_tanh$").device_us == op(whole(FED), "/wrapped_tanh$").device_us
     shared, untimed = op(report, "^command_buffer_3/fusion_27$"), op(report, r"/custom-call\.7$")
-    assert (shared.device_us, untimed.status) == (near(197.43), "not_recorded")
+    assert shared.device_us == near(197.43)
+    assert untimed.status == "not_recorded"
     assert all("--xla_gpu_enable_command_buffer=" in report.explain(each.id).reason for each in (shared, untimed))
 
 

@@ -28,28 +28,33 @@ def joined(tmp_path, nodes, kernels):
 def test_a_fused_kernel_is_charged_to_the_op_that_works(case, worker, last, host_us):
     report = whole(case)
     charged, fused = report.explain(worker), report.explain(last)
-    assert (charged.host_us, charged.match) == (near(host_us), "rewritten")
+    assert charged.host_us == near(host_us)
+    assert charged.match == "rewritten"
     assert charged.fused == [last.replace("Relu", "BiasAdd"), last]
-    assert (fused.status, fused.fused_into, fused.host_us) == ("fused", worker, 0)
+    assert fused.status == "fused"
+    assert fused.fused_into == worker
+    assert fused.host_us == 0
 
 
 def test_a_fused_shortcut_takes_the_convolution_that_has_no_kernel(tmp_path):
     nodes = ["a Conv2D x x", "a_bias BiasAdd a x", "b Conv2D x x", "b_bias BiasAdd b x", "sum AddV2 a_bias b_bias"]
     report = joined(tmp_path, nodes, ["a_bias:_FusedConv2D", "sum:_MklNativeFusedConv2D"])
-    assert [(op(report, f"^{name}$").host_us, op(report, f"^{name}$").match) for name in "ab"] == [
-        (10, "rewritten")
-    ] * 2
+    for convolution in op(report, "^a$"), op(report, "^b$"):
+        assert convolution.host_us == 10
+        assert convolution.match == "rewritten"
     assert report.explain("b").fused == ["b_bias", "sum"]
 
 
 def test_a_fusion_that_could_be_either_of_two_is_a_guess(tmp_path):
     report = joined(tmp_path, ["a MatMul x x", "b MatMul x x", "sum AddV2 a b"], ["sum:_FusedMatMul"])
-    assert (report.ops("^a$")[0].match, report.host.guessed_us) == ("guess", 10)
+    assert report.ops("^a$")[0].match == "guess"
+    assert report.host.guessed_us == 10
 
 
 def test_a_filter_gradient_that_also_sums_the_bias_gradient():
     found = graphtrace.load(DEMO_LOGS / "cnn").explain("gradient_tape/net/conv_b/BiasAdd/BiasAddGrad")
-    assert (found.status, found.fused_into) == ("fused", "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter")
+    assert found.status == "fused"
+    assert found.fused_into == "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter"
 
 
 def test_composed_unary_ops():
@@ -78,19 +83,23 @@ def test_composed_unary_ops():
 )
 def test_a_rewritten_name_leads_back_to_its_op(tmp_path, kernel, node):
     found = joined(tmp_path, [f"{node} x"], [kernel]).explain(node.split()[0])
-    assert (found.host_us, found.match, found.kernels[0].name) == (10, "rewritten", kernel)
+    assert found.host_us == 10
+    assert found.match == "rewritten"
+    assert found.kernels[0].name == kernel
 
 
 @pytest.mark.parametrize("kernel", ["sequential/dense/MatMul:MatMul", "dense_1/MatMul:MatMul"])
 def test_a_name_that_is_only_alike_is_marked_as_a_guess(tmp_path, kernel):
     found = joined(tmp_path, ["dense/MatMul MatMul x x"], [kernel]).explain("dense/MatMul")
-    assert (found.host_us, found.match) == (10, "guess")
+    assert found.host_us == 10
+    assert found.match == "guess"
     assert "guess" in found.reason
 
 
 def test_a_guess_is_never_mixed_into_a_known_time(tmp_path):
     report = joined(tmp_path, ["dense/MatMul MatMul x x"], ["dense/MatMul:MatMul", "dense_1/MatMul:MatMul"])
-    assert (op(report, "^dense/").host_us, op(report, "^dense_1/").graph) == (10, None)
+    assert op(report, "^dense/").host_us == 10
+    assert op(report, "^dense_1/").graph is None
 
 
 def test_one_function_called_twice():
@@ -104,13 +113,17 @@ def test_one_function_called_twice():
 def test_an_op_in_a_branch_in_a_loop():
     found = op(whole("tf2.22-control-flow"), "/every_third$")
     assert found.name == "while/body/while/cond/then/while/cond/every_third"
-    assert (found.type, found.count, found.host_us, found.match) == ("MatMul", 18, near(30458.767), "exact")
+    assert found.type == "MatMul"
+    assert found.count == 18
+    assert found.host_us == near(30458.767)
+    assert found.match == "exact"
     assert found.inputs[0] == "while/body/while_placeholder_1"
 
 
 def test_a_call_that_was_not_inlined_gets_its_prefix_back():
     found = whole("tf-keras2.22-lstm").explain("net/lstm/PartitionedCall/while_15/body/while/MatMul_1")
-    assert (found.match, found.kernels[0].name) == ("exact", "while_15/body/_1/while/MatMul_1:_MklMatMul")
+    assert found.match == "exact"
+    assert found.kernels[0].name == "while_15/body/_1/while/MatMul_1:_MklMatMul"
 
 
 def test_replicas_keep_their_own_time():

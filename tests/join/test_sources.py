@@ -46,21 +46,27 @@ def test_the_time_is_on_the_graph_and_counted_once(case, model_us, everything_us
 def test_nearly_all_of_a_models_time_is_matched_without_guessing(case):
     model = [each for each in whole(case).ops() if not each.id.startswith(("tf.data", "eager:"))]
     matched = sum(each.host_us for each in model if each.match in ("exact", "rewritten"))
-    assert matched >= 0.99 * sum(each.host_us for each in model) > 0
+    total = sum(each.host_us for each in model)
+    assert total > 0
+    assert matched >= 0.99 * total
 
 
 def test_graph_def_with_the_profile_beside_the_run():
     found = op(whole("keras2.15-mid-run"), "conv_b/Conv2D/Conv2DBackpropFilter$")
     scope = "gradient_tape/net/conv_b"
     assert found.inputs == ["net/pool/MaxPool", f"{scope}/Conv2D/ShapeN:1", f"{scope}/ReluGrad"]
-    assert (found.type, found.count, found.host_us) == ("Conv2DBackpropFilter", 6, near(49939.078))
+    assert found.type == "Conv2DBackpropFilter"
+    assert found.count == 6
+    assert found.host_us == near(49939.078)
     assert found.id == f"train_function:{found.name}"
 
 
 def test_the_model_among_dozens_of_function_graphs():
     report = whole("keras3.16-first-batch")
     found = op(report, "conv_b/convolution/Conv2DBackpropFilter$")
-    assert (found.inputs[0], found.count, found.host_us) == ("net/pool/MaxPool2d", 20, near(74353.138))
+    assert found.inputs[0] == "net/pool/MaxPool2d"
+    assert found.count == 20
+    assert found.host_us == near(74353.138)
     assert {each.graph for each in report.ops()} == {"one_step_on_data", "initialize_variables", None}
 
 
@@ -77,7 +83,9 @@ def test_run_metadata_lists_each_op_twice_and_it_counts_once():
     report = whole("tf1.15-run-metadata")
     found = op(report, "^gradients/hidden/MatMul_grad/MatMul_1$")
     assert found.inputs == ["x", "gradients/hidden/BiasAdd_grad/tuple/control_dependency"]
-    assert (found.count, found.host_us, found.output_bytes) == (3, near(6600, 0.01), 256 * 512 * 4)
+    assert found.count == 3
+    assert found.host_us == near(6600, 0.01)
+    assert found.output_bytes == 256 * 512 * 4
 
 
 def test_resnet50(tmp_path):
@@ -93,16 +101,22 @@ def test_resnet50(tmp_path):
 def test_a_graph_with_no_trace():
     report = steady("tf2.22-captures")
     found = op(report, "^div-add-c$")
-    assert (report.trace, found.status, found.inputs) == (None, None, ["a-div-b", "div-add-c/ReadVariableOp"])
+    assert report.trace is None
+    assert found.status is None
+    assert found.inputs == ["a-div-b", "div-add-c/ReadVariableOp"]
 
 
 def test_a_trace_with_no_op_graph_invents_no_inputs():
     report = whole("keras3.16-mid-run")
     found = op(report, "conv_b/convolution/Conv2DBackpropFilter$")
-    assert (found.host_us, found.graph, found.inputs, found.match) == (near(24830.348), None, None, None)
+    assert found.host_us == near(24830.348)
+    assert found.graph is None
+    assert found.inputs is None
+    assert found.match is None
     assert "No op graph was logged" in report.notes[0]
 
 
 def test_eager_ops_get_a_row_by_type():
     found = op(whole("tf2.22-eager"), "^MatMul$")
-    assert (found.count, found.host_us) == (5, near(37328.063, 0.01))
+    assert found.count == 5
+    assert found.host_us == near(37328.063, 0.01)

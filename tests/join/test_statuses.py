@@ -49,16 +49,20 @@ def test_the_untaken_side_of_a_tensorflow_1_cond(tmp_path):
     )
     space = xspace({"/host:CPU": {"worker": [event("yes:Sin", 0, 5), event("out:Neg", 10, 5)]}})
     found = graphtrace.load(write_run(tmp_path, graph, space)).explain("no")
-    assert (found.status, "p is false" in found.reason) == ("not_taken", True)
+    assert found.status == "not_taken"
+    assert "p is false" in found.reason
 
 
 def test_captured_values():
     report = whole("tf2.22-captures")
-    assert [report.explain(f"a-div-b/{name}").attrs["value"] for name in "xy"] == ["10.1", "20.2"]
-    read, written = (
-        report.explain(f"{name}/resource").variable for name in ("div-add-c/ReadVariableOp", "d-assign-add")
-    )
-    assert [(each.name, each.access) for each in (read, written)] == [(None, "read"), (None, "written")]
+    assert report.explain("a-div-b/x").attrs["value"] == "10.1"
+    assert report.explain("a-div-b/y").attrs["value"] == "20.2"
+    read = report.explain("div-add-c/ReadVariableOp/resource").variable
+    assert read.name is None
+    assert read.access == "read"
+    written = report.explain("d-assign-add/resource").variable
+    assert written.name is None
+    assert written.access == "written"
 
 
 @pytest.mark.parametrize(
@@ -71,12 +75,15 @@ def test_captured_values():
 )
 def test_a_variable_has_its_name_where_the_file_has_one(case, op, name, access):
     variable = whole(case).explain(op).variable
-    assert (variable.name, variable.access) == (name, access)
+    assert variable.name == name
+    assert variable.access == access
 
 
 def test_a_log_of_capture_format_1_opens_whole():
     report = whole("capture-format-1")
     assert [report.explain(name).captured_as for name in "abcd"] == list("abcd")
     source = report.explain("product").source
-    assert (source.file.rpartition("/")[2], source.line, source.library) == ("capture_cases.py", 14, False)
+    assert source.file.rpartition("/")[2] == "capture_cases.py"
+    assert source.line == 14
+    assert source.library is False
     assert report.notes == []

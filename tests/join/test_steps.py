@@ -30,7 +30,8 @@ def test_steps_are_found_whatever_marks_them(case, found):
 
 def test_a_step_owns_the_work_that_runs_after_its_marker():
     report = steady("jax0.10-async")
-    assert (report.steps.found, report.steps.median_us) == (8, near(44000, 0.1))
+    assert report.steps.found == 8
+    assert report.steps.median_us == near(44000, 0.1)
     assert report.host.total_us / report.steps.used == near(355325 / 8, 0.05)
     assert {each.count for each in report.with_steps(3).ops() if each.status == "ran"} == {1}
 
@@ -38,14 +39,14 @@ def test_a_step_owns_the_work_that_runs_after_its_marker():
 def test_chosen_steps():
     name = "gradient_tape/net/conv_b/Conv2D/Conv2DBackpropFilter"
     one, three = (steady("keras2.15-mid-run").with_steps(choice) for choice in (2, "1:4"))
-    assert (one.steps.used, one.explain(name).count, one.explain(name).host_us) == (1, 1, near(16908))
+    assert one.steps.used == 1
+    assert one.explain(name).count == 1
+    assert one.explain(name).host_us == near(16908)
     found = three.explain(name)
     low, median, high = sorted(found.step_us[1:4])
-    assert (found.mean_us, found.median_us, found.spread_us) == (
-        near((low + median + high) / 3),
-        median,
-        near((high - low) / 2),
-    )
+    assert found.mean_us == near((low + median + high) / 3)
+    assert found.median_us == median
+    assert found.spread_us == near((high - low) / 2)
 
 
 @pytest.mark.parametrize("choice", ["6", "4:2", "-1", "fast"])
@@ -56,19 +57,20 @@ def test_a_choice_of_no_step_is_refused(choice):
 
 def test_warm_up_does_not_decide_the_ranking():
     report = steady("keras3.16-first-batch")
-    assert (report.steps.used, report.steps.warm_up, report.steps.median_us) == (19, 1, near(27000, 0.1))
+    assert report.steps.used == 19
+    assert report.steps.warm_up == 1
+    assert report.steps.median_us == near(27000, 0.1)
     slowest = report.ops()[0]
-    assert (slowest.name, slowest.mean_us) == (
-        "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter",
-        near(3595, 0.05),
-    )
+    assert slowest.name == "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter"
+    assert slowest.mean_us == near(3595, 0.05)
 
 
 def test_only_leading_steps_are_warm_up(tmp_path):
     report = run_of(
         tmp_path, [("train", 1000 * n, length) for n, length in enumerate([900, 500, 100, 100, 900, 100, 100])]
     )
-    assert (report.steps.warm_up, report.steps.used) == (2, 5)
+    assert report.steps.warm_up == 2
+    assert report.steps.used == 5
 
 
 def test_if_every_step_is_warm_up_all_are_kept(tmp_path, cli):
@@ -82,12 +84,16 @@ def test_if_every_step_is_warm_up_all_are_kept(tmp_path, cli):
 def test_two_functions_that_take_turns_make_one_step(tmp_path):
     calls = [each for n in range(4) for each in (("critic", 1000 * n, 100), ("generator", 1000 * n + 200, 300))]
     report = run_of(tmp_path, calls)
-    assert (report.steps.found, report.steps.median_us, report.steps.outside_us) == (4, 500, 0)
+    assert report.steps.found == 4
+    assert report.steps.median_us == 500
+    assert report.steps.outside_us == 0
 
 
 def test_a_validation_pass_is_outside_every_step(tmp_path):
     report = run_of(tmp_path, [*(("train", 1000 * n, 300) for n in range(5)), ("test", 2400, 105), ("test", 2600, 105)])
-    assert (report.steps.found, report.steps.median_us, report.steps.outside_us) == (5, 300, 200)
+    assert report.steps.found == 5
+    assert report.steps.median_us == 300
+    assert report.steps.outside_us == 200
     assert report.with_steps("all").host.total_us == report.host.total_us + 200
 
 

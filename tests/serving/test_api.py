@@ -20,7 +20,8 @@ def test_events_carry_their_op_and_step():
 def test_a_dataframe():
     report = steady("keras2.15-mid-run")
     frame = report.to_dataframe()
-    assert (len(frame), frame["host_us"].sum()) == (len(report.ops()), near(report.host.total_us))
+    assert len(frame) == len(report.ops())
+    assert frame["host_us"].sum() == near(report.host.total_us)
 
 
 def test_without_pandas(monkeypatch):

@@ -12,12 +12,10 @@ def test_the_json_of_ops(cli):
     report = cli(
         "ops", KERAS, "--steps", "all", "--filter", "Backprop(Filter|Input)$", "--top", "2", "--format", "json"
     ).json()
-    assert (report["run"], report["trace"], report["steps"]["found"], report["steps"]["used"]) == (
-        ".",
-        "2026_12_25_05_09_13",
-        6,
-        6,
-    )
+    assert report["run"] == "."
+    assert report["trace"] == "2026_12_25_05_09_13"
+    assert report["steps"]["found"] == 6
+    assert report["steps"]["used"] == 6
     assert report["host"]["matched_us"] == near(329060)
     assert [row["host_us"] for row in report["ops"]] == [near(49939.078), near(40324.355)]
     assert set(report["ops"][0]) >= {
@@ -30,7 +28,8 @@ def test_csv_has_every_row_and_the_table_says_when_it_has_not(cli):
     rows = list(csv.DictReader(io.StringIO(cli("ops", KERAS, "--format", "csv").out)))
     assert [row["id"] for row in rows] == [each.id for each in steady("keras2.15-mid-run").ops()]
     table = cli("ops", KERAS)
-    assert (rows[0]["name"] in table.out, f"30 of {len(rows)} ops are shown" in table.err) == (True, True)
+    assert rows[0]["name"] in table.out
+    assert f"30 of {len(rows)} ops are shown" in table.err
 
 
 def test_a_filter_lists_start_time_type_and_output_size(cli):
@@ -43,7 +42,9 @@ def test_a_filter_lists_start_time_type_and_output_size(cli):
 
 def test_explain(cli):
     answer = cli("explain", TF1, "loss/Gather", "--format", "json").json()
-    assert (answer["status"], answer["consumers"], answer["attrs"]["Tindices"]) == ("unused", [], "i32")
+    assert answer["status"] == "unused"
+    assert answer["consumers"] == []
+    assert answer["attrs"]["Tindices"] == "i32"
     assert "0  loss/class_weights  f32 2" in cli("explain", TF1, "loss/Gather:0").out
     assert cli("explain", TF1, "hidden/Relu:_FusedMatMul").out.startswith("hidden/MatMul ")
 
@@ -63,7 +64,8 @@ def test_explain(cli):
 )
 def test_every_command_in_every_format(cli, command, words, output_format):
     done = cli(command[0], TF1, *command[1:], "--format", output_format)
-    assert (done.status, words in done.out) == (0, True)
+    assert done.status == 0
+    assert words in done.out
 
 
 @pytest.mark.parametrize(
@@ -86,13 +88,15 @@ def test_every_command_in_every_format(cli, command, words, output_format):
 )
 def test_bad_usage_gets_one_clear_message(cli, arguments, words):
     done = cli(*arguments)
-    assert (done.status, done.out) == (2, "")
+    assert done.status == 2
+    assert done.out == ""
     assert words in done.err
 
 
 def test_the_newest_trace_opens_and_the_others_are_mentioned(cli):
     done = cli("ops", DEMO_LOGS, "--format", "json")
-    assert (done.json()["run"], "cnn_slow" in done.err) == ("cnn", True)
+    assert done.json()["run"] == "cnn"
+    assert "cnn_slow" in done.err
 
 
 def test_a_name_cannot_steer_the_terminal(cli, tmp_path):

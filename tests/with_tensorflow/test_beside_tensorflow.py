@@ -70,5 +70,7 @@ def test_the_profile_tab_opens_it(get):
 
 def test_our_tab_serves_a_report(get):
     listing = get("plugins_listing").json
-    assert [listing[name]["enabled"] for name in ("graphtrace", "graphs", "profile")] == [True] * 3
+    assert listing["graphtrace"]["enabled"] is True
+    assert listing["graphs"]["enabled"] is True
+    assert listing["profile"]["enabled"] is True
     assert b"hidden/MatMul" in body(get("plugin/graphtrace/internal/structure", run="run"))

@@ -70,7 +70,8 @@ def test_profile_runs_exactly_the_steps_asked_for(wrap, tmp_path, read_log):
     step, calls = counting_step()
     result = capture.profile(wrap(step), ONES, logdir=tmp_path, steps=3)
     log = read_log(tmp_path)
-    assert (calls.numpy(), result.numpy()[0, 0]) == (3, 4)
+    assert calls.numpy() == 3
+    assert result.numpy()[0, 0] == 4
     assert log.step_numbers == [1, 2, 3]
     assert log.source("product") == (line_of(step, "product"), False)
 
