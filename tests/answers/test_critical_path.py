@@ -15,6 +15,7 @@ def test_it_takes_the_heavy_branch():
     names = [link.name for link in path.ops]
     assert names.index("heavy/StatefulPartitionedCall/square") < names.index("sum_heavy")
     assert not any(name.startswith("light/") for name in names)
+    # In the raw events, heavy's product alone takes over 80% of each step after the first.
     assert 0.7 * path.step_us < path.length_us <= path.step_us
 
 
@@ -50,7 +51,7 @@ def test_the_demos_chain_is_in_order_of_time():
     report = graphtrace.load(DEMO_LOGS / "cnn")
     path = report.critical_path()
     starts = [report.with_steps(path.step).explain(link.id).start_us for link in path.ops]
-    assert len(starts) > 10
+    assert len(starts) > 10  # The recipe's chain runs through eight layers, forward and then backward.
     assert starts == sorted(starts)
 
 
@@ -79,6 +80,7 @@ def test_a_tensorflow_1_loop_is_one_link(tmp_path):
 
 def test_waiting_for_input_is_set_apart():
     path = steady("tf2.22-slow-input").critical_path()
+    # The recipe sleeps for 30 ms a batch. In the raw events, Iterator::Root takes about 28 ms of a 31 ms step.
     assert path.input_wait_us > 0.8 * path.step_us
     assert path.length_us < 0.8 * path.step_us
 

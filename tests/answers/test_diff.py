@@ -18,6 +18,10 @@ def run_of(folder, ops, steps=12):
 
 
 def test_one_outlier_is_not_a_speed_up():
+    """In the raw events, one run of mul_26 takes 6,316 µs, and its other eleven take 50 to 215 µs.
+
+    So its mean falls from 1,106 to 111 µs, as the convolution's does from 8,323 to 3,049 µs. The recipe has 6 steps.
+    """
     changes = graphtrace.diff(steady(BEFORE), steady(AFTER))
     outlier, convolution = (
         named(changes.ops, "^Adam/mul_26$"),
@@ -31,6 +35,7 @@ def test_one_outlier_is_not_a_speed_up():
 
 def test_ops_pair_across_keras_versions():
     changes = graphtrace.diff(steady("keras3.16-first-batch"), steady("keras3.6-first-batch"))
+    # After the first step, the median of its raw events falls from 1,856 to 506 µs.
     assert named(changes.ops, "/StatelessRandomUniformV2$").verdict == "faster"
 
 
@@ -39,6 +44,7 @@ def test_a_run_equals_itself():
 
 
 def test_the_demos_slow_down_comes_first():
+    """The recipe plants it: conv_b's kernel grows from 3×3 to 7×7."""
     first = graphtrace.diff(graphtrace.load(DEMO_LOGS / "cnn"), graphtrace.load(DEMO_LOGS / "cnn_slow")).ops[0]
     assert first.verdict == "slower"
     assert "conv_b/convolution" in first.name
@@ -71,4 +77,5 @@ def test_two_steps_give_no_verdict(tmp_path):
     ("first", "second", "status"), [(AFTER, BEFORE, 1), (BEFORE, AFTER, 0), (BEFORE, "tf2.22-captures", 2)]
 )
 def test_the_gate_fails_only_on_a_slow_down(cli, first, second, status):
+    """The raw calls of train_function take 41 to 53 ms in BEFORE, and 18 to 20 ms in AFTER."""
     assert cli("diff", LOGS / first, LOGS / second, "--fail-over", "20").status == status

@@ -1,5 +1,6 @@
 import json
 
+import raw
 from support import LOGS, copy_of, near, only, op, snapshot
 
 import tb_plugin_graphtrace as graphtrace
@@ -14,8 +15,10 @@ def perfetto(cli, tmp_path, *options):
 
 def test_perfetto_slices_are_named_by_op(cli, tmp_path):
     slices = [each for each in perfetto(cli, tmp_path, "--steps", "all") if each["ph"] == "X"]
-    assert sum(e["dur"] for e in slices if e["name"].endswith("conv_b/Conv2D/Conv2DBackpropFilter")) == near(49939.078)
-    assert sum(e["dur"] for e in slices if e["name"] == "net/conv_a/Conv2D") == near(13521.441)
+    gradient_us = sum(each["dur"] for each in slices if each["name"].endswith("conv_b/Conv2D/Conv2DBackpropFilter"))
+    assert gradient_us == near(raw.total_us("keras2.15-mid-run", "conv_b/Conv2D/Conv2DBackpropFilter:"))
+    fused_us = sum(each["dur"] for each in slices if each["name"] == "net/conv_a/Conv2D")
+    assert fused_us == near(raw.total_us("keras2.15-mid-run", "^net/conv_a/Relu:_FusedConv2D$"))
 
 
 def test_perfetto_arrows_run_from_producer_to_consumer(cli, tmp_path):

@@ -8,7 +8,7 @@ from support import steady
     ("kind", "case", "evidence", "op"),
     [
         ("input_wait", "tf2.22-slow-input", "waits", "Iterator::"),
-        ("retracing", "tf2.22-retracing", "Step 5 traced", ""),
+        ("retracing", "tf2.22-retracing", "Step 5 traced", ""),  # The recipe changes the batch size there.
         ("dominant_op", "tf2.22-nested-calls", "of the op time", "heavy/StatefulPartitionedCall/square"),
         ("dominant_layer", "keras3.16-attention", "of the op time", "net/attention/"),
         ("tiny_ops", "tf2.22-tiny-ops", "kernels a step", "while/body/"),

@@ -1,4 +1,7 @@
+from statistics import mean
+
 import pytest
+import raw
 from builders import event, write_run, xspace
 from support import PROFILED_CASES, named, near, ranked_totals, steady
 
@@ -11,17 +14,23 @@ def layer(case, name):
 
 
 @pytest.mark.parametrize(
-    ("case", "forward_us", "backward_us"),
-    [("keras3.16-first-batch", 2210, 2710), ("keras3.6-first-batch", 2940, 3220), ("keras3.16-mid-run", 2570, 4150)],
+    ("case", "warm_up"), [("keras3.16-first-batch", 1), ("keras3.6-first-batch", 1), ("keras3.16-mid-run", 0)]
 )
-def test_forward_and_backward_time(case, forward_us, backward_us):
+def test_forward_and_backward_time(case, warm_up):
+    """Only a recipe that profiles from the first batch records the step that traces the model."""
+    calls = raw.events(case, "^EagerLocalExecute: __inference_one_step")[warm_up:]
+    kernels = [each for each in raw.events(case, "/conv_a(_1)?/") if each.start_ps > calls[0].start_ps]
+    forward_us = raw.sum_us(each for each in kernels if "gradient_tape/" not in each.name)
+    backward_us = raw.sum_us(each for each in kernels if "gradient_tape/" in each.name)
     found = layer(case, "conv_a")
-    assert found.forward_us == near(forward_us, 0.07)
-    assert found.backward_us == near(backward_us, 0.07)
+    assert found.forward_us == near(forward_us / len(calls))
+    assert found.backward_us == near(backward_us / len(calls))
 
 
 def test_dropout_is_the_cost_under_xla():
-    assert layer("keras3.16-xla", "drop").forward_us > 7900
+    # The raw HLO says that this instruction draws the dropout's random numbers. It runs once a step.
+    drawing_us = mean(raw.durations_us("keras3.16-xla", "^bitcast_concatenate_fusion$"))
+    assert layer("keras3.16-xla", "drop").forward_us >= drawing_us
 
 
 @pytest.mark.parametrize(
@@ -55,6 +64,7 @@ def test_an_update_is_credited_to_the_layer_whose_weights_it_writes():
     assert layer("tf1.15-run-metadata", "hidden").optimizer_us == near(updates)
     hidden, logits = layer("keras2.15-mid-run", "hidden"), layer("keras2.15-mid-run", "logits")
     assert logits.optimizer_us > 0
+    # A loose bound: in the recipe, hidden has 3,872×64 weights and logits 64×10.
     assert hidden.optimizer_us > 5 * logits.optimizer_us
 
 

@@ -18,7 +18,7 @@ def test_the_exported_page_works_from_disk_with_no_request(page, open_run):
     offline.on("request", lambda request: asked.append(request.url))
     offline.goto(exported.as_uri())
     tab = Tab(offline, offline).ready()
-    expect(tab.summary).to_contain_text("7 of 20 steps")
+    expect(tab.summary).to_contain_text("7 of 20 steps")  # The recipe records steps 10 to 29.
     tab.row(OP).click()
     expect(tab.details).to_have_text(details, use_inner_text=True)
     expect(tab.graph).to_contain_text("MaxPool2d")

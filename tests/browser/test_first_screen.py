@@ -35,6 +35,7 @@ def test_stock_keras_logs_answer_with_no_click_and_every_pane_follows_the_steps(
     expect(tab.selected_name).to_have_text(FILTER_GRADIENT)
     expect(tab.inputs).to_have_text([re.compile(end) for end in ("pool/MaxPool2d", "ShapeN:1", "ReluGrad")])
     expect(tab.inputs.last).to_be_in_viewport(ratio=1)
+    # The recipe profiles batches 1 to 20, and the first traces the model.
     expect(tab.summary.get_by_role("button", name="19 steps")).to_be_visible()
     tab.summary.get_by_role("button", name="1 warm-up left out").hover()
     expect(tab.summary.get_by_role("tooltip")).to_be_visible()

@@ -46,6 +46,7 @@ def timed(tab: Tab) -> Tab:
 
 def test_focus_opens_on_the_slowest_op_with_its_inputs_readable_in_order(open_run: OpenRun) -> None:
     tab = open_run(CNN)
+    # The mean of its 19 raw events after the first step is 3,595.1 µs.
     expect(node(tab, SLOWEST)).to_contain_text("3.60 ms")
     names = ["net/pool/MaxPool2d", f"{CONV_B_GRADIENT}/ShapeN", "gradient_tape/net/conv_b/ReluGrad"]
     for drawn in (node(tab, name) for name in [*names, SLOWEST]):
@@ -79,6 +80,7 @@ def test_a_scope_opens_and_closes_where_it_is(open_run: OpenRun) -> None:
     net = node(tab, "net", "scope")
     before = corner(net)
     net.locator("[data-toggle]").click()
+    # The raw events named net/conv_a/… add up to 2,212.1 µs a step, over the 19 steps after the first.
     expect(node(tab, "net/conv_a", "scope")).to_contain_text("2.21 ms")
     assert corner(net) == pytest.approx(before, abs=1)
     net.dblclick()
@@ -137,6 +139,7 @@ def test_with_no_op_graph_the_layers_have_the_times(open_run: OpenRun) -> None:
 
 def test_captured_values_are_chips_until_all_is_shown(open_run: OpenRun) -> None:
     tab = open_run("tf2.22-captures")
+    # The recipe's two constants and two variables.
     expect(tab.graph.locator(".gn-chip text")).to_have_text(["10.1", "20.2", "variable", "variable"])
     tab.button("Show all").click()
     expect(tab.graph.locator(".gn-chip")).to_have_count(0)

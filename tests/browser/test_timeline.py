@@ -43,7 +43,7 @@ def test_the_timeline_and_the_other_panes_share_one_selection(open_run):
 def test_keys_zoom_and_pan_across_the_steps(open_run):
     tab = open_run("cnn")
     tab.button("Whole trace").click()
-    expect(tab.timeline_view).to_contain_text("Steps 0 to 19")
+    expect(tab.timeline_view).to_contain_text("Steps 0 to 19")  # The recipe records 20 steps.
     tab.canvas.hover(position={"x": 1, "y": 30})
     for _ in range(14):
         tab.page.keyboard.press("w")

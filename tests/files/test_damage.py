@@ -15,6 +15,7 @@ def test_a_half_written_event_file_keeps_its_whole_records(tmp_path):
     events = only(case, "train/*tfevents*")
     events.write_bytes(events.read_bytes()[:-7])
     report = graphtrace.load(case)
+    # The op takes the layer's input, the filter's size and the gradient of the output.
     assert len(op(report, "conv_b/Conv2D/Conv2DBackpropFilter$").inputs) == 3
     assert report.problems == []
 

@@ -9,6 +9,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 
 
 def test_what_is_in_this_event_file(cli):
+    """The counts are of the raw file's summaries by tag, and of the nodes in its largest function graph."""
     (run,) = cli("inspect", only(LOGS / "keras3.16-first-batch/train", "*tfevents*"), "--format", "json").json()["runs"]
     counts = {(item["kind"], item["tag"]): item["count"] for item in run["contents"]}
     assert counts["scalar", "epoch_loss"] == 2

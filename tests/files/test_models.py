@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import raw
 from builders import graph_def, write_run
 from google.protobuf import text_format
 from support import LOGS, copy_of, near, only, op, steady
@@ -103,7 +104,7 @@ def test_a_saved_model_joins_the_profile_above_it(tmp_path, with_frozen):
         frozen.unlink()
     found = op(graphtrace.load(case, steps="all"), "dense/MatMul$")
     assert found.graph == "serving_default"
-    assert found.host_us == near(14896.117)
+    assert found.host_us == near(raw.total_us(MODEL, "dense/BiasAdd:_FusedMatMul$"))
 
 
 @pytest.mark.parametrize("model", ["export", "frozen.pb"])
@@ -111,7 +112,7 @@ def test_any_model_pairs_with_any_profile(tmp_path, model):
     profile = shutil.copyfile(only(MODEL, "plugins/profile/*/*.xplane.pb"), tmp_path / "serving")
     found = op(graphtrace.load(profile, model=MODEL / model, steps="all"), "dense/Softmax$")
     assert found.inputs[0].endswith("BiasAdd")
-    assert found.host_us == near(3282.248)
+    assert found.host_us == near(raw.total_us(MODEL, "dense/Softmax:"))
 
 
 def test_a_missing_producer_and_a_function_that_calls_itself_are_noted(tmp_path):

@@ -4,6 +4,7 @@ import io
 import shutil
 
 import pytest
+import raw
 from builders import event, write_run, xspace
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -81,7 +82,7 @@ def test_an_eager_op_that_runs_as_a_function_on_another_thread_counts_once(tmp_p
 def test_trace_json_alone_gives_the_same_times_as_its_xplane(tmp_path):
     shutil.copy(only(LOGS / "jax0.10-mlp", "**/*.trace.json.gz"), tmp_path)
     report = graphtrace.load(tmp_path, steps="all")
-    assert report.steps.found == 5
+    assert report.steps.found == 5  # The recipe's steps.
     assert report.host.total_us == near(whole("jax0.10-mlp").host.total_us)
 
 
@@ -90,8 +91,8 @@ def test_any_part_of_a_run_is_paired_with_what_lies_beside_it(pattern):
     report = graphtrace.load(only(LOGS / "keras2.15-mid-run", pattern), steps="all")
     found = op(report, "conv_b/Conv2D/Conv2DBackpropFilter$")
     assert report.trace == "2026_12_25_05_09_13"
-    assert len(found.inputs) == 3
-    assert found.host_us == near(49939.078)
+    assert len(found.inputs) == 3  # The layer's input, the filter's size and the gradient of the output.
+    assert found.host_us == near(raw.total_us("keras2.15-mid-run", "conv_b/Conv2D/Conv2DBackpropFilter:"))
 
 
 def test_the_profile_plugins_cache_files_are_ignored(tmp_path):

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import raw
 from builders import call, event, graph_def, hlo, write_run, xspace
 from support import LOGS, near, op, whole
 from tensorboard.compat.proto.config_pb2 import RunMetadata
@@ -147,7 +148,8 @@ def test_xla_time_reaches_the_layer_and_the_waiting_wrapper_is_not_added():
     report = whole("keras3.16-xla")
     slowest = report.ops()[0]
     assert slowest.name.startswith("net/drop/")
-    assert slowest.host_us == near(48022.471)
+    # The raw HLO puts this instruction in net/drop.
+    assert slowest.host_us == near(raw.total_us("keras3.16-xla", "^bitcast_concatenate_fusion$"))
     assert report.ops("__inference") == []
     assert op(report, "^net/conv_b/convolution/ynn_fusion.10$").inputs
 
@@ -155,7 +157,8 @@ def test_xla_time_reaches_the_layer_and_the_waiting_wrapper_is_not_added():
 def test_jax_is_drawn_under_its_own_scopes():
     slowest = whole("jax0.10-mlp").ops()[0]
     assert slowest.name.startswith("transpose(jvp(layer1))/")
-    assert slowest.host_us == near(8099.859)
+    # The raw HLO puts this instruction in the gradient of layer1.
+    assert slowest.host_us == near(raw.total_us("jax0.10-mlp", "^ynn_fusion$"))
 
 
 def test_with_a_tensorflow_graph_xla_kernels_land_on_its_ops():

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import raw
 from builders import call, event, graph_def, write_run, xspace
 from support import LOGS, copy_of, near, op, whole
 from tensorboard.compat.proto.config_pb2 import RunMetadata
@@ -29,8 +30,11 @@ def executions(*runs, named=True):
 
 def test_one_name_in_two_functions():
     report = whole("tf2.22-two-functions")
+    # In each of 6 steps, the recipe calls train once and then evaluate twice.
+    times = raw.durations_us("tf2.22-two-functions", "^product:")
+    train_us, evaluate_us = sum(times[0::3]), sum(times[1::3] + times[2::3])
     products = [(each.graph, each.count, each.host_us, each.inputs) for each in report.ops("^product$")]
-    assert products == [("train", 6, near(72555.953), ["x", "x"]), ("evaluate", 12, near(406.081), ["x", "x"])]
+    assert products == [("train", 6, near(train_us), ["x", "x"]), ("evaluate", 12, near(evaluate_us), ["x", "x"])]
     with pytest.raises(graphtrace.GraphTraceError, match=r"train:product\s+evaluate:product"):
         report.explain("product")
     assert report.explain("evaluate:product").graph == "evaluate"
@@ -102,4 +106,4 @@ def test_each_of_two_profiles_finds_its_own_graph(tmp_path):
 def test_choosing_a_graph_keeps_its_rows_alone():
     report = graphtrace.load(LOGS / "tf2.22-two-functions", graph="evaluate")
     assert {each.graph for each in report.ops()} == {"evaluate"}
-    assert report.explain("product").count == 10
+    assert report.explain("product").count == 2 * 5  # The recipe calls it twice in each step after the warm-up.

@@ -3,12 +3,30 @@
 import re
 
 import pytest
+import raw
 from support import LOGS, copy_of, near, only, op, steady, whole
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.formats.protos import HloProto, XSpace
 
 FED, TWINS = "jax0.11-gpu-fed-from-host", "jax0.11-gpu-twins"
+STEPS = 6  # In the recipes of all but TWINS.
+
+# The nodes of the CUDA graph that each instruction became, in FED and in the queued run. Found by laying the order in
+# which the raw events ran beside the schedule in the raw HLO.
+FUSION_27, FUSION_26 = [0], [1]  # These two share the kernel fusion_27.
+CUSTOM_CALL_7 = [18, 19]  # A memset, and a cuBLAS kernel.
+CUSTOM_CALL_5 = [23]
+
+
+def gpu_events(case):
+    return [each for each in raw.events(case) if each.plane == "/device:GPU:0"]
+
+
+def node_events(case, nodes):
+    replayed = [each for each in gpu_events(case) if "cuda_graph_node_id" in each.stats]
+    # The upper half of a node's id is its graph's id.
+    return [each for each in replayed if each.stats["cuda_graph_node_id"] % 2**32 in nodes]
 
 
 def kernels_by_instruction(report, function):
@@ -30,31 +48,33 @@ def edited(case, folder, edit):
 
 def test_replayed_kernels_land_where_they_do_when_each_names_its_instruction():
     expected = kernels_by_instruction(whole(TWINS), "launched")
-    assert len(expected) == 74
+    launched = {each.stats["hlo_op"] for each in gpu_events(TWINS) if each.stats["hlo_module"] == "jit_launched"}
+    assert len(expected) == len(launched)
     assert kernels_by_instruction(whole(TWINS), "replayed") == expected
 
 
 @pytest.mark.parametrize(
-    ("name", "device_us"),
+    ("name", "nodes"),
     [
-        ("jvp(wide)/dot_general/custom-call.7", 1052.05),  # a memset, and a cuBLAS kernel
-        ("transpose(jvp(wide))/dot_general/custom-call.5", 1104.06),
-        ("jvp(conv)/jit(relu)/max/fusion.27", 94.36),  # These two share the kernel fusion_27.
-        ("jvp(conv)/jit(relu)/max/fusion.26", 103.07),
+        ("jvp(wide)/dot_general/custom-call.7", CUSTOM_CALL_7),
+        ("transpose(jvp(wide))/dot_general/custom-call.5", CUSTOM_CALL_5),
+        ("jvp(conv)/jit(relu)/max/fusion.27", FUSION_27),
+        ("jvp(conv)/jit(relu)/max/fusion.26", FUSION_26),
     ],
 )
-def test_a_replayed_instruction_has_the_time_of_its_nodes(name, device_us):
+def test_a_replayed_instruction_has_the_time_of_its_nodes(name, nodes):
     found = whole(FED).explain(name)
-    assert found.device_us == near(device_us)
-    assert found.count == 6
+    assert found.device_us == near(raw.sum_us(node_events(FED, nodes)))
+    assert found.count == STEPS
     assert found.match == "rewritten"
 
 
 def test_only_the_copies_are_off_the_graph_and_the_runtime_is_no_op():
     report = whole(FED)
-    assert report.device.total_us == near(9225.45)
+    assert report.device.total_us == near(raw.sum_us(gpu_events(FED)))
     assert report.host.total_us == 0
-    assert report.device.total_us - report.device.matched_us == near(1939.02)
+    copies_us = raw.sum_us(each for each in gpu_events(FED) if each.name == "MemcpyH2D")
+    assert report.device.total_us - report.device.matched_us == near(copies_us)
 
 
 def without_node_ids(space):
@@ -77,7 +97,7 @@ def test_with_no_order_to_go_by_only_a_kernel_of_one_instruction_is_placed(tmp_p
     assert report.device.total_us == whole(FED).device.total_us
     assert op(report, "/wrapped_tanh$").device_us == op(whole(FED), "/wrapped_tanh$").device_us
     shared, untimed = op(report, "^command_buffer_3/fusion_27$"), op(report, r"/custom-call\.7$")
-    assert shared.device_us == near(197.43)
+    assert shared.device_us == near(raw.sum_us(node_events(FED, FUSION_27 + FUSION_26)))
     assert untimed.status == "not_recorded"
     assert all("--xla_gpu_enable_command_buffer=" in report.explain(each.id).reason for each in (shared, untimed))
 
@@ -93,14 +113,16 @@ def test_a_library_kernel_that_ran_beside_the_others_is_not_placed_by_its_time(t
                 stream.events.append(events.pop(index))
 
     report = edited(FED, tmp_path, move_cutlass_to_another_stream)
-    assert op(report, "^command_buffer_3/.*cutlass::").count == 6
-    assert op(report, r"/fusion\.26$").device_us == near(103.07)
+    assert op(report, "^command_buffer_3/.*cutlass::").count == STEPS
+    assert op(report, r"/fusion\.26$").device_us == near(raw.sum_us(node_events(FED, FUSION_26)))
 
 
 def test_calls_that_queue_get_the_kernels_that_they_launched():
     report = steady("jax0.11-gpu-queued")
+    kernels = node_events("jax0.11-gpu-queued", CUSTOM_CALL_7)
+    step_us = [raw.sum_us(kernels[2 * step : 2 * step + 2]) for step in range(STEPS)]
     # The last three of these kernels all ran after the last call had begun.
-    assert report.explain("jvp(wide)/dot_general/custom-call.7").step_us == [near(172, 0.02)] * 6
+    assert report.explain("jvp(wide)/dot_general/custom-call.7").step_us == near(step_us)
     assert report.device.matched_us == report.device.total_us
 
 
@@ -110,7 +132,8 @@ def test_loops_and_branches():
         scope: sum(kernel.count for kernel in report.explain(op(report, f"/{scope}/dot_general/custom").id).kernels)
         for scope in ("cell", "refine", "taken")
     }
-    assert rounds == {"cell": 6 * 5, "refine": 6 * 3, "taken": 6}
+    # The recipe scans five times and refines three times.
+    assert rounds == {"cell": STEPS * 5, "refine": STEPS * 3, "taken": STEPS}
     assert {each.status for each in report.ops("/never/")} == {"not_taken"}
 
 

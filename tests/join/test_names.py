@@ -1,6 +1,7 @@
 """Kernels find their ops through calls, loops, fusions and the optimizer's rewrites."""
 
 import pytest
+import raw
 from builders import call, event, graph_def, write_run, xspace
 from support import DEMO_LOGS, near, op, whole
 
@@ -18,17 +19,17 @@ def joined(tmp_path, nodes, kernels):
 
 
 @pytest.mark.parametrize(
-    ("case", "worker", "last", "host_us"),
+    ("case", "worker", "last"),
     [
-        ("keras3.16-first-batch", "net/conv_a/convolution", "net/conv_a/Relu", 81442.442),
-        ("keras2.15-mid-run", "net/conv_a/Conv2D", "net/conv_a/Relu", 13521.441),
-        ("tf1.15-run-metadata", "hidden/MatMul", "hidden/Relu", 8724),
+        ("keras3.16-first-batch", "net/conv_a/convolution", "net/conv_a/Relu"),
+        ("keras2.15-mid-run", "net/conv_a/Conv2D", "net/conv_a/Relu"),
+        ("tf1.15-run-metadata", "hidden/MatMul", "hidden/Relu"),
     ],
 )
-def test_a_fused_kernel_is_charged_to_the_op_that_works(case, worker, last, host_us):
+def test_a_fused_kernel_is_charged_to_the_op_that_works(case, worker, last):
     report = whole(case)
     charged, fused = report.explain(worker), report.explain(last)
-    assert charged.host_us == near(host_us)
+    assert charged.host_us == near(raw.total_us(case, f"^{last}:_Fused"))
     assert charged.match == "rewritten"
     assert charged.fused == [last.replace("Relu", "BiasAdd"), last]
     assert fused.status == "fused"
@@ -60,7 +61,7 @@ def test_a_filter_gradient_that_also_sums_the_bias_gradient():
 def test_composed_unary_ops():
     found = whole("keras3.16-attention").explain("gradient_tape/net/feed_forward/up/Gelu/Exp")
     assert found.kernels[0].name.endswith("unary_ops_composition:_UnaryOpsComposition")
-    assert len(found.fused) == 1
+    assert len(found.fused) == 1  # In the raw optimized graph, its op_names are Neg and Exp.
 
 
 @pytest.mark.parametrize(
@@ -104,8 +105,8 @@ def test_a_guess_is_never_mixed_into_a_known_time(tmp_path):
 
 def test_one_function_called_twice():
     report = whole("tf2.22-nested-calls")
-    assert op(report, "^heavy/StatefulPartitionedCall/square$").host_us == near(82246.8)
-    assert op(report, "^light/StatefulPartitionedCall/square$").host_us == near(31306.918)
+    for name in "heavy/StatefulPartitionedCall/square", "light/StatefulPartitionedCall/square":
+        assert op(report, f"^{name}$").host_us == near(raw.total_us("tf2.22-nested-calls", f"^{name}:"))
     assert op(report, "^sum_heavy$").inputs[0] == "heavy/StatefulPartitionedCall/Identity"
     assert op(report, "^light/.*/square/ReadVariableOp$").inputs == ["b"]
 
@@ -114,8 +115,8 @@ def test_an_op_in_a_branch_in_a_loop():
     found = op(whole("tf2.22-control-flow"), "/every_third$")
     assert found.name == "while/body/while/cond/then/while/cond/every_third"
     assert found.type == "MatMul"
-    assert found.count == 18
-    assert found.host_us == near(30458.767)
+    assert found.count == 3 * 6  # The recipe takes this branch in 3 of 9 rounds, in each of 6 steps.
+    assert found.host_us == near(raw.total_us("tf2.22-control-flow", "/every_third:"))
     assert found.match == "exact"
     assert found.inputs[0] == "while/body/while_placeholder_1"
 

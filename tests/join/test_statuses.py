@@ -55,6 +55,7 @@ def test_the_untaken_side_of_a_tensorflow_1_cond(tmp_path):
 
 def test_captured_values():
     report = whole("tf2.22-captures")
+    # The recipe's two constants.
     assert report.explain("a-div-b/x").attrs["value"] == "10.1"
     assert report.explain("a-div-b/y").attrs["value"] == "20.2"
     read = report.explain("div-add-c/ReadVariableOp/resource").variable
@@ -84,6 +85,6 @@ def test_a_log_of_capture_format_1_opens_whole():
     assert [report.explain(name).captured_as for name in "abcd"] == list("abcd")
     source = report.explain("product").source
     assert source.file.rpartition("/")[2] == "capture_cases.py"
-    assert source.line == 14
+    assert source.line == 14  # As the raw event file has it: the recipe's line when the log was recorded.
     assert source.library is False
     assert report.notes == []

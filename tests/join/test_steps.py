@@ -1,4 +1,7 @@
+import statistics
+
 import pytest
+import raw
 from builders import call, event, write_run, xspace
 from support import near, op, steady, whole
 
@@ -25,14 +28,21 @@ def run_of(tmp_path, calls, markers=()):
     ],
 )
 def test_steps_are_found_whatever_marks_them(case, found):
+    """The numbers of steps that the recipes profile. The eager one marks none and calls no function."""
     assert steady(case).steps.found == found
 
 
 def test_a_step_owns_the_work_that_runs_after_its_marker():
     report = steady("jax0.10-async")
-    assert report.steps.found == 8
-    assert report.steps.median_us == near(44000, 0.1)
-    assert report.host.total_us / report.steps.used == near(355325 / 8, 0.05)
+    assert report.steps.found == 8  # The recipe's steps.
+    # XLA gives the kernels of each call one run id.
+    runs = {}
+    for each in raw.events("jax0.10-async"):
+        if "hlo_op" in each.stats:
+            runs.setdefault(each.stats["run_id"], []).append(each)
+    lengths_us = [(run[-1].end_ps - run[0].start_ps) / raw.PS_PER_US for run in runs.values()]
+    assert report.steps.median_us == near(statistics.median(lengths_us), 0.05)
+    assert report.host.total_us / report.steps.used == near(raw.op_us("jax0.10-async") / 8, 0.05)
     assert {each.count for each in report.with_steps(3).ops() if each.status == "ran"} == {1}
 
 
@@ -41,7 +51,7 @@ def test_chosen_steps():
     one, three = (steady("keras2.15-mid-run").with_steps(choice) for choice in (2, "1:4"))
     assert one.steps.used == 1
     assert one.explain(name).count == 1
-    assert one.explain(name).host_us == near(16908)
+    assert one.explain(name).host_us == near(raw.durations_us("keras2.15-mid-run", f"^{name}:")[2])
     found = three.explain(name)
     low, median, high = sorted(found.step_us[1:4])
     assert found.mean_us == near((low + median + high) / 3)
@@ -57,12 +67,15 @@ def test_a_choice_of_no_step_is_refused(choice):
 
 def test_warm_up_does_not_decide_the_ranking():
     report = steady("keras3.16-first-batch")
+    # The recipe profiles batches 1 to 20, and the first traces the model.
     assert report.steps.used == 19
     assert report.steps.warm_up == 1
-    assert report.steps.median_us == near(27000, 0.1)
+    markers_us = raw.durations_us("keras3.16-first-batch", "^Profiled batch$")
+    assert report.steps.median_us == near(statistics.median(markers_us[1:]), 0.05)
     slowest = report.ops()[0]
     assert slowest.name == "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter"
-    assert slowest.mean_us == near(3595, 0.05)
+    runs_us = raw.durations_us("keras3.16-first-batch", f"^{slowest.name}:")
+    assert slowest.mean_us == near(statistics.mean(runs_us[1:]))
 
 
 def test_only_leading_steps_are_warm_up(tmp_path):
@@ -103,4 +116,5 @@ def test_markers_that_each_hold_several_calls_stand(tmp_path):
 
 
 def test_a_loops_iterations_are_not_steps():
+    """The recipe takes this branch in 3 of a step's 9 rounds."""
     assert op(whole("tf2.22-control-flow").with_steps(3), "/every_third$").count == 3

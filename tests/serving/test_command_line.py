@@ -2,6 +2,7 @@ import csv
 import io
 
 import pytest
+import raw
 from builders import graph_def, write_run
 from support import DEMO_LOGS, LOGS, near, steady
 
@@ -14,10 +15,11 @@ def test_the_json_of_ops(cli):
     ).json()
     assert report["run"] == "."
     assert report["trace"] == "2026_12_25_05_09_13"
-    assert report["steps"]["found"] == 6
+    assert report["steps"]["found"] == 6  # The recipe profiles batches 5 to 10.
     assert report["steps"]["used"] == 6
-    assert report["host"]["matched_us"] == near(329060)
-    assert [row["host_us"] for row in report["ops"]] == [near(49939.078), near(40324.355)]
+    assert report["host"]["matched_us"] == near(raw.op_us(KERAS))
+    slowest_us = [raw.total_us(KERAS, f"conv_b/Conv2D/Conv2DBackprop{kind}:") for kind in ("Filter", "Input")]
+    assert [row["host_us"] for row in report["ops"]] == near(slowest_us)
     assert set(report["ops"][0]) >= {
         *("id", "name", "type", "match", "graph", "inputs", "control_inputs", "status", "fused_into"),
         *("count", "host_us", "device_us", "mean_us", "median_us"),
@@ -36,6 +38,7 @@ def test_a_filter_lists_start_time_type_and_output_size(cli):
     lines = cli("ops", TF1, "--filter", "loss.*", "--sort", "start").out.splitlines()
     header = next(line for line in lines if "mean/step" in line).split()
     assert {"start", "type", "output"} <= set(header)
+    # One float32 for each of the recipe's 256 rows.
     assert "1.02 kB" in next(line for line in lines if line.endswith(" loss/logistic_loss/mul"))
     assert "unused" in next(line for line in lines if line.endswith(" loss/Gather"))
 
