@@ -40,7 +40,7 @@ def anonymize(folder: Path) -> None:
             continue
         if "tfevents" in file.name:
             data = b"".join(records.frame(_shorten(payload, prefixes)) for payload in _payloads(data))
-        else:
+        elif file.name.endswith(".xplane.pb"):
             data = _shorten(_rename_host(data, host.encode()), prefixes)
         if leak := _machine_paths().search(data):
             raise SystemExit(f"{file} still holds a path of this machine: {leak.group()!r}")

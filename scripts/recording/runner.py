@@ -1,7 +1,6 @@
 """Records each case in a process of its own, since TensorFlow's devices and name counters are global."""
 
 import argparse
-import importlib
 import os
 import shutil
 import subprocess
@@ -10,7 +9,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from .anonymize import anonymize
+from .anonymize import ROOT, anonymize
 
 
 def main(description: str, recipes: Mapping[str, str], default_out: Path) -> None:
@@ -18,18 +17,14 @@ def main(description: str, recipes: Mapping[str, str], default_out: Path) -> Non
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"default: all of {', '.join(recipes)}")
     parser.add_argument("--out", type=Path, default=default_out)
-    parser.add_argument("--record-into", help=argparse.SUPPRESS)
+    parser.add_argument("--python", type=Path, default=sys.executable, help="the path of the Python that runs recipes")
     args = parser.parse_args()
     if unknown := set(args.cases) - set(recipes):
         parser.error(f"unknown case: {', '.join(sorted(unknown))}")
-    if args.record_into:
-        module, function = recipes[args.cases[0]].split(".")
-        getattr(importlib.import_module(f".{module}", __package__), function)(args.record_into)
-        return
     for case in args.cases or recipes:
         with tempfile.TemporaryDirectory() as scratch:
-            command = [sys.executable, sys.argv[0], case, "--record-into", scratch]
-            subprocess.run(command, check=True, env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ})
+            command = [args.python.absolute(), "-m", __package__, recipes[case], scratch]
+            subprocess.run(command, check=True, cwd=ROOT / "scripts", env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ})
             anonymize(Path(scratch))
             shutil.rmtree(args.out / case, ignore_errors=True)
             shutil.copytree(scratch, args.out / case)
