@@ -1,6 +1,10 @@
-"""JAX on a GPU, where XLA replays most kernels as CUDA graphs and calls return before their work has run."""
+"""JAX. All but the cpu_ recipes need a GPU.
+
+There, XLA replays most kernels as CUDA graphs, and calls return before their work has run.
+"""
 
 import os
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -9,12 +13,28 @@ import numpy as np
 from tb_plugin_graphtrace import capture
 
 STEPS = 6
+Params = list[jax.Array]
 
 
 def _trace(out):
     options = jax.profiler.ProfileOptions()
     options.python_tracer_level = 0
     return jax.profiler.trace(out, profiler_options=options)
+
+
+def _record_marked_steps(
+    out: str, step: Callable[..., Params], params: Params, batch: jax.typing.ArrayLike, steps: int
+) -> None:
+    """Compiles first, and then waits for the result of each step."""
+    params = jax.block_until_ready(step(params, batch))
+    with _trace(out):
+        for number in range(steps):
+            with jax.profiler.StepTraceAnnotation("train", step_num=number):
+                params = jax.block_until_ready(step(params, batch))
+
+
+def _descend(params: Params, gradients: Params) -> Params:
+    return [each - 0.1 * gradient for each, gradient in zip(params, gradients, strict=True)]
 
 
 def _weights(*shapes):
@@ -35,7 +55,7 @@ def _loss(params, images):
 def train_step(params, images):
     gradients = jax.grad(_loss)(params, images)
     with jax.named_scope("sgd"):
-        return [each - 0.1 * gradient for each, gradient in zip(params, gradients, strict=True)]
+        return _descend(params, gradients)
 
 
 def _model():
@@ -45,11 +65,7 @@ def _model():
 def fed_from_host(out):
     """Each marked step copies its batch to the GPU, and waits for its result."""
     params, images = _model()
-    params = jax.block_until_ready(train_step(params, images))
-    with _trace(out):
-        for step in range(STEPS):
-            with jax.profiler.StepTraceAnnotation("train", step_num=step):
-                params = jax.block_until_ready(train_step(params, images))
+    _record_marked_steps(out, train_step, params, images, STEPS)
 
 
 def queued(out):
@@ -140,3 +156,38 @@ def keras_callback(out):
     rng = np.random.default_rng(0)
     inputs, targets = rng.random((640, 64, 64, 8), dtype="float32"), rng.random((640, 4), dtype="float32")
     model.fit(inputs, targets, batch_size=64, callbacks=[capture.GraphTraceCallback(out, steps=(3, 8))], verbose=0)
+
+
+def cpu_mlp(out: str) -> None:
+    """Three layers in scopes of their own. The only graph is the HLO inside the profile."""
+
+    def loss(params: Params, x: jax.Array) -> jax.Array:
+        for number, weights in enumerate(params):
+            with jax.named_scope(f"layer{number}"):
+                x = jnp.tanh(x @ weights)
+        return jnp.mean(x**2)
+
+    @jax.jit
+    def train_step(params: Params, x: jax.Array) -> Params:
+        return _descend(params, jax.grad(loss)(params, x))
+
+    *params, x = _weights((256, 1024), (1024, 128), (128, 8), (256, 256))
+    _record_marked_steps(out, train_step, params, x, steps=5)
+
+
+def cpu_async(out: str) -> None:
+    """Like most loops, it does not wait for each step, so a marker closes long before its step's work has run."""
+
+    @jax.jit
+    def step(w: jax.Array) -> jax.Array:
+        for _ in range(4):
+            w = jnp.tanh(w @ w)
+        return w
+
+    w = jnp.ones((700, 700)) / 700
+    step(w).block_until_ready()
+    with jax.profiler.trace(out):  # With the Python tracer, as by default.
+        for number in range(8):
+            with jax.profiler.StepTraceAnnotation("train", step_num=number):
+                w = step(w)
+        w.block_until_ready()

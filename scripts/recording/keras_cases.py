@@ -1,10 +1,14 @@
 """Keras models, logged by the stock TensorBoard callback."""
 
+from types import ModuleType
+
 import numpy as np
 
 FROM_FIRST_BATCH = (1, 4)  # Keras 3 logs an op graph only when profiling starts at batch 1.
 MID_RUN = (3, 7)
 BATCH = 16
+CNN_FIRST_EPOCH = (1, 20)
+CNN_MID_RUN = (5, 10)
 
 
 def _fit(keras, model, out, profile_batch):
@@ -79,3 +83,66 @@ def tf_keras_nested(out):
     import tf_keras
 
     _fit(tf_keras, _nested_model(tf_keras), out, MID_RUN)
+
+
+def _fit_cnn(keras: ModuleType, out: str, profile_batch: tuple[int, int], **compile_options: bool) -> None:
+    """Two epochs of 20 batches, each followed by validation."""
+    import tensorflow as tf
+
+    rng = np.random.default_rng(0)
+    pixels, labels = rng.random((640, 28, 28, 1), dtype="float32"), rng.integers(0, 10, 640)
+    data = tf.data.Dataset.from_tensor_slices((pixels, labels)).batch(32).prefetch(2)
+    layers = keras.layers
+    stack = [
+        keras.Input((28, 28, 1)),
+        layers.Conv2D(16, 3, activation="relu", name="conv_a"),
+        layers.BatchNormalization(name="norm"),
+        layers.MaxPooling2D(name="pool"),
+        layers.Conv2D(32, 3, activation="relu", name="conv_b"),
+        layers.Flatten(name="flat"),
+        layers.Dropout(0.2, name="drop"),
+        layers.Dense(64, activation="relu", name="hidden"),
+        layers.Dense(10, name="logits"),
+    ]
+    model = keras.Sequential(stack, name="net")
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile("adam", loss, metrics=["accuracy"], **compile_options)
+    callback = keras.callbacks.TensorBoard(out, profile_batch=profile_batch)
+    model.fit(data, validation_data=data.take(2), epochs=2, callbacks=[callback], verbose=0)
+
+
+def cnn_first_batch(out: str) -> None:
+    import keras
+
+    _fit_cnn(keras, out, CNN_FIRST_EPOCH)
+
+
+def cnn_mid_run(out: str) -> None:
+    import keras
+
+    _fit_cnn(keras, out, CNN_MID_RUN)
+
+
+def cnn_xla(out: str) -> None:
+    import keras
+
+    _fit_cnn(keras, out, CNN_MID_RUN, jit_compile=True)
+
+
+def tf_keras_cnn_mid_run(out: str) -> None:
+    import tf_keras
+
+    _fit_cnn(tf_keras, out, CNN_MID_RUN)
+
+
+def tf_keras_resnet50(out: str) -> None:
+    """A large graph, on images so small that it is quick to train."""
+    import tensorflow as tf
+    import tf_keras
+
+    rng = np.random.default_rng(0)
+    batch = rng.random((2, 32, 32, 3), dtype="float32"), rng.integers(0, 10, 2)
+    data = tf.data.Dataset.from_tensors(batch).repeat(13)
+    model = tf_keras.applications.ResNet50(weights=None, input_shape=(32, 32, 3), classes=10)
+    model.compile("adam", "sparse_categorical_crossentropy")
+    model.fit(data, callbacks=[tf_keras.callbacks.TensorBoard(out, profile_batch=(3, 12))], verbose=0)
