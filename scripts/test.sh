@@ -12,7 +12,8 @@ environment oldest "$(python_310)"
 install_chromium
 export PATH="$ENVS/current/bin:$PATH"
 
-step "Frontend: lint, types, tests, and that the committed bundle is fresh"
+step "Frontend: lint, types, tests, and that its generated types and the committed bundle are fresh"
+python scripts/make_wire.py --check
 (cd frontend && npm ci --no-audit --no-fund && npm run lint && npm run typecheck && npm test && node build.mjs --check)
 
 step "Python: lint, types and imports"

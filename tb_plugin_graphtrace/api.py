@@ -1,22 +1,24 @@
 """The Python API. The command line prints what these functions return."""
 
-import dataclasses
 import os
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from . import results
-from .analysis.derived import stats_of
-from .logdir.opening import open_logdir, open_report
+from .answers.findings import findings
+from .answers.study import Study
+from .logdir.opening import open_logdir, open_study
 from .logdir.reports import Query
-from .model import report as model
+from .model.columns import ints
 from .model.messages import GraphTraceError
 from .model.units import microseconds
 from .views import answers
 from .views.details import details
-from .views.ops import chosen_rows, find_row, op_fields
+from .views.lookup import find_row
+from .views.measurements import device_totals
+from .views.ops import chosen_rows, op_results
+from .views.records import columns, record
 from .views.timeline import chosen_events, rows_of_events
-from .views.times import device_totals
 
 if TYPE_CHECKING:
     import pandas
@@ -27,16 +29,16 @@ __all__ = ["GraphTraceError", "Report", "diff", "load"]
 class Report:
     """A trace joined to its graphs, over a choice of steps. `load` makes one."""
 
-    def __init__(self, joined: model.Report, steps: str) -> None:
-        stats, timing = stats_of(joined, steps), joined.timing
-        self._joined, self._stats = joined, stats
+    def __init__(self, study: Study, steps: str) -> None:
+        joined, stats, timing = study.report, study.stats(steps), study.report.timing
+        self._study, self._joined, self._stats = study, joined, stats
         self.run: str = joined.run
         self.trace: str | None = joined.trace
         self.host_name: str | None = joined.host
         found, warm_up = (len(timing.steps), timing.steps.warm_up) if timing else (0, 0)
         self.steps = results.Steps(found, len(stats.steps), stats.median_step_us, warm_up, stats.outside_us)
         self.host, self.device = results.Totals(*stats.host), results.Totals(*stats.device)
-        self.devices = [results.Device(**each) for each in device_totals(joined, stats)]
+        self.devices = device_totals(joined, stats)
         self.notes: list[str] = [note.text for note in joined.notes]
         self.problems: list[str] = [str(problem) for problem in joined.problems]
 
@@ -47,27 +49,29 @@ class Report:
 
     def with_steps(self, steps: str | int) -> "Report":
         """The same join over other steps, without reading anything again."""
-        return Report(self._joined, str(steps))
+        return Report(self._study, str(steps))
 
     def ops(self, filter: str | None = None) -> list[results.Op]:
         """Slowest first. `filter` is a regular expression to search for in the names."""
-        rows = chosen_rows(self._joined, self._stats, filter)
-        return [results.Op(**fields) for fields in op_fields(self._joined, self._stats, rows)]
+        return list(op_results(self._study, self._stats, chosen_rows(self._joined, self._stats, filter)))
 
     def explain(self, op: str) -> results.Explanation:
         """One op, by name or id."""
-        index, rows = find_row(self._joined, op), self._joined.rows
-        found = details(self._joined, self._stats, index)
+        row, names = find_row(self._joined, op), self._joined.rows.name
+        (listed,), found = op_results(self._study, self._stats, ints([row])), details(self._study, self._stats, row)
         return results.Explanation(
-            **next(op_fields(self._joined, self._stats, [index])),
-            **{key: found[key] for key in ("reason", "attrs", "step_us", "captured_as")},
-            consumers=[rows[each].name for each in found["consumers"]],
-            fused=[rows[each].name for each in found["fused"]],
-            input_tensors=[results.Tensor(each["dtype"], each["shape"]) for each in found["inputs"] or ()],
-            outputs=[results.Tensor(**each) for each in found["outputs"]],
-            kernels=[results.Kernel(**each) for each in found["kernels"]],
-            variable=found["variable"] and results.Variable(**found["variable"]),
-            source=found["source"] and results.Source(**found["source"]),
+            **vars(listed),
+            reason=found.reason,
+            consumers=[names[each] for each in found.consumers],
+            attrs=found.attrs,
+            input_tensors=[given.tensor for given in found.inputs or ()],
+            outputs=found.outputs,
+            kernels=found.kernels,
+            fused=[names[each] for each in found.fused],
+            step_us=found.step_us,
+            variable=found.variable,
+            captured_as=found.captured_as,
+            source=found.source,
         )
 
     def events(self) -> Iterator[results.Event]:
@@ -80,7 +84,7 @@ class Report:
             track = trace.tracks[trace.track[event]]
             yield results.Event(
                 name=trace.labels[trace.label[event]].text,
-                op=self._joined.rows[row].id if row >= 0 else None,
+                op=self._joined.rows.id[row] if row >= 0 else None,
                 device=track.device,
                 track=track.name,
                 step=int(step) if step >= 0 else None,
@@ -89,31 +93,39 @@ class Report:
             )
 
     def to_dataframe(self) -> "pandas.DataFrame":
-        """The op table, one column per field of `Op`."""
+        """The op table, one column per field and measure of `Op`."""
         try:
             import pandas
         except ImportError as error:
             raise GraphTraceError("A DataFrame needs pandas. Run: pip install pandas") from error
-        return pandas.DataFrame(
-            list(map(vars, self.ops())), columns=[each.name for each in dataclasses.fields(results.Op)]
-        )
+        return pandas.DataFrame(list(map(record, self.ops())), columns=columns(results.Op))
 
     def layers(self) -> results.Layers:
-        found = answers.layers(self._joined, self._stats)
-        return results.Layers([results.Layer(**_without(each, "ops")) for each in found["layers"]], found["phases"])
+        table = answers.layers(self._study, self._stats)
+        layers = [
+            results.Layer(row.name, row.forward_us, row.backward_us, row.optimizer_us, measures=row.measures)
+            for row in table.layers
+        ]
+        return results.Layers(layers, {str(phase): time for phase, time in table.phases.items()})
 
     def critical_path(self) -> results.CriticalPath:
-        found, rows = answers.critical_path(self._joined, self._stats), self._joined.rows
+        path, ids = answers.critical_path(self._study, self._stats), self._joined.rows.id
         return results.CriticalPath(
-            **_without(found, "ops", "slack"),
-            ops=[results.Link(rows[each["op"]].id, each["name"], each["time_us"]) for each in found["ops"]],
-            slack_us={rows[row].id: slack for row, slack in zip(*found["slack"].values(), strict=True)},
+            step=path.step,
+            note=path.note,
+            step_us=path.step_us,
+            length_us=path.length_us,
+            input_wait_us=path.input_wait_us,
+            rest_us=path.rest_us,
+            ops=[results.Link(ids[link.op], link.name, link.time_us) for link in path.ops],
+            slack_us={ids[row]: slack for row, slack in zip(path.slack.op, path.slack.slack_us, strict=True)},
         )
 
     def findings(self) -> list[results.Finding]:
+        ids = self._joined.rows.id
         return [
-            results.Finding(**_without(each, "ops"), ops=[self._joined.rows[row].id for row in each["ops"]])
-            for each in answers.findings(self._joined, self._stats)
+            results.Finding(each.kind, each.text, each.evidence, [ids[row] for row in each.ops])
+            for each in findings(self._study, self._stats)
         ]
 
 
@@ -129,14 +141,11 @@ def load(
 ) -> Report:
     """Opens a logdir, a run or one file. Raises GraphTraceError if nothing in it can be read."""
     logdir, query = open_logdir(os.fspath(path)), Query(run, trace, host, graph)
-    return Report(open_report(logdir, query, None if model is None else os.fspath(model)), str(steps))
+    return Report(open_study(logdir, query, None if model is None else os.fspath(model)), str(steps))
 
 
 def diff(before: Report, after: Report) -> results.Diff:
     """What changed, the largest real change first."""
-    found = answers.comparison(before._joined, before._stats, after._joined, after._stats)
-    return results.Diff(**_without(found, "ops"), ops=[results.Change(**_without(each, "op")) for each in found["ops"]])
-
-
-def _without(fields: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if name not in names}
+    found = answers.comparison(before._study, before._stats, after._study, after._stats)
+    changes = [results.Change(row.name, row.type, row.before_us, row.after_us, row.verdict) for row in found.ops]
+    return results.Diff(found.before_step_us, found.after_step_us, found.warnings, changes)

@@ -1,9 +1,20 @@
 """What the Python API returns. The command line's JSON has the same fields. Times are microseconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from .model.report import Match, Status
+from .model.rows import Match, Status
+from .model.trace import Side
+
+
+class _WithMeasures:
+    """Each entry of `measures` is also an attribute, and in JSON, CSV and a DataFrame a field like any other."""
+
+    def __getattr__(self, name: str) -> float | None:
+        measures: dict[str, float | None] = self.__dict__.get("measures", {})
+        if name not in measures:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return measures[name]
 
 
 @dataclass(frozen=True)
@@ -18,19 +29,21 @@ class Steps:
 @dataclass(frozen=True)
 class Totals:
     total_us: float
-    matched_us: float  # on an op of a graph
-    guessed_us: float  # the part of matched_us that rests on a guess
+    matched_us: float
+    """On an op of a graph."""
+    guessed_us: float
+    """The part of matched_us that rests on a guess."""
 
 
 @dataclass(frozen=True)
 class Device:
     name: str
-    side: Literal["host", "device"]
+    side: Side
     total_us: float
 
 
 @dataclass(frozen=True)
-class Op:
+class Op(_WithMeasures):
     id: str
     name: str
     type: str
@@ -48,19 +61,26 @@ class Op:
     spread_us: float
     start_us: float | None
     output_bytes: int | None
+    measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
+    """Those that have no field above."""
 
 
 @dataclass(frozen=True)
 class Tensor:
     dtype: str | None
     shape: str | None
+    """For people: "?×13×13×16", "scalar", or a tuple's first elements."""
     bytes: int | None = None
+    dims: tuple[int | None, ...] | None = None
+    """Null if the rank is unknown, and for a tuple."""
+    elements: tuple["Tensor", ...] = ()
+    """Of a tuple."""
 
 
 @dataclass(frozen=True)
 class Kernel:
     name: str
-    side: Literal["host", "device"]
+    side: Side
     device: str
     match: Match | None
     count: int
@@ -78,6 +98,7 @@ class Source:
     file: str
     line: int
     library: bool
+    """No frame of the user's was found, so this is the library's."""
 
 
 @dataclass(frozen=True)
@@ -107,11 +128,13 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Layer:
+class Layer(_WithMeasures):
     name: str
     forward_us: float
     backward_us: float
     optimizer_us: float
+    measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
+    """The totals over its ops."""
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,26 @@
  * They follow `dark`, so a component or an effect that asks for one runs again when the theme changes.
  */
 import { signal } from "@preact/signals";
-import type { Phase, Status, Verdict } from "./data/wire";
+import type { OpMeasure } from "./data/measures";
+import type { Times } from "./data/ops";
+import type { Phase, Status, Structure, Verdict } from "./data/wire";
 
 export const dark = signal(false);
+
+/** What ops can be coloured by, with the titles. */
+export function colourings(structure: Structure, { measures }: Times, comparing: boolean): Map<string, string> {
+  const own = ["time", "device"];
+  if (structure.trace !== null) own.push("status");
+  if (comparing) own.push("change");
+  const titles = new Map(own.map((name) => [name, name]));
+  for (const { name, title, colours } of measures) if (colours) titles.set(name, title.toLowerCase());
+  return titles;
+}
+
+/** The measure that a colouring stands for, if it is not one of the tab's own. */
+export function colouringMeasure({ measures }: Times, colour: string): OpMeasure | undefined {
+  return measures.find(({ name, colours }) => colours && name === colour);
+}
 
 type Themed = readonly [light: string, dark: string];
 const themed = (pair: Themed) => pair[dark.value ? 1 : 0];
@@ -33,9 +50,9 @@ function ramp(stops: string[]): string[] {
 const LIGHT_HEAT = ramp(["#fff4d9", "#fedb8f", "#fdad54", "#ee7330", "#b8321a"]);
 const DARK_HEAT = ramp(["#51463c", "#7d5030", "#b55f22", "#ec8b2b", "#ffcd66"]);
 
-/** The heat of a time, against the greatest one shown. A square root keeps small times apart. */
-export function heatColour(us: number, greatestUs: number): string {
-  const fraction = greatestUs > 0 ? Math.min(1, Math.max(0, us / greatestUs)) : 0;
+/** The heat of a value, against the greatest one shown. A square root keeps small ones apart. */
+export function heatColour(value: number, greatest: number): string {
+  const fraction = greatest > 0 ? Math.min(1, Math.max(0, value / greatest)) : 0;
   return (dark.value ? DARK_HEAT : LIGHT_HEAT)[Math.round(Math.sqrt(fraction) * SHADES)];
 }
 

@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
-import { formatBytes, formatChange, formatDuration, formatPercent, formatTick, plural } from "./format";
+import spellings from "./data/spellings.json";
+import type { Unit } from "./data/wire";
+import { formatAmount, formatBytes, formatChange, formatDuration, formatPercent, formatTick, plural } from "./format";
 
 test.each([
-  [0, "0"],
+  [0, "0 µs"],
   [0.27, "270 ns"],
   [0.9996, "1.00 µs"],
   [9.996, "10.0 µs"],
@@ -13,6 +15,10 @@ test.each([
   [3.6e9, "3600 s"],
 ])("%f µs reads as %s", (us, text) => {
   expect(formatDuration(us)).toBe(text);
+});
+
+test.each(spellings as [Unit | "percent", number, string][])("as in Python, %s %f reads as %s", (unit, value, text) => {
+  expect(unit === "percent" ? formatPercent(value) : formatAmount(value, unit)).toBe(text);
 });
 
 test("rounding never turns a part into all or nothing", () => {

@@ -1,22 +1,29 @@
-/** Every number on screen gets its unit here. */
+/** Every number on screen gets its unit here. Python's units.py spells them alike, and a test holds the two together. */
+import { SCALES, type Tensor, type Unit } from "./data/wire";
 
-/** Three significant digits, with the trailing zeros that keep a column of numbers even. */
-function threeDigits(value: number): string {
-  const size = Math.abs(value);
-  return value.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
+/** A half goes up. `toFixed` alone would go by the binary value just above or below it. */
+const rounded = (value: number, decimals: number) => Math.floor(value * 10 ** decimals + 0.5) / 10 ** decimals;
+
+function decimalsForThreeDigits(size: number): number {
+  if (size >= 99.95) return 0;
+  return size >= 9.995 ? 1 : 2;
 }
 
-function withUnit(value: number, units: string[]): string {
-  let unit = 0;
-  let scaled = value;
-  for (; Math.abs(scaled) >= 999.5 && unit < units.length - 1; unit++) scaled /= 1000;
-  return `${threeDigits(scaled)} ${units[unit]}`;
+/** Three significant digits, or a whole number of the smallest unit. */
+export function formatAmount(value: number, unit: Unit): string {
+  const { names, base } = SCALES[unit];
+  if (names.length === 0) return formatCount(rounded(value, 1));
+  if (value === 0) return `0 ${names[base]}`;
+  let size = Math.abs(value) * 1000 ** base;
+  let position = 0;
+  for (; size >= 999.5 && position < names.length - 1; position++) size /= 1000;
+  const decimals = position === 0 ? 0 : decimalsForThreeDigits(size);
+  return `${value < 0 ? "-" : ""}${rounded(size, decimals).toFixed(decimals)} ${names[position]}`;
 }
 
 /** "3.60 ms", from microseconds. */
 export function formatDuration(us: number): string {
-  if (us === 0) return "0";
-  return Math.abs(us) < 0.9995 ? `${Math.round(us * 1000)} ns` : withUnit(us, ["µs", "ms", "s"]);
+  return formatAmount(us, "us");
 }
 
 /** "+3.60 ms" or "−3.60 ms". */
@@ -39,7 +46,7 @@ export function formatPercent(fraction: number): string {
   if (fraction > 0 && fraction < 0.001) return "<0.1%";
   if (Math.abs(fraction - 1) < 1e-9) return "100%";
   if (fraction > 0.999 && fraction < 1) return "99.9%";
-  return `${(fraction * 100).toFixed(1)}%`;
+  return `${rounded(fraction * 100, 1).toFixed(1)}%`;
 }
 
 const grouped = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
@@ -56,10 +63,15 @@ export function plural(count: number, noun: string): string {
 
 /** "193 MB". */
 export function formatBytes(bytes: number): string {
-  return bytes < 1000 ? `${bytes} B` : withUnit(bytes, ["B", "kB", "MB", "GB", "TB"]);
+  return formatAmount(bytes, "bytes");
 }
 
 /** "f32 ?×13×13×16", or as much of it as the logs have. */
-export function formatTensor(tensor: { dtype: string | null; shape: string | null }): string {
-  return [tensor.dtype, tensor.shape].filter(Boolean).join(" ");
+export function formatTensor(tensor: Tensor | undefined): string {
+  return [tensor?.dtype, tensor?.shape].filter(Boolean).join(" ");
+}
+
+/** For an edge, which has no room for a tuple's elements. */
+export function formatTensorBriefly(tensor: Tensor | undefined): string {
+  return tensor?.elements.length ? `${tensor.dtype} of ${tensor.elements.length}` : formatTensor(tensor);
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from .backend import name_for
-from .recording import Recording, Steps, Window
+from .recording import Recording, StepRange, Window
 
 
 def _ignore(*args: Any, **kwargs: Any) -> None:
@@ -30,7 +30,7 @@ class GraphTraceCallback:
     on_train_batch_end = staticmethod(_ignore)  # Called in every step, and faster here than through __getattr__.
     _unfinished: ClassVar[list["GraphTraceCallback"]] = []
 
-    def __init__(self, logdir: str | os.PathLike[str], steps: Steps = (10, 20)) -> None:
+    def __init__(self, logdir: str | os.PathLike[str], steps: StepRange = (10, 20)) -> None:
         self.logdir = os.fspath(logdir)
         self.steps = Window.parse(steps)
         self.model: Any = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from .backend import name_for
-from .recording import Recording, Steps, Window
+from .recording import Recording, StepRange, Window
 
 DEFAULT_STEPS = 50
 
@@ -37,7 +37,9 @@ class Trace:
 
 
 @contextmanager
-def trace(logdir: str | os.PathLike[str], steps: Steps | None = None, *, backend: str | None = None) -> Iterator[Trace]:
+def trace(
+    logdir: str | os.PathLike[str], steps: StepRange | None = None, *, backend: str | None = None
+) -> Iterator[Trace]:
     """Records the functions that run in the block, and their profile.
 
     Args:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from . import backend, logs
 from .problems import Problems
 
-Steps = int | Sequence[int]
+StepRange = int | Sequence[int]
 
 # Functions are optimized in the first steps. Watching for that costs a little in each step, so it stops after these.
 STEPS_THAT_COMPILE = 10
@@ -23,7 +23,7 @@ class Window(NamedTuple):
     last: int
 
     @classmethod
-    def parse(cls, steps: Steps) -> "Window":
+    def parse(cls, steps: StepRange) -> "Window":
         try:
             window = cls(*map(operator.index, steps if isinstance(steps, Sequence) else (1, steps)))
             if 1 <= window.first <= window.last:

@@ -20,13 +20,13 @@ OWN_FOLDER = os.path.dirname(__file__).replace(os.sep, "/") + "/"
 STANDARD_LIBRARY = sysconfig.get_path("stdlib").replace(os.sep, "/") + "/"
 
 
-class Source(NamedTuple):
+class ChosenFrame(NamedTuple):
     file: str
     line: int
     is_library: bool
 
 
-def source_of(stack: Iterable[Any] | None) -> Source | None:
+def source_of(stack: Iterable[Any] | None) -> ChosenFrame | None:
     """The innermost frame of the user's inside the traced function, else the most telling frame of a library."""
     frames = iter(stack or ())
     # The frames before tracing starts are those of the call, such as model.fit, and are alike for every op.
@@ -40,7 +40,7 @@ def source_of(stack: Iterable[Any] | None) -> Source | None:
     if best is None:
         return None
     is_library = not is_user_file(best.filename)
-    return Source(_within_package(best.filename) if is_library else best.filename, best.lineno, is_library)
+    return ChosenFrame(_within_package(best.filename) if is_library else best.filename, best.lineno, is_library)
 
 
 def is_user_file(file: str) -> bool:

@@ -1,6 +1,5 @@
 """The `graphtrace` command."""
 
-import gc
 import importlib
 import io
 import os
@@ -19,8 +18,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if argv is None:
-        gc.disable()  # A command makes a great many objects, no cycles to speak of, and then ends.
     module, function = arguments.command
     try:
         status: int = getattr(importlib.import_module(f".{module}", __name__), function)(arguments)

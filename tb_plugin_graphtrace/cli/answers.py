@@ -3,14 +3,16 @@
 import dataclasses
 from argparse import Namespace
 from collections.abc import Sequence
-from typing import Any
 
 from .. import api, results
 from ..model.messages import GraphTraceError
 from ..model.units import duration_text, share_text
-from .ops import TABLE_ROWS
-from .output import note, print_csv, print_json, print_table, say
+from .data import print_csv, print_json
+from .ops import TABLE_ROWS, measure_cell
+from .output import note, print_table, say
 from .session import Opened, open_path, say_summary
+
+_LISTED_OPS = 3
 
 
 def _open_timed(arguments: Namespace) -> Opened:
@@ -20,11 +22,11 @@ def _open_timed(arguments: Namespace) -> Opened:
     return opened
 
 
-def _printed_as_data(arguments: Namespace, whole: object, kind: Any, rows: Sequence[object]) -> bool:
+def _printed_as_data(arguments: Namespace, whole: object, kind: type, rows: Sequence[object]) -> bool:
     if arguments.format == "json":
         print_json(whole)
     elif arguments.format == "csv":
-        print_csv([field.name for field in dataclasses.fields(kind)], map(vars, rows))
+        print_csv(kind, rows)
     return bool(arguments.format != "table")
 
 
@@ -32,18 +34,19 @@ def layers(arguments: Namespace) -> int:
     opened = _open_timed(arguments)
     found = opened.report.layers()
     if not _printed_as_data(arguments, found, results.Layer, found.layers):
-        say_summary(opened, arguments.steps)
+        say_summary(opened)
         total = sum(found.phases.values())
         phases = [(phase, duration_text(time), share_text(time, total)) for phase, time in found.phases.items()]
         print_table(("phase", "mean/step", "share"), phases)
         say()
-        rows = []
+        rows, measures = [], [measure for measure in opened.table_measures() if measure.total is not None]
         for layer in found.layers:
             times = layer.forward_us, layer.backward_us, layer.optimizer_us
-            rows.append(
-                (*(duration_text(time) if time else "-" for time in times), share_text(sum(times), total), layer.name)
-            )
-        print_table(("forward", "backward", "optimizer", "share", "layer"), rows)
+            cells = [duration_text(time) if time else "-" for time in times]
+            totals = [measure_cell(layer, measure) for measure in measures]
+            rows.append((*cells, share_text(sum(times), total), *totals, layer.name))
+        titles = [measure.title.lower() for measure in measures]
+        print_table(("forward", "backward", "optimizer", "share", *titles, "layer"), rows)
     return 0
 
 
@@ -55,7 +58,7 @@ def critical_path(arguments: Namespace) -> int:
     if path.note:
         note(f"note: {path.note}")
     if not _printed_as_data(arguments, path, results.Link, path.ops):
-        say_summary(opened, arguments.steps)
+        say_summary(opened)
         parts = {"on this chain": path.length_us, "waiting for input": path.input_wait_us, "the rest": path.rest_us}
         split = ", ".join(
             f"{duration_text(time)} {name} ({share_text(time, path.step_us)})" for name, time in parts.items()
@@ -70,16 +73,19 @@ def findings(arguments: Namespace) -> int:
     opened = _open_timed(arguments)
     found = opened.report.findings()
     if not _printed_as_data(arguments, {"findings": found}, results.Finding, found):
-        say_summary(opened, arguments.steps)
+        say_summary(opened)
         for finding in found:
-            more = f", and {len(finding.ops) - 3:,} more" * (len(finding.ops) > 3)
-            say(
-                f"{finding.text}\n  {finding.evidence}"
-                + f"\n  Ops: {', '.join(finding.ops[:3])}{more}" * bool(finding.ops)
-            )
+            say(f"{finding.text}\n  {finding.evidence}")
+            if finding.ops:
+                more = len(finding.ops) - _LISTED_OPS
+                say(f"  Ops: {', '.join(finding.ops[:_LISTED_OPS])}" + (f", and {more:,} more" if more > 0 else ""))
         if not found:
             say("Nothing stands out.")
     return 0
+
+
+def _change_text(us: float) -> str:
+    return f"+{duration_text(us)}" if us > 0 else duration_text(us)
 
 
 def diff(arguments: Namespace) -> int:
@@ -100,7 +106,7 @@ def diff(arguments: Namespace) -> int:
         rows = [
             (
                 *map(duration_text, (op.before_us, op.after_us)),
-                "+" * (op.after_us > op.before_us) + duration_text(op.after_us - op.before_us),
+                _change_text(op.after_us - op.before_us),
                 op.verdict,
                 op.name,
             )

@@ -3,7 +3,6 @@
 import argparse
 import math
 
-SORT_KEYS = ("time", "median", "spread", "count", "start", "name", "type", "status")
 _PATH_HELP = "a logdir, a run, or one file: an event file, a profile, a timeline or a model"
 
 
@@ -49,7 +48,8 @@ def make_parser() -> argparse.ArgumentParser:
     top = "show the first N rows; JSON and CSV otherwise hold all"
     ops = command("ops", "ops", "the op table")
     ops.add_argument("--filter", metavar="REGEX", help="only the ops whose name contains a match")
-    ops.add_argument("--sort", choices=SORT_KEYS, default="time")
+    keys = "time (default), median, spread, count, start, name, type, status, or a measure such as output_bytes"
+    ops.add_argument("--sort", metavar="KEY", default="time", help=keys)
     ops.add_argument("--top", metavar="N", type=_positive, help=top)
     explain = command("explain", "explain", "one op: its inputs, consumers, attributes, times, and why it has none")
     explain.add_argument("op", metavar="OP", help="its name or id")

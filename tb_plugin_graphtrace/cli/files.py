@@ -1,19 +1,19 @@
 """`graphtrace inspect` and `graphtrace doctor`."""
 
-import dataclasses
 from argparse import Namespace
-from typing import Any
+from collections.abc import Sequence
 
 from ..logdir.doctor import Diagnosis, add_marker, diagnose, needs_marker
-from ..logdir.inventory import inventory, tag_values
 from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir
 from ..logdir.reports import nothing_to_show
 from ..logdir.runs import Run
+from ..model.messages import Problem
 from ..model.units import bytes_text, counted
-from .output import indented, note, print_csv, print_json, print_table, say
-
-_CONTENT_COLUMNS = ("run", "kind", "tag", "count", "first_step", "last_step", "bytes")
+from ..views.inventory import Inventory, ListedTag, TagValue, inventory, tag_values
+from ..views.records import columns, record
+from .data import print_csv, print_json, print_records
+from .output import indented, note, print_table, say
 
 
 def _runs(logdir: Logdir, arguments: Namespace) -> list[Run]:
@@ -22,67 +22,77 @@ def _runs(logdir: Logdir, arguments: Namespace) -> list[Run]:
 
 def inspect(arguments: Namespace) -> int:
     logdir = open_logdir(arguments.path)
-    problems = list(logdir.problems)
-    if arguments.tag is not None:
-        key, found = "values", tag_values(logdir, _runs(logdir, arguments), arguments.tag, problems)
+    if arguments.tag is None:
+        _inspect_runs(logdir, arguments)
     else:
-        key, found = "runs", [inventory(logdir, run, problems) for run in _runs(logdir, arguments)]
-        readable = (
-            run["contents"] or run["graphs"] or any(trace["readable"] for trace in run["traces"]) for run in found
-        )
-        if not found or (problems and not any(readable)):
-            raise nothing_to_show(logdir, list(dict.fromkeys(problems)))
-    problems = list(dict.fromkeys(problems))
-    for problem in problems:
-        note(f"warning: {problem}")
-    if arguments.format == "json":
-        print_json({key: found, "problems": problems})
-    elif key == "values" and arguments.format == "csv":
-        print_csv(("run", "step", "wall_time", "value"), found)
-    elif key == "values":
-        values = [f"{each['value']:.7g}" if isinstance(each["value"], float) else each["value"] for each in found]
-        print_table(
-            ("run", "step", "value"),
-            [(each["run"], each["step"], value) for each, value in zip(found, values, strict=True)],
-        )
-    elif arguments.format == "csv":
-        print_csv(_CONTENT_COLUMNS, ({"run": run["name"], **item} for run in found for item in run["contents"]))
-    else:
-        for run in found:
-            _describe(run)
+        _inspect_tag(logdir, arguments)
     return 0
 
 
-def _describe(run: dict[str, Any]) -> None:
-    def table(header: tuple[str, ...], rows: list[tuple[object, ...]]) -> None:
-        if rows:
-            print_table(header, rows, indent=2)
-            say()
+def _warn_of(problems: list[Problem]) -> list[Problem]:
+    problems = list(dict.fromkeys(problems))
+    for problem in problems:
+        note(f"warning: {problem}")
+    return problems
 
-    say(f"Run {run['name']}")
-    table(("file", "kind", "size"), [(each["path"], each["kind"], bytes_text(each["bytes"])) for each in run["files"]])
-    contents: list[tuple[object, ...]] = [
-        (
-            each["kind"],
-            each["tag"],
-            each["count"],
-            f"{each['first_step']} to {each['last_step']}",
-            bytes_text(each["bytes"]),
-        )
-        for each in run["contents"]
+
+def _inspect_tag(logdir: Logdir, arguments: Namespace) -> None:
+    problems = list(logdir.problems)
+    values = tag_values(logdir, _runs(logdir, arguments), arguments.tag, problems)
+    problems = _warn_of(problems)
+    if arguments.format == "json":
+        print_json({"values": values, "problems": problems})
+    elif arguments.format == "csv":
+        print_csv(TagValue, values)
+    else:
+        rows = [
+            (each.run, each.step, each.value if isinstance(each.value, str) else f"{each.value:.7g}") for each in values
+        ]
+        print_table(("run", "step", "value"), rows)
+
+
+def _inspect_runs(logdir: Logdir, arguments: Namespace) -> None:
+    problems = list(logdir.problems)
+    runs = [inventory(logdir, run, problems) for run in _runs(logdir, arguments)]
+    readable = (run.contents or run.graphs or any(trace.readable for trace in run.traces) for run in runs)
+    if not runs or (problems and not any(readable)):
+        raise nothing_to_show(logdir, list(dict.fromkeys(problems)))
+    problems = _warn_of(problems)
+    if arguments.format == "json":
+        print_json({"runs": runs, "problems": problems})
+    elif arguments.format == "csv":
+        records = (record(item) | {"run": run.name} for run in runs for item in run.contents)
+        print_records(["run", *columns(ListedTag)], records)
+    else:
+        for run in runs:
+            _describe(run)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    if rows:
+        print_table(header, rows, indent=2)
+        say()
+
+
+def _describe(run: Inventory) -> None:
+    say(f"Run {run.name}")
+    _table(("file", "kind", "size"), [(each.path, each.kind, bytes_text(each.bytes)) for each in run.files])
+    contents = [
+        (each.kind, each.tag, each.count, f"{each.first_step} to {each.last_step}", bytes_text(each.bytes))
+        for each in run.contents
     ]
-    table(("kind", "tag", "count", "steps", "size"), contents)
-    graphs: list[tuple[object, ...]] = [
-        (each["name"], each["ops"], each["origin"]) for each in run["graphs"] if not each["helper"]
-    ]
-    if helpers := [each for each in run["graphs"] if each["helper"]]:
-        graphs.append((f"({counted(len(helpers), 'small helper graph')})", sum(each["ops"] for each in helpers), ""))
-    table(("graph", "ops", "logged as"), graphs)
-    for trace in run["traces"]:
-        say(f"  Trace {trace['name']} ({trace['kind']}): {', '.join(trace['files'])}")
-        for pair in trace["paired"]:
-            say(f"    paired with {pair['graph']}: {pair['why']}")
-        say("" if trace["paired"] else "    paired with no op graph\n" if trace["readable"] else "    unreadable\n")
+    _table(("kind", "tag", "count", "steps", "size"), contents)
+    graphs = [(each.name, each.ops, each.origin) for each in run.graphs if not each.helper]
+    if helpers := [each for each in run.graphs if each.helper]:
+        graphs.append((f"({counted(len(helpers), 'small helper graph')})", sum(each.ops for each in helpers), ""))
+    _table(("graph", "ops", "logged as"), graphs)
+    for trace in run.traces:
+        say(f"  Trace {trace.name} ({trace.kind}): {', '.join(trace.files)}")
+        for pair in trace.paired:
+            say(f"    paired with {pair.graph}: {pair.why}")
+        if not trace.paired:
+            say("    paired with no op graph" if trace.readable else "    unreadable")
+        say()
 
 
 def doctor(arguments: Namespace) -> int:
@@ -96,7 +106,7 @@ def doctor(arguments: Namespace) -> int:
     if arguments.format == "json":
         print_json({"diagnoses": found, "added": added})
     elif arguments.format == "csv":
-        print_csv([field.name for field in dataclasses.fields(Diagnosis)], map(vars, found))
+        print_csv(Diagnosis, found)
     else:
         for each in found:
             lines = [

@@ -1,75 +1,65 @@
 """`graphtrace ops`."""
 
-import dataclasses
-import math
+import functools
 from argparse import Namespace
 from collections.abc import Callable
-from typing import Any
 
-from ..model.units import bytes_text, duration_text, share_text
-from ..results import Op
-from .output import note, print_csv, print_json, print_table, say
+from ..model.measures import Measure
+from ..model.units import amount_text, duration_text, share_text
+from ..results import Layer, Op
+from ..views.ops import chosen_rows, op_results, sorted_rows
+from .data import print_csv, print_json_ending_in
+from .output import note, print_table, say
 from .session import Opened, open_path, say_summary
 
 TABLE_ROWS = 30
 
-_ORDERS: dict[str, Callable[[Op], Any]] = {
-    "time": lambda op: 0,
-    "median": lambda op: -op.median_us,
-    "spread": lambda op: -op.spread_us,
-    "count": lambda op: -op.count,
-    "start": lambda op: math.inf if op.start_us is None else op.start_us,
-    "name": lambda op: op.name,
-    "type": lambda op: op.type,
-    "status": lambda op: op.status or "",
-}
+
+def measure_cell(result: Op | Layer, measure: Measure) -> str:
+    value = getattr(result, measure.name)
+    # An op that did not run has zeros for its times, which were never measured.
+    is_untimed = value == 0 and measure.unit == "us" and not getattr(result, "count", 0)
+    return "-" if value is None or is_untimed else amount_text(value, measure.unit)
 
 
 def ops(arguments: Namespace) -> int:
     opened = open_path(arguments)
-    report = opened.report
-    matching = sorted(report.ops(arguments.filter), key=_ORDERS[arguments.sort])
-    shown = matching[: arguments.top]
+    report, study, stats, _ = opened
+    matching = sorted_rows(study, stats, chosen_rows(study.report, stats, arguments.filter), arguments.sort)
+    is_overview = arguments.format == "table" and arguments.top is None and arguments.filter is None
+    rows = matching[: TABLE_ROWS if is_overview else arguments.top]
+    shown = op_results(study, stats, rows)
     if arguments.format == "json":
         header = ("run", "trace", "host_name", "steps", "host", "device", "devices", "notes", "problems")
-        print_json({**{name: getattr(report, name) for name in header}, "ops": list(map(vars, shown))})
+        print_json_ending_in({name: getattr(report, name) for name in header}, "ops", shown)
     elif arguments.format == "csv":
-        print_csv([field.name for field in dataclasses.fields(Op)], map(vars, shown))
+        print_csv(Op, shown)
     else:
-        say_summary(opened, arguments.steps)
-        if arguments.top is None and arguments.filter is None:
-            shown = shown[:TABLE_ROWS]
-            for finding in report.findings():
-                say(f"{finding.text} {finding.evidence}\n")
-        _print_ops(opened, shown, with_start=arguments.filter is not None or arguments.sort == "start")
-        if len(shown) < len(matching):
-            note(f"note: {len(shown):,} of {len(matching):,} ops are shown; see --top, --filter and --format.")
-    if arguments.filter is not None and not matching:
+        say_summary(opened)
+        for finding in report.findings() if is_overview else ():
+            say(f"{finding.text} {finding.evidence}\n")
+        _print_ops(opened, list(shown), with_start=arguments.filter is not None or arguments.sort == "start")
+        if len(rows) < len(matching):
+            note(f"note: {len(rows):,} of {len(matching):,} ops are shown; see --top, --filter and --format.")
+    if arguments.filter is not None and not len(matching):
         note(f"note: no op's name matches {arguments.filter!r}.")
     return 0
 
 
 def _print_ops(opened: Opened, shown: list[Op], with_start: bool) -> None:
-    report, timing = opened.report, opened.joined.timing
+    report, timing = opened.report, opened.study.report.timing
     columns: dict[str, Callable[[Op], object]] = {}
     if timing is not None:
         on_device = timing.side == "device"
         total = (report.device if on_device else report.host).total_us
-
-        def time(value: Callable[[Op], float]) -> Callable[[Op], object]:
-            return lambda op: duration_text(value(op)) if op.count else "-"
-
-        columns["mean/step"] = time(lambda op: op.mean_us)
+        columns["mean/step"] = lambda op: duration_text(op.mean_us) if op.count else "-"
         columns["share"] = lambda op: share_text(op.device_us if on_device else op.host_us, total) if op.count else "-"
-        columns["median"], columns["spread"] = time(lambda op: op.median_us), time(lambda op: op.spread_us)
-        if on_device:
-            columns["host/step"] = time(lambda op: op.host_us / max(report.steps.used, 1))
-        columns["count"] = lambda op: op.count
+    for measure in opened.table_measures():
+        columns[measure.title.lower()] = functools.partial(measure_cell, measure=measure)
+    if timing is not None:
         if with_start:
             columns["start"] = lambda op: "-" if op.start_us is None else f"{op.start_us / 1000:,.3f} ms"
-        if any(op.output_bytes for op in shown):
-            columns["output"] = lambda op: bytes_text(op.output_bytes) if op.output_bytes else "-"
-        columns["status"] = lambda op: f"{op.status}{' (guess)' * (op.match == 'guess')}"
+        columns["status"] = lambda op: f"{op.status} (guess)" if op.match == "guess" else op.status
     columns["type"] = lambda op: op.type
     names = [op.name for op in shown]
     if len(set(names)) < len(names):

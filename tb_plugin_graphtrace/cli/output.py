@@ -1,14 +1,12 @@
 """Results go to standard output; notes and progress go to standard error."""
 
-import csv
-import json
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 # Names come from files, and must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_NUMBER = re.compile(r"[-+]?[\d.,]+( \w+|%)?|-|")
+_NUMBER = re.compile(r"[-+<]?[\d.,]+( \w+|%)?|-|")
 
 
 def _plain(text: str) -> str:
@@ -32,25 +30,6 @@ def progress(stage: str, fraction: float) -> None:
     """An empty stage clears the line."""
     if sys.stderr.isatty():
         print(f"\r\x1b[K{stage}… {fraction:.0%}" if stage else "\r\x1b[K", end="", file=sys.stderr, flush=True)
-
-
-def print_json(payload: object) -> None:
-    print(json.dumps(payload, default=vars))
-
-
-def print_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    """A list of names is joined by spaces, and anything deeper is JSON."""
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(row[column]) for column in columns] for row in rows)
-
-
-def _cell(value: object) -> object:
-    if value is None or isinstance(value, str | int | float):
-        return value
-    if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return " ".join(value)
-    return json.dumps(value, default=vars)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:

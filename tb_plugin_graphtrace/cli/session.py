@@ -3,34 +3,44 @@
 from argparse import Namespace
 from typing import NamedTuple
 
-from ..analysis.derived import stats_of
-from ..analysis.stats import warm_up_note
+from ..answers.measures import telling_values
+from ..answers.stats import warm_up_note
+from ..answers.study import Study
 from ..api import Report
 from ..logdir.logdir import Logdir
-from ..logdir.opening import open_logdir, open_report
+from ..logdir.opening import open_logdir, open_study
 from ..logdir.reports import Query
-from ..model import report as model
+from ..model.measures import Measure
+from ..model.text import listed
+from ..model.timing import Stats
 from ..model.units import counted, duration_text, share_text
 from .output import indented, note, progress, say
+
+_LISTED_NAMES = 6
 
 
 class Opened(NamedTuple):
     report: Report
-    joined: model.Report
+    study: Study
+    stats: Stats
     logdir: Logdir
+
+    def table_measures(self) -> list[Measure]:
+        """Those that a table for people shows beside the time per step."""
+        return [each for each in telling_values(self.study, self.stats) if each.column and each.name != "mean_us"]
 
 
 def open_path(arguments: Namespace) -> Opened:
     logdir = open_logdir(arguments.path)
     query = Query(arguments.run, arguments.trace, arguments.host, arguments.graph)
     try:
-        joined = open_report(logdir, query, arguments.model, progress)
+        study = open_study(logdir, query, arguments.model, progress)
     finally:
         progress("", 1)
-    report = Report(joined, arguments.steps)
-    for problem in joined.problems:
+    report = Report(study, arguments.steps)
+    for problem in study.report.problems:
         note(f"warning: {problem}")
-    for each in joined.notes:
+    for each in study.report.notes:
         note(f"note: {each.text} {each.remedy}".rstrip() + (f"\n{indented(each.paste)}" if each.paste else ""))
     if arguments.run is None:
         others = [name for name, run in logdir.runs.items() if name != report.run and run.profiles]
@@ -43,17 +53,17 @@ def open_path(arguments: Namespace) -> Opened:
     if arguments.host is None:
         hosts = [host for trace in traces if trace.name == report.trace for host, _ in trace.hosts]
         _mention(hosts[1:], "other host", "in this trace; see --host")
-    return Opened(report, joined, logdir)
+    return Opened(report, study, study.stats(arguments.steps), logdir)
 
 
 def _mention(names: list[str], noun: str, rest: str) -> None:
     if names:
-        note(f"note: {counted(len(names), noun)} {rest}: {', '.join(names[:6])}{', …' * (len(names) > 6)}")
+        note(f"note: {counted(len(names), noun)} {rest}: {listed(names, _LISTED_NAMES)}")
 
 
-def say_summary(opened: Opened, steps_choice: str) -> None:
-    report, timing = opened.report, opened.joined.timing
-    graphs = [shown.name for shown in opened.joined.graphs]
+def say_summary(opened: Opened) -> None:
+    report, timing = opened.report, opened.study.report.timing
+    graphs = [shown.name for shown in opened.study.report.graphs]
     place = [f"Run {report.run}", f"trace {report.trace}" if report.trace else "no trace"]
     say(" · ".join([*place, *([f"graph {', '.join(graphs)}"] if graphs else [])]))
     if timing is not None and report.steps.median_us is not None:
@@ -68,11 +78,7 @@ def say_summary(opened: Opened, steps_choice: str) -> None:
         if steps.outside_us:
             parts.append(f"{duration_text(steps.outside_us)} outside every step")
         say(" · ".join(parts))
-        say(
-            " ".join(
-                filter(None, [timing.steps.found_by, warm_up_note(timing.steps, stats_of(opened.joined, steps_choice))])
-            )
-        )
+        say(" ".join(filter(None, [timing.steps.found_by, warm_up_note(timing.steps, opened.stats)])))
         if len(report.devices) > 1:
             times = (
                 f"{each.name} ({each.side}) {duration_text(each.total_us / steps.used)}" for each in report.devices

@@ -90,13 +90,28 @@ class Messages:
             value[longer], after[longer] = self._long_varints(at[longer])
         return value, after
 
+    def _short_varints(self, at: Ints) -> tuple[Ints, Ints]:
+        """The same as `varints`, and faster if they are at most three bytes long, as ids nearly always are."""
+        first, second, third = self.bytes[at], self.bytes[1:][at], self.bytes[2:][at]
+        has_second = first >> 7
+        has_third = has_second & (second >> 7)
+        if (has_third & (third >> 7)).any():
+            return self.varints(at)
+        value = (third * has_third).astype(np.int32) << 14
+        value |= ((second & 0x7F) * has_second).astype(np.int32) << 7
+        value |= first & 0x7F
+        return value.astype(np.int64), at + (1 + has_second + has_third)
+
     def _long_varints(self, at: Ints) -> tuple[Ints, Ints]:
         word = self._words[at]
         stops = ~word & _HIGH_BITS
         below_first_stop = (stops - _u(1)) & ~stops
         word &= below_first_stop
         for low, high, shift in _SQUEEZES:
-            word = (word & low) | ((word & high) >> shift)
+            moved = word & high  # In place from here on, since these columns are most of a profile's decoding.
+            moved >>= shift
+            word &= low
+            word |= moved
         after = at + (((below_first_stop & _LOW_BITS) * _LOW_BITS) >> _u(56)).view(np.int64)
         long = np.flatnonzero(stops == 0)
         if long.size:
@@ -109,7 +124,7 @@ class Messages:
     def leading_id(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         """Field 1, which encoders write first and leave out when it is 0, and where the other fields start."""
         present = (self.bytes[start] == tag(1, VARINT)) & (start < end)
-        value, after = self.varints(start + 1)
+        value, after = self._short_varints(start + 1)
         return (value, after) if present.all() else (value * present, np.where(present, after, start))
 
     def fields(self, start: Ints, end: Ints) -> Iterator[Fields]:

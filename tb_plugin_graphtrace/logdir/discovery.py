@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 
 from ..model.messages import Problem, UnreadableError
-from ..readers.sniff import HEAD_BYTES, file_kind
+from ..readers import registry
+from ..readers.base import EventFormat, TraceFormat, ValuesFormat
+from ..readers.sniff import HEAD_BYTES
 from .runs import Run, is_candidate, lone_trace, read_run
 from .storage import File, Storage
 
@@ -94,16 +96,19 @@ def _profile_run(storage: Storage, prefix: str, folder: str, profile: str | None
 
 
 def _file_run(file: File, prefix: str) -> Run:
-    storage, folder, kind = file.storage, posixpath.dirname(file.path), file_kind(file.read(HEAD_BYTES))
-    if kind == "model" and not file.name.lower().endswith((".xplane.pb", ".json", ".json.gz")):
-        return Run(prefix or ".", storage, folder, models=[file])
-    if kind == "events":
+    storage, folder = file.storage, posixpath.dirname(file.path)
+    found = registry.format_of(file.name, file.read(HEAD_BYTES))
+    if isinstance(found, EventFormat):
         run = _run_with_neighbours(storage, prefix, folder, look_below=False)
         run.events, run.models = [file], []
         return run
+    if isinstance(found, ValuesFormat):
+        return Run(prefix or ".", storage, folder, values={file: found})
+    if not isinstance(found, TraceFormat):
+        return Run(prefix or ".", storage, folder, models=[file])
     inside = _IN_PROFILE_FOLDER.fullmatch(folder)
     run = _run_with_neighbours(storage, prefix, inside[1] if inside else folder, look_below=bool(inside))
-    trace = lone_trace(file, run, kind == "xplane" or file.name.lower().endswith(".pb"))
+    trace = lone_trace(file, found, run)
     if inside and inside[2]:
         trace = dataclasses.replace(trace, name=inside[2], in_profile_folder=True)
     run.profiles, run.only_profiles = [trace], True

@@ -10,7 +10,7 @@ from typing import Literal
 from ..formats.event_files import PROFILE_MARKER_SUFFIX, event_file_bytes, event_file_name
 from ..model.messages import CALLBACK_LINE, GraphTraceError, Problem, UnreadableError
 from .logdir import Logdir
-from .reports import Query, load_report
+from .reports import Query, load_study
 from .runs import Run
 
 _FILE_REMEDY = "Copy or record the file again. Whatever else is readable still opens."
@@ -20,6 +20,7 @@ _FILE_REMEDY = "Copy or record the file again. Whatever else is readable still o
 class Diagnosis:
     path: str
     level: Literal["problem", "advice"]
+    """A problem keeps something from showing; advice only says how to see more."""
     message: str
     remedy: str
     paste: str | None = None
@@ -76,7 +77,7 @@ def _contents(logdir: Logdir, run: Run) -> list[Diagnosis]:
     if not queries and logdir.has_graph(run) and not any(trace.run.name in logdir.runs for trace in traces):
         queries = [Query(run.name)]
     for query in queries:
-        report = load_report(logdir, query)
+        report = load_study(logdir, query).report
         problems += report.problems
         place = f"{run.shown}, trace {report.trace}" if len(traces) > 1 and report.trace else run.shown
         for note in report.notes:

@@ -4,17 +4,15 @@ import contextlib
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from ..model.messages import Problem, UnreadableError
 from ..model.trace import Trace
-from ..readers.event_file import EventIndex, RecordRef, read_payload
-from ..readers.model_file import ModelFile, read_model_file
-from ..readers.run_metadata import parse_run_metadata, read_step_stats
-from ..readers.sniff import HEAD_BYTES, may_hold_step_stats, refuse_other_formats
-from ..readers.trace_json import read_trace_json
-from ..readers.xplane import read_xplane
+from ..readers import registry
+from ..readers.base import ModelFile, OnProgress
+from ..readers.events.index import EventIndex, RecordRef, read_payload
+from ..readers.events.records import read_trace
+from ..readers.sniff import HEAD_BYTES, refuse_other_formats
 from .cache import Cache
 from .runs import TraceRef
 from .storage import File
@@ -35,6 +33,14 @@ def blaming(file: File, problems: list[Problem]) -> Iterator[None]:
     except Exception as error:
         _logger.debug("Cannot read %s", file.shown, exc_info=True)
         problems.append(Problem(file.shown, f"holds something unexpected ({type(error).__name__}: {error})"))
+
+
+def _read_trace_file(file: File, on_progress: OnProgress) -> Trace:
+    with file.open() as stream:
+        head = stream.read(HEAD_BYTES)
+        refuse_other_formats(head)
+        stream.seek(0)
+        return registry.trace_format(file.name, head).read(stream, on_progress)
 
 
 class _IndexedFile:
@@ -80,37 +86,35 @@ class Files:
 
     def model(self, file: File) -> ModelFile:
         def read() -> ModelFile:
-            return read_model_file(file.read())
+            data = file.read()
+            return registry.model_format(file.name, data[:HEAD_BYTES]).read(data)
 
         return self._cache.get(file, read, lambda _: file.size * _PARSED_FACTOR)
 
     def is_timed_model(self, file: File) -> bool:
-        """Whether a `.pb` or `.pbtxt` is RunMetadata with step stats."""
+        """Whether a model file also holds a trace."""
         if file not in self._is_timed:
             timed = False
             with blaming(file, []):
-                timed = may_hold_step_stats(file.read(HEAD_BYTES)) and self.model(file).is_timed
+                head = file.read(HEAD_BYTES)
+                timed = registry.model_format(file.name, head).may_hold_trace(head) and bool(self.model(file).trace)
             self._is_timed[file] = timed
         return self._is_timed[file]
 
     def trace(
-        self, ref: TraceRef, files: Sequence[File], problems: list[Problem], on_progress: Callable[[float], None]
+        self, ref: TraceRef, files: Sequence[File], problems: list[Problem], on_progress: OnProgress
     ) -> Trace | None:
-        with blaming(files[0], problems):
-            if ref.kind == "run_metadata":
-                return read_step_stats(step for file in files for step in self._timed_steps(file, ref))
-            with files[0].open() as stream:
-                refuse_other_formats(stream.read(HEAD_BYTES))
-                stream.seek(0)
-                return read_xplane(stream, on_progress) if ref.kind == "profile" else read_trace_json(stream)
+        first = files[0]
+        with blaming(first, problems):
+            if ref.format is not None:
+                return _read_trace_file(first, on_progress)
+            if first in ref.run.models and (read := self.model(first).trace):
+                return read(first.name)
+            return read_trace(record for file in files for record in self._timed_records(file))
         return None
 
-    def _timed_steps(self, file: File, trace: TraceRef) -> Iterator[tuple[str, Any]]:
-        if file in trace.run.models:
-            yield file.name, self.model(file).run_metadata
-            return
-        for ref, payload in self.payloads(file, [ref for ref in self.index(file, []).refs if ref.timed]):
-            yield ref.tag, parse_run_metadata(payload)
+    def _timed_records(self, file: File) -> Iterator[tuple[RecordRef, bytes]]:
+        return self.payloads(file, [ref for ref in self.index(file, []).refs if ref.timed])
 
     def version(self, files: Iterable[File], events: Iterable[File]) -> str:
         """Changes when a report could. New scalars in an event file do not change it."""

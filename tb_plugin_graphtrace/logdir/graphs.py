@@ -3,123 +3,138 @@
 import hashlib
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from google.protobuf.message import DecodeError
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-
-from ..analysis.names import function_name
-from ..analysis.pairing import is_eager_wrapper
-from ..analysis.rows import unique_name
+from ..frameworks.base import framework_named
+from ..model.columns import where
+from ..model.edges import EdgeKind
 from ..model.graph import Graph
-from ..model.keras import KerasModel
-from ..model.messages import Problem, UnreadableError
-from ..readers.graph_def import read_graph_def
-from ..readers.keras_config import read_keras_config
-from ..readers.meta_graph import read_meta_graph
-from ..readers.run_metadata import parse_run_metadata, read_function_graphs, read_partition_graphs
+from ..model.layers import LayerConfig
+from ..model.messages import Problem
+from ..model.names import UniqueNames
+from ..readers.events.records import read_record, records_to_draw
 from .files import Files, blaming
 from .storage import File
 
+# A graph is a mere helper if it has no more ops than this, and no more than this share of the largest one's.
+_HELPER_OPS = 10
+_HELPER_SHARE = 1 / 50
 
-@dataclass
+
+class GraphFile(NamedTuple):
+    """A file that may hold graphs."""
+
+    file: File
+    is_events: bool
+
+
+@dataclass(frozen=True)
 class LoggedGraphs:
     """The nearest and newest come first."""
 
-    graphs: list[Graph] = field(default_factory=list)
-    file_of: dict[Graph, File] = field(default_factory=dict)
+    graphs: list[Graph]
+    file_of: dict[Graph, File]
     # How many functions with these very ops one record held.
-    copies: dict[Graph, int] = field(default_factory=dict)
-    keras: KerasModel | None = None
+    copies: dict[Graph, int]
+    layer_config: LayerConfig | None = None
     problems: list[Problem] = field(default_factory=list)
 
     def main(self) -> Graph | None:
         """A model's first signature, else the largest graph of the first file that has one."""
-        graphs = [graph for graph in self.graphs if not is_eager_wrapper(graph)]
+        graphs = [graph for graph in self.graphs if not graph.wraps_eager_op]
         if not graphs:
             return None
         nearest = [graph for graph in graphs if self.file_of[graph] == self.file_of[graphs[0]]]
         return next((graph for graph in nearest if graph.serves), None) or max(nearest, key=lambda each: len(each.ops))
 
 
-def gather_graphs(files: Files, sources: Sequence[tuple[File, bool]]) -> LoggedGraphs:
-    """Each source is a file, and whether it is an event file."""
-    logged = LoggedGraphs()
-    records: list[tuple[File, list[Graph]]] = []
-    for file, is_events in sources:
-        with blaming(file, logged.problems):
-            found = _event_graphs(files, file, logged) if is_events else [files.model(file).graphs()]
-            records += [(file, graphs) for graphs in found]
+class _Kept(NamedTuple):
+    graph: Graph
+    file: File
+    copies: int
 
+
+def is_helper(graph: Graph, largest: int) -> bool:
+    """Whether it is small enough to keep out of the way."""
+    return graph.wraps_eager_op or len(graph.ops) <= min(_HELPER_OPS, largest * _HELPER_SHARE)
+
+
+def gather_graphs(files: Files, graph_files: Sequence[GraphFile]) -> LoggedGraphs:
+    problems: list[Problem] = []
+    records: list[tuple[File, list[Graph]]] = []
+    layer_config = None
+    for file, is_events in graph_files:
+        with blaming(file, problems):
+            for found in _event_records(files, file, problems) if is_events else [files.model(file).graphs()]:
+                if isinstance(found, LayerConfig):
+                    layer_config = layer_config or found
+                else:
+                    records.append((file, found))
+    kept = _named([each for each in _merged(records) if len(each.graph.ops)])
+    return LoggedGraphs(
+        graphs=[each.graph for each in kept],
+        file_of={each.graph: each.file for each in kept},
+        copies={each.graph: each.copies for each in kept},
+        layer_config=layer_config,
+        problems=problems,
+    )
+
+
+def _event_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:
+    seen = set()
+    for ref, payload in files.payloads(file, records_to_draw(files.index(file, problems).refs)):
+        if (digest := hashlib.sha256(payload).digest()) not in seen:
+            seen.add(digest)
+            with blaming(file, problems):
+                yield read_record(ref, payload)
+
+
+def _merged(records: list[tuple[File, list[Graph]]]) -> list[_Kept]:
     sizes = Counter(_working_ops(graph) for _, graphs in records for graph in graphs)
-    kept: dict[Hashable, Graph] = {}
+    kept: dict[Hashable, _Kept] = {}
     for file, graphs in records:
         # Comparing is slow, and most graphs have no rival of their size.
         keys = [graph if graph.serves or sizes[_working_ops(graph)] == 1 else _fingerprint(graph) for graph in graphs]
+        copies = Counter(keys)
         for graph, key in zip(graphs, keys, strict=True):
-            logged.file_of[graph] = file
-            other = kept.get(key, graph)
-            best = kept[key] = max(other, graph, key=lambda each: (each.captured, each.has_shapes))
-            best.optimized = best.optimized or other.optimized or graph.optimized
-            best.function = best.function or other.function or graph.function
-            logged.copies[best] = max(keys.count(key), logged.copies.get(other, 1))
-    logged.graphs = [graph for graph in kept.values() if graph.ops]
-    logged.file_of = {graph: logged.file_of[graph] for graph in logged.graphs}
-    logged.copies = {graph: logged.copies[graph] for graph in logged.graphs}
-    _name(logged.graphs)
-    return logged
+            found = _Kept(graph, file, copies[key])
+            kept[key] = _better(kept[key], found) if key in kept else found
+    return list(kept.values())
 
 
-def _event_graphs(files: Files, file: File, logged: LoggedGraphs) -> Iterator[list[Graph]]:
-    refs = files.index(file, logged.problems).refs[::-1]
-    wanted = [ref for ref in refs if ref.has_graph]
-    if all(ref.kind == "keras_model" for ref in wanted):
-        wanted += [ref for ref in refs if ref.has_partitions][:1]
-    seen = set()
-    for ref, payload in files.payloads(file, wanted):
-        if (digest := hashlib.sha256(payload).digest()) in seen:
-            continue
-        seen.add(digest)
-        with blaming(file, logged.problems):
-            if ref.kind == "keras_model":
-                logged.keras = logged.keras or read_keras_config(payload)
-            else:
-                yield _record_graphs(ref.kind, payload)
-
-
-def _record_graphs(kind: str, payload: bytes) -> list[Graph]:
-    if kind == "run_metadata":
-        metadata = parse_run_metadata(payload)
-        return list(read_function_graphs(metadata, "function")) or list(read_partition_graphs(metadata, "graph"))
-    try:
-        if kind == "graph":
-            return [read_graph_def(GraphDef.FromString(payload), "graph")]
-        return read_meta_graph(MetaGraphDef.FromString(payload))
-    except DecodeError as error:
-        raise UnreadableError("holds a damaged graph") from error
+def _better(newer: _Kept, older: _Kept) -> _Kept:
+    """The copy with more detail, and with what only the other one knows."""
+    best = max(newer, older, key=lambda each: (each.graph.captured, each.graph.has_shapes))
+    graph = replace(
+        best.graph,
+        optimized=best.graph.optimized or newer.graph.optimized or older.graph.optimized,
+        function=best.graph.function or newer.graph.function or older.graph.function,
+    )
+    return _Kept(graph, best.file, max(newer.copies, older.copies))
 
 
 def _working_ops(graph: Graph) -> int:
-    return sum(not op.role for op in graph.ops)
+    return int(graph.ops.role.among("").sum())
 
 
 def _fingerprint(graph: Graph) -> Hashable:
-    """Arguments and results are left out, since a GraphDef and a function graph spell them differently."""
-    ops = graph.ops
-    return frozenset(
-        (op.name, op.type, *(graph.input_name(given) for given in op.inputs if not ops[given.op].role))
-        for op in ops
-        if not op.role
-    ) or frozenset(op.name for op in ops)
+    """Arguments and results are left out, since one function's logs spell them in several ways."""
+    ops, edges, works = graph.ops, graph.edges, graph.ops.role.among("")
+    inputs: dict[int, list[tuple[str, int]]] = {op: [] for op in where(works)}
+    counted = (edges.kind == EdgeKind.ARGUMENT) & (edges.producer >= 0) & works[edges.producer] & works[edges.consumer]
+    columns = (column[counted].tolist() for column in (edges.consumer, edges.producer, edges.port))
+    for consumer, producer, port in zip(*columns, strict=True):
+        inputs[consumer].append((ops.name[producer], port))
+    return frozenset((ops.name[op], ops.type[op], *given) for op, given in inputs.items()) or frozenset(ops.name)
 
 
-def _name(graphs: list[Graph]) -> None:
-    taken: set[str] = set()
-    for graph in sorted(graphs, key=lambda each: (not each.serves, -len(each.ops))):
-        if is_eager_wrapper(graph):
-            graph.name = next(op.name for op in graph.ops if op.name == op.type)
-        elif graph.function and not graph.serves:
-            graph.name = function_name(graph.function)
-        graph.name = unique_name(graph.name, taken)
-        taken.add(graph.name)
+def _named(kept: list[_Kept]) -> list[_Kept]:
+    """Signatures, and then the largest graphs, get the names without a number."""
+    names, name_of = UniqueNames(), {}
+    for graph in sorted((each.graph for each in kept), key=lambda graph: (not graph.serves, -len(graph.ops))):
+        if graph.function and not graph.serves and not graph.wraps_eager_op:
+            name_of[graph] = names.take(framework_named(graph.framework).function_name(graph.function))
+        else:
+            name_of[graph] = names.take(graph.name)
+    return [each._replace(graph=replace(each.graph, name=name_of[each.graph])) for each in kept]

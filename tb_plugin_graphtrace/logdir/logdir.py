@@ -6,18 +6,20 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..analysis.rows import unique_name
 from ..model.messages import GraphTraceError, Problem
+from ..model.names import UniqueNames
+from ..model.text import listed
 from .cache import Cache
 from .discovery import find_runs
 from .files import Files
-from .graphs import LoggedGraphs, gather_graphs
-from .runs import Run, TraceRef
+from .graphs import GraphFile, LoggedGraphs, gather_graphs
+from .runs import EMBEDDED, Run, TraceRef
 from .storage import File, Storage, storage_for
 
 CACHE_VARIABLE = "GRAPHTRACE_CACHE_MB"
 _DEFAULT_CACHE_MB = 1024
 BYTES_PER_OP = 1500
+_LISTED_CHOICES = 20
 # Event files are read to choose the first run only up to this size in all; the rest wait until they are asked for.
 _SURVEY_BYTES = 8 << 20
 # TensorFlow 1 saves the logged graph again with every checkpoint, and once more as text, which is slow to parse.
@@ -35,8 +37,8 @@ def choose(wanted: str, names: Iterable[str], what: str) -> str:
     """`wanted`, if it is among the names."""
     names = list(names)
     if wanted not in names:
-        listed = ", ".join(names[:20]) + ", …" * (len(names) > 20)
-        raise GraphTraceError(f"There is no {what} named {wanted!r}. " + (f"Choose from: {listed}" if names else ""))
+        choices = f"Choose from: {listed(names, _LISTED_CHOICES)}" if names else ""
+        raise GraphTraceError(f"There is no {what} named {wanted!r}. {choices}")
     return wanted
 
 
@@ -95,9 +97,9 @@ class Logdir:
         times = {file: [ref.wall_time for ref in self.files.index(file, []).refs if ref.timed] for file in run.events}
         if timed := tuple(file for file in run.events if times[file]):
             newest = max(max(times[file]) for file in timed)
-            traces.append(TraceRef("run_metadata", "run_metadata", (("localhost", timed),), newest, run))
+            traces.append(TraceRef(EMBEDDED, None, (("localhost", timed),), newest, run))
         for file in filter(self.files.is_timed_model, run.models):
-            traces.append(TraceRef(file.name, "run_metadata", (("localhost", (file,)),), file.modified, run))
+            traces.append(TraceRef(file.name, None, (("localhost", (file,)),), file.modified, run))
         return traces
 
     def traces(self, run: Run) -> list[TraceRef]:
@@ -105,11 +107,8 @@ class Logdir:
         traces = self.own_traces(run)
         if not traces and self.has_graph(run):
             traces = [trace for neighbour in run.neighbours for trace in neighbour.profiles]
-        named: dict[str, TraceRef] = {}
-        for trace in sorted(traces, key=lambda each: (each.when, each.name), reverse=True):
-            name = unique_name(trace.name, named)
-            named[name] = dataclasses.replace(trace, name=name)
-        return list(named.values())
+        names, newest_first = UniqueNames(), sorted(traces, key=lambda each: (each.when, each.name), reverse=True)
+        return [dataclasses.replace(trace, name=names.take(trace.name)) for trace in newest_first]
 
     def has_graph(self, run: Run) -> bool:
         refs = (ref for file in run.events for ref in self.files.index(file, []).refs)
@@ -136,35 +135,33 @@ class Logdir:
             fallback = fallback or (run if self.has_graph(run) else None)
         return max(traces, key=lambda trace: (trace.when, trace.name)).run if traces else fallback
 
-    def sources(self, run: Run, with_neighbours: bool = True) -> list[tuple[File, bool]]:
-        """The files that may hold a run's graphs, nearest and newest first, and whether each is an event file."""
-        sources: list[tuple[File, bool]] = []
+    def graph_files(self, run: Run, with_neighbours: bool = True) -> list[GraphFile]:
+        """Nearest and newest first."""
+        found: list[GraphFile] = []
         for each in [run, *(run.neighbours if with_neighbours else ())]:
-            refs = (ref for file in each.events for ref in self.files.index(file, []).refs)
-            logs_graph = any(ref.kind in ("graph", "meta_graph") for ref in refs)
-            sources += [(file, True) for file in reversed(each.events)]
-            sources += [
-                (file, False) for file in each.models if not (logs_graph and _CHECKPOINT_GRAPH.fullmatch(file.name))
-            ]
-        return sources
+            logs_graph = any(ref.is_whole_graph for file in each.events for ref in self.files.index(file, []).refs)
+            models = (file for file in each.models if not (logs_graph and _CHECKPOINT_GRAPH.fullmatch(file.name)))
+            found += [GraphFile(file, is_events=True) for file in reversed(each.events)]
+            found += [GraphFile(file, is_events=False) for file in models]
+        return found
 
-    def graphs(self, sources: list[tuple[File, bool]]) -> LoggedGraphs:
+    def graphs(self, graph_files: list[GraphFile]) -> LoggedGraphs:
         return self.cache.get(
-            ("graphs", self.version_of(sources), *(file.path for file, _ in sources)),
-            lambda: gather_graphs(self.files, sources),
+            ("graphs", self.version_of(graph_files), *(file.path for file, _ in graph_files)),
+            lambda: gather_graphs(self.files, graph_files),
             lambda logged: BYTES_PER_OP * (1 + sum(len(graph.ops) for graph in logged.graphs)),
         )
 
-    def version_of(self, sources: list[tuple[File, bool]], traces: Iterable[TraceRef] = ()) -> str:
-        """RunMetadata traces lie in files that are among the sources."""
-        whole = [file for trace in traces if trace.kind != "run_metadata" for file in trace.files]
-        whole += [file for file, is_events in sources if not is_events]
-        return self.files.version(whole, [file for file, is_events in sources if is_events])
+    def version_of(self, graph_files: list[GraphFile], traces: Iterable[TraceRef] = ()) -> str:
+        """An embedded trace lies in one of the graph files."""
+        whole = [file for trace in traces if trace.format is not None for file in trace.files]
+        whole += [file for file, is_events in graph_files if not is_events]
+        return self.files.version(whole, [file for file, is_events in graph_files if is_events])
 
     def version(self, run: Run) -> str:
         traces = self.traces(run)
         homes = dict.fromkeys([run, *(trace.run for trace in traces)])
-        return self.version_of([source for home in homes for source in self.sources(home)], traces)
+        return self.version_of([each for home in homes for each in self.graph_files(home)], traces)
 
 
 def _modified(run: Run) -> tuple[float, str]:

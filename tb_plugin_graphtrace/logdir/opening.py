@@ -2,10 +2,10 @@
 
 import dataclasses
 
+from ..answers.study import Study
 from ..model.messages import GraphTraceError
-from ..model.report import Report
 from .logdir import Logdir
-from .reports import Progress, Query, ignore_progress, load_report, nothing_to_show
+from .reports import OnStage, Query, ignore_progress, load_study, nothing_to_show
 from .storage import File
 
 
@@ -17,15 +17,15 @@ def open_logdir(path: str) -> Logdir:
     return logdir
 
 
-def open_report(logdir: Logdir, query: Query, model: str | None, on_progress: Progress = ignore_progress) -> Report:
+def open_study(logdir: Logdir, query: Query, model: str | None, on_progress: OnStage = ignore_progress) -> Study:
     if model is not None:
         query = dataclasses.replace(query, model=_model_file(model))
-    report = load_report(logdir, query, on_progress)
-    report.problems = list(dict.fromkeys([*logdir.problems, *report.problems]))
-    model_failed = query.model is not None and any(each.path == query.model.shown for each in report.problems)
-    if model_failed or not (report.rows or report.keras or report.timing):
-        raise nothing_to_show(logdir, report.problems, report.run if query.run else None)
-    return report
+    report = load_study(logdir, query, on_progress).report
+    problems = list(dict.fromkeys([*logdir.problems, *report.problems]))
+    model_failed = query.model is not None and any(each.path == query.model.shown for each in problems)
+    if model_failed or not (len(report.rows) or report.layer_config or report.timing):
+        raise nothing_to_show(logdir, problems, report.run if query.run else None)
+    return Study(dataclasses.replace(report, problems=problems))
 
 
 def _model_file(path: str) -> File:

@@ -1,4 +1,4 @@
-"""Turns a choice of run, trace, host, graph and model into a Report."""
+"""Turns a choice of run, trace, host, graph and model into a report."""
 
 import dataclasses
 from collections.abc import Callable
@@ -6,18 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.join import graph_alone, join
+from ..answers.study import Study
+from ..join.joining import graph_alone, join
 from ..model.graph import Graph
 from ..model.messages import GraphTraceError, Problem
-from ..model.report import Report
+from ..model.report import JoinedReport
 from ..model.trace import Trace
-from .graphs import LoggedGraphs
+from .graphs import GraphFile, LoggedGraphs
 from .logdir import BYTES_PER_OP, Logdir, choose
 from .notes import notes_on
 from .runs import Run, TraceRef
 from .storage import File
 
-Progress = Callable[[str, float], None]
+OnStage = Callable[[str, float], None]
 NO_TRACE = ""
 _BYTES_PER_LABEL = 600
 
@@ -36,7 +37,7 @@ class _Choice:
     run: Run
     trace: TraceRef | None
     host: str | None
-    sources: list[tuple[File, bool]]
+    graph_files: list[GraphFile]
     graph: str | None
 
 
@@ -44,11 +45,11 @@ def ignore_progress(stage: str, fraction: float) -> None:
     pass
 
 
-def load_report(logdir: Logdir, query: Query, on_progress: Progress = ignore_progress) -> Report:
+def load_study(logdir: Logdir, query: Query, on_progress: OnStage = ignore_progress) -> Study:
     choice = _choose(logdir, query)
-    version = logdir.version_of(choice.sources, filter(None, [choice.trace]))
+    version = logdir.version_of(choice.graph_files, filter(None, [choice.trace]))
     key = "report", choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, version
-    return logdir.cache.get(key, lambda: _build(logdir, choice, on_progress), _size)
+    return logdir.cache.get(key, lambda: Study(_build(logdir, choice, on_progress)), _size)
 
 
 def _choose(logdir: Logdir, query: Query) -> _Choice:
@@ -58,15 +59,17 @@ def _choose(logdir: Logdir, query: Query) -> _Choice:
     if query.trace:
         trace = traces[choose(query.trace, traces, "trace")]
     if query.model is not None:
-        sources = [(query.model, False)]
+        graph_files = [GraphFile(query.model, is_events=False)]
     elif trace is not None:
-        sources = list(dict.fromkeys(logdir.sources(run, with_neighbours=False) + logdir.sources(trace.run)))
+        graph_files = list(
+            dict.fromkeys(logdir.graph_files(run, with_neighbours=False) + logdir.graph_files(trace.run))
+        )
     else:
-        sources = logdir.sources(run, with_neighbours=False)
+        graph_files = logdir.graph_files(run, with_neighbours=False)
     if trace is None or query.trace == NO_TRACE:
-        return _Choice(run, None, None, sources, query.graph)
+        return _Choice(run, None, None, graph_files, query.graph)
     hosts = [host for host, _ in trace.hosts]
-    return _Choice(run, trace, choose(query.host or hosts[0], hosts, "host"), sources, query.graph)
+    return _Choice(run, trace, choose(query.host or hosts[0], hosts, "host"), graph_files, query.graph)
 
 
 def _default_run(logdir: Logdir, trace: str | None) -> Run:
@@ -85,9 +88,9 @@ def nothing_to_show(logdir: Logdir, problems: list[Problem], run: str | None = N
     return GraphTraceError("\n".join(map(str, problems)) or advice)
 
 
-def _build(logdir: Logdir, choice: _Choice, on_progress: Progress) -> Report:
+def _build(logdir: Logdir, choice: _Choice, on_progress: OnStage) -> JoinedReport:
     on_progress("Reading the graph", 0.0)
-    logged = logdir.graphs(choice.sources)
+    logged = logdir.graphs(choice.graph_files)
     problems, trace = [*choice.run.problems, *logged.problems], None
     if choice.trace is not None:
         files = dict(choice.trace.hosts)[choice.host or ""]
@@ -104,15 +107,14 @@ def _build(logdir: Logdir, choice: _Choice, on_progress: Progress) -> Report:
     every_graph = [*logged.graphs, *(trace.programs.values() if trace else ())]
     report = dataclasses.replace(
         report,
-        keras=logged.keras,
+        layer_config=logged.layer_config,
         other_graphs=[graph for graph in every_graph if graph not in shown],
         run=choice.run.name,
         trace=choice.trace.name if trace and choice.trace else None,
         host=choice.host if trace else None,
         problems=list(dict.fromkeys(problems)),
     )
-    report.notes = notes_on(report, has_trace=bool(logdir.traces(choice.run)))
-    return report
+    return dataclasses.replace(report, notes=notes_on(report, has_trace=bool(logdir.traces(choice.run))))
 
 
 def _named(name: str, graphs: list[Graph], also_known: tuple[str, ...] = ()) -> Graph:
@@ -120,26 +122,25 @@ def _named(name: str, graphs: list[Graph], also_known: tuple[str, ...] = ()) -> 
     return by_name[choose(name, dict.fromkeys([*also_known, *by_name]), "graph")]
 
 
-def _join(trace: Trace, logged: LoggedGraphs, wanted: str | None) -> Report:
+def _join(trace: Trace, logged: LoggedGraphs, wanted: str | None) -> JoinedReport:
     """The trace names some graphs, so only a join can tell which one a name means."""
     report = join(trace, logged.graphs, logged.copies)
     if wanted is None:
-        if report.rows and not report.has_untimed_calls:
+        if len(report.rows) and not report.has_untimed_calls:
             return report
         fallback = logged.main() or next(iter(trace.programs.values()), None)
         return report if fallback is None else join(trace, logged.graphs, logged.copies, fallback)
     shown_names = tuple(each.name for each in report.graphs)
     if wanted not in shown_names:
         graph = _named(wanted, [*logged.graphs, *trace.programs.values()], shown_names)
-        if graph.kind == "hlo" or all(each.graph is not graph for each in report.graphs):
+        if graph.compiled or all(each.graph is not graph for each in report.graphs):
             report = join(trace, logged.graphs, logged.copies, graph)
         wanted = next(each.name for each in report.graphs if each.graph is graph)
-    report.chosen_graph = wanted
-    return report
+    return dataclasses.replace(report, chosen_graph=wanted)
 
 
-def _size(report: Report) -> int:
-    size, timing = BYTES_PER_OP * (1 + len(report.rows)), report.timing
+def _size(study: Study) -> int:
+    size, timing = BYTES_PER_OP * (1 + len(study.report.rows)), study.report.timing
     if timing is None:
         return size
     holders = (timing, timing.trace, timing.kernels, timing.table)

@@ -6,35 +6,33 @@ import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ..model.messages import Problem, UnreadableError
-from ..readers.sniff import HEAD_BYTES, is_trace_json
+from ..readers import registry
+from ..readers.base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
+from ..readers.sniff import HEAD_BYTES, UNSUPPORTED_TRACES
 from .storage import File, Listing, Storage
 
 PROFILES = "plugins/profile"
+# The kind of a trace that lies in event files or a model file, and so has no format of its own.
+EMBEDDED = "run_metadata"
 
-_XPLANE = re.compile(r"(?i)(.*)\.xplane\.pb")
-_JSON = re.compile(r"(?i)(.*?)(\.trace)?\.json(\.gz)?")
-_MODEL = re.compile(r"(?i).*\.(pb|pbtxt|meta)")
-# What TensorFlow and the Profile plugin write beside models and profiles.
-_NOT_A_MODEL = re.compile(
-    r"(fingerprint|keras_metadata|\w*debug_info|projector_config|tfhub_module)\.pb(txt)?|\._.*"
-    r"|.*\.(hlo_proto|op_stats\w*|\w+_stats|overview_page|input_pipeline|memory_profile)\.pb"
-)
-_UNSUPPORTED = "local.trace"
 _TIMESTAMP = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
 
 
 @dataclass(frozen=True)
 class TraceRef:
     name: str
-    kind: Literal["profile", "run_metadata", "timeline"]
-    # The files of each host. RunMetadata has one host, and may span event files.
+    format: TraceFormat | None  # None if it is embedded
+    # The files of each host. An embedded trace has one host, and may span event files.
     hosts: tuple[tuple[str, tuple[File, ...]], ...]
     when: float
     run: "Run" = field(compare=False)
     in_profile_folder: bool = False
+
+    @property
+    def kind(self) -> str:
+        return EMBEDDED if self.format is None else self.format.kind
 
     @property
     def files(self) -> list[File]:
@@ -43,12 +41,15 @@ class TraceRef:
 
 @dataclass(eq=False)
 class Run:
+    """Its inputs are of three kinds: graphs, in event and model files; traces; and values."""
+
     name: str
     storage: Storage
     path: str
     events: list[File] = field(default_factory=list)
     models: list[File] = field(default_factory=list)
     profiles: list[TraceRef] = field(default_factory=list)
+    values: dict[File, ValuesFormat] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     has_event_file: bool = False  # even one that was not asked for
     only_profiles: bool = False  # a profile was asked for by name, so the run has no other trace
@@ -56,7 +57,7 @@ class Run:
     children: list["Run"] = field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.events or self.models or self.profiles or self.problems)
+        return bool(self.events or self.models or self.profiles or self.values or self.problems)
 
     @property
     def shown(self) -> str:
@@ -66,22 +67,22 @@ class Run:
     def neighbours(self) -> list["Run"]:
         return [*self.children, *([] if self.parent is None else [self.parent])]
 
+    @property
+    def files(self) -> list[File]:
+        return [*self.events, *self.models, *(file for trace in self.profiles for file in trace.files), *self.values]
+
 
 def is_candidate(name: str) -> bool:
-    if "tfevents" in name or name == _UNSUPPORTED:
-        return not name.startswith("._")
-    return bool(_JSON.fullmatch(name) or _MODEL.fullmatch(name)) and not _NOT_A_MODEL.fullmatch(name)
+    return name in UNSUPPORTED_TRACES or registry.may_be_readable(name)
 
 
 def read_run(name: str, storage: Storage, path: str, listing: Listing) -> Run:
-    run = Run(name, storage, path)
-    for file in listing.files:
-        if "tfevents" in file.name:
-            run.events.append(file)
-        elif _MODEL.fullmatch(file.name) and not _XPLANE.fullmatch(file.name):
-            run.models.append(file)
+    run, formats = Run(name, storage, path), _formats(listing)
+    run.events = [file for file, found in formats.items() if isinstance(found, EventFormat)]
+    run.models = [file for file, found in formats.items() if isinstance(found, ModelFormat)]
+    run.values = {file: found for file, found in formats.items() if isinstance(found, ValuesFormat)}
     run.has_event_file = bool(run.events)
-    run.profiles = [lone_trace(file, run, bool(_XPLANE.fullmatch(file.name))) for _, file in _trace_files(listing, run)]
+    run.profiles = [lone_trace(file, found, run) for file, found in _trace_files(formats, run).values()]
     if posixpath.join(path, "plugins") in listing.folders:
         try:
             run.profiles += _profile_folders(run)
@@ -90,20 +91,24 @@ def read_run(name: str, storage: Storage, path: str, listing: Listing) -> Run:
     return run
 
 
-def lone_trace(file: File, run: Run, is_xplane: bool) -> TraceRef:
-    found = _XPLANE.fullmatch(file.name) or _JSON.fullmatch(file.name)
-    host = found[1] if found else file.name
-    return TraceRef(file.name, "profile" if is_xplane else "timeline", ((host, (file,)),), file.modified, run)
+def lone_trace(file: File, trace_format: TraceFormat, run: Run) -> TraceRef:
+    return TraceRef(file.name, trace_format, ((_host(file, trace_format), (file,)),), file.modified, run)
+
+
+def _host(file: File, trace_format: TraceFormat) -> str:
+    found = trace_format.match_name(file.name)
+    return found[1] if found else file.name
 
 
 def _profile_folders(run: Run) -> Iterator[TraceRef]:
     root = posixpath.join(run.path, PROFILES)
-    for folder in run.storage.list(root, lambda _: False).folders if run.storage.is_folder(root) else ():
-        hosts = tuple((host, (file,)) for host, file in _trace_files(run.storage.list(folder, is_candidate), run))
-        if hosts:
-            name, first = posixpath.basename(folder), hosts[0][1][0]
-            kind: Literal["profile", "timeline"] = "profile" if _XPLANE.fullmatch(first.name) else "timeline"
-            yield TraceRef(name, kind, hosts, _named_time(name) or first.modified, run, in_profile_folder=True)
+    if not run.storage.is_folder(root):
+        return
+    for folder in run.storage.list(root, lambda _: False).folders:
+        if found := _trace_files(_formats(run.storage.list(folder, is_candidate)), run):
+            name, (first, trace_format) = posixpath.basename(folder), next(iter(found.values()))
+            hosts = tuple((host, (file,)) for host, (file, _) in found.items())
+            yield TraceRef(name, trace_format, hosts, _named_time(name) or first.modified, run, in_profile_folder=True)
 
 
 def _named_time(name: str) -> float | None:
@@ -115,25 +120,27 @@ def _named_time(name: str) -> float | None:
         return None
 
 
-def _trace_files(listing: Listing, run: Run) -> list[tuple[str, File]]:
-    """Each host's file. A JSON trace beside an XPlane repeats it."""
-    hosts = {found[1]: file for file in listing.files if (found := _XPLANE.fullmatch(file.name))}
-    for file in listing.files:
-        found = _JSON.fullmatch(file.name)
-        if found and found[1] not in hosts and (found[2] or _holds_trace(file)):
-            hosts[found[1]] = file
-    for file in listing.files:
-        if file.name == _UNSUPPORTED and not hosts:
-            message = "is a profile of TensorFlow 2.0 or 2.1, which is not supported. Record it with 2.2 or later"
-            run.problems.append(Problem(file.shown, message))
-    return list(hosts.items())
+def _formats(listing: Listing) -> dict[File, Format | None]:
+    return {file: registry.format_in_folder(file.name, functools.partial(_starts_like, file)) for file in listing.files}
+
+
+def _trace_files(formats: dict[File, Format | None], run: Run) -> dict[str, tuple[File, TraceFormat]]:
+    """Each host's file. A writer may repeat a trace in a second format, which the registry lists later."""
+    traces = [(file, found) for file, found in formats.items() if isinstance(found, TraceFormat)]
+    hosts: dict[str, tuple[File, TraceFormat]] = {}
+    for file, found in sorted(traces, key=lambda each: registry.FORMATS.index(each[1])):
+        hosts.setdefault(_host(file, found), (file, found))
+    if not hosts:
+        unsupported = (file for file in formats if file.name in UNSUPPORTED_TRACES)
+        run.problems += [Problem(file.shown, UNSUPPORTED_TRACES[file.name]) for file in unsupported]
+    return hosts
 
 
 @functools.lru_cache(maxsize=1 << 14)
-def _holds_trace(file: File) -> bool:
+def _starts_like(file: File, candidate: Format) -> bool:
     if not file.storage.is_local:  # A request for every config.json would make listing slow.
         return re.search(r"(?i)trace|timeline", file.path) is not None
     try:
-        return is_trace_json(file.read(HEAD_BYTES))
+        return candidate.starts_like(file.read(HEAD_BYTES))
     except UnreadableError:
         return False

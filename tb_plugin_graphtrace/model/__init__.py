@@ -1,1 +1,1 @@
-"""Graphs, traces and reports as plain data: no I/O and no protobuf."""
+"""Graphs, traces and reports as columns that never change: no I/O, no protobuf and no framework."""

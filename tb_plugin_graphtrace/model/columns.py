@@ -79,3 +79,14 @@ def covered(start: Ints, end: Ints) -> int:
     order = np.argsort(start)
     start, reach = start[order], np.maximum.accumulate(end[order])
     return int(reach[-1] - start[0] - np.maximum(start[1:] - reach[:-1], 0).sum())
+
+
+def mask_of(positions: Ints | Iterable[int], size: int) -> Mask:
+    mask = np.zeros(size, np.bool_)
+    mask[positions if isinstance(positions, np.ndarray) else ints(positions)] = True
+    return mask
+
+
+def where(mask: Mask) -> list[int]:
+    positions: list[int] = np.flatnonzero(mask).tolist()
+    return positions

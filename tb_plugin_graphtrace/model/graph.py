@@ -1,158 +1,127 @@
-"""A function or GraphDef, with its calls, loop bodies and branches inlined."""
+"""A function or program, with its calls, loop bodies and branches inlined."""
 
-import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+import numpy as np
+
+from .columns import Mask
+from .edges import EdgeKind, Edges, Input
 from .messages import Note
+from .ops import OpFacts, Ops, Role, Trait
 
-CONTROL_PORT = -1
-
-Role = Literal["", "constant", "variable", "read", "placeholder", "identity", "noop"]
-# "function" is any other function that an op holds, such as a tf.data map's.
+# "function" is any other function that an op holds, such as one that an input pipeline maps.
 RegionKind = Literal["call", "body", "condition", "branch", "function"]
 
 
-class Input(NamedTuple):
-    op: int  # -1 if the graph lacks the producer, which `missing` then names
-    port: int
-    missing: str = ""
-
-
-class Tensor(NamedTuple):
-    dtype: str | None
-    shape: str | None
-    bytes: int | None = None
-
-
-@dataclass(frozen=True)
-class Source:
-    file: str
-    line: int
-    library: bool = False
-
-
-def shape_text(dimensions: Iterable[int | None]) -> str:
-    return "×".join("?" if size is None or size < 0 else str(size) for size in dimensions) or "scalar"
-
-
-class OpFacts:
-    """What is too costly to decode for every op. Readers override what their format has."""
-
-    __slots__ = ()
-
-    def attrs(self) -> dict[str, str]:
-        return {}
-
-    def outputs(self) -> Sequence[Tensor]:
-        return ()
-
-    def label(self) -> str | None:
-        """A constant's value or a variable's name."""
-        return None
-
-    def captured_as(self) -> str | None:
-        return None
-
-    def source(self) -> Source | None:
-        return None
-
-    def origins(self) -> list[str]:
-        """For an HLO instruction, the framework ops that it was compiled from, the main one first."""
-        return []
-
-
-NO_FACTS = OpFacts()
-
-
-@dataclass(slots=True)
-class Op:
-    name: str
-    type: str
-    role: Role = ""
-    inputs: Sequence[Input] = ()
-    control_inputs: Sequence[int] = ()
-    # What nested functions hand back to a loop, branch or call, or to a loop's variable.
-    results: Sequence[Input] = ()
-    region: int = -1
-    device: str = ""
-    facts: OpFacts = NO_FACTS
-
-    @property
-    def is_input(self) -> bool:
-        return self.role in ("constant", "variable", "placeholder") or self.type == "_Arg"
-
-
-@dataclass(frozen=True)
-class Region:
-    """An inlined function. Regions come after the one that holds their owner."""
+class Region(NamedTuple):
+    """An inlined function. It comes after its parent."""
 
     kind: RegionKind
-    owner: int
+    owner: int  # the op that holds it
+    parent: int  # the region of its owner, or -1
     prefix: str  # what inlining put before the names of its ops
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Graph:
     name: str
-    ops: list[Op]
-    regions: list[Region] = field(default_factory=list)
-    kind: Literal["tensorflow", "hlo"] = "tensorflow"
-    # The function or XLA module, where the file names it. A trace may name the others.
+    framework: str  # the module of frameworks/ that knows its names and ops
+    origin: str  # what in the file it came from, for people
+    ops: Ops
+    edges: Edges
+    regions: Sequence[Region]
+    facts: OpFacts
+    # The function or program as the runtime names it, if the file says. A trace may name the others.
     function: str | None = None
     # The ops whose results the caller receives; empty if the file does not say.
-    outputs: list[int] = field(default_factory=list)
-    # The nodes that TensorFlow's optimizer kept or added, if that graph was logged.
+    outputs: Sequence[int] = ()
+    # Ops by the id that their events carry, for a writer that records one.
+    op_ids: Mapping[int, int] = field(default_factory=dict)
+    # The names that the framework's optimizer kept or added, if that graph was logged.
     optimized: frozenset[str] | None = None
+    # Whether its ops are a compiler's instructions, each named under the op that it came from.
+    compiled: bool = False
+    # For a compiled program, the framework that had an op graph of it, if one did.
+    compiled_from: str | None = None
     has_shapes: bool = False
     captured: bool = False  # written by `capture`
-    origin: str = "GraphDef"  # what in the file it came from
-    serves: bool = False  # a SavedModel's signature
-    notes: list[Note] = field(default_factory=list)
+    saved: bool = False  # part of a saved model
+    serves: bool = False  # a signature of a saved model
+    wraps_eager_op: bool = False  # made by the runtime around one op that ran eagerly
+    notes: Sequence[Note] = ()
 
-    @functools.cached_property
-    def inlined_calls(self) -> frozenset[int]:
-        return frozenset(region.owner for region in self.regions if region.kind == "call")
-
-    def edges_into(self, index: int) -> list[Input]:
-        """All that an op waits for. An inlined call's arguments go straight to the ops of its body."""
-        op = self.ops[index]
-        edges = [] if index in self.inlined_calls else [given for given in op.inputs if given.op >= 0]
-        if op.results or op.control_inputs:
-            edges += [*op.results, *(Input(producer, CONTROL_PORT) for producer in op.control_inputs)]
-        return [edge for edge in edges if edge.op >= 0] if op.results else edges
-
-    @functools.cached_property
-    def producers(self) -> list[list[int]]:
-        return [[edge.op for edge in self.edges_into(index)] for index in range(len(self.ops))]
-
-    @functools.cached_property
-    def consumers(self) -> list[list[int]]:
-        consumers: list[list[int]] = [[] for _ in self.ops]
-        for index, producers in enumerate(self.producers):
-            for producer in dict.fromkeys(producers):
-                consumers[producer].append(index)
-        return consumers
+    def op(self, index: int) -> "OpView":
+        return OpView(self, index)
 
     def input_name(self, given: Input) -> str:
-        name = given.missing if given.op < 0 else self.ops[given.op].name
-        return f"{name}:{given.port}" if given.port > 0 else name
+        return tensor_name(given.missing if given.op < 0 else self.ops.name[given.op], given.port)
 
-    def enclosing_regions(self, op: Op) -> Iterator[int]:
-        """Innermost first."""
-        region = op.region
+    def regions_around(self, region: int) -> Iterator[int]:
+        """A region and those that hold it, innermost first."""
         while region >= 0:
             yield region
-            region = self.ops[self.regions[region].owner].region
+            region = self.regions[region].parent
+
+    def regions_holding(self, ops: Mask) -> set[int]:
+        """At any depth."""
+        return {around for region in np.unique(self.ops.region[ops]).tolist() for around in self.regions_around(region)}
 
 
-def reachable(starts: Iterable[int], neighbours: Sequence[Sequence[int]]) -> set[int]:
-    seen = set(starts)
-    pending = list(seen)
-    while pending:
-        for other in neighbours[pending.pop()]:
-            if other not in seen:
-                seen.add(other)
-                pending.append(other)
-    return seen
+def tensor_name(op_name: str, port: int) -> str:
+    return f"{op_name}:{port}" if port > 0 else op_name
+
+
+class OpView:
+    """One op, read from its graph's columns on demand. Code that wants many ops should use the columns."""
+
+    __slots__ = ("graph", "index")
+
+    def __init__(self, graph: Graph, index: int) -> None:
+        self.graph, self.index = graph, index
+
+    @property
+    def name(self) -> str:
+        return self.graph.ops.name[self.index]
+
+    @property
+    def type(self) -> str:
+        return self.graph.ops.type[self.index]
+
+    @property
+    def role(self) -> Role:
+        return self.graph.ops.role[self.index]
+
+    @property
+    def region(self) -> int:
+        return self.graph.ops.region.item(self.index)
+
+    @property
+    def inputs(self) -> list[Input]:
+        return self.graph.edges.into(self.index, EdgeKind.ARGUMENT)
+
+    @property
+    def first_producer(self) -> int:
+        """Of its first argument; -1 if it has none, or the graph lacks that op."""
+        edges = self.graph.edges
+        edge = edges.first.item(self.index)
+        if edge == edges.first.item(self.index + 1) or edges.kind.item(edge) != EdgeKind.ARGUMENT:
+            return -1
+        return edges.producer.item(edge)
+
+    @property
+    def results(self) -> list[Input]:
+        return self.graph.edges.into(self.index, EdgeKind.RESULT)
+
+    @property
+    def control_inputs(self) -> list[int]:
+        return [given.op for given in self.graph.edges.into(self.index, EdgeKind.CONTROL)]
+
+    @property
+    def consumers(self) -> list[int]:
+        return self.graph.edges.consumers[self.index]
+
+    def has(self, trait: Trait) -> bool:
+        """Whether it has any of these traits."""
+        return bool(self.graph.ops.traits.item(self.index) & trait.value)

@@ -2,15 +2,21 @@
 
 import enum
 import itertools
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .columns import Ints, Mask, flags
-from .graph import Graph, Tensor
+from .graph import Graph
+from .tensors import Tensor
 
 NO_LINK = int(np.iinfo(np.int64).min)
+# The link of a run that has no id of its own, such as the one in which an optimizer evaluates constants.
+SHARED_LINK = -1
+# The device of a host's threads, where a trace does not tell its CPUs apart.
+ANY_CPU = "/host:CPU"
 
 Side = Literal["host", "device"]
 
@@ -19,24 +25,24 @@ class Kind(enum.IntEnum):
     """What an event stands for. Of two events with the same span, the earlier kind encloses the later."""
 
     STEP = enum.auto()  # link: the step's number
-    CALL = enum.auto()  # of a tf.function or a jitted function, seen from Python
+    CALL = enum.auto()  # of a traced or compiled function, seen from Python
     EAGER_OP = enum.auto()
-    INPUT_WAIT = enum.auto()  # a step asks tf.data for its next element
-    ITERATOR = enum.auto()
-    DATA_CALL = enum.auto()  # of a tf.data function; link: executor id
+    INPUT_WAIT = enum.auto()  # a step asks the input pipeline for its next element
+    ITERATOR = enum.auto()  # a stage of the input pipeline
+    DATA_CALL = enum.auto()  # of a function of the input pipeline; link: executor id
     FUNCTION_RUN = enum.auto()  # link: executor id
     EXECUTOR = enum.auto()  # link: executor id
     ASYNC_OP = enum.auto()  # only the start of an op that finishes elsewhere
-    XLA_RUN = enum.auto()  # a whole program on a TPU
+    PROGRAM_RUN = enum.auto()  # a whole compiled program on a device
     OP = enum.auto()  # link, on a device: correlation id
-    XLA_OP = enum.auto()  # link: run id on the host, correlation id on a GPU
+    INSTRUCTION = enum.auto()  # of a compiled program; link: run id on the host, correlation id on a GPU
     DEVICE_WORK = enum.auto()  # a kernel or copy that names no op; link: correlation id
     LAUNCH = enum.auto()  # the host's side of a GPU kernel; link: correlation id
     COMPILE = enum.auto()
     OTHER = enum.auto()
 
 
-KERNEL_KINDS = (Kind.EAGER_OP, Kind.ITERATOR, Kind.OP, Kind.XLA_OP, Kind.DEVICE_WORK)
+KERNEL_KINDS = (Kind.EAGER_OP, Kind.ITERATOR, Kind.OP, Kind.INSTRUCTION, Kind.DEVICE_WORK)
 
 
 class Label(NamedTuple):
@@ -44,14 +50,18 @@ class Label(NamedTuple):
 
     text: str  # as the trace spells it
     kind: Kind
-    name: str = ""  # of the op, HLO instruction or function
+    framework: str = ""  # the module of frameworks/ that knows its name and type
+    name: str = ""  # of the op, instruction or function
     type: str = ""
+    op_id: int | None = None  # a key of `Graph.op_ids`
     program: int | None = None
-    module: str = ""
-    origin: str = ""  # the framework op of an HLO instruction, where the event names it
+    module: str = ""  # the program's name
+    origin: str = ""  # the op that an instruction was compiled from, where the event names it
     traced: bool = False  # a call that traced its function
-    buffer: str = ""  # XLA's name for the CUDA graph that replayed the kernel
-    node: int | None = None  # the kernel's id in that graph
+    runs_program: bool = False  # an op that hands a compiled program to its runtime
+    transfer: bool = False  # a copy between host and device
+    buffer: str = ""  # the name of the recorded commands that replayed the kernel
+    node: int | None = None  # the kernel's id among them
 
 
 class Track(NamedTuple):
@@ -61,28 +71,26 @@ class Track(NamedTuple):
     nests: bool = True  # whether an event that spans another is its caller
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Trace:
     """Events are ordered by track, then by start, enclosing ones first. Times are picoseconds from the first."""
 
-    tracks: list[Track]
-    labels: list[Label]
+    tracks: Sequence[Track]
+    labels: Sequence[Label]
     track: Ints
     start: Ints
     duration: Ints
+    end: Ints
     label: Ints
     link: Ints
-    programs: dict[int, Graph] = field(default_factory=dict)
-    # RunMetadata alone has these: what each node produced, and the nodes of the graph as it ran.
-    outputs: dict[str, list[Tensor]] = field(default_factory=dict)
+    kind: Ints
+    on_device: Mask
+    programs: Mapping[int, Graph] = field(default_factory=dict)
+    # Few writers record these: what each op produced, by its name, and the names in the graph as it ran.
+    outputs: Mapping[str, Sequence[Tensor]] = field(default_factory=dict)
     optimized: frozenset[str] | None = None
-    errors: list[str] = field(default_factory=list)  # the profiler's own
-    notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        self.end: Ints = self.start + self.duration
-        self.kind: Ints = np.array([label.kind for label in self.labels], np.int8)[self.label]
-        self.on_device: Mask = flags(track.side == "device" for track in self.tracks)[self.track]
+    errors: Sequence[str] = ()  # the profiler's own
+    notes: Sequence[str] = ()
 
     def of_kind(self, *kinds: Kind) -> Mask:
         wanted = np.zeros(len(Kind) + 1, np.bool_)
@@ -110,4 +118,6 @@ def ordered_trace(
     order[tied] = rows[np.lexsort((label[rows], kinds[label[rows]], -duration[rows], start[tied], track[tied]))]
     if start.size:
         start -= start.min()
-    return Trace(tracks, labels, track, start, np.maximum(duration[order], 0), label[order], link[order])
+    duration, label = np.maximum(duration[order], 0), label[order]
+    on_device = flags(each.side == "device" for each in tracks)[track]
+    return Trace(tracks, labels, track, start, duration, start + duration, label, link[order], kinds[label], on_device)

@@ -1,33 +1,92 @@
-"""Traces hold picoseconds; results are microseconds; people read whichever unit fits."""
+"""Traces hold picoseconds; results are microseconds; people read whichever unit fits.
+
+The tab adds numbers up by itself, so `format.ts` must spell them too. It takes `SCALES` from here, and is tested
+against what these functions print.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
 
 PS_PER_US = 1_000_000
+
+Unit = Literal["us", "bytes", "count"]
+
+
+@dataclass(frozen=True)
+class Scale:
+    names: list[str]
+    """Each a thousand times the one before. With none, the number is written out."""
+    base: int = 0
+    """The position of the name in which values are given."""
+
+    @property
+    def decimals(self) -> int:
+        return 3 * self.base
+
+
+SCALES: dict[Unit, Scale] = {
+    "us": Scale(["ns", "µs", "ms", "s"], base=1),
+    "bytes": Scale(["B", "kB", "MB", "GB", "TB"]),
+    "count": Scale([]),
+}
 
 
 def microseconds(picoseconds: float) -> float:
     return round(float(picoseconds) / PS_PER_US, 3)
 
 
+def amount_text(value: float, unit: Unit) -> str:
+    """Three significant digits, or a whole number of the smallest unit."""
+    scale = SCALES[unit]
+    if not scale.names:
+        return f"{_rounded(value, 1):,.1f}".removesuffix(".0")
+    if value == 0:
+        return f"0 {scale.names[scale.base]}"
+    size, position = abs(value) * 1000**scale.base, 0
+    while size >= 999.5 and position < len(scale.names) - 1:
+        size, position = size / 1000, position + 1
+    decimals = 0 if position == 0 else _decimals_for_three_digits(size)
+    sign = "-" if value < 0 else ""
+    return f"{sign}{_rounded(size, decimals):.{decimals}f} {scale.names[position]}"
+
+
 def duration_text(us: float) -> str:
-    for unit, size in (("s", 1e6), ("ms", 1e3)):
-        if abs(us) >= size * 0.9995:
-            return f"{_three_digits(us / size)} {unit}"
-    return f"{_three_digits(us)} µs"
+    return amount_text(us, "us")
 
 
 def bytes_text(count: float) -> str:
-    for unit, size in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
-        if count >= size:
-            return f"{_three_digits(count / size)} {unit}"
-    return f"{count:.0f} B"
+    return amount_text(count, "bytes")
+
+
+def percent_text(fraction: float) -> str:
+    """Only none reads as 0%, and only all as 100%."""
+    if fraction == 0:
+        return "0%"
+    if 0 < fraction < 0.001:
+        return "<0.1%"
+    if abs(fraction - 1) < 1e-9:
+        return "100%"
+    if 0.999 < fraction < 1:
+        return "99.9%"
+    return f"{_rounded(fraction * 100, 1):.1f}%"
 
 
 def share_text(part: float, whole: float) -> str:
-    return f"{100 * part / whole:.1f}%" if whole else "0%"
+    return percent_text(part / whole if whole else 0)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _three_digits(value: float) -> str:
-    return f"{value:.{0 if abs(value) >= 99.95 or not value else 1 if abs(value) >= 9.995 else 2}f}"
+def _decimals_for_three_digits(size: float) -> int:
+    if size >= 99.95:
+        return 0
+    return 1 if size >= 9.995 else 2
+
+
+def _rounded(value: float, decimals: int) -> float:
+    """A half goes up, as in JavaScript. Python would round it to even."""
+    factor: int = 10**decimals
+    return math.floor(value * factor + 0.5) / factor

@@ -2,42 +2,44 @@
 
 import threading
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
 
+from ..answers.study import Study
 from ..logdir.logdir import Logdir
-from ..logdir.reports import Query, load_report
-from ..model.report import Report
-from .collector import collector_paused
-from .heap import release_freed_memory
+from ..logdir.reports import Query, load_study
 
 _WAIT_SECONDS = 0.3
-_NOT_BEGUN = "Looking at the files", 0.0
 # Finished reports that nobody came back for lie outside the cache's bound, so keep few.
 _MAX_UNCOLLECTED = 2
 
 
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    fraction: float
+    """From 0 to 1."""
+
+
 class StillLoading(Exception):
-    def __init__(self, stage: str, fraction: float) -> None:
-        self.progress = {"stage": stage, "fraction": round(fraction, 3)}
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
 
 
 class _Job:
     def __init__(self, logdir: Logdir, query: Query) -> None:
-        self.result: Future[Report] = Future()
-        self.progress = _NOT_BEGUN
+        self.result: Future[Study] = Future()
+        self.progress = Progress("Looking at the files", 0.0)
         self.runs = logdir.runs
         threading.Thread(target=self._run, args=(logdir, query), name="graphtrace-load", daemon=True).start()
 
     def _run(self, logdir: Logdir, query: Query) -> None:
         try:
-            with collector_paused():
-                self.result.set_result(load_report(logdir, query, self._advance))
+            self.result.set_result(load_study(logdir, query, self._advance))
         except Exception as error:
             self.result.set_exception(error)
-        if self.progress != _NOT_BEGUN:  # else the report came from the cache
-            release_freed_memory()
 
     def _advance(self, stage: str, fraction: float) -> None:
-        self.progress = stage, fraction
+        self.progress = Progress(stage, round(fraction, 3))
 
 
 class Loader:
@@ -46,7 +48,7 @@ class Loader:
         self._lock = threading.Lock()
         self._jobs: dict[Query, _Job] = {}
 
-    def report(self, query: Query) -> Report:
+    def study(self, query: Query) -> Study:
         """Raises StillLoading if it is not ready soon."""
         with self._lock:
             job = self._jobs.get(query)
@@ -56,7 +58,7 @@ class Loader:
             for key in finished[:-_MAX_UNCOLLECTED]:
                 del self._jobs[key]
         if not wait([job.result], _WAIT_SECONDS).done:
-            raise StillLoading(*job.progress)
+            raise StillLoading(job.progress)
         with self._lock:
             if self._jobs.get(query) is job:
                 del self._jobs[query]

@@ -1,20 +1,17 @@
 """HTTP responses."""
 
 import gzip
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
 from werkzeug.wrappers import Request, Response
 
+from ..views.encoding import encoded
+
 _STATIC = Path(__file__).parents[1] / "static"
 _TYPES = {".js": "text/javascript", ".txt": "text/plain"}
 _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
 _COMPRESS_FROM = 1 << 14
-
-
-def encoded(payload: object) -> bytes:
-    return json.dumps(payload, separators=(",", ":"), allow_nan=False).encode()
 
 
 def json_response(request: Request, payload: object, status: int = 200) -> Response:

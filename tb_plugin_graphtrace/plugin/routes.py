@@ -3,27 +3,27 @@
 import contextlib
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from werkzeug.wrappers import Request, Response
 
-from ..analysis.derived import derived, stats_of
+from ..answers.findings import findings
+from ..answers.study import Study, remembered
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
-from ..logdir import listing
-from ..logdir.inventory import tag_values
 from ..logdir.logdir import Logdir, choose
 from ..logdir.reports import Query
+from ..logdir.runs import Run
 from ..model.messages import GraphTraceError, Problem
-from ..model.report import Report, Stats
-from ..views import answers
+from ..model.timing import Stats
+from ..views import answers, listing
 from ..views.details import details
+from ..views.encoding import encoded
+from ..views.inventory import tag_values
+from ..views.measurements import measurements
 from ..views.structure import structure
-from ..views.timeline import timeline
-from ..views.times import times
-from .collector import collector_paused
+from ..views.timeline import Timeline, timeline
 from .loading import Loader, StillLoading
-from .responses import download_response, encoded, error_response, json_response
+from .responses import download_response, error_response, json_response
 
 Arguments = Mapping[str, str]
 
@@ -35,23 +35,30 @@ def _number(arguments: Arguments, name: str) -> float:
     raise GraphTraceError(f"The request needs a number for {name}.")
 
 
+@remembered
+def _encoded_structure(study: Study) -> bytes:
+    return encoded(structure(study))
+
+
 class Routes:
     def __init__(self, paths: Mapping[str, str], has_profile_plugin: bool) -> None:
         self._logdir = Logdir(paths)
         self._loader = Loader(self._logdir)
         self._has_profile_plugin = has_profile_plugin
-        self._handlers: dict[str, Callable[[Arguments], Any]] = {
+        self._handlers: dict[str, Callable[[Arguments], object]] = {
             "index": self._index,
-            "run": lambda arguments: listing.run_info(self._logdir, self._logdir.run(arguments.get("run", ""))),
-            "files": lambda arguments: listing.files(self._logdir, self._logdir.run(arguments.get("run", ""))),
-            "tag_values": self._tag_values,
-            "structure": self._structure,
-            "stats": lambda arguments: times(*self._chosen(arguments)),
+            "run": lambda arguments: listing.run_info(self._logdir, self._run(arguments)),
+            "files": lambda arguments: listing.run_files(self._logdir, self._run(arguments)),
+            "tag_values": lambda arguments: tag_values(
+                self._logdir, [self._run(arguments)], arguments.get("tag", ""), []
+            ),
+            "structure": lambda arguments: _encoded_structure(self._study(arguments)),
+            "stats": lambda arguments: measurements(*self._chosen(arguments)),
             "op": lambda arguments: details(*self._chosen(arguments), int(_number(arguments, "op"))),
             "timeline": self._timeline,
             "layers": lambda arguments: answers.layers(*self._chosen(arguments)),
             "critical_path": lambda arguments: answers.critical_path(*self._chosen(arguments)),
-            "findings": lambda arguments: answers.findings(*self._chosen(arguments)),
+            "findings": lambda arguments: findings(*self._chosen(arguments)),
             "compare": self._compare,
             "export": self._export,
         }
@@ -75,45 +82,39 @@ class Routes:
             return error_response(request, str(error))
         return result if isinstance(result, Response) else json_response(request, result)
 
-    def _index(self, _: Arguments) -> dict[str, Any]:
+    def _index(self, _: Arguments) -> listing.Index:
         self._logdir.refresh()
         return listing.index(self._logdir, self._has_profile_plugin)
 
-    def _report(self, arguments: Arguments, prefix: str = "") -> Report:
+    def _run(self, arguments: Arguments) -> Run:
+        return self._logdir.run(arguments.get("run", ""))
+
+    def _study(self, arguments: Arguments, prefix: str = "") -> Study:
         run, trace, host, graph, model = (
             arguments.get(prefix + key) for key in ("run", "trace", "host", "graph", "model")
         )
         # Only a model that we listed: a request must not name any file that the server can read.
         models = self._logdir.models() if model else {}
         file = models[choose(model, models, "model")] if model else None
-        return self._loader.report(Query(run, trace, host or None, graph or None, file))
+        return self._loader.study(Query(run, trace, host or None, graph or None, file))
 
-    def _chosen(self, arguments: Arguments) -> tuple[Report, Stats]:
-        report = self._report(arguments)
-        return report, stats_of(report, arguments.get("steps") or "steady")
+    def _chosen(self, arguments: Arguments) -> tuple[Study, Stats]:
+        study = self._study(arguments)
+        return study, study.stats(arguments.get("steps") or "steady")
 
-    def _structure(self, arguments: Arguments) -> bytes:
-        report = self._report(arguments)
-        with collector_paused():
-            return derived(report, "encoded structure", lambda: encoded(structure(report)))
-
-    def _timeline(self, arguments: Arguments) -> dict[str, Any]:
+    def _timeline(self, arguments: Arguments) -> Timeline:
         window = (_number(arguments, "from_us"), _number(arguments, "to_us")) if "from_us" in arguments else None
-        return timeline(*self._chosen(arguments), window)
+        study, stats = self._chosen(arguments)
+        return timeline(study.report, stats, window)
 
-    def _compare(self, arguments: Arguments) -> dict[str, Any]:
-        after, before = self._chosen(arguments), self._report(arguments, "before_")
+    def _compare(self, arguments: Arguments) -> answers.Comparison:
+        (after, after_stats), before = self._chosen(arguments), self._study(arguments, "before_")
         # Step numbers mean nothing in another trace.
-        return answers.comparison(before, stats_of(before, "all" if after[1].whole else "steady"), *after)
-
-    def _tag_values(self, arguments: Arguments) -> dict[str, Any]:
-        tag, run = arguments.get("tag", ""), self._logdir.run(arguments.get("run", ""))
-        return {"tag": tag, "values": tag_values(self._logdir, [run], tag, [])}
+        return answers.comparison(before, before.stats("all" if after_stats.whole else "steady"), after, after_stats)
 
     def _export(self, arguments: Arguments) -> Response:
-        report, stats = self._chosen(arguments)
+        study, stats = self._chosen(arguments)
         if choose(arguments.get("to", ""), ("html", "perfetto"), "export") == "perfetto":
-            return download_response(export_perfetto(report, stats), "graphtrace.json")
-        return download_response(
-            [export_html(self._logdir, report, arguments.get("steps") or "steady")], "graphtrace.html"
-        )
+            return download_response(export_perfetto(study, stats), "graphtrace.json")
+        page = export_html(self._logdir, study, arguments.get("steps") or "steady")
+        return download_response([page], "graphtrace.html")

@@ -1,1 +1,1 @@
-"""One module per format: bytes or a seekable stream in, the model out."""
+"""A folder per format, which turns its files into the model. `registry` lists them."""

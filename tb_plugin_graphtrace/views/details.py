@@ -1,77 +1,121 @@
-"""Everything about one op. Other ops are given by row."""
+"""Everything about one op."""
 
-from typing import Any
+import dataclasses
+from collections import defaultdict
+from dataclasses import dataclass, field
 
-from ..analysis.derived import fused_members_of
-from ..analysis.neighbours import outputs_of, tensor_of, timed_producers
-from ..analysis.stats import groups_of, row_samples
-from ..analysis.variables import variable_use
+from .. import results
+from ..answers.neighbours import fused_members, timed_producers
+from ..answers.stats import row_samples
+from ..answers.study import Study
+from ..answers.tensors import outputs_of, tensor_at
+from ..answers.variables import variable_use
+from ..model.edges import Input
 from ..model.messages import GraphTraceError
-from ..model.report import Report, Stats
+from ..model.report import JoinedReport
+from ..model.rows import ShownGraph
+from ..model.tensors import UNKNOWN_TENSOR
+from ..model.text import attribute_text
+from ..model.timing import Processor, Stats, Timing
+from .tensors import described
 
 
-def details(report: Report, stats: Stats, index: int) -> dict[str, Any]:
-    if not 0 <= index < len(report.rows):
+@dataclass(frozen=True)
+class OpInput:
+    op: int
+    """-1 for a producer that is not in the graph."""
+    name: str
+    port: int
+    tensor: results.Tensor
+
+
+@dataclass(frozen=True)
+class OpDetails:
+    op: int
+    reason: str | None
+    """Why it has its status; null when there is no trace."""
+    outputs: list[results.Tensor]
+    kernels: list[results.Kernel]
+    """What ran for this op in the chosen steps, spelled as in the trace."""
+    fused: list[int]
+    """The ops that ran inside this op's kernel."""
+    timed_producers: list[int]
+    """The nearest ops upstream that have time, for the timeline's arrows."""
+    step_us: list[float]
+    """One entry per step of the trace, on `Structure.side`."""
+    inputs: list[OpInput] | None = None
+    """In argument order; null when no graph says."""
+    control_inputs: list[int] = field(default_factory=list)
+    consumers: list[int] = field(default_factory=list)
+    attrs: dict[str, str] = field(default_factory=dict)
+    """Large tensors are summarised."""
+    variable: results.Variable | None = None
+    """For a variable, or a read or write of one."""
+    captured_as: str | None = None
+    """The Python name of a captured constant."""
+    source: results.Source | None = None
+
+
+def details(study: Study, stats: Stats, row: int) -> OpDetails:
+    report, timing = study.report, study.report.timing
+    if not 0 <= row < len(report.rows):
         raise GraphTraceError("That op is no longer in the logs. Reload the page.")
-    row, timing = report.rows[index], report.timing
-    elsewhere = row.status == "ran" and not stats.count[index]
-    return {
-        "op": index,
-        "reason": f"{row.reason} It did not run in the chosen steps." if elsewhere else row.reason,
-        "outputs": [tensor._asdict() for tensor in outputs_of(report, index)],
-        "kernels": _kernels(report, stats, index),
-        "fused": fused_members_of(report).get(index, []),
-        "timed_producers": timed_producers(report, index) if stats.count[index] else [],
-        "step_us": row_samples(timing, index).round(3).tolist() if timing else [],
-        **_from_graph(report, index),
-    }
+    reason = report.outcomes.reason[row]
+    if report.outcomes.status[row] == "ran" and not stats.count[row]:
+        reason = f"{reason} It did not run in the chosen steps."
+    from_trace = OpDetails(
+        op=row,
+        reason=reason,
+        outputs=[described(tensor) for tensor in outputs_of(report, row)],
+        kernels=_kernels(timing, stats, row) if timing else [],
+        fused=fused_members(study)[row],
+        timed_producers=timed_producers(study, row) if stats.count[row] else [],
+        step_us=row_samples(timing, row).round(3).tolist() if timing else [],
+    )
+    shown = report.graph_of(row)
+    return from_trace if shown is None else _with_graph(from_trace, report, shown)
 
 
-def _from_graph(report: Report, index: int) -> dict[str, Any]:
-    op = report.rows[index].op
-    if op is None:
-        unknown = dict.fromkeys(("inputs", "variable", "captured_as", "source"))
-        return {**unknown, "control_inputs": [], "consumers": [], "attrs": {}}
-    shown = report.graphs[report.rows[index].graph]
-    graph, first = shown.graph, shown.first_row
-    use, source = variable_use(graph, index - first), op.facts.source()
-    inputs = []
-    for given in op.inputs:
-        tensor = tensor_of(report, first, given)
-        producer = (
-            {"op": first + given.op, "name": graph.ops[given.op].name}
-            if given.op >= 0
-            else {"op": -1, "name": given.missing}
+def _with_graph(found: OpDetails, report: JoinedReport, shown: ShownGraph) -> OpDetails:
+    first, facts = shown.first_row, shown.graph.facts
+    op = shown.graph.op(found.op - first)
+    use, line = variable_use(op), facts.code_line(op.index)
+    return dataclasses.replace(
+        found,
+        inputs=[_input(report, first, given) for given in op.inputs],
+        control_inputs=[first + producer for producer in op.control_inputs],
+        consumers=[first + consumer for consumer in op.consumers],
+        attrs={name: attribute_text(value) for name, value in facts.attributes(op.index).items()},
+        variable=None if use is None else results.Variable(facts.given_name(use.variable), use.access),
+        captured_as=facts.captured_as(op.index),
+        source=None if line is None else results.Source(line.file, line.line, line.library),
+    )
+
+
+def _input(report: JoinedReport, first_row: int, given: Input) -> OpInput:
+    if given.op < 0:
+        return OpInput(-1, given.missing, given.port, described(UNKNOWN_TENSOR))
+    row = first_row + given.op
+    # Its size is reported once, on the op that made it.
+    tensor = dataclasses.replace(tensor_at(outputs_of(report, row), given.port), bytes=None)
+    return OpInput(row, report.rows.name[row], given.port, described(tensor))
+
+
+def _kernels(timing: Timing, stats: Stats, row: int) -> list[results.Kernel]:
+    groups = timing.groups
+    alike: dict[tuple[str, Processor], list[int]] = defaultdict(list)
+    for group in groups.of_row(row):
+        if stats.group_count[group]:
+            alike[timing.trace.labels[groups.label[group]].text, groups.processor[group]].append(group)
+    kernels = [
+        results.Kernel(
+            name=name,
+            side=processor.side,
+            device=processor.device,
+            match=groups.match[own[0]],
+            count=int(stats.group_count[own].sum()),
+            total_us=round(float(stats.group_us[own].sum()), 3),
         )
-        inputs.append({**producer, "port": given.port, "dtype": tensor.dtype, "shape": tensor.shape})
-    return {
-        "inputs": inputs,
-        "control_inputs": [first + producer for producer in op.control_inputs],
-        "consumers": [first + consumer for consumer in graph.consumers[index - first]],
-        "attrs": op.facts.attrs(),
-        "variable": use and {"name": graph.ops[use.variable].facts.label(), "access": use.access},
-        "captured_as": op.facts.captured_as(),
-        "source": source and vars(source),
-    }
-
-
-def _kernels(report: Report, stats: Stats, index: int) -> list[dict[str, Any]]:
-    if report.timing is None:
-        return []
-    kernels: dict[tuple[str, str, str], dict[str, Any]] = {}
-    for position in groups_of(report.timing, index):
-        group = report.timing.groups[position]
-        if stats.group_count[position]:
-            name = report.timing.trace.labels[group.label].text
-            empty = {
-                "name": name,
-                "side": group.side,
-                "device": group.device,
-                "match": group.match,
-                "count": 0,
-                "total_us": 0.0,
-            }
-            kernel = kernels.setdefault((name, group.side, group.device), empty)
-            kernel["count"] += int(stats.group_count[position])
-            kernel["total_us"] = round(kernel["total_us"] + float(stats.group_us[position]), 3)
-    return sorted(kernels.values(), key=lambda kernel: -kernel["total_us"])
+        for (name, processor), own in alike.items()
+    ]
+    return sorted(kernels, key=lambda kernel: -kernel.total_us)

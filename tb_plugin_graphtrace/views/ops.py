@@ -1,102 +1,113 @@
-"""The op table with names in place of row numbers, and the ways to pick from it."""
+"""The op table, with names in place of row numbers."""
 
-import difflib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..analysis.neighbours import outputs_of
-from ..analysis.stats import first_starts
+import numpy as np
+
+from .. import results
+from ..answers.measures import MEASURES, measure_values
+from ..answers.stats import first_starts
+from ..answers.study import Study
+from ..logdir.logdir import choose
+from ..model.adjacency import first_positions
+from ..model.coded import Coded
+from ..model.columns import Floats, Ints, flags, ints, mask_of
+from ..model.edges import EdgeKind
+from ..model.graph import tensor_name
 from ..model.messages import GraphTraceError
-from ..model.report import Report, Stats
+from ..model.report import JoinedReport
+from ..model.timing import Stats
 
-_SUGGESTIONS = 5
+_SHORT_KEYS = {"median": "median_us", "spread": "spread_us"}
 
 
-def chosen_rows(report: Report, stats: Stats, pattern: str | None) -> list[int]:
+def chosen_rows(report: JoinedReport, stats: Stats, pattern: str | None) -> Ints:
     """Slowest first."""
     try:
         search = re.compile(pattern or "").search
     except re.error as error:
         raise GraphTraceError(f"The filter {pattern!r} is not a regular expression: {error}.") from error
-    rows, graph = report.rows, report.chosen_graph
-    return [
-        i
-        for i in stats.order.tolist()
-        if search(rows[i].name) and (graph is None or (rows[i].op and rows[i].function == graph))
-    ]
+    rows = report.rows
+    wanted = flags(map(search, rows.name))
+    if report.chosen_graph is not None:
+        wanted &= rows.on_graph & rows.function.among(report.chosen_graph)
+    return stats.order[wanted[stats.order]]
 
 
-def op_fields(report: Report, stats: Stats, indexes: Iterable[int]) -> Iterator[dict[str, Any]]:
-    count = stats.count.tolist()
-    times = {
-        name: getattr(stats, name).round(3).tolist()
-        for name in ("host_us", "device_us", "mean_us", "median_us", "spread_us")
+def sorted_rows(study: Study, stats: Stats, chosen: Ints, key: str) -> Ints:
+    """Ties keep their order. A measure sorts from its largest value down, and what is unknown comes last."""
+    report = study.report
+    texts: dict[str, Sequence[str] | Coded[Any]] = {
+        "name": report.rows.name,
+        "type": report.rows.type,
+        "status": report.outcomes.status,
     }
-    starts = first_starts(report.timing, stats).round(3).tolist() if report.timing else []
-    measured = report.timing.trace.outputs if report.timing else {}
-    for index in indexes:
-        row = report.rows[index]
-        inputs, controls = None, []
-        if row.op is not None:
-            graph = report.graphs[row.graph].graph
-            inputs = [graph.input_name(given) for given in row.op.inputs]
-            controls = [graph.ops[producer].name for producer in row.op.control_inputs]
-        yield {
-            "id": row.id,
-            "name": row.name,
-            "type": row.type,
-            "match": row.match,
-            "graph": None if row.op is None else row.function,
-            "inputs": inputs,
-            "control_inputs": controls,
-            "status": row.status,
-            "fused_into": report.rows[row.fused_into].name if row.fused_into >= 0 else None,
-            "count": count[index],
-            **{name: column[index] for name, column in times.items()},
-            "start_us": starts[index] if count[index] else None,
-            "output_bytes": sum(each.bytes or 0 for each in outputs_of(report, index)) or None
-            if row.name in measured
-            else None,
-        }
+    measures = {measure.name: compute for measure, compute in MEASURES}
+    choose(key, ["time", "start", *texts, *_SHORT_KEYS, *measures], "--sort key")
+    if key == "time":
+        return chosen
+    if key in texts:
+        return ints(sorted(chosen.tolist(), key=lambda row: texts[key][row] or ""))
+    values = _starts(report, stats) if key == "start" else -measures[_SHORT_KEYS.get(key, key)](study, stats)
+    return chosen[np.argsort(values[chosen], kind="stable")]
 
 
-def find_row(report: Report, wanted: str) -> int:
-    """By id, by name, by tensor name, by the trace's spelling, or by the name of what an op captured."""
-    rows, timing = report.rows, report.timing
-    name = re.sub(r":\d+$", "", wanted)
+def _starts(report: JoinedReport, stats: Stats) -> Floats:
+    starts = first_starts(report.timing, stats).round(3) if report.timing else np.nan
+    return np.where(stats.count > 0, starts, np.nan)
 
-    def as_traced() -> Iterator[int]:
-        for group in timing.groups if timing else ():
-            assert timing is not None
-            if wanted in (timing.trace.labels[group.label].text, timing.trace.labels[group.label].name):
-                yield group.row
 
-    searches = (
-        (i for i, row in enumerate(rows) if row.id == wanted),
-        (i for i, row in enumerate(rows) if row.name in (wanted, name)),
-        as_traced(),
-        (
-            i
-            for i, row in enumerate(rows)
-            if row.op
-            and row.op.is_input
-            and name == (row.op.facts.label() if row.op.role == "variable" else row.op.facts.captured_as())
-        ),
-        (i for i, row in enumerate(rows) if row.name.endswith(f"/{name}")),
-    )
-    for search in searches:
-        found = list(dict.fromkeys(search))
-        found = [index for index in found if rows[index].function == report.chosen_graph] or found
-        if len(found) == 1:
-            return found[0]
-        if found:
-            ids = "".join(f"\n  {rows[index].id}" for index in found)
-            raise GraphTraceError(f"{wanted!r} names {len(found)} ops. Give one of these ids:{ids}")
-    near = [row.name for row in rows if wanted.lower() in row.name.lower()][:_SUGGESTIONS]
-    near = near or difflib.get_close_matches(wanted, [row.name for row in rows], _SUGGESTIONS)
-    hint = "".join(f"\n  {each}" for each in near)
-    elsewhere = [graph.name for graph in report.other_graphs if any(op.name == name for op in graph.ops)]
-    if elsewhere:
-        raise GraphTraceError(f"{wanted!r} is in a graph that is not shown. Choose the graph {' or '.join(elsewhere)}.")
-    raise GraphTraceError(f"There is no op named {wanted!r}." + (f" These are near:{hint}" if near else ""))
+def op_results(study: Study, stats: Stats, chosen: Ints) -> Iterator[results.Op]:
+    """One at a time, so that a long table can be printed without being held."""
+    report, rows, outcomes = study.report, study.report.rows, study.report.outcomes
+    inputs, controls = (_ProducerNames(report, chosen, kind) for kind in (EdgeKind.ARGUMENT, EdgeKind.CONTROL))
+    types, matches, statuses = rows.type.tolist(), outcomes.match.tolist(), outcomes.status.tolist()
+    on_graph, functions, fused_into = rows.on_graph.tolist(), rows.function.tolist(), outcomes.fused_into.tolist()
+    starts = _starts(report, stats).tolist()
+
+    numbers = {measure.name: measure.numbers(values) for measure, values in measure_values(study, stats).items()}
+    count, host_us, device_us = numbers.pop("count"), numbers.pop("host_us"), numbers.pop("device_us")
+    mean_us, median_us, spread_us = numbers.pop("mean_us"), numbers.pop("median_us"), numbers.pop("spread_us")
+    output_bytes = numbers.pop("output_bytes")
+    for row in chosen.tolist():
+        yield results.Op(
+            id=rows.id[row],
+            name=rows.name[row],
+            type=types[row],
+            match=matches[row],
+            graph=functions[row] if on_graph[row] else None,
+            inputs=inputs[row] if on_graph[row] else None,
+            control_inputs=controls[row],
+            status=statuses[row],
+            fused_into=rows.name[fused_into[row]] if fused_into[row] >= 0 else None,
+            count=count[row],
+            host_us=host_us[row],
+            device_us=device_us[row],
+            mean_us=mean_us[row],
+            median_us=median_us[row],
+            spread_us=spread_us[row],
+            start_us=starts[row] if count[row] else None,
+            output_bytes=output_bytes[row],
+            measures={name: column[row] for name, column in numbers.items()},
+        )
+
+
+class _ProducerNames:
+    """For the chosen rows, the names at the far end of one kind of edge, in argument order."""
+
+    def __init__(self, report: JoinedReport, chosen: Ints, kind: EdgeKind) -> None:
+        is_chosen, consumers = mask_of(chosen, len(report.rows)), [ints([])]
+        self._names: list[str] = []
+        for shown in report.graphs:
+            names, edges = shown.graph.ops.name, shown.graph.edges
+            own = np.flatnonzero((edges.kind == kind) & is_chosen[shown.rows][edges.consumer])
+            consumers.append(edges.consumer[own] + shown.first_row)
+            columns = (column.tolist() for column in (own, edges.producer[own], edges.port[own]))
+            for edge, producer, port in zip(*columns, strict=True):
+                self._names.append(tensor_name(edges.missing[edge] if producer < 0 else names[producer], port))
+        self._first = first_positions(np.concatenate(consumers), len(report.rows)).tolist()
+
+    def __getitem__(self, row: int) -> list[str]:
+        return self._names[self._first[row] : self._first[row + 1]]

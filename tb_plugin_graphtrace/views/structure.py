@@ -1,210 +1,248 @@
-"""The part of a report that does not depend on the choice of steps, as columns. frontend/src/data/wire.ts types it."""
+"""The part of a report that does not depend on the choice of steps, as columns."""
 
 import posixpath
-from collections.abc import Hashable
-from typing import Any, TypeVar
+from collections import defaultdict
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.derived import stats_of
-from ..analysis.keras_layers import LayerFinder
-from ..analysis.neighbours import outputs_of
-from ..analysis.pairing import is_helper
-from ..analysis.rows import unique_name
-from ..model.messages import Note
-from ..model.report import Report, Row
+from .. import results
+from ..answers.study import Study
+from ..answers.tensors import outputs_of, tensor_at
+from ..frameworks.base import framework_named
+from ..logdir.graphs import is_helper
+from ..model.coded import Codebook
+from ..model.columns import group_rows, ints, where
+from ..model.graph import Graph
+from ..model.messages import Problem
+from ..model.ops import Role
+from ..model.report import JoinedReport
+from ..model.rows import Match, Status
+from ..model.tensors import UNKNOWN_TENSOR, Tensor
+from ..model.text import clipped, constant_text
+from ..model.timing import StepSpans
+from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
+from .pictures import GraphInfo, largest_graph, pictures, places
+from .tensors import described
 
-T = TypeVar("T", bound=Hashable)
 _CHIP_CHARACTERS = 48
 
 
-def _number(numbers: dict[T, int], value: T) -> int:
-    return numbers.setdefault(value, len(numbers))
+@dataclass(frozen=True)
+class OpColumns:
+    """Columns with one entry per op."""
+
+    name: list[str]
+    id: dict[int, str]
+    """The id is the graph's name, a colon and the op's name, unless it is listed here."""
+    type: list[int]
+    """Positions in `Structure.types`."""
+    graph: list[int]
+    """Positions in `Structure.graphs`. Every op is in exactly one."""
+    place: dict[int, str]
+    """Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here."""
+    role: list[Role]
+    """What kind of input chip the op can be folded into; "" for an op that works."""
+    label: dict[int, str]
+    """A constant's value or a variable's name, short enough for a chip."""
+    aliases: dict[int, list[str]]
+    """More text that search finds the op by: the Profile tab's spellings, variable names, source lines."""
+    includes: dict[int, str]
+    """For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work."""
+    status: list[Status | None]
+    """null when there is no trace."""
+    match: list[Match | None]
+    fused_into: list[int]
+    """An op index, or -1."""
+    device: list[int]
+    """Positions in `Structure.devices`: where most of its time went, else where it was placed; or -1."""
 
 
-def notes_payload(notes: list[Note]) -> list[dict[str, Any]]:
-    return [{"text": f"{note.text} {note.remedy}".strip(), "paste": note.paste} for note in notes]
+@dataclass(frozen=True)
+class EdgeColumns:
+    """Columns with one entry per edge, ordered by consumer, then by argument."""
+
+    source: list[int]
+    target: list[int]
+    port: list[int]
+    """The producer's output; -1 for a control edge."""
+    tensor: list[int]
+    """Positions in `Structure.tensors`, or -1 where the logs have neither dtype nor shape."""
 
 
-def structure(report: Report) -> dict[str, Any]:
-    rows, timing = report.rows, report.timing
-    pictures = _pictures(report)
-    position = {graph: index for index, (graph, _) in enumerate(pictures)}
-    picture = [position[row.graph] for row in rows]
-    names = [info["name"] for _, info in pictures]
-    types: dict[str, int] = {}
-    devices: dict[str, int] = {}
-    tensors: dict[tuple[str | None, str | None], int] = {}
-    ops = {
-        "name": [row.name for row in rows],
-        "id": {i: row.id for i, row in enumerate(rows) if row.id != f"{names[picture[i]]}:{row.name}"},
-        "type": [_number(types, row.type) for row in rows],
-        "graph": picture,
-        "place": _places(report),
-        "role": [row.op.role if row.op else "" for row in rows],
-        "label": _labels(report),
-        "aliases": _aliases(report),
-        "status": [row.status for row in rows],
-        "match": [row.match for row in rows],
-        "fused_into": [row.fused_into for row in rows],
-        "device": [_number(devices, device) if device else -1 for device in _devices(report)],
-    }
-    edges = _edges(report, tensors)
-    largest = _largest(report)
-    return {
-        "run": report.run,
-        "trace": report.trace,
-        "host": report.host,
-        "side": timing.side if timing else "host",
-        "graphs": [info for _, info in pictures],
-        "other_graphs": [
-            {"name": graph.name, "ops": len(graph.ops), "helper": is_helper(graph, largest)}
-            for graph in report.other_graphs
-        ],
-        "types": list(types),
-        "devices": list(devices),
-        "tensors": [{"dtype": dtype, "shape": shape} for dtype, shape in tensors],
-        "ops": ops,
-        "edges": edges,
-        "steps": _steps(report),
-        "steps_found_by": timing.steps.found_by if timing else None,
-        "notes": notes_payload(report.notes),
-        "problems": [vars(problem) for problem in report.problems],
-    }
+@dataclass(frozen=True)
+class StepInfo:
+    start_us: float
+    wall_us: float
+    warm_up: bool
+    label: str
+    """The step's number or tag in the log."""
 
 
-def _largest(report: Report) -> int:
-    return max((len(graph.ops) for graph in [*report.other_graphs, *(each.graph for each in report.graphs)]), default=0)
+@dataclass(frozen=True)
+class OtherGraph:
+    name: str
+    ops: int
+    helper: bool
 
 
-def _draws_layers(report: Report) -> bool:
-    if report.timing is None:
-        return report.keras is not None and not report.graphs
-    return report.keras is not None and all(shown.why is None for shown in report.graphs)
+@dataclass(frozen=True)
+class Notice:
+    """Something that the logs lack."""
+
+    text: str
+    paste: str | None
+    """The code that records it."""
 
 
-def _pictures(report: Report) -> list[tuple[int, dict[str, Any]]]:
-    """Each graph that can be drawn, by `Row.graph`, most time first. Number -1 holds the rows that are in none."""
-    largest = _largest(report)
-    pictures: dict[int, dict[str, Any]] = {
-        index: {"name": shown.name, "kind": shown.graph.kind, "helper": is_helper(shown.graph, largest), "layers": []}
-        for index, shown in enumerate(report.graphs)
-    }
-    taken = {shown.name for shown in report.graphs}
-    if report.keras is not None and _draws_layers(report):
-        layers = [
-            {"place": layer.path, "type": layer.type, "shape": layer.shape, "inputs": layer.inputs}
-            for layer in report.keras.layers
-        ]
-        pictures[-1] = {"name": unique_name("Keras layers", taken), "kind": "layers", "helper": False, "layers": layers}
-    elif any(row.graph < 0 for row in report.rows):
-        name = unique_name("Not on a graph" if report.graphs else "Trace scopes", taken)
-        pictures[-1] = {"name": name, "kind": "scopes", "helper": False, "layers": []}
-    time = dict.fromkeys(pictures, 0.0)
-    for row, mean in zip(report.rows, stats_of(report, "steady").mean_us.tolist(), strict=True):
-        # The input pipeline may outweigh the model, but it is not what the tab should open on.
-        time[row.graph] += mean if row.category == "model" else 0
-    order = sorted(pictures, key=lambda index: (pictures[index]["name"] != report.chosen_graph, -time[index]))
-    return [(index, pictures[index]) for index in order]
+@dataclass(frozen=True)
+class Structure:
+    """All that does not depend on the choice of steps."""
+
+    run: str
+    trace: str | None
+    host: str | None
+    side: Side
+    """Which time ranks the ops: device if the trace has any."""
+    graphs: list[GraphInfo]
+    """Most time first."""
+    other_graphs: list[OtherGraph]
+    """Logged graphs that are not in this report; `Query.graph` opens one."""
+    types: list[str]
+    devices: list[str]
+    tensors: list[results.Tensor]
+    ops: OpColumns
+    edges: EdgeColumns
+    steps: list[StepInfo]
+    steps_found_by: str | None
+    """How the steps were found, as a sentence."""
+    notes: list[Notice]
+    problems: list[Problem]
 
 
-def _places(report: Report) -> dict[int, str]:
-    """Where the rows that are in no graph are drawn."""
-    apart = {index: row for index, row in enumerate(report.rows) if row.op is None}
-    finder = None
-    if report.keras is not None and _draws_layers(report):
-        finder = LayerFinder(report.keras, (row.name for row in apart.values()))
-    means = stats_of(report, "steady").mean_us
-    models = (index for index, row in apart.items() if row.category == "model")
-    main = max(models, key=means.__getitem__, default=None)
-
-    def place(row: Row) -> str:
-        if row.category != "model":
-            return f"{row.function.replace('.function_', '/function_')}/{row.name}"
-        if main is not None and row.function != apart[main].function:
-            return f"{row.function}/{row.name}"
-        found = finder.find(row.name) if finder else None
-        if found is None:
-            return row.name
-        return "/gradients/".join(found) if "gradient" in row.name.removesuffix(found[1]) else "/".join(found)
-
-    places: dict[int, str] = {}
-    taken: set[str] = set()
-    for index, row in apart.items():
-        places[index] = unique_name(place(row), taken, " #")
-        taken.add(places[index])
-    return {index: each for index, each in places.items() if each != apart[index].name}
+def structure(study: Study) -> Structure:
+    report, timing = study.report, study.report.timing
+    drawn, largest = pictures(study), largest_graph(report)
+    devices: Codebook[str] = Codebook()
+    tensors: Codebook[Tensor] = Codebook()
+    ops, edges = _ops(study, drawn, devices), _edges(report, tensors)
+    return Structure(
+        run=report.run,
+        trace=report.trace,
+        host=report.host,
+        side=timing.side if timing else "host",
+        graphs=list(drawn.values()),
+        other_graphs=[OtherGraph(each.name, len(each.ops), is_helper(each, largest)) for each in report.other_graphs],
+        types=list(report.rows.type.values),
+        devices=devices.values,
+        tensors=[described(tensor) for tensor in tensors.values],
+        ops=ops,
+        edges=edges,
+        steps=_steps(timing.steps) if timing else [],
+        steps_found_by=timing.steps.found_by if timing else None,
+        notes=[Notice(f"{note.text} {note.remedy}".strip(), note.paste) for note in report.notes],
+        problems=list(report.problems),
+    )
 
 
-def _labels(report: Report) -> dict[int, str]:
-    labels = {}
-    for index, row in enumerate(report.rows):
-        if row.op is not None and row.op.is_input and (label := row.op.facts.label()):
-            if row.op.role == "constant":
-                name = row.op.facts.captured_as()
-                label = f"{name} = {label}" if name else label.partition(", from ")[0]
-            labels[index] = (
-                label if len(label) <= _CHIP_CHARACTERS or row.op.role == "variable" else label[:_CHIP_CHARACTERS] + "…"
-            )
-    return labels
+def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str]) -> OpColumns:
+    report, rows = study.report, study.report.rows
+    position, graphs = {graph: index for index, graph in enumerate(drawn)}, rows.graph.tolist()
+    return OpColumns(
+        name=list(rows.name),
+        id={row: own for row, own in enumerate(rows.id) if own != f"{drawn[graphs[row]].name}:{rows.name[row]}"},
+        type=rows.type.codes.tolist(),
+        graph=[position[graph] for graph in graphs],
+        place=places(study),
+        role=rows.role.tolist(),
+        label={
+            shown.first_row + op: label
+            for shown in report.graphs
+            for op in where(shown.graph.ops.is_input)
+            if (label := _chip_label(shown.graph, op))
+        },
+        aliases=_aliases(report),
+        includes={
+            row: worker
+            for row in where(~rows.on_graph)
+            if (worker := framework_named(rows.framework[row]).fused_worker(rows.type[row]))
+        },
+        status=report.outcomes.status.tolist(),
+        match=report.outcomes.match.tolist(),
+        fused_into=report.outcomes.fused_into.tolist(),
+        device=[devices.code(device) if device else -1 for device in _devices(report)],
+    )
 
 
-def _aliases(report: Report) -> dict[int, list[str]]:
-    aliases: dict[int, list[str]] = {}
-    for group in report.timing.groups if report.timing else ():
-        assert report.timing is not None
-        row, label = report.rows[group.row], report.timing.trace.labels[group.label]
-        for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
-            if spelled not in ("", row.name, f"{row.name}:{row.type}", *aliases.get(group.row, ())):
-                aliases.setdefault(group.row, []).append(spelled)
-    for shown in report.graphs:
-        for index, op in enumerate(shown.graph.ops if shown.graph.captured or shown.graph.kind == "hlo" else ()):
-            source = op.facts.source()
-            known = [op.facts.captured_as(), f"{posixpath.basename(source.file)}:{source.line}" if source else None]
-            if any(known):
-                aliases.setdefault(shown.first_row + index, []).extend(filter(None, known))
-    return aliases
+def _chip_label(graph: Graph, op: int) -> str | None:
+    if graph.ops.role[op] == "variable":
+        return graph.facts.given_name(op)
+    constant = graph.facts.constant(op)
+    if constant is None:
+        label = graph.facts.given_name(op)
+    elif name := graph.facts.captured_as(op):
+        label = f"{name} = {constant_text(constant)}"
+    else:
+        label = constant_text(constant, brief=True)
+    return None if label is None else clipped(label, _CHIP_CHARACTERS)
 
 
-def _devices(report: Report) -> list[str]:
+def _aliases(report: JoinedReport) -> dict[int, list[str]]:
+    aliases: dict[int, list[str]] = defaultdict(list)
+    if report.timing is not None:
+        groups, labels, types = report.timing.groups, report.timing.trace.labels, report.rows.type.tolist()
+        for row, index in zip(groups.row.tolist(), groups.label.tolist(), strict=True):
+            name, label = report.rows.name[row], labels[index]
+            for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
+                if spelled not in ("", name, f"{name}:{types[row]}") and spelled not in aliases[row]:
+                    aliases[row].append(spelled)
+    # Only these have source lines, and looking for them is slow.
+    for shown in (each for each in report.graphs if each.graph.captured or each.graph.compiled):
+        for op in range(len(shown.graph.ops)):
+            if name_in_code := shown.graph.facts.captured_as(op):
+                aliases[shown.first_row + op].append(name_in_code)
+            if line := shown.graph.facts.code_line(op):
+                aliases[shown.first_row + op].append(f"{posixpath.basename(line.file)}:{line.line}")
+    return dict(aliases)
+
+
+def _devices(report: JoinedReport) -> list[str]:
     """Where most of each row's time went, else where the graph placed it."""
-    devices = [row.op.device.removeprefix("/job:localhost/replica:0/task:0") if row.op else "" for row in report.rows]
+    devices = [""] * len(report.rows)
+    for shown in report.graphs:
+        devices[shown.rows] = shown.graph.ops.device.tolist()
     if (timing := report.timing) is not None:
-        totals = timing.table.sum_by_group(timing.table.time)
-        for index in np.lexsort((totals, timing.group_on_device)).tolist():
-            group = timing.groups[index]
-            # A profile calls every CPU "/host:CPU", so the graph's placement says more.
-            if group.device != "/host:CPU" or not devices[group.row]:
-                devices[group.row] = group.device
+        groups = timing.groups
+        order = np.lexsort((timing.table.sum_by_group(timing.table.time), groups.on_device))
+        for row, (device, _) in zip(groups.row[order].tolist(), groups.processor.take(order).tolist(), strict=True):
+            if device != ANY_CPU or not devices[row]:
+                devices[row] = device
     return devices
 
 
-def _edges(report: Report, tensors: dict[tuple[str | None, str | None], int]) -> dict[str, list[int]]:
-    source, target, ports, tensor = [], [], [], []
+def _edges(report: JoinedReport, tensors: Codebook[Tensor]) -> EdgeColumns:
+    sources, targets, ports = [ints([])], [ints([])], [ints([])]
     for shown in report.graphs:
-        first = shown.first_row
-        for row in shown.rows:
-            for producer, port, _ in shown.graph.edges_into(row - first):
-                outputs = outputs_of(report, first + producer)
-                known = outputs[port][:2] if 0 <= port < len(outputs) else (None, None)
-                source.append(first + producer)
-                target.append(row)
-                ports.append(port)
-                tensor.append(-1 if known == (None, None) else tensors.setdefault(known, len(tensors)))
-    return {"source": source, "target": target, "port": ports, "tensor": tensor}
+        edges = shown.graph.edges
+        sources.append(edges.producer[edges.awaited] + shown.first_row)
+        targets.append(edges.consumer[edges.awaited] + shown.first_row)
+        ports.append(edges.port[edges.awaited])
+    source, target, port = (np.concatenate(parts) for parts in (sources, targets, ports))
+
+    def code(row: int, output: int) -> int:
+        tensor = tensor_at(outputs_of(report, row), output) if output >= 0 else UNKNOWN_TENSOR
+        if tensor.dtype is None and tensor.dims is None:
+            return -1
+        return tensors.code(Tensor(tensor.dtype, tensor.dims, tensor.elements))
+
+    examples, same_tensor = group_rows(source, port)
+    codes = ints(map(code, source[examples].tolist(), port[examples].tolist()))
+    return EdgeColumns(source.tolist(), target.tolist(), port.tolist(), codes[same_tensor].tolist())
 
 
-def _steps(report: Report) -> list[dict[str, Any]]:
-    if report.timing is None:
-        return []
-    steps = report.timing.steps
+def _steps(steps: StepSpans) -> list[StepInfo]:
     return [
-        {
-            "start_us": microseconds(start),
-            "wall_us": microseconds(wall),
-            "warm_up": index < steps.warm_up,
-            "label": label,
-        }
+        StepInfo(microseconds(start), microseconds(wall), index < steps.warm_up, label)
         for index, (start, wall, label) in enumerate(zip(steps.start, steps.wall, steps.labels, strict=True))
     ]

@@ -1,19 +1,63 @@
 """A window of a trace as slices to draw. When it holds too many, short neighbours are merged."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..analysis.nesting import depths, within
-from ..analysis.stats import typical_step
+from ..answers.stats import typical_step
+from ..join.nesting import depths, within
 from ..model.columns import Ints, factorize, ints, max_by, min_by
 from ..model.messages import GraphTraceError
-from ..model.report import Report, Stats, Timing
+from ..model.report import JoinedReport
+from ..model.timing import Stats, Timing
+from ..model.trace import Side
 from ..model.units import PS_PER_US, microseconds
 
 MAX_SLICES = 40_000
 # Thinning starts by merging what is shorter than this part of the window: under a pixel.
 _FINEST_PARTS = 4096
+
+
+@dataclass(frozen=True)
+class TimelineTrack:
+    name: str
+    group: str
+    """Its host or device."""
+    side: Side
+    lanes: int
+    """One more than the greatest depth."""
+
+
+@dataclass(frozen=True)
+class SliceColumns:
+    """Columns, ordered by start."""
+
+    track: list[int]
+    depth: list[int]
+    start_us: list[float]
+    duration_us: list[float]
+    op: list[int]
+    """An op index, or -1 for what is no op: a step marker, a function call, a launch."""
+    label: list[int]
+    """Positions in `Timeline.labels`: the trace's own spelling."""
+    merged: list[int]
+    """Over 1 where short neighbours were merged into one slice, which shows the longest of them."""
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The slices that overlap a window. All times count from the start of the trace."""
+
+    from_us: float
+    to_us: float
+    trace_us: float
+    """The length of the whole trace."""
+    tracks: list[TimelineTrack]
+    """Ordered for display."""
+    labels: list[str]
+    slices: SliceColumns
+    events: int
+    """How many events the window holds. More than there are slices means that the drawing is thinned."""
 
 
 def rows_of_events(timing: Timing, events: Ints) -> Ints:
@@ -22,7 +66,7 @@ def rows_of_events(timing: Timing, events: Ints) -> Ints:
     if not kernels.event.size:
         return np.full(len(events), -1)
     found = np.minimum(np.searchsorted(kernels.event, events.astype(kernels.event.dtype)), len(kernels.event) - 1)
-    return np.where(kernels.event[found] == events, timing.group_row[kernels.group[found]], -1)
+    return np.where(kernels.event[found] == events, timing.groups.row[kernels.group[found]], -1)
 
 
 def chosen_events(timing: Timing, stats: Stats) -> tuple[Ints, Ints]:
@@ -36,8 +80,8 @@ def chosen_events(timing: Timing, stats: Stats) -> tuple[Ints, Ints]:
 
 
 def timeline(
-    report: Report, stats: Stats, window_us: tuple[float, float] | None = None, limit: int = MAX_SLICES
-) -> dict[str, Any]:
+    report: JoinedReport, stats: Stats, window_us: tuple[float, float] | None = None, limit: int = MAX_SLICES
+) -> Timeline:
     """With no window, the typical step."""
     timing = report.timing
     if timing is None:
@@ -59,23 +103,23 @@ def timeline(
         range(len(trace.tracks)), key=lambda i: (trace.tracks[i].side != "host", trace.tracks[i].device)
     )
     tracks = [(trace.tracks[index], max(int(lanes[index]), 1)) for index in by_display]
-    return {
-        "from_us": microseconds(first),
-        "to_us": microseconds(last),
-        "trace_us": microseconds(trace.length),
-        "tracks": [{"name": track.name, "group": track.device, "side": track.side, "lanes": n} for track, n in tracks],
-        "labels": [trace.labels[index].text for index in labels.tolist()],
-        "slices": {
-            "track": np.argsort(ints(by_display))[trace.track[events]].tolist(),
-            "depth": depth[order].tolist(),
-            "start_us": (start / PS_PER_US).round(3).tolist(),
-            "duration_us": ((end - start) / PS_PER_US).round(3).tolist(),
-            "op": rows_of_events(timing, events).tolist(),
-            "label": label.tolist(),
-            "merged": merged[order].tolist(),
-        },
-        "events": count,
-    }
+    return Timeline(
+        from_us=microseconds(first),
+        to_us=microseconds(last),
+        trace_us=microseconds(trace.length),
+        tracks=[TimelineTrack(track.name, track.device, track.side, lane_count) for track, lane_count in tracks],
+        labels=[trace.labels[index].text for index in labels.tolist()],
+        slices=SliceColumns(
+            track=np.argsort(ints(by_display))[trace.track[events]].tolist(),
+            depth=depth[order].tolist(),
+            start_us=(start / PS_PER_US).round(3).tolist(),
+            duration_us=((end - start) / PS_PER_US).round(3).tolist(),
+            op=rows_of_events(timing, events).tolist(),
+            label=label.tolist(),
+            merged=merged[order].tolist(),
+        ),
+        events=count,
+    )
 
 
 def _window(timing: Timing, stats: Stats, window_us: tuple[float, float] | None) -> tuple[int, int]:

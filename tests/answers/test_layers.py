@@ -6,7 +6,7 @@ from builders import event, write_run, xspace
 from support import PROFILED_CASES, named, near, ranked_totals, steady
 
 import tb_plugin_graphtrace as graphtrace
-from tb_plugin_graphtrace.analysis.phases import user_scopes
+from tb_plugin_graphtrace.frameworks import xla
 
 
 def layer(case, name):
@@ -91,7 +91,7 @@ def test_a_training_step_has_all_three_phases(case):
     ],
 )
 def test_a_checkpointed_block_has_one_name_forward_and_backward(name):
-    assert user_scopes(name) == ["Net", "Block_0", "Dense_0"]
+    assert xla.FRAMEWORK.read_scope(name.removesuffix("/dot_general")).user_scopes == ("Net", "Block_0", "Dense_0")
 
 
 def test_the_scope_around_all_the_others_is_no_layer_however_many_ops_it_holds(tmp_path):

@@ -12,7 +12,7 @@ from support import LOGS, near, only, op, whole
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.formats.protos import XSpace
-from tb_plugin_graphtrace.readers import xplane
+from tb_plugin_graphtrace.readers.xplane import space as xplane
 
 # Text that looks like the start of an event, to mislead the search for them.
 DECOY = b"\x22\x04\x08\x01\x10\x01"

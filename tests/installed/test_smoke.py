@@ -33,7 +33,7 @@ def test_the_tab_is_listed_beside_profile_and_answers(tmp_path):
         ours = f"{url}data/plugin/graphtrace/internal"
         assert json.loads(get(f"{ours}/index"))["has_profile_plugin"]
         names = json.loads(get(f"{ours}/structure?run=train"))["ops"]["name"]
-        slowest = json.loads(get(f"{ours}/stats?run=train"))["ops"]["op"][0]
+        slowest = json.loads(get(f"{ours}/stats?run=train"))["ran"][0]
     assert names[slowest] == "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter"
 
 

@@ -153,3 +153,12 @@ def test_layers_are_the_scopes_that_the_user_wrote(case, names):
 @pytest.mark.parametrize(("case", "ops"), [(FED, [["trace:MemcpyH2D"]]), ("jax0.11-gpu-queued", [])])
 def test_a_batch_copied_at_each_step_is_a_finding(case, ops):
     assert [each.ops for each in graphtrace.load(LOGS / case).findings() if each.kind == "copies"] == ops
+
+
+def test_a_tuple_has_its_elements_and_a_predicate_is_a_bool():
+    # The recipe's while_loop carries a counter, a 1024×1024 matrix, and the number of rounds.
+    report = steady("jax0.11-gpu-control-flow")
+    (state,) = report.explain("get-tuple-element.19.0").input_tensors
+    assert [(each.dtype, each.dims) for each in state.elements] == [("i32", ()), ("f32", (1024, 1024)), ("i32", ())]
+    assert state.shape == "(i32 scalar, f32 1024×1024, i32 scalar)"
+    assert report.explain("cond/cond.1.clone").input_tensors[0].dtype == "bool"

@@ -7,11 +7,12 @@ from builders import call, event, graph_def, xspace
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tb_plugin_graphtrace.analysis.join import join
-from tb_plugin_graphtrace.analysis.nesting import parents
+from tb_plugin_graphtrace.answers.study import Study
 from tb_plugin_graphtrace.api import Report
-from tb_plugin_graphtrace.readers.graph_def import read_graph_def
-from tb_plugin_graphtrace.readers.xplane import read_xplane
+from tb_plugin_graphtrace.join.joining import join
+from tb_plugin_graphtrace.join.nesting import parents
+from tb_plugin_graphtrace.readers.graphdef.inlining import read_graph_def
+from tb_plugin_graphtrace.readers.xplane.space import read_xplane
 
 SCOPES = ("a", "a/inner", "b")
 OPS = 8
@@ -60,7 +61,7 @@ def profile(workload, prefix="", shuffle=lambda events: None):
 def report_of(workload, prefix="", shuffle=lambda events: None):
     trace, own = profile(workload, prefix, shuffle)
     graph = read_graph_def(graph_def(*(f"{name_of(op, prefix)} Mul" for op in range(IN_GRAPH))), "graph")
-    return Report(join(trace, [graph]), "all"), own
+    return Report(Study(join(trace, [graph])), "all"), own
 
 
 @unhurried

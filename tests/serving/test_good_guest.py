@@ -15,7 +15,7 @@ from tb_plugin_graphtrace.logdir import files, logdir
 from tb_plugin_graphtrace.logdir.cache import Cache
 from tb_plugin_graphtrace.plugin import GraphTraceLoader, routes
 from tb_plugin_graphtrace.plugin.tab import logdir_paths
-from tb_plugin_graphtrace.readers import event_file
+from tb_plugin_graphtrace.readers.events import index as event_index
 
 
 def spy(monkeypatch, module, name):
@@ -27,7 +27,8 @@ def spy(monkeypatch, module, name):
 def test_starting_imports_none_of_the_backend():
     code = "import sys, tb_plugin_graphtrace.plugin.tab; print([m for m in sys.modules if 'graphtrace.' in m])"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-    assert ("plugin.tab" in loaded, "analysis" in loaded, "readers" in loaded) == (True, False, False)
+    assert "plugin.tab" in loaded
+    assert "model" not in loaded  # which all the rest imports
 
 
 def test_a_broken_installation_only_drops_our_tab(monkeypatch):
@@ -44,11 +45,12 @@ def test_a_logdir_that_never_answers_does_not_hold_up_the_tab_list(serve, monkey
 
 def test_a_bug_of_ours_is_an_answer_and_the_next_request_works(serve, monkeypatch):
     served = serve(LOGS / "tf2.22-captures")
-    monkeypatch.setattr(routes, "times", lambda *_: 1 / 0)
+    monkeypatch.setattr(routes, "measurements", lambda *_: 1 / 0)
     response = served.response("internal/stats", run=".")
     while response.status_code == 202:
         response = served.response("internal/stats", run=".")
-    assert (response.status_code, "ZeroDivisionError" in response.json["error"]) == (500, True)
+    assert response.status_code == 500
+    assert "ZeroDivisionError" in response.json["error"]
     assert served.get("structure", run=".")["ops"]["name"]
 
 
@@ -69,22 +71,21 @@ def test_viewing_writes_nothing(serve, tmp_path):
 
 
 def test_listing_decodes_no_profile_and_eight_requests_decode_it_once(serve, monkeypatch):
-    decoded, served = spy(monkeypatch, files, "read_xplane"), serve(LOGS / "keras3.16-first-batch")
-    assert (served.get("index")["default_run"], len(served.get("run", run="train")["traces"]), decoded) == (
-        "train",
-        1,
-        [],
-    )
+    decoded, served = spy(monkeypatch, files, "_read_trace_file"), serve(LOGS / "keras3.16-first-batch")
+    assert served.get("index")["default_run"] == "train"
+    assert len(served.get("run", run="train")["traces"]) == 1
+    assert decoded == []
     with ThreadPoolExecutor(8) as pool:
         queries = [{"run": "train"}, {"run": "train", "host": "vm"}] * 4
         answers = list(pool.map(lambda query: served.get("stats", **query), queries))
-    assert (len(decoded), answers) == (1, [answers[0]] * 8)
+    assert len(decoded) == 1
+    assert answers == [answers[0]] * 8
 
 
 def test_a_reload_reads_only_what_is_new_and_a_scalar_keeps_the_report(serve, tmp_path, monkeypatch):
     served = serve(write_run(tmp_path, graph_def("a Neg")))
     events, first = only(tmp_path, "*tfevents*"), served.get("run", run=".")["version"]
-    reads = spy(monkeypatch, event_file, "_records")
+    reads = spy(monkeypatch, event_index, "_records")
 
     def append(event):
         size = events.stat().st_size
@@ -110,7 +111,8 @@ def test_the_cache_drops_what_was_used_longest_ago():
     cache, built = Cache(limit_bytes=100), []
     for key in "abacab":
         cache.get(key, lambda key=key: built.append(key), lambda _: 40)
-    assert (built, cache.used_bytes) == (list("abcb"), 80)
+    assert built == list("abcb")
+    assert cache.used_bytes == 80
 
 
 @pytest.mark.parametrize(

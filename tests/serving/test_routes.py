@@ -4,10 +4,10 @@ import pytest
 from builders import write_run
 from support import LOGS, PROFILED_CASES, near, only, steady
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+from tensorboard.compat.proto.graph_pb2 import GraphDef
 
-from tb_plugin_graphtrace.analysis.derived import stats_of
 from tb_plugin_graphtrace.logdir.opening import open_logdir
-from tb_plugin_graphtrace.logdir.reports import Query, load_report
+from tb_plugin_graphtrace.logdir.reports import Query, load_study
 from tb_plugin_graphtrace.views.timeline import timeline
 
 
@@ -20,14 +20,15 @@ def layer_inputs(structure):
 def test_the_tab_and_the_api_show_one_report(serve, case):
     served = serve(LOGS / case)
     run = served.get("index")["default_run"]
-    structure, stats = served.get("structure", run=run), served.get("stats", run=run)["ops"]
+    structure, stats = served.get("structure", run=run), served.get("stats", run=run)
     ops = structure["ops"]
     ids = [
         ops["id"].get(str(i), f"{structure['graphs'][graph]['name']}:{name}")
         for i, (graph, name) in enumerate(zip(ops["graph"], ops["name"], strict=True))
     ]
     expected = [(each.id, each.mean_us) for each in steady(case).ops() if each.count]
-    assert [(ids[op], mean) for op, mean in zip(stats["op"], stats["mean_us"], strict=True)] == expected
+    (means,) = [each["values"] for each in stats["measures"] if each["measure"]["name"] == "mean_us"]
+    assert [(ids[op], mean) for op, mean in zip(stats["ran"], means, strict=False)] == expected
     places = [(graph, ops["place"].get(str(i), ops["name"][i])) for i, graph in enumerate(ops["graph"])]
     assert len(set(places)) == len(places)
 
@@ -41,20 +42,25 @@ def test_edges_and_details_carry_ports_and_shapes(serve):
     )
     into = [index for index, target in enumerate(edges["target"]) if target == op]
     drawn = [(edges["source"][i], edges["port"][i], structure["tensors"][edges["tensor"][i]]["shape"]) for i in into]
-    assert drawn == [(each["op"], each["port"], each["shape"]) for each in served.get("op", run=".", op=op)["inputs"]]
+    assert drawn == [
+        (each["op"], each["port"], each["tensor"]["shape"]) for each in served.get("op", run=".", op=op)["inputs"]
+    ]
+    # The recipe's 28×28 images, after a 3×3 convolution to 16 channels and a pooling, and then after one to 32.
     assert [each[1:] for each in drawn] == [(0, "?×13×13×16"), (1, "4"), (0, "?×11×11×32")]
 
 
 def test_with_no_op_graph_the_ops_lie_in_their_keras_layers(serve):
     structure = serve(LOGS / "keras3.16-mid-run").get("structure", run="train")
-    assert (structure["graphs"][0]["kind"], structure["edges"]["source"]) == ("layers", [])
+    assert structure["graphs"][0]["kind"] == "layers"
+    assert structure["edges"]["source"] == []
     assert layer_inputs(structure)["net/conv_b"] == ["net/pool"]
     assert "net/conv_b/gradients/convolution/Conv2DBackpropFilter" in structure["ops"]["place"].values()
 
 
 def test_a_nested_functional_model(serve):
     inputs = layer_inputs(serve(LOGS / "keras3.16-nested").get("structure", run="train"))
-    assert (inputs["net/skip"], inputs["net/shared"]) == (["net/shared", "net/encoder"], ["net/encoder"])
+    assert inputs["net/skip"] == ["net/shared", "net/encoder"]
+    assert inputs["net/shared"] == ["net/encoder"]
     assert any(place.startswith("net/encoder/") and given for place, given in inputs.items())
 
 
@@ -62,12 +68,17 @@ def test_a_keras_2_config_gives_the_same_layers(serve, tmp_path):
     events = LegacyEventFileLoader(str(only(LOGS / "tf-keras2.22-nested", "train/*tfevents*"))).Load()
     write_run(tmp_path, events=[each for each in events if not each.graph_def])
     inputs = layer_inputs(serve(tmp_path).get("structure", run="."))
-    assert (inputs["net/skip"], inputs["net/shared"]) == (["net/shared", "net/encoder"], ["net/encoder"])
+    assert inputs["net/skip"] == ["net/shared", "net/encoder"]
+    assert inputs["net/shared"] == ["net/encoder"]
 
 
 def test_the_graph_can_be_had_before_its_times(serve):
     structure = serve(LOGS / "keras2.15-mid-run").get("structure", run=".", trace="")
-    assert (structure["trace"], len(structure["ops"]["name"]), set(structure["ops"]["status"])) == (None, 580, {None})
+    events = LegacyEventFileLoader(str(only(LOGS / "keras2.15-mid-run", "train/*tfevents*"))).Load()
+    (logged,) = [GraphDef.FromString(each.graph_def) for each in events if each.graph_def]
+    assert structure["trace"] is None
+    assert structure["ops"]["name"] == [node.name for node in logged.node]
+    assert set(structure["ops"]["status"]) == {None}
     assert not any("No trace" in note["text"] for note in structure["notes"])
 
 
@@ -81,15 +92,12 @@ def test_the_timeline_opens_on_a_typical_step(serve):
 
 
 def test_a_thinned_timeline_loses_no_event():
-    report = load_report(open_logdir(str(LOGS / "keras3.16-first-batch")), Query())
-    drawn = timeline(report, stats_of(report, "all"), (0, 1e9), limit=500)
-    assert (
-        len(drawn["slices"]["op"])
-        <= 500
-        < drawn["events"]
-        == sum(drawn["slices"]["merged"])
-        == len(report.timing.trace.start)
-    )
+    study = load_study(open_logdir(str(LOGS / "keras3.16-first-batch")), Query())
+    drawn = timeline(study.report, study.stats("all"), (0, 1e9), limit=500)
+    assert len(drawn.slices.op) <= 500
+    assert drawn.events > 500
+    assert drawn.events == sum(drawn.slices.merged)
+    assert drawn.events == len(study.report.timing.trace.start)
 
 
 @pytest.mark.parametrize(

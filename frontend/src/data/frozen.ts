@@ -1,36 +1,5 @@
 import type { DataSource } from "./source";
-import type {
-  CriticalPath,
-  Files,
-  Finding,
-  Index,
-  Layers,
-  OpDetails,
-  RunInfo,
-  Stats,
-  StepChoice,
-  Structure,
-  Timeline,
-} from "./wire";
-
-/** The answers that an exported page carries. */
-export interface Frozen {
-  index: Index;
-  run: RunInfo;
-  steps: StepChoice;
-  structure: Structure;
-  stats: Stats;
-  /** By op index. */
-  ops: OpDetails[];
-  /** null when there is no trace. */
-  timeline: Timeline | null;
-  layers: Layers;
-  critical_path: CriticalPath;
-  findings: Finding[];
-  files: Files;
-  /** viz.js followed by worker.js. */
-  worker: string;
-}
+import type { Frozen } from "./wire";
 
 export const NEEDS_SERVER = "This needs TensorBoard: an exported page holds one trace and one choice of steps.";
 

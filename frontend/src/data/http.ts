@@ -1,4 +1,5 @@
-import type { DataSource, Progress } from "./source";
+import type { DataSource } from "./source";
+import type { Progress } from "./wire";
 
 type Params = Record<string, string | number | undefined>;
 

@@ -1,5 +1,6 @@
 /** Questions about ops that the columns of a Structure answer. */
-import type { Stats, Structure } from "./wire";
+import { measuresByOp, type OpMeasure } from "./measures";
+import type { Measurements, Structure } from "./wire";
 
 export function opId({ ops, graphs }: Structure, op: number): string {
   return ops.id[op] ?? `${graphs[ops.graph[op]].name}:${ops.name[op]}`;
@@ -33,8 +34,7 @@ export function opsInScope(structure: Structure, graph: number, place: string): 
 
 /** Whether the logs gave this graph's ops with their edges. */
 export function isOpGraph(structure: Structure, graph: number): boolean {
-  const kind = structure.graphs[graph]?.kind;
-  return kind === "tensorflow" || kind === "hlo";
+  return structure.graphs[graph]?.kind === "ops";
 }
 
 export function hasOpGraph(structure: Structure): boolean {
@@ -47,7 +47,7 @@ export function splitName(name: string): [scope: string, leaf: string] {
   return [name.slice(0, leaf), name.slice(leaf)];
 }
 
-/** Stats by op index. All are per step, but `count`. */
+/** By op index, the measures that the tab builds its sentences on, with 0 for what did not run. */
 export interface Times {
   mean: Float64Array;
   median: Float64Array;
@@ -57,25 +57,25 @@ export interface Times {
   /** The sum of all means, which shares are taken of. */
   total: number;
   greatest: number;
+  /** All that these logs can fill, the ones above too. */
+  measures: OpMeasure[];
 }
 
-export function timesByOp(structure: Structure, stats: Stats | null): Times {
-  const byOp = (column: number[] | undefined, divisor = 1) => {
-    const dense = new Float64Array(structure.ops.name.length);
-    stats?.ops.op.forEach((op, at) => {
-      dense[op] = (column?.[at] ?? 0) / divisor;
-    });
-    return dense;
-  };
-  const means = stats?.ops.mean_us ?? [];
+export function timesByOp(structure: Structure, stats: Measurements | null): Times {
+  const opCount = structure.ops.name.length;
+  const measures = measuresByOp(opCount, stats);
+  const named = (name: string) => measures.find((measure) => measure.name === name);
+  const byOp = (name: string) => named(name)?.values.map((value) => value || 0) ?? new Float64Array(opCount);
+  const mean = byOp("mean_us");
   return {
-    mean: byOp(means),
-    median: byOp(stats?.ops.median_us),
-    spread: byOp(stats?.ops.spread_us),
-    host: byOp(stats?.ops.host_us, stats?.steps.length || 1),
-    count: byOp(stats?.ops.count),
-    total: means.reduce((sum, mean) => sum + mean, 0),
-    greatest: means.reduce((most, mean) => Math.max(most, mean), 0),
+    mean,
+    median: byOp("median_us"),
+    spread: byOp("spread_us"),
+    host: byOp("host_mean_us"),
+    count: byOp("count"),
+    total: mean.reduce((sum, us) => sum + us, 0),
+    greatest: named("mean_us")?.greatest ?? 0,
+    measures,
   };
 }
 

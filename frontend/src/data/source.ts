@@ -1,26 +1,19 @@
+import type { Query, StepChoice, TimeWindow } from "./query";
 import type {
   Comparison,
-  CriticalPath,
-  Files,
   Finding,
   Index,
-  Layers,
+  LayerTable,
+  Measurements,
   OpDetails,
-  Query,
+  PathTable,
+  Progress,
+  RunFiles,
   RunInfo,
-  Stats,
-  StepChoice,
   Structure,
-  TagValues,
+  TagValue,
   Timeline,
-  TimeWindow,
 } from "./wire";
-
-export interface Progress {
-  stage: string;
-  /** From 0 to 1. */
-  fraction: number;
-}
 
 /** All that the frontend knows comes through here. A failure rejects with a message fit to show. */
 export interface DataSource {
@@ -29,15 +22,15 @@ export interface DataSource {
   index(): Promise<Index>;
   run(name: string): Promise<RunInfo>;
   structure(query: Query, onProgress?: (progress: Progress) => void): Promise<Structure>;
-  stats(query: Query, steps: StepChoice): Promise<Stats>;
+  stats(query: Query, steps: StepChoice): Promise<Measurements>;
   op(query: Query, steps: StepChoice, op: number): Promise<OpDetails>;
   timeline(query: Query, steps: StepChoice, window: TimeWindow): Promise<Timeline>;
-  layers(query: Query, steps: StepChoice): Promise<Layers>;
-  criticalPath(query: Query, steps: StepChoice): Promise<CriticalPath>;
+  layers(query: Query, steps: StepChoice): Promise<LayerTable>;
+  criticalPath(query: Query, steps: StepChoice): Promise<PathTable>;
   findings(query: Query, steps: StepChoice): Promise<Finding[]>;
   compare(query: Query, steps: StepChoice, before: Query): Promise<Comparison>;
-  files(run: string): Promise<Files>;
-  tagValues(run: string, tag: string): Promise<TagValues>;
+  files(run: string): Promise<RunFiles>;
+  tagValues(run: string, tag: string): Promise<TagValue[]>;
   exportFile(query: Query, steps: StepChoice, to: "html" | "perfetto"): Promise<Blob>;
   /** Starts the layout worker, which a server gives by URL and an exported page from a Blob. */
   startWorker(): Worker;

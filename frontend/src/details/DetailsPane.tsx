@@ -1,6 +1,6 @@
 import { opType, splitName } from "../data/ops";
 import { HideButton } from "../shell/Dock";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { CopyButton } from "../ui/Copy";
 import { IconButton } from "../ui/Icon";
@@ -19,7 +19,7 @@ function FullName({ name }: { name: string }) {
   );
 }
 
-export function DetailsPane({ report }: { report: Report }) {
+export function DetailsPane({ report }: { report: ReportState }) {
   const store = useStore();
   const { structure } = report;
   const selection = report.selection.value;

@@ -1,10 +1,10 @@
 import { deviceColour } from "../colours";
-import type { Stats } from "../data/wire";
+import type { Measurements } from "../data/wire";
 import { formatDuration } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 
 /** Op time per step on each device. Host time and device time stand apart, and are never added. */
-export function DeviceTimes({ report, stats }: { report: Report; stats: Stats }) {
+export function DeviceTimes({ report, stats }: { report: ReportState; stats: Measurements }) {
   const greatest = Math.max(...stats.devices.map(({ total_us }) => total_us));
   return (
     <ul class="device-times" aria-label="Op time by device">

@@ -1,13 +1,14 @@
 import { isOpGraph } from "../data/ops";
 import type { OpDetails } from "../data/wire";
-import { formatBytes, formatDuration, formatTensor, plural } from "../format";
-import type { Report } from "../state/report";
+import { formatBytes, formatDuration, formatTensor, formatTensorBriefly, plural } from "../format";
+import type { ReportState } from "../state/report";
 import { Name } from "../ui/Name";
+import { measureFacts } from "./measureFacts";
 import { OpTimes } from "./OpTimes";
 import { Facts, List, OpLink, OpList } from "./parts";
 
 interface Props {
-  report: Report;
+  report: ReportState;
   details: OpDetails;
 }
 
@@ -22,7 +23,7 @@ function Inputs({ report, details: { inputs } }: Props) {
   }
   return (
     <List title="Inputs" items={inputs}>
-      {({ op, name, port, ...tensor }, at) => {
+      {({ op, name, port, tensor }, at) => {
         const suffix = port > 0 ? `:${port}` : "";
         const label = report.structure.ops.label[op];
         return (
@@ -68,6 +69,7 @@ export function OpSheet({ report, details }: Props) {
   return (
     <>
       <OpTimes report={report} details={details} />
+      <Facts facts={measureFacts(report, ({ values }) => values[details.op])} />
       <Inputs report={report} details={details} />
       <Origin report={report} details={details} />
       <OpList report={report} title="Control inputs" ops={details.control_inputs} />
@@ -75,8 +77,16 @@ export function OpSheet({ report, details }: Props) {
         {(output, port) => (
           <>
             <span class="position">{port}</span>
-            {formatTensor(output) || <span class="muted">Not logged</span>}
+            {formatTensorBriefly(output) || <span class="muted">Not logged</span>}
             {output.bytes !== null && <span class="aside">{formatBytes(output.bytes)}</span>}
+          </>
+        )}
+      </List>
+      <List title="Elements" items={outputs.flatMap(({ elements }) => elements)}>
+        {(element, position) => (
+          <>
+            <span class="position">{position}</span>
+            {formatTensor(element)}
           </>
         )}
       </List>

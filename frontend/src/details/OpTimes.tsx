@@ -2,12 +2,12 @@ import { useState } from "preact/hooks";
 import { STATUS_LABELS, statusColour } from "../colours";
 import type { OpDetails } from "../data/wire";
 import { formatChange, formatDuration, plural } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { clamp } from "../ui/drag";
 import { StepChart } from "../ui/StepChart";
 import { Facts, Headline, OpLink } from "./parts";
 
-function PerStep({ report, values }: { report: Report; values: number[] }) {
+function PerStep({ report, values }: { report: ReportState; values: number[] }) {
   const [hovered, setHovered] = useState<number | null>(null);
   const chosen = new Set(report.stats.data.value?.steps);
   if (values.length < 2) return null;
@@ -29,10 +29,10 @@ function PerStep({ report, values }: { report: Report; values: number[] }) {
 }
 
 /** The op's time, or why it has none. */
-export function OpTimes({ report, details }: { report: Report; details: OpDetails }) {
+export function OpTimes({ report, details }: { report: ReportState; details: OpDetails }) {
   const { op, reason, step_us } = details;
-  const { ops, side } = report.structure;
-  const { mean, median, spread, host, count } = report.times.value;
+  const { ops } = report.structure;
+  const { mean, median, spread, count } = report.times.value;
   const [status, match] = [ops.status[op], ops.match[op]];
   const change = report.changes.value.get(op);
   const slack = report.slack.value.get(op);
@@ -58,7 +58,6 @@ export function OpTimes({ report, details }: { report: Report; details: OpDetail
       <Facts
         facts={{
           "Fused into": ops.fused_into[op] >= 0 && <OpLink report={report} op={ops.fused_into[op]} />,
-          "Host time": side === "device" && host[op] > 0 && `${formatDuration(host[op])} per step`,
           Change:
             change &&
             `${formatChange(change.after_us - change.before_us)} from ${formatDuration(change.before_us)}: ${change.verdict}`,

@@ -1,13 +1,15 @@
 import { useMemo } from "preact/hooks";
 import { STATUS_LABELS } from "../colours";
+import { totalOver } from "../data/measures";
 import { countBy, opsInScope, sumOver } from "../data/ops";
 import { formatCount } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { DeviceTimes } from "./DeviceTimes";
+import { measureFacts } from "./measureFacts";
 import { Facts, Headline, List, OpList } from "./parts";
 
 /** A scope, or with the place "" the whole graph. */
-export function ScopeSheet({ report, graph, place }: { report: Report; graph: number; place: string }) {
+export function ScopeSheet({ report, graph, place }: { report: ReportState; graph: number; place: string }) {
   const { structure } = report;
   const ops = useMemo(() => opsInScope(structure, graph, place), [structure, graph, place]);
   const { mean } = report.times.value;
@@ -24,7 +26,8 @@ export function ScopeSheet({ report, graph, place }: { report: Report; graph: nu
       <Facts
         facts={{
           Layer: layer?.type,
-          Output: layer?.shape,
+          Shape: layer?.shape,
+          ...measureFacts(report, (measure) => totalOver(measure, ops)),
           Ops: formatCount(ops.length),
           Status: statuses.join(", "),
         }}

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { formatCount, formatDuration, formatPercent } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Name } from "../ui/Name";
 
@@ -35,7 +35,7 @@ export function List<Item>({ title, items, children }: ListProps<Item>) {
   );
 }
 
-export function OpLink({ report, op, suffix = "" }: { report: Report; op: number; suffix?: string }) {
+export function OpLink({ report, op, suffix = "" }: { report: ReportState; op: number; suffix?: string }) {
   const store = useStore();
   return (
     <button type="button" class="link op-link" onClick={() => store.selectOp(op)}>
@@ -44,7 +44,7 @@ export function OpLink({ report, op, suffix = "" }: { report: Report; op: number
   );
 }
 
-export function OpList({ report, title, ops }: { report: Report; title: string; ops: readonly number[] }) {
+export function OpList({ report, title, ops }: { report: ReportState; title: string; ops: readonly number[] }) {
   const { mean } = report.times.value;
   return (
     <List title={title} items={ops}>
@@ -58,7 +58,7 @@ export function OpList({ report, title, ops }: { report: Report; title: string; 
   );
 }
 
-export function Headline({ report, us }: { report: Report; us: number }) {
+export function Headline({ report, us }: { report: ReportState; us: number }) {
   const onDevice = report.structure.side === "device" ? " on the device" : "";
   return (
     <p class="op-time">

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { NEEDS_SERVER } from "../data/frozen";
-import type { Files } from "../data/wire";
+import type { ListedTag, RunFiles } from "../data/wire";
 import { formatBytes, formatCount } from "../format";
 import { useStore } from "../state/store";
 import { useReloaded } from "../ui/hooks";
@@ -10,10 +10,10 @@ import { Diagnoses } from "./Diagnoses";
 import { Listing } from "./Listing";
 import { TagValues } from "./TagValues";
 
-function Contents({ run, files }: { run: string; files: Files }) {
+function Contents({ run, files: { inventory, diagnoses } }: { run: string; files: RunFiles }) {
   const store = useStore();
   const [opened, setOpened] = useState<string | null>(null);
-  const keyOf = ({ kind, tag }: Files["contents"][number]) => `${kind} ${tag}`;
+  const keyOf = ({ kind, tag }: ListedTag) => `${kind} ${tag}`;
   const root = `${store.loader.index.value?.logdir.replace(/\/$/, "")}/`;
   const short = (path: string) => (path.startsWith(root) ? path.slice(root.length) : path);
   const link = (text: string, onClick: () => void) =>
@@ -26,10 +26,10 @@ function Contents({ run, files }: { run: string; files: Files }) {
     );
   return (
     <>
-      <Diagnoses diagnoses={files.diagnoses} />
+      <Diagnoses diagnoses={diagnoses} />
       <Listing
         title="Traces"
-        items={files.traces}
+        items={inventory.traces}
         columns={{
           Name: ({ name, readable }) => (
             <>
@@ -50,7 +50,7 @@ function Contents({ run, files }: { run: string; files: Files }) {
       />
       <Listing
         title="Graphs"
-        items={files.graphs.toSorted((one, other) => other.ops - one.ops)}
+        items={inventory.graphs.toSorted((one, other) => other.ops - one.ops)}
         columns={{
           Name: ({ name, helper }) => (
             <>
@@ -64,7 +64,7 @@ function Contents({ run, files }: { run: string; files: Files }) {
       />
       <Listing
         title="Records"
-        items={files.contents}
+        items={inventory.contents}
         columns={{
           Tag: (item) => item.tag && link(item.tag, () => setOpened(opened === keyOf(item) ? null : keyOf(item))),
           Kind: ({ kind }) => kind,
@@ -77,7 +77,7 @@ function Contents({ run, files }: { run: string; files: Files }) {
       />
       <Listing
         title="Files"
-        items={files.files}
+        items={inventory.files}
         columns={{
           Path: ({ path }) => short(path),
           Kind: ({ kind }) => kind,

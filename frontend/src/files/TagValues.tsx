@@ -39,7 +39,7 @@ function Curve({ points }: { points: { step: number; value: number }[] }) {
 export function TagValues({ run, tag }: { run: string; tag: string }) {
   const { source } = useStore();
   const resource = useReloaded(() => source.tagValues(run, tag), [run, tag]);
-  const values = resource.data.value?.values;
+  const values = resource.data.value;
   if (!values) return <Pending of={resource} />;
   const points = values.flatMap(({ step, value }) => (typeof value === "number" ? [{ step, value }] : []));
   return (

@@ -1,8 +1,8 @@
 /** Focus: one op, with its inputs above it and its consumers below. */
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { isOpGraph, opPlace, opsInScope, type Times } from "../data/ops";
-import type { ModeProps } from "./GraphPane";
 import { focusScene } from "./layout/focus";
+import type { ModeProps } from "./mode";
 import type { GraphPaneProps } from "./props";
 import { indexOfKey, sceneRect } from "./scene";
 import { usePicture } from "./usePicture";
@@ -20,9 +20,9 @@ function subjectOf({ structure, graph, selection }: GraphPaneProps, times: Times
   return ops.reduce((slowest, op) => (times.mean[op] > (times.mean[slowest] ?? 0) ? op : slowest), -1);
 }
 
-export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: ModeProps) {
+export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: ModeProps) {
   const { structure, selection, view } = pane;
-  const op = useMemo(() => subjectOf(pane, measures.times), [selection, pane.graph, measures.times]);
+  const op = useMemo(() => subjectOf(pane, shading.times), [selection, pane.graph, shading.times]);
   const [more, setMore] = useState({ op, keys: NONE });
   const expanded = more.op === op ? more.keys : NONE;
   const size = camera.size.value;
@@ -32,7 +32,7 @@ export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: 
     [structure, op, view.hops, expanded, room],
   );
   const ownMarks = useMemo(() => ({ ...marks, tracing: null, selection: { kind: "op", op } as const }), [marks, op]);
-  const picture = usePicture(scene, pane.graph, measures, ownMarks);
+  const picture = usePicture(scene, pane.graph, shading, ownMarks);
   onPicture(picture);
 
   const [cursorKey, setCursorKey] = useState<string | null>(null);
@@ -49,7 +49,7 @@ export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: 
   }, [scene, size]);
 
   if (!picture || !scene) {
-    const loading = structure.trace !== null && !measures.timed;
+    const loading = structure.trace !== null && !shading.timed;
     return <p class="graph-message">{loading ? "Loading times…" : "Select an op to see its inputs and consumers."}</p>;
   }
   const pickOp = (picked: number) => pane.onSelect({ kind: "op", op: picked });
@@ -85,7 +85,7 @@ export function FocusMode({ pane, camera, measures, marks, reveal, onPicture }: 
         {notes.length > 0 && <p class="graph-note">{notes.join(" ")}</p>}
       </div>
       <Footer crumbs={crumbs}>
-        <Legend measures={measures} palette={picture.palette} box={-1} />
+        <Legend shading={shading} palette={picture.palette} box={-1} />
       </Footer>
     </>
   );

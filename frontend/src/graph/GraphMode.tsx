@@ -1,7 +1,7 @@
 /** Graph: the whole model as nested scopes. */
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { plural } from "../format";
-import type { ModeProps } from "./GraphPane";
+import type { ModeProps } from "./mode";
 import { ancestry, boxShowing, cardRect, indexOfKey, overlaps } from "./scene";
 import { useFraming, type Viewpoint } from "./useFraming";
 import type { LayoutState } from "./useLayout";
@@ -17,9 +17,9 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
   const current = layout?.structure === pane.structure;
   const held = useRef(props);
   if (current) held.current = props;
-  const { measures, marks } = held.current;
-  const usable = layout?.structure === measures.structure ? layout : null;
-  const picture = usePicture(usable?.scene ?? null, usable?.graph ?? 0, measures, marks);
+  const { shading, marks } = held.current;
+  const usable = layout?.structure === shading.structure ? layout : null;
+  const picture = usePicture(usable?.scene ?? null, usable?.graph ?? 0, shading, marks);
   onPicture(picture);
 
   const [cursorKey, setCursorKey] = useState<string | null>(null);
@@ -27,11 +27,11 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
   const selected = picture?.scene.boxes[picture.lights.selectedBox];
 
   const { selection } = marks;
-  const selectedName = selection?.kind === "op" ? measures.structure.ops.name[selection.op] : selection?.place;
-  const lastTimes = useRef(measures.times);
+  const selectedName = selection?.kind === "op" ? shading.structure.ops.name[selection.op] : selection?.place;
+  const lastTimes = useRef(shading.times);
   // New times can bring a new slowest op as the default selection, which is no reason to leave where the user is.
-  const chosenByUser = lastTimes.current === measures.times;
-  lastTimes.current = measures.times;
+  const chosenByUser = lastTimes.current === shading.times;
+  lastTimes.current = shading.times;
   useLayoutEffect(() => {
     if (!chosenByUser) return;
     setCursorKey(null);
@@ -107,7 +107,7 @@ export function GraphMode(props: ModeProps & { state: LayoutState; viewpoint: Vi
         )}
       </div>
       <Footer crumbs={[{ text: graphName, go: props.fit }, ...crumbs]}>
-        <Legend measures={measures} palette={palette} box={inside >= 0 ? inside : cursor} />
+        <Legend shading={shading} palette={palette} box={inside >= 0 ? inside : cursor} />
       </Footer>
     </>
   );

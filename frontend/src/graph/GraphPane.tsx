@@ -1,9 +1,11 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { isOpGraph, timesByOp } from "../data/ops";
+import { colourings } from "../colours";
+import { isOpGraph } from "../data/ops";
 import { FocusMode } from "./FocusMode";
 import { GraphMode } from "./GraphMode";
+import type { ModeProps } from "./mode";
 import type { Direction } from "./neighbours";
-import type { ColourBy, GraphCommands, GraphPaneProps, Selection } from "./props";
+import type { GraphCommands, GraphPaneProps } from "./props";
 import { sceneRect } from "./scene";
 import type { Viewpoint } from "./useFraming";
 import { useLayout } from "./useLayout";
@@ -12,23 +14,11 @@ import { Camera } from "./view/camera";
 import type { Picture } from "./view/Drawing";
 import { exportSvg } from "./view/exportSvg";
 import type { Marks } from "./view/lights";
-import type { Measures } from "./view/paint";
+import type { Shading } from "./view/paint";
 import { Toolbar } from "./view/Toolbar";
 
-/** What Graph and Focus are both given. */
-export interface ModeProps {
-  pane: GraphPaneProps;
-  camera: Camera;
-  measures: Measures;
-  marks: Marks;
-  fit(): void;
-  /** Selects something and shows it in Graph. */
-  reveal(selection: Selection): void;
-  onPicture(picture: Picture | null): void;
-}
-
 export function GraphPane(pane: GraphPaneProps) {
-  const { structure, stats, graph, selection, highlighted, criticalPath, comparison, view } = pane;
+  const { structure, stats, times, graph, selection, highlighted, criticalPath, comparison, view } = pane;
   const state = useLayout(pane);
   const root = useRef<HTMLDivElement>(null);
   const picture = useRef<Picture | null>(null);
@@ -37,13 +27,10 @@ export function GraphPane(pane: GraphPaneProps) {
   const camera = cameras[view.mode];
   const [tracing, setTracing] = useState<Direction | null>(null);
 
-  const colours: ColourBy[] = ["time", "device"];
-  if (structure.trace !== null) colours.push("status");
-  if (comparison) colours.push("change");
-  const colour = colours.includes(view.colour) ? view.colour : "time";
-  const times = useMemo(() => timesByOp(structure, stats), [structure, stats]);
-  const measures = useMemo(
-    (): Measures => ({ structure, times, comparison, colour, timed: stats !== null && structure.trace !== null }),
+  const colours = colourings(structure, times, comparison !== null);
+  const colour = colours.has(view.colour) ? view.colour : "time";
+  const shading = useMemo(
+    (): Shading => ({ structure, times, comparison, colour, timed: stats !== null && structure.trace !== null }),
     [structure, times, comparison, colour],
   );
   const hasEdges = isOpGraph(structure, graph);
@@ -79,7 +66,7 @@ export function GraphPane(pane: GraphPaneProps) {
   const mode: ModeProps = {
     pane,
     camera,
-    measures,
+    shading,
     marks,
     fit: commands.fit,
     reveal(chosen) {

@@ -1,11 +1,11 @@
 import type { Selection } from "./props";
 import type { Scene } from "./scene";
-import type { Source } from "./simplify/source";
+import type { FlowSource } from "./simplify/source";
 
 export interface LayoutRequest {
   id: number;
   /** Sent only when it changes. */
-  source: Source | null;
+  source: FlowSource | null;
   open: string[] | null;
   showAll: boolean;
   /** Also open what lies around this. */

@@ -1,9 +1,8 @@
-import type { Comparison, CriticalPath, Stats, Structure } from "../data/wire";
+import type { Times } from "../data/ops";
+import type { Comparison, Measurements, PathTable, Structure } from "../data/wire";
 
 /** An op by index, or a scope of one graph by its place. */
 export type Selection = { kind: "op"; op: number } | { kind: "scope"; graph: number; place: string } | null;
-
-export type ColourBy = "time" | "device" | "status" | "change";
 
 /** The part of the view that the graph pane controls. It is plain JSON and goes into the URL. */
 export interface GraphView {
@@ -11,8 +10,9 @@ export interface GraphView {
   /** Keys of the open scopes, groups and stacks; null until the user opens or closes one. */
   open: string[] | null;
   hops: number;
-  colour: ColourBy;
-  /** Draw constants, reads, Identity and NoOp as nodes, not as chips. */
+  /** "time", "device", "status", "change", or the name of a measure. */
+  colour: string;
+  /** Draw the ops that do no work as nodes, not as chips. */
   showAll: boolean;
 }
 
@@ -21,14 +21,15 @@ export const DEFAULT_GRAPH_VIEW: GraphView = { mode: "focus", open: null, hops: 
 export interface GraphPaneProps {
   structure: Structure;
   /** null while the times are still loading. */
-  stats: Stats | null;
+  stats: Measurements | null;
+  times: Times;
   /** The position in `structure.graphs` to draw. */
   graph: number;
   selection: Selection;
   view: GraphView;
   /** Ops to light up, from a search, a finding or a layer. */
   highlighted: ReadonlySet<number> | null;
-  criticalPath: CriticalPath | null;
+  criticalPath: PathTable | null;
   comparison: Comparison | null;
   startWorker(): Worker;
   onSelect(selection: Selection): void;

@@ -1,6 +1,6 @@
 /** Small graphs for the tests, written as lines such as "net/conv Conv2D x ^net/init". */
 import { instance } from "@viz-js/viz";
-import type { GraphInfo, OpColumns, Stats, Structure } from "../data/wire";
+import type { GraphInfo, Measure, Measurements, OpColumns, Structure } from "../data/wire";
 import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
 import type { Box, Scene } from "./scene";
@@ -34,16 +34,17 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     trace: "trace",
     host: null,
     side: "host",
-    graphs: [{ name: "graph", kind: "tensorflow", helper: false, layers: [], ...info }],
+    graphs: [{ name: "graph", kind: "ops", compiled: false, helper: false, layers: [], ...info }],
     other_graphs: [],
     types,
     devices: [],
-    tensors: [{ dtype: "f32", shape: "8×4" }],
+    tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [] }],
     ops: {
       name,
       id: {},
       place: {},
       aliases: {},
+      includes: {},
       type: typed.map(([type]) => types.indexOf(type)),
       graph: name.map(() => 0),
       role: typed.map(([type]) => ROLES[type] ?? ""),
@@ -66,10 +67,23 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
   };
 }
 
+export function measureOf(name: string, more: Partial<Measure> = {}): Measure {
+  return {
+    name,
+    title: name,
+    about: "",
+    unit: "us",
+    total: "sum",
+    colours: false,
+    column: true,
+    needs_device: false,
+    ...more,
+  };
+}
+
 /** One step in which each named op takes the given time. */
-export function statsOf(structure: Structure, times: Record<string, number>): Stats {
+export function statsOf(structure: Structure, times: Record<string, number>): Measurements {
   const us = Object.values(times);
-  const none = us.map(() => 0);
   const totals = { total_us: 0, matched_us: 0, guessed_us: 0 };
   const op = Object.keys(times).map((name) => structure.ops.name.indexOf(name));
   return {
@@ -80,14 +94,19 @@ export function statsOf(structure: Structure, times: Record<string, number>): St
     host: totals,
     device: totals,
     devices: [],
-    ops: { op, count: us.map(() => 1), host_us: us, mean_us: us, median_us: us, spread_us: none },
+    ran: op,
+    others: [],
+    measures: [
+      { measure: measureOf("mean_us"), values: us },
+      { measure: measureOf("count", { unit: "count", total: null }), values: us.map(() => 1) },
+    ],
   };
 }
 
 const place = placeWithDot(await instance());
 
-export const engineOf = (structure: Structure, { showAll = false, stats = null as Stats | null } = {}) =>
-  new Engine(sourceOf(structure, 0, stats), showAll, place);
+export const engineOf = (structure: Structure, { showAll = false, stats = null as Measurements | null } = {}) =>
+  new Engine(sourceOf(structure, 0, stats, true), showAll, place);
 
 export const sceneOf = (lines: string[], open: string[] | null = []) => engineOf(structureOf(lines)).scene(open);
 

@@ -4,7 +4,7 @@ import type { Structure } from "../data/wire";
 import type { LayoutReply, LayoutRequest } from "./messages";
 import type { GraphPaneProps, Selection } from "./props";
 import type { Scene } from "./scene";
-import { type Source, sourceOf } from "./simplify/source";
+import { type FlowSource, sourceOf } from "./simplify/source";
 
 /** A scene, and what its op indexes refer to. */
 export interface Layout {
@@ -17,7 +17,7 @@ export interface Layout {
 
 interface Asked {
   id: number;
-  source: Source;
+  source: FlowSource;
   structure: Structure;
   showAll: boolean;
   open: string;
@@ -38,7 +38,11 @@ export interface LayoutState {
 export function useLayout(props: GraphPaneProps): LayoutState {
   const { structure, graph, stats, view } = props;
   const ordering = isOpGraph(structure, graph) ? null : stats;
-  const source = useMemo(() => sourceOf(structure, graph, ordering), [structure, graph, ordering]);
+  const hasMeasures = structure.trace !== null || props.times.measures.length > 0;
+  const source = useMemo(
+    () => sourceOf(structure, graph, ordering, hasMeasures),
+    [structure, graph, ordering, hasMeasures],
+  );
   const open = JSON.stringify(view.open);
   const [reply, setReply] = useState<{ to: Asked | null; layout: Layout | null; error: string | null }>({
     to: null,

@@ -3,7 +3,7 @@ import type { instance } from "@viz-js/viz";
 import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
 import type { LayoutReply, LayoutRequest } from "./messages";
-import type { Source } from "./simplify/source";
+import type { FlowSource } from "./simplify/source";
 
 declare const Viz: { instance: typeof instance };
 declare function importScripts(url: string): void;
@@ -12,7 +12,7 @@ declare function importScripts(url: string): void;
 if (typeof Viz === "undefined") importScripts("viz.js");
 const ready = Viz.instance().then(placeWithDot);
 
-let source: Source | null = null;
+let source: FlowSource | null = null;
 let engine: Engine | null = null;
 
 async function answer(request: LayoutRequest): Promise<LayoutReply> {

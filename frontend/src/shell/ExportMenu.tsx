@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { NEEDS_SERVER } from "../data/frozen";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { messageOf } from "../state/resource";
 import { useStore } from "../state/store";
 import { Menu } from "../ui/Menu";
@@ -20,7 +20,7 @@ function save(file: Blob, name: string): void {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-function useExports(report: Report): Export[] {
+function useExports(report: ReportState): Export[] {
   const { commands, source } = useStore();
   const fromServer = (to: "html" | "perfetto") => () => source.exportFile(report.query, report.steps.value, to);
   const serverOff = source.frozen ? NEEDS_SERVER : null;
@@ -56,7 +56,7 @@ function useExports(report: Report): Export[] {
   ];
 }
 
-export function ExportMenu({ report }: { report: Report }) {
+export function ExportMenu({ report }: { report: ReportState }) {
   const exports = useExports(report);
   const [busy, setBusy] = useState<string | null>(null);
   const [error, setError] = useState<string | null>(null);

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { problemsAround } from "../data/problems";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Paste } from "../ui/Copy";
 import { Icon, IconButton } from "../ui/Icon";
@@ -26,7 +26,7 @@ function Code({ code }: { code: string }) {
   );
 }
 
-function useNotices(report: Report): Notice[] {
+function useNotices(report: ReportState): Notice[] {
   const store = useStore();
   const { error, index, newTrace } = store.loader;
   const { structure } = report;
@@ -57,7 +57,7 @@ function useNotices(report: Report): Notice[] {
 }
 
 /** What went wrong, and what the logs lack. */
-export function Notices({ report }: { report: Report }) {
+export function Notices({ report }: { report: ReportState }) {
   const [dismissed, setDismissed] = useState<string[]>([]);
   const [showAll, setShowAll] = useState(false);
   const notices = useNotices(report).filter(({ text }) => !dismissed.includes(text));

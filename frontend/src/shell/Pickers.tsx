@@ -1,6 +1,6 @@
 import type { RunInfo, Structure } from "../data/wire";
 import { plural } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { FRESH_GRAPH } from "../state/view";
 import { useReloaded } from "../ui/hooks";
@@ -62,7 +62,7 @@ export function TracePickers({ run }: { run: RunInfo }) {
   );
 }
 
-export function GraphPicker({ report }: { report: Report }) {
+export function GraphPicker({ report }: { report: ReportState }) {
   const store = useStore();
   const { graphs, other_graphs } = report.structure;
   if (graphs.length === 0) return null;
@@ -99,7 +99,7 @@ function baselines(run: RunInfo, shown: Structure) {
     );
 }
 
-export function ComparePickers({ report, run }: { report: Report; run: RunInfo }) {
+export function ComparePickers({ report, run }: { report: ReportState; run: RunInfo }) {
   const store = useStore();
   const { beforeRun, beforeTrace, beforeHost } = store.view.value;
   const index = store.loader.index.value;

@@ -1,6 +1,6 @@
 import type { RunInfo } from "../data/wire";
 import { profileLinks } from "../host/profile";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { useResource } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
@@ -23,7 +23,7 @@ function Links({ profile, host, close }: { profile: string; host: string | null;
   );
 }
 
-export function ProfileMenu({ report, run }: { report: Report; run: RunInfo }) {
+export function ProfileMenu({ report, run }: { report: ReportState; run: RunInfo }) {
   const { loader, source } = useStore();
   const { trace, host } = report.structure;
   const profile = run.traces.find(({ name }) => name === trace)?.profile_run;

@@ -1,7 +1,7 @@
 /** The pages that stand in for a report. */
 import type { ComponentChildren } from "preact";
 import { problemsAround } from "../data/problems";
-import type { Progress } from "../data/source";
+import type { Progress } from "../data/wire";
 import { Diagnoses } from "../files/Diagnoses";
 import { useStore } from "../state/store";
 import { Paste } from "../ui/Copy";

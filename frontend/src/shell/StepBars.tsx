@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { formatDuration } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { clamp, followDrag } from "../ui/drag";
 import { StepChart } from "../ui/StepChart";
@@ -10,7 +10,7 @@ import { describeChoice, rangeChoice } from "./steps";
 const BAR_WIDTH = 11;
 const WIDEST = 240;
 
-export function StepBars({ report }: { report: Report }) {
+export function StepBars({ report }: { report: ReportState }) {
   const store = useStore();
   const { steps } = report.structure;
   const [hovered, setHovered] = useState<number | null>(null);

@@ -1,8 +1,8 @@
 import { hasOpGraph } from "../data/ops";
-import type { Stats } from "../data/wire";
+import type { Measurements } from "../data/wire";
 import { DeviceTimes } from "../details/DeviceTimes";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Hint } from "../ui/Hint";
 import { Icon } from "../ui/Icon";
@@ -12,7 +12,7 @@ import { StepBars } from "./StepBars";
 /** Below this, the times on the graph miss enough of the step to mislead. */
 const WELL_MATCHED = 0.9;
 
-function Figures({ report, stats }: { report: Report; stats: Stats }) {
+function Figures({ report, stats }: { report: ReportState; stats: Measurements }) {
   const { steps, steps_found_by, side } = report.structure;
   const used = new Set(stats.steps);
   const warmUp = steps.filter((step, at) => step.warm_up && !used.has(at)).length;
@@ -72,7 +72,7 @@ function Figures({ report, stats }: { report: Report; stats: Stats }) {
   );
 }
 
-function Content({ report }: { report: Report }) {
+function Content({ report }: { report: ReportState }) {
   const store = useStore();
   const progress = store.loader.progress.value;
   const stats = report.stats.data.value;
@@ -110,7 +110,7 @@ function Content({ report }: { report: Report }) {
   );
 }
 
-export function Summary({ report }: { report: Report }) {
+export function Summary({ report }: { report: ReportState }) {
   return (
     <section class="summary" aria-label="Summary">
       <Content report={report} />

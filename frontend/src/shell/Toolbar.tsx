@@ -1,12 +1,12 @@
 import { slowestOf } from "../data/ops";
 import { plural } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { ExportMenu } from "./ExportMenu";
 import { ComparePickers, GraphPicker, RunPicker, TracePickers } from "./Pickers";
 import { ProfileMenu } from "./ProfileMenu";
 
-function Search({ report }: { report: Report }) {
+function Search({ report }: { report: ReportState }) {
   const store = useStore();
   const hits = report.hits.value;
   function onKeyDown(event: KeyboardEvent) {

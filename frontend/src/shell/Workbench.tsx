@@ -2,7 +2,7 @@ import { useMemo } from "preact/hooks";
 import { DetailsPane } from "../details/DetailsPane";
 import { GraphPane } from "../graph/GraphPane";
 import type { GraphPaneProps } from "../graph/props";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { TablePane } from "../table/TablePane";
 import { TimelinePane } from "../timeline/TimelinePane";
@@ -10,7 +10,7 @@ import { Dock } from "./Dock";
 
 type Callbacks = Pick<GraphPaneProps, "startWorker" | "onSelect" | "onView" | "onReady">;
 
-function Graph({ report }: { report: Report }) {
+function Graph({ report }: { report: ReportState }) {
   const store = useStore();
   const callbacks = useMemo(
     (): Callbacks => ({
@@ -28,6 +28,7 @@ function Graph({ report }: { report: Report }) {
       <GraphPane
         structure={report.structure}
         stats={report.stats.data.value}
+        times={report.times.value}
         graph={report.graph.value}
         selection={report.selection.value}
         view={report.graphView.value}
@@ -40,7 +41,7 @@ function Graph({ report }: { report: Report }) {
   );
 }
 
-export function Workbench({ report }: { report: Report }) {
+export function Workbench({ report }: { report: ReportState }) {
   return (
     <>
       <div class="workbench">

@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import type { Store } from "../state/store";
 import type { TableKind } from "../state/view";
 
@@ -7,14 +7,14 @@ export interface Shortcut {
   keys: string[];
   does: string;
   /** Absent where the pane that has the focus handles the key. `which` is the key's position in `keys`. */
-  run?(store: Store, report: Report, which: number): void;
+  run?(store: Store, report: ReportState, which: number): void;
 }
 
 const TABLES: TableKind[] = ["ops", "scopes", "types", "layers"];
 const PANES = ["table", "details"] as const;
 
 /** Undoes one thing at a time, the most passing first. */
-function clear(store: Store, report: Report): void {
+function clear(store: Store, report: ReportState): void {
   if (report.spotlight.value) report.spotlight.value = null;
   else if (report.search.value) store.search("");
   else if (report.selection.value) store.select(null);

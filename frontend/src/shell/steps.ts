@@ -1,4 +1,4 @@
-import type { StepChoice } from "../data/wire";
+import type { StepChoice } from "../data/query";
 
 /** The choice of the steps between two, both included, in either order. */
 export function rangeChoice(one: number, other: number): StepChoice {

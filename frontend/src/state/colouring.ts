@@ -1,9 +1,11 @@
-import { deviceColour, heatColour, neutralColour, statusColour, verdictColour } from "../colours";
-import type { Report } from "./report";
+import { colouringMeasure, deviceColour, heatColour, neutralColour, statusColour, verdictColour } from "../colours";
+import type { ReportState } from "./report";
 
 /** An op's colour under the graph's "colour by", so that every pane agrees with the legend. */
-export function opColour(report: Report, op: number): string {
+export function opColour(report: ReportState, op: number): string {
   const { ops } = report.structure;
+  const measure = colouringMeasure(report.times.value, report.colour.value);
+  if (measure) return measure.values[op] > 0 ? heatColour(measure.values[op], measure.greatest) : neutralColour();
   switch (report.colour.value) {
     case "device":
       return deviceColour(ops.device[op]);
@@ -11,7 +13,7 @@ export function opColour(report: Report, op: number): string {
       return statusColour(ops.status[op]);
     case "change":
       return verdictColour(report.changes.value.get(op)?.verdict ?? "same");
-    case "time": {
+    default: {
       const { mean, greatest } = report.times.value;
       return ops.status[op] === "ran" || mean[op] > 0 ? heatColour(mean[op], greatest) : neutralColour();
     }

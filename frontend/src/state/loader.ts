@@ -1,8 +1,9 @@
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
-import type { DataSource, Progress } from "../data/source";
-import type { Index, Query, RunInfo, Structure } from "../data/wire";
+import type { Query } from "../data/query";
+import type { DataSource } from "../data/source";
+import type { Index, Progress, RunInfo, Structure } from "../data/wire";
 import type { Address } from "./address";
-import { createReport, type Report } from "./report";
+import { createReportState, type ReportState } from "./report";
 import { messageOf } from "./resource";
 import { queryOf, sameQuery } from "./view";
 
@@ -13,7 +14,7 @@ export class Loader {
   readonly index = signal<Index | null>(null);
   readonly run = signal<RunInfo | null>(null);
   /** The last report stays until the next one is ready. */
-  readonly report = signal<Report | null>(null);
+  readonly report = signal<ReportState | null>(null);
   /** Not null while the report that the view asks for is on its way. */
   readonly progress = signal<Progress | null>(STARTING);
   readonly error = signal<string | null>(null);
@@ -112,7 +113,7 @@ export class Loader {
     if (structure?.graphs.length && isWanted()) this.show(this.create(untimed, structure, true));
   }
 
-  private create(query: Query, structure: Structure, preview: boolean): Report {
+  private create(query: Query, structure: Structure, preview: boolean): ReportState {
     // A report that is on its way out keeps the last view that was about it.
     const about = this.asked;
     let last = this.address.view.peek();
@@ -120,10 +121,10 @@ export class Loader {
       if (sameQuery(queryOf(this.address.view.value), about)) last = this.address.view.value;
       return last;
     });
-    return createReport(this.source, query, structure, view, preview);
+    return createReportState(this.source, query, structure, view, preview);
   }
 
-  private show(report: Report | null): void {
+  private show(report: ReportState | null): void {
     this.report.peek()?.dispose();
     this.report.value = report;
   }

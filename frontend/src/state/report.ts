@@ -1,7 +1,9 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
+import { colourings } from "../colours";
 import { findOp, isOpGraph, opId, opsInScope, timesByOp } from "../data/ops";
+import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
-import type { Query, Structure } from "../data/wire";
+import type { Structure } from "../data/wire";
 import type { GraphView, Selection } from "../graph/props";
 import { Resource } from "./resource";
 import { searchOps } from "./search";
@@ -21,7 +23,7 @@ export interface Spotlight {
  * One Structure with all that is asked or derived about it. Op indexes hold for one Structure only, so they
  * live and die here. A `preview` is the graph without its trace, drawn while that loads.
  */
-export function createReport(
+export function createReportState(
   source: DataSource,
   query: Query,
   structure: Structure,
@@ -84,7 +86,7 @@ export function createReport(
     const changed = comparison.data.value?.ops.find(
       (row) => row.op >= 0 && row.verdict !== "same" && (namedGraph.value < 0 || inGraph(row.op)),
     );
-    return changed?.op ?? stats.data.value?.ops.op.find(inGraph) ?? -1;
+    return changed?.op ?? stats.data.value?.ran.find(inGraph) ?? -1;
   }
 
   const selectedOp = computed(() => {
@@ -111,9 +113,10 @@ export function createReport(
     const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
     return view.value.mode ?? (canFocus ? "focus" : "graph");
   });
-  const colour = computed(() =>
-    view.value.colour === "change" && !comparison.data.value ? "time" : view.value.colour,
-  );
+  const colour = computed(() => {
+    const offered = colourings(structure, times.value, comparison.data.value !== null);
+    return offered.has(view.value.colour) ? view.value.colour : "time";
+  });
   const [open, hops, showAll] = [field("open"), field("hops"), field("showAll")];
   const graphView = computed(
     (): GraphView => ({
@@ -176,4 +179,4 @@ export function createReport(
   };
 }
 
-export type Report = ReturnType<typeof createReport>;
+export type ReportState = ReturnType<typeof createReportState>;

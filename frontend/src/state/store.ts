@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
+import type { StepChoice } from "../data/query";
 import type { DataSource } from "../data/source";
-import type { StepChoice } from "../data/wire";
 import type { GraphCommands, GraphView, Selection } from "../graph/props";
 import type { Host } from "../host/host";
 import { Address, type History } from "./address";

@@ -1,6 +1,7 @@
 /** The view as one plain value, and its spelling in the URL. It names things by id, never by index. */
 import { STATUS_LABELS } from "../colours";
-import type { Query, Status, StepChoice } from "../data/wire";
+import type { Query, StepChoice } from "../data/query";
+import type { Status } from "../data/wire";
 import { DEFAULT_GRAPH_VIEW, type GraphView } from "../graph/props";
 
 export type TableKind = "ops" | "scopes" | "types" | "layers" | "path";
@@ -78,7 +79,6 @@ const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
   mode: oneOf("graph", "focus"),
   open: stringList,
   hops: (text) => (/^[1-9]$/.test(text) ? Number(text) : undefined),
-  colour: oneOf("time", "device", "status", "change"),
   showAll: (text) => text === "true",
   table: oneOf("ops", "scopes", "types", "layers", "path"),
   status: oneOf("all", "off_graph", ...Object.keys(STATUS_LABELS)),

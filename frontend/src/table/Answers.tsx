@@ -2,16 +2,16 @@
 import { useState } from "preact/hooks";
 import { phaseColour } from "../colours";
 import { slowestOf } from "../data/ops";
-import type { Comparison, CriticalPath, Finding, Layers, Phase } from "../data/wire";
+import type { Comparison, Finding, LayerTable, PathTable, Phase } from "../data/wire";
 import { formatChange, formatDuration, formatPercent, plural } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Icon } from "../ui/Icon";
 import { Split } from "../ui/Split";
 
 const PHASES: Phase[] = ["forward", "backward", "optimizer", "input", "other"];
 
-function FindingItem({ report, finding, alone }: { report: Report; finding: Finding; alone: boolean }) {
+function FindingItem({ report, finding, alone }: { report: ReportState; finding: Finding; alone: boolean }) {
   const store = useStore();
   const [open, setOpen] = useState(alone);
   const { text, evidence, ops } = finding;
@@ -37,7 +37,7 @@ function FindingItem({ report, finding, alone }: { report: Report; finding: Find
   );
 }
 
-function Findings({ report }: { report: Report }) {
+function Findings({ report }: { report: ReportState }) {
   const findings = report.findings.data.value;
   if (!findings?.length) return null;
   return (
@@ -49,7 +49,7 @@ function Findings({ report }: { report: Report }) {
   );
 }
 
-function Phases({ layers }: { layers: Layers }) {
+function Phases({ layers }: { layers: LayerTable }) {
   const parts = PHASES.map((name) => ({ name, us: layers.phases[name], colour: phaseColour(name) }));
   return (
     <div class="answer">
@@ -58,7 +58,7 @@ function Phases({ layers }: { layers: Layers }) {
   );
 }
 
-function PathSplit({ path }: { path: CriticalPath }) {
+function PathSplit({ path }: { path: PathTable }) {
   const parts = [
     { name: "chain", us: path.length_us, colour: "var(--critical)" },
     { name: "waiting for input", us: path.input_wait_us, colour: phaseColour("input") },
@@ -104,7 +104,7 @@ function StepChange({ comparison }: { comparison: Comparison }) {
   );
 }
 
-export function Answers({ report }: { report: Report }) {
+export function Answers({ report }: { report: ReportState }) {
   const kind = report.table.value;
   const { layers, criticalPath, comparison } = report;
   if (kind === "layers") return layers.data.value && <Phases layers={layers.data.value} />;

@@ -1,6 +1,6 @@
 import { heatColour, inkOn, STATUS_LABELS, verdictColour } from "../colours";
 import { hasOpGraph, isOpGraph, splitName } from "../data/ops";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { Icon } from "../ui/Icon";
 import { Name } from "../ui/Name";
 import type { Column } from "./columns";
@@ -8,26 +8,23 @@ import type { Row } from "./row";
 
 const INDENT = 12;
 const DEEPEST_INDENT = 10;
-const FUSED_KERNEL = /^_\w*Fused\w*?(DepthwiseConv2d|Conv[23]D|MatMul)/;
 
 /** What a reader must know before trusting the row's time. */
-function caveat({ structure, times }: Report, row: Row): string | null {
+function caveat({ structure, times }: ReportState, row: Row): string | null {
   if (row.verdict === "added" || row.verdict === "removed") return row.verdict;
   if (row.op < 0) return null;
   const status = structure.ops.status[row.op];
   if (status && status !== "ran") return STATUS_LABELS[status];
-  if (status && row.mean === 0 && row.host) return "host only";
+  if (status && row.mean === 0 && times.value.host[row.op] > 0) return "host only";
   if (status && !times.value.count[row.op]) return "other steps";
   if (structure.ops.match[row.op] === "guess") return "guess";
   const offGraph = !isOpGraph(structure, structure.ops.graph[row.op]);
-  // With no graph to lead it back by, a fused convolution keeps the name of the Relu after it.
-  const worker = offGraph && FUSED_KERNEL.exec(row.type ?? "")?.[1];
-  if (worker) return `with its ${worker}`;
+  if (row.op in structure.ops.includes) return `with its ${structure.ops.includes[row.op]}`;
   return offGraph && hasOpGraph(structure) ? "off graph" : null;
 }
 
 interface NameCellProps {
-  report: Report;
+  report: ReportState;
   row: Row;
   open: boolean;
   /** Whether the scope takes a line of its own. */
@@ -57,7 +54,7 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
 }
 
 interface CellProps {
-  report: Report;
+  report: ReportState;
   row: Row;
   column: Column;
   /** The time that fills a share's bar. */

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { clamp } from "../ui/drag";
 import { useSize } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
@@ -32,7 +32,7 @@ function Heading({ column, model }: { column: Column; model: TableModel }) {
 }
 
 /** Draws only the rows in view, so that its speed does not depend on their number. */
-export function Grid({ report, model }: { report: Report; model: TableModel }) {
+export function Grid({ report, model }: { report: ReportState; model: TableModel }) {
   const scroller = useRef<HTMLTableElement>(null);
   const { width, height } = useSize(scroller);
   const [scrollTop, setScrollTop] = useState(0);

@@ -4,7 +4,7 @@ import { countBy, isOpGraph } from "../data/ops";
 import type { Structure } from "../data/wire";
 import { formatCount, plural } from "../format";
 import { HideButton } from "../shell/Dock";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import type { StatusFilter, TableKind } from "../state/view";
 import { Pending } from "../ui/Message";
@@ -27,7 +27,7 @@ function countByStatus(structure: Structure): Map<string | null, number> {
   return offGraph > 0 ? counts.set("off_graph", offGraph) : counts;
 }
 
-function StatusPicker({ report }: { report: Report }) {
+function StatusPicker({ report }: { report: ReportState }) {
   const store = useStore();
   const counts = useMemo(() => countByStatus(report.structure), [report]);
   const chosen = report.status.value;
@@ -50,7 +50,7 @@ function StatusPicker({ report }: { report: Report }) {
 }
 
 /** Says what narrows or lights the rows, at the foot, where its coming and going moves no row. */
-function Narrowing({ report }: { report: Report }) {
+function Narrowing({ report }: { report: ReportState }) {
   const spotlight = report.spotlight.value;
   const caveat = report.hits.value?.caveat;
   if (!spotlight) return caveat ? <p class="narrowing">{caveat}</p> : null;
@@ -69,7 +69,7 @@ function Narrowing({ report }: { report: Report }) {
   );
 }
 
-export function TablePane({ report }: { report: Report }) {
+export function TablePane({ report }: { report: ReportState }) {
   const store = useStore();
   const choices = useMemo(tableChoices, []);
   const model = useMemo(() => tableModel(report, choices), [report, choices]);

@@ -1,6 +1,7 @@
 import { STATUS_LABELS } from "../colours";
-import { formatChange, formatCount, formatDuration, formatPercent } from "../format";
-import type { Report } from "../state/report";
+import { type OpMeasure, totalOver } from "../data/measures";
+import { formatAmount, formatChange, formatCount, formatDuration, formatPercent } from "../format";
+import type { ReportState } from "../state/report";
 import type { Row } from "./row";
 
 export type Value = number | string | undefined;
@@ -28,21 +29,33 @@ const time = (id: string, title: string, about: string, value: Column["value"], 
   format: formatDuration,
 });
 
-function allColumns(report: Report) {
+function measureColumn(measure: OpMeasure): Column {
+  const { name, title, about, unit, values } = measure;
+  function value({ op, group, totals }: Row) {
+    if (totals) return totals[name] ?? undefined;
+    const number = group ? totalOver(measure, group.ops) : values[op];
+    return Number.isNaN(number) ? undefined : number;
+  }
+  return {
+    id: name,
+    title,
+    about,
+    width: unit === "count" ? 56 : 64,
+    value,
+    format: (number) => formatAmount(number, unit),
+  };
+}
+
+function allColumns(report: ReportState) {
   const { structure } = report;
   const times = report.times.value;
   const slack = report.slack.value;
-  const ifRan = (column: Float64Array) => (row: Row) =>
-    row.op >= 0 && times.count[row.op] ? column[row.op] : undefined;
   const status = (row: Row) => structure.ops.status[row.op] && STATUS_LABELS[structure.ops.status[row.op] ?? "ran"];
   const whole = report.table.value === "path" ? (report.criticalPath.data.value?.length_us ?? 0) : times.total;
   return {
     mean: time("mean_us", "Per step", `Mean ${structure.side} time per step`, (row) => row.mean, 68),
     total: time("mean_us", "Total", "Forward, backward and optimizer, per step", (row) => row.mean, 58),
     link: time("time_us", "Time", "Its time in the measured step", (row) => (row.depth ? undefined : row.mean)),
-    host: time("host_us", "Host", "Mean host time per step, apart from device time", (row) => row.host),
-    median: time("median_us", "Median", "Median time per step", ifRan(times.median)),
-    spread: time("spread_us", "Spread", "Interquartile range of the time per step", ifRan(times.spread)),
     slack: time("slack_us", "Slack", "How much longer it could take before the critical path grows", (row) =>
       slack.get(row.op),
     ),
@@ -69,14 +82,6 @@ function allColumns(report: Report) {
         whole > 0 && row.mean > 0 && !(report.table.peek() === "path" && row.depth) ? row.mean / whole : undefined,
       format: formatPercent,
     },
-    runs: {
-      id: "count",
-      title: "Runs",
-      about: "Runs in the chosen steps",
-      width: 56,
-      value: ifRan(times.count),
-      format: formatCount,
-    },
     size: {
       id: "ops",
       title: "Ops",
@@ -101,28 +106,39 @@ export interface Columns {
   essential: Column[];
   /** Shown in this order as room allows. CSV has them all. */
   further: Column[];
+  /** In CSV alone. */
+  dataOnly: Column[];
 }
 
-export function columnsFor(report: Report): Columns {
+export function columnsFor(report: ReportState): Columns {
   const all = allColumns(report);
   const kind = report.table.value;
+  if (kind === "path") return { essential: [NAME, all.link, all.share], further: [all.type], dataOnly: [] };
   const size = kind === "ops" ? [] : [all.size];
-  const host = report.structure.side === "device" && report.stats.data.value?.host.total_us ? [all.host] : [];
   const slack = report.slack.value.size > 0 && kind === "ops" ? [all.slack] : [];
-  const perOp = [all.type, all.median, all.spread, all.runs, all.status];
-  if (!report.timed) return { essential: [NAME, ...(kind === "ops" ? [all.type] : size)], further: [] };
-  if (kind === "path") return { essential: [NAME, all.link, all.share], further: [all.type] };
+  // The mean is each row's own, since a removed op and a link of the path have one too.
+  const measures = report.times.value.measures.filter(({ name }) => name !== "mean_us");
+  const columnsOf = (test: (measure: OpMeasure) => boolean) => measures.filter(test).map(measureColumn);
+  const isColouring = ({ name }: OpMeasure) => name === report.colour.value;
+  const colouring = columnsOf(isColouring);
+  const totals = columnsOf((measure) => measure.column && measure.total !== null && !isColouring(measure));
+  const ofOneOp = columnsOf((measure) => measure.column && measure.total === null && !isColouring(measure));
+  const dataOnly = columnsOf((measure) => !measure.column && !isColouring(measure));
+  const perOp = [all.type, ...ofOneOp, all.status];
+  if (!report.timed) {
+    const essential = [NAME, ...(kind === "ops" ? [all.type] : size), ...colouring];
+    return { essential, further: [...totals, ...ofOneOp], dataOnly };
+  }
   if (kind === "layers") {
-    return {
-      essential: [{ ...NAME, width: 170 }, all.total, all.forward, all.backward],
-      further: [all.optimizer, all.share, all.size],
-    };
+    const essential = [{ ...NAME, width: 170 }, all.total, all.forward, all.backward, ...colouring];
+    return { essential, further: [all.optimizer, all.share, ...totals, all.size], dataOnly };
   }
   if (report.comparison.data.value) {
-    const essential = [NAME, all.mean, all.change];
-    return { essential, further: [all.before, all.verdict, ...slack, ...size, all.share, ...host, ...perOp] };
+    const further = [all.before, all.verdict, ...slack, ...size, all.share, ...totals, ...perOp];
+    return { essential: [NAME, all.mean, all.change, ...colouring], further, dataOnly };
   }
-  return { essential: [NAME, ...size, all.mean, ...slack, all.share], further: [...host, ...perOp] };
+  const essential = [NAME, ...size, all.mean, ...slack, all.share, ...colouring];
+  return { essential, further: [...totals, ...perOp], dataOnly };
 }
 
 export function columnsThatFit({ essential, further }: Columns, width: number): Column[] {

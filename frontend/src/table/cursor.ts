@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { History } from "../state/address";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { clamp } from "../ui/drag";
 import { scopeKey } from "./groupings";
@@ -10,7 +10,7 @@ import type { Row } from "./row";
 const keyOf = (row: Row) => row.group?.key ?? (row.op < 0 ? `removed ${row.name}` : null);
 
 /** The table's current row, which is the shared selection wherever a row can be selected. */
-export function useCursor(report: Report, model: TableModel) {
+export function useCursor(report: ReportState, model: TableModel) {
   const store = useStore();
   const rows = model.rows.value;
   const selection = report.selection.value;

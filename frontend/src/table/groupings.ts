@@ -1,8 +1,8 @@
 /** The top rows of each kind of table. Rows further down are made only when their group opens. */
 import { isOpGraph, opPlace, opsWhere, splitName } from "../data/ops";
-import type { CriticalPath, Layers, Structure } from "../data/wire";
+import type { LayerTable, PathTable, Structure } from "../data/wire";
 import { groupBy } from "../graph/collections";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { matcher } from "../state/search";
 import { type Row, type RowMaker, rowMaker } from "./row";
 
@@ -55,20 +55,21 @@ function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
 }
 
 /** A layer keeps its whole time under a filter, since its split into phases comes from the server. */
-function byLayer({ layers }: Layers, make: RowMaker, passes: (op: number) => boolean): Row[] {
+function byLayer({ layers }: LayerTable, make: RowMaker, passes: (op: number) => boolean): Row[] {
   return layers
     .filter((layer) => layer.ops.some(passes))
-    .map(({ name, ops, forward_us, backward_us, optimizer_us }) => ({
+    .map(({ name, ops, forward_us, backward_us, optimizer_us, measures }) => ({
       ...flatGroup(make, `layer ${name}`, name, ops),
       mean: forward_us + backward_us + optimizer_us,
       forward: forward_us,
       backward: backward_us,
       optimizer: optimizer_us,
+      totals: measures,
     }));
 }
 
 /** Here a row's time is that of the one step that was measured. */
-function byLink(path: CriticalPath, make: RowMaker, passes: (op: number) => boolean): Row[] {
+function byLink(path: PathTable, make: RowMaker, passes: (op: number) => boolean): Row[] {
   return path.ops
     .filter(({ op, members }) => passes(op) || members.some(passes))
     .map(({ op, name, time_us, members }) => ({
@@ -77,7 +78,7 @@ function byLink(path: CriticalPath, make: RowMaker, passes: (op: number) => bool
     }));
 }
 
-function opFilter(report: Report): (op: number) => boolean {
+function opFilter(report: ReportState): (op: number) => boolean {
   const { structure } = report;
   const status = report.status.value;
   const hits = report.hits.value && new Set(report.hits.value.ops);
@@ -88,7 +89,7 @@ function opFilter(report: Report): (op: number) => boolean {
 }
 
 /** In the server's order, which puts real changes before larger ones that are only noise. */
-function byOp(report: Report, make: RowMaker, passes: (op: number) => boolean): Row[] {
+function byOp(report: ReportState, make: RowMaker, passes: (op: number) => boolean): Row[] {
   const changes = report.changes.value;
   const { matches } = matcher(report.search.value.trim());
   const listsRemoved = report.status.value === "all" && !report.filteringSpotlight.value;
@@ -98,7 +99,7 @@ function byOp(report: Report, make: RowMaker, passes: (op: number) => boolean): 
   return compared.concat(opsWhere(report.structure, (op) => passes(op) && !changes.has(op)).map((op) => make.op(op)));
 }
 
-export function topRows(report: Report): Row[] {
+export function topRows(report: ReportState): Row[] {
   const { structure } = report;
   const make = rowMaker(report);
   const passes = opFilter(report);

@@ -1,5 +1,5 @@
 import { computed, signal } from "@preact/signals";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import type { TableKind } from "../state/view";
 import { type Column, columnsFor } from "./columns";
 import { toCsv } from "./csv";
@@ -17,7 +17,7 @@ export function tableChoices() {
   };
 }
 
-export function tableModel(report: Report, { sort, toggled }: ReturnType<typeof tableChoices>) {
+export function tableModel(report: ReportState, { sort, toggled }: ReturnType<typeof tableChoices>) {
   const columns = computed(() => columnsFor(report));
   const everyColumn = computed(() => [...columns.value.essential, ...columns.value.further]);
 
@@ -51,7 +51,7 @@ export function tableModel(report: Report, { sort, toggled }: ReturnType<typeof 
     /** The usual length of the names at the top of the table. It stays the same under any order or filter. */
     nameLength: computed(() => {
       const { name } = report.structure.ops;
-      const sample = report.stats.data.value?.ops.op.slice(0, SAMPLED_NAMES).map((op) => name[op]) ?? [];
+      const sample = report.stats.data.value?.ran.slice(0, SAMPLED_NAMES).map((op) => name[op]) ?? [];
       const lengths = (sample.length > 0 ? sample : name).map((text) => text.length);
       return lengths.reduce((sum, length) => sum + length, 0) / (lengths.length || 1);
     }),
@@ -68,7 +68,7 @@ export function tableModel(report: Report, { sort, toggled }: ReturnType<typeof 
       sort.value = { ...sort.value, [kind]: next };
     },
     toCsv() {
-      const [, ...others] = everyColumn.value;
+      const [, ...others] = [...everyColumn.value, ...columns.value.dataOnly];
       const { graphs, ops } = report.structure;
       const graphOf = (row: Row) => graphs[ops.graph[row.op]]?.name;
       const lines = rows.value.map((row) => [

@@ -1,7 +1,7 @@
 import { opType, sumOver } from "../data/ops";
 import type { Comparison, Verdict } from "../data/wire";
 import type { Selection } from "../graph/props";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 
 /** Several ops under one row: a scope, a type, a layer or a loop. */
 export interface Group {
@@ -22,7 +22,8 @@ export interface Row {
   /** Set when the rows are listed. */
   depth: number;
   mean: number;
-  host?: number;
+  /** By name, where the server has added its measures up. */
+  totals?: Record<string, number | null>;
   before?: number;
   verdict?: Verdict;
   forward?: number;
@@ -31,7 +32,7 @@ export interface Row {
 }
 
 /** Makes rows from the report as it is now. Signals are read once here, not once for each of 100,000 rows. */
-export function rowMaker(report: Report) {
+export function rowMaker(report: ReportState) {
   const { structure } = report;
   const times = report.times.value;
   const changes = report.changes.value;
@@ -40,14 +41,12 @@ export function rowMaker(report: Report) {
   function op(op: number, name = structure.ops.name[op]): Row {
     const change = changes.get(op);
     const type = opType(structure, op);
-    const [mean, host] = [times.mean[op], times.host[op]];
-    return { name, op, type, depth: 0, mean, host, before: change?.before_us, verdict: change?.verdict };
+    return { name, op, type, depth: 0, mean: times.mean[op], before: change?.before_us, verdict: change?.verdict };
   }
 
   function group(name: string, group: Group): Row {
     const before = comparing ? group.ops.reduce((sum, op) => sum + (changes.get(op)?.before_us ?? 0), 0) : undefined;
-    const [mean, host] = [sumOver(group.ops, times.mean), sumOver(group.ops, times.host)];
-    return { name, op: -1, group, depth: 0, mean, host, before };
+    return { name, op: -1, group, depth: 0, mean: sumOver(group.ops, times.mean), before };
   }
 
   function removed({ name, type, before_us, verdict }: Comparison["ops"][number]): Row {

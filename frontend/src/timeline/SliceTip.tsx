@@ -1,7 +1,7 @@
 import { opType } from "../data/ops";
 import type { Timeline } from "../data/wire";
 import { formatCount, formatDuration, formatTick } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 
 export interface Pointed {
   data: Timeline;
@@ -10,7 +10,13 @@ export interface Pointed {
   clientY: number;
 }
 
-export function SliceTip({ report, pointed: { data, slice, clientX, clientY } }: { report: Report; pointed: Pointed }) {
+export function SliceTip({
+  report,
+  pointed: { data, slice, clientX, clientY },
+}: {
+  report: ReportState;
+  pointed: Pointed;
+}) {
   const { op, label, merged, duration_us, start_us } = data.slices;
   const spelling = data.labels[label[slice]];
   const name = report.structure.ops.name[op[slice]];

@@ -3,7 +3,7 @@ import { NEEDS_SERVER } from "../data/frozen";
 import type { StepInfo } from "../data/wire";
 import { formatCount, formatDuration } from "../format";
 import { HideButton } from "../shell/Dock";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { sameQuery } from "../state/view";
 import { IconButton } from "../ui/Icon";
@@ -24,7 +24,7 @@ function describeSteps(steps: StepInfo[], view: Span): string {
   return first === last ? `Step ${first}${steps[first].warm_up ? ", warm-up" : ""}` : `Steps ${first} to ${last}`;
 }
 
-function Caption({ report, model }: { report: Report; model: TimelineModel }) {
+function Caption({ report, model }: { report: ReportState; model: TimelineModel }) {
   const [data, view, error] = [model.data.value, model.view.value, model.error.value];
   if (!data) return null;
   const unseen = report.selection.value && model.selected.value.length === 0;
@@ -47,9 +47,9 @@ function Caption({ report, model }: { report: Report; model: TimelineModel }) {
   );
 }
 
-function Timed({ report }: { report: Report }) {
+function Timed({ report }: { report: ReportState }) {
   const { source, commands } = useStore();
-  const last = useRef<{ report: Report; model: TimelineModel } | null>(null);
+  const last = useRef<{ report: ReportState; model: TimelineModel } | null>(null);
   const model = useMemo(() => {
     const reloaded = last.current && sameQuery(last.current.report.query, report.query) ? last.current.model : null;
     return timelineModel(source, report, reloaded?.data.peek() ? reloaded.view.peek() : null);
@@ -93,6 +93,6 @@ function Timed({ report }: { report: Report }) {
   );
 }
 
-export function TimelinePane({ report }: { report: Report }) {
+export function TimelinePane({ report }: { report: ReportState }) {
   return report.timed ? <Timed report={report} /> : <Message>The timeline follows when the trace is read.</Message>;
 }

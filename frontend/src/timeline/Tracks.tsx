@@ -2,7 +2,7 @@ import { effect } from "@preact/signals";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Timeline } from "../data/wire";
 import { plural } from "../format";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { clamp } from "../ui/drag";
 import { useSize } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
@@ -16,7 +16,7 @@ import { SliceTip } from "./SliceTip";
 const LABEL_WIDTH = 190;
 
 interface TracksProps {
-  report: Report;
+  report: ReportState;
   model: TimelineModel;
   data: Timeline;
 }

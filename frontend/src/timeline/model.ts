@@ -1,7 +1,7 @@
 import { batch, computed, effect, signal } from "@preact/signals";
 import type { DataSource } from "../data/source";
 import type { Timeline } from "../data/wire";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { messageOf } from "../state/resource";
 import { lanesNeeded, layOut } from "./layout";
 import { extentOf, producerSlices, slicesOf } from "./slices";
@@ -11,7 +11,7 @@ import { lengthOf, nextRequest, type Span, spanOf, within, zoomed } from "./span
 const REST_MS = 120;
 
 /** What is loaded, what is in view and what is lit. `startAt` is a view to keep from before a reload. */
-export function timelineModel(source: DataSource, report: Report, startAt: Span | null) {
+export function timelineModel(source: DataSource, report: ReportState, startAt: Span | null) {
   const data = signal<Timeline | null>(null);
   const error = signal<string | null>(null);
   const view = signal<Span>({ from: 0, to: 1 });

@@ -4,7 +4,7 @@ import { dark, inkOn, mix, neutralColour } from "../colours";
 import type { Timeline } from "../data/wire";
 import { formatTick } from "../format";
 import { opColour } from "../state/colouring";
-import type { Report } from "../state/report";
+import type { ReportState } from "../state/report";
 import { shorten } from "./labels";
 import { AXIS_HEIGHT, heightOf, LANE_HEIGHT, laneTop } from "./layout";
 import type { TimelineModel } from "./model";
@@ -46,7 +46,7 @@ function themeOf(canvas: HTMLCanvasElement) {
 
 function sceneOf(
   pen: CanvasRenderingContext2D,
-  report: Report,
+  report: ReportState,
   model: TimelineModel,
   data: Timeline,
   viewport: Viewport,
@@ -190,7 +190,7 @@ function paintAxis({ pen, theme, from, to, x, width }: Scene): void {
   pen.fillRect(0, AXIS_HEIGHT - 1, width, 1);
 }
 
-export function paint(canvas: HTMLCanvasElement, report: Report, model: TimelineModel, viewport: Viewport): void {
+export function paint(canvas: HTMLCanvasElement, report: ReportState, model: TimelineModel, viewport: Viewport): void {
   const pen = canvas.getContext("2d");
   const data = model.data.value;
   if (!pen || !data || viewport.width <= 0) return;

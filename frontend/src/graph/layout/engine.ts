@@ -3,7 +3,7 @@ import type { Selection } from "../props";
 import type { Box, Card, Rect, Scene } from "../scene";
 import { flowOf } from "../simplify/flow";
 import type { Item } from "../simplify/items";
-import type { Source } from "../simplify/source";
+import type { FlowSource } from "../simplify/source";
 import { Tree } from "../simplify/tree";
 import { cardOf } from "./cards";
 import type { PlaceAcross } from "./dot";
@@ -41,7 +41,7 @@ export class Engine {
   private readonly frames = new Map<Plan, { frame: Frame; inner: (Frame | undefined)[] }>();
 
   constructor(
-    source: Source,
+    source: FlowSource,
     readonly showAll: boolean,
     private readonly place: PlaceAcross,
   ) {

@@ -1,7 +1,7 @@
 /** Lays out Focus. The rows and their order are given, so it needs no dot and shows at once. */
 import { opPlace, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
-import { formatCount, formatTensor } from "../../format";
+import { formatCount, formatTensorBriefly } from "../../format";
 import { greatest, groupBy, range, sum } from "../collections";
 import { type Direction, stepping } from "../neighbours";
 import { type Box, boundsOf, type Card, type Line, type Rect, type Scene } from "../scene";
@@ -137,7 +137,7 @@ function edgeText(structure: Structure, edges: number[], middle: number): string
   const { port, tensor, target } = structure.edges;
   const data = edges.filter((edge) => port[edge] >= 0);
   if (data.length === 0) return "";
-  const flowing = formatTensor(structure.tensors[tensor[data[0]]] ?? { dtype: null, shape: null });
+  const flowing = formatTensorBriefly(structure.tensors[tensor[data[0]]]);
   if (target[data[0]] !== middle) return flowing;
   const inputs = [...stepping(structure, "upstream").edgesAt(middle)].filter((edge) => port[edge] >= 0);
   const oneTensor = data.every((edge) => tensor[edge] === tensor[data[0]]);

@@ -1,8 +1,8 @@
-/** One graph as nodes and links, with its constants, reads, Identity and NoOp folded into their consumers. */
-import type { KerasLayer } from "../../data/wire";
-import { formatTensor } from "../../format";
+/** One graph as nodes and links, with its ops that do no work folded into their consumers. */
+import type { DrawnLayer } from "../../data/wire";
+import { formatTensorBriefly } from "../../format";
 import { lists } from "../collections";
-import type { Source } from "./source";
+import type { FlowSource } from "./source";
 
 export interface Link {
   source: number;
@@ -13,12 +13,12 @@ export interface Link {
   shape: string;
 }
 
-/** Nodes are the ops, by op index, and then one per Keras layer, which carries that layer's edges. */
+/** Nodes are the ops, by op index, and then one per configured layer, which carries that layer's edges. */
 export interface Flow {
-  source: Source;
+  source: FlowSource;
   nodes: number[];
   place: string[];
-  layerOf(node: number): KerasLayer | undefined;
+  layerOf(node: number): DrawnLayer | undefined;
   typeOf(node: number): string;
   folded: Uint8Array;
   /** The edges as logged, in argument order. */
@@ -36,11 +36,10 @@ const MOST_PLACEHOLDER_NODES = 8;
 /** Folding joins each producer to each consumer. It may add this many edges and no more. */
 const MOST_ADDED_EDGES = 32;
 
-function loggedLinks({ ops, edges, tensors, info, graph }: Source): Link[][] {
+function loggedLinks({ ops, edges, tensors, info, graph }: FlowSource): Link[][] {
   const count = ops.name.length;
   const logged = lists<Link>(count + info.layers.length);
-  // A tuple's shape, "of 3", means nothing by itself.
-  const shapes = tensors.map((tensor) => (tensor.dtype === "tuple" ? formatTensor(tensor) : tensor.shape));
+  const shapes = tensors.map((tensor) => (tensor.elements.length > 0 ? formatTensorBriefly(tensor) : tensor.shape));
   edges.source.forEach((source, edge) => {
     const [target, port] = [edges.target[edge], edges.port[edge]];
     if (ops.graph[source] !== graph || ops.graph[target] !== graph) return;
@@ -108,7 +107,7 @@ function fold(flow: Flow, order: number[], showAll: boolean): void {
   }
 }
 
-export function flowOf(source: Source, showAll: boolean): Flow {
+export function flowOf(source: FlowSource, showAll: boolean): Flow {
   const { ops, info } = source;
   const count = ops.name.length;
   const place = ops.name.map((name, op) => ops.place[op] ?? name).concat(info.layers.map((layer) => `${layer.place}/`));

@@ -1,5 +1,5 @@
 /** The tree of what can be drawn. A scope is split only when it is opened. */
-import type { KerasLayer } from "../../data/wire";
+import type { DrawnLayer } from "../../data/wire";
 import { append, lists, sum } from "../collections";
 import { leafOf } from "../text";
 import type { Flow, Link } from "./flow";
@@ -17,7 +17,7 @@ export interface Item {
   order: number;
   /** For a scope: what the places inside it begin with. */
   prefix?: string;
-  layer?: KerasLayer;
+  layer?: DrawnLayer;
   /** What a group or a stack opens into. */
   members?: Item[];
   /** The ops of one member, which a closed stack shows. */
@@ -47,7 +47,7 @@ export const inOrder = (items: Item[]) => items.toSorted((a, b) => a.order - b.o
 export const rootItem = (flow: Flow) =>
   makeItem(flow, { kind: "scope", key: "", title: "", place: "", prefix: "", nodes: flow.nodes });
 
-/** Scopes that hold only one other scope are drawn as one: "gradient_tape/net". */
+/** Scopes that hold only one other scope are drawn as one: "outer/net". */
 function sharedPrefix(flow: Flow, drawn: number[], least: string): string {
   const first = flow.place[drawn[0]];
   let prefix = first.slice(0, first.lastIndexOf("/") + 1);
@@ -79,16 +79,15 @@ export function splitScope(flow: Flow, scope: Item): Item[] {
     } else if (!flow.layerOf(node)) ops.push(node);
   }
 
-  // An op that is in no logged graph has no role.
-  const isOperand = (op: number) => flow.source.ops.role[op] || flow.typeOf(op) === "ReadVariableOp";
+  const isOperand = (op: number) => Boolean(flow.source.ops.role[op]);
   const items: Item[] = [];
   for (const [place, nodes] of byChild) {
     const drawn = nodes.filter((node) => !flow.folded[node]);
     const below = drawn.filter((node) => flow.place[node] !== place);
     // An op's own constants, such as "mul/y", make no scope of "mul".
     const onlyOperands = (below.length < drawn.length || flow.source.meanUs) && below.every(isOperand);
-    // XLA names an instruction under the op that it came from, which is often all that the scope holds.
-    const alone = flow.source.info.kind === "hlo" && drawn.length === 1;
+    // A compiler names an instruction under the op that it came from, which is often all that the scope holds.
+    const alone = flow.source.info.compiled && drawn.length === 1;
     if (below.length > 0 && !onlyOperands && !alone) items.push(scopeItem(flow, place, prefix, nodes, drawn));
     else for (const node of nodes) ops.push(node);
   }

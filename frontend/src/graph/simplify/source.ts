@@ -1,21 +1,26 @@
 import { isOpGraph, timesByOp } from "../../data/ops";
-import type { EdgeColumns, GraphInfo, OpColumns, Stats, Structure } from "../../data/wire";
+import type { EdgeColumns, GraphInfo, Measurements, OpColumns, Structure } from "../../data/wire";
 
 /** What the worker needs of a Structure to draw one of its graphs. */
-export interface Source {
+export interface FlowSource {
   graph: number;
   info: GraphInfo;
   ops: Pick<OpColumns, "name" | "place" | "type" | "graph" | "role" | "label" | "fused_into">;
   types: string[];
   tensors: Structure["tensors"];
   edges: EdgeColumns;
-  /** Whether cards need room for a time. */
+  /** Whether cards need room for a time or another figure. */
   timed: boolean;
   /** By op. Given where no edges order the ops, so that the slowest can come first. */
   meanUs: Float64Array | null;
 }
 
-export function sourceOf(structure: Structure, graph: number, stats: Stats | null): Source {
+export function sourceOf(
+  structure: Structure,
+  graph: number,
+  stats: Measurements | null,
+  hasMeasures: boolean,
+): FlowSource {
   const { name, place, type, role, label, fused_into } = structure.ops;
   const info = structure.graphs[graph];
   return {
@@ -25,7 +30,7 @@ export function sourceOf(structure: Structure, graph: number, stats: Stats | nul
     types: structure.types,
     tensors: structure.tensors,
     edges: structure.edges,
-    timed: structure.trace !== null,
+    timed: hasMeasures,
     meanUs: isOpGraph(structure, graph) ? null : timesByOp(structure, stats).mean,
   };
 }

@@ -32,7 +32,7 @@ function siblingsOf(flow: Flow, items: Item[]): Siblings {
   const numbers = new Map<string, number>();
   const kinds = items.map(({ kind, title, nodes: [op] }) => {
     // A lone op that is drawn in its scope's place may be a layer.
-    const scope = flow.source.info.kind === "hlo" ? scopeOf(title) : "";
+    const scope = flow.source.info.compiled ? scopeOf(title) : "";
     const name = kind === "op" ? [scope, ...[op, ...chipOps(flow, op)].map(flow.typeOf)].join() : "";
     if (!numbers.has(name)) numbers.set(name, numbers.size);
     return numbers.get(name) ?? 0;

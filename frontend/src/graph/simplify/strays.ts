@@ -7,7 +7,7 @@ import type { Flow } from "./flow";
 import { type Item, inOrder, joinsAmong, makeGroup } from "./items";
 
 const MOST_STRAYS = 16;
-/** Ops are strays only where Keras layers stand beside them, or scopes that hold this many times more. */
+/** Ops are strays only where configured layers stand beside them, or scopes that hold this many times more. */
 const OUTNUMBERED_BY = 3;
 const SMALLEST_GROUP = 4;
 

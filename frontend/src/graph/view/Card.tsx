@@ -18,10 +18,9 @@ export const boxData = (box: Box, index: number, light: string) => ({
   "data-light": light || undefined,
 });
 
-export function describeBox({ kind, place, card, open }: Box, { figure, share, note }: Paint): string {
-  const time = figure && `${figure} per step${share === null ? "" : `, ${formatPercent(share)} of op time`}`;
+export function describeBox({ kind, place, card, open }: Box, { spoken, note }: Paint): string {
   const name = kind === "op" && !card.title.includes("×") ? place : card.title;
-  return [name, card.subtitle, time, note, open === null ? "" : open ? "open" : "closed"].filter(Boolean).join("\n");
+  return [name, card.subtitle, spoken, note, open === null ? "" : open ? "open" : "closed"].filter(Boolean).join("\n");
 }
 
 function Figures({ card, paint }: { card: CardShape; paint: Paint }) {

@@ -1,7 +1,14 @@
-import { deviceColour, heatGradient, STATUS_LABELS, statusColour, verdictColour } from "../../colours";
+import {
+  colouringMeasure,
+  deviceColour,
+  heatGradient,
+  STATUS_LABELS,
+  statusColour,
+  verdictColour,
+} from "../../colours";
 import type { Status } from "../../data/wire";
-import { formatChange, formatDuration, plural } from "../../format";
-import { changeColour, type Measures, type Palette } from "./paint";
+import { formatAmount, formatChange, formatDuration, plural } from "../../format";
+import { changeColour, type Palette, type Shading } from "./paint";
 
 const TIME_HINT =
   "Mean time per step. The scale is that of the scope around the selection: it ends at the slowest op of all, or at the slowest box there.";
@@ -33,14 +40,18 @@ function shortDevice(devices: string[], device: number): string {
 }
 
 interface LegendProps {
-  measures: Measures;
+  shading: Shading;
   palette: Palette;
   /** The box whose scale of heat is shown; -1 for the outermost. */
   box: number;
 }
 
-function Entries({ measures, palette, box }: LegendProps) {
-  const { colour, times, structure, comparison } = measures;
+function Entries({ shading, palette, box }: LegendProps) {
+  const { colour, times, structure, comparison } = shading;
+  const { scale } = palette.paints[Math.max(0, box)];
+  const measure = colouringMeasure(times, colour);
+  if (measure)
+    return <Ramp from="0" to={formatAmount(scale, measure.unit)} gradient={heatGradient()} hint={measure.about} />;
   if (colour === "device") {
     const devices = [...new Set(palette.paints.map((paint) => paint.device))].sort((a, b) => a - b);
     return devices.map((at) => <Swatch key={at} fill={deviceColour(at)} text={shortDevice(structure.devices, at)} />);
@@ -70,8 +81,8 @@ function Entries({ measures, palette, box }: LegendProps) {
     );
   }
   if (times.greatest === 0)
-    return <span>{measures.timed || structure.trace === null ? "No times" : "Loading times…"}</span>;
-  const to = `${formatDuration(palette.paints[Math.max(0, box)].scaleUs)}${structure.side === "device" ? " on device" : ""}`;
+    return <span>{shading.timed || structure.trace === null ? "No times" : "Loading times…"}</span>;
+  const to = `${formatDuration(scale)}${structure.side === "device" ? " on device" : ""}`;
   return <Ramp from="0" to={to} gradient={heatGradient()} hint={TIME_HINT} />;
 }
 

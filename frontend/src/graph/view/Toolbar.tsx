@@ -1,9 +1,10 @@
 import type { Direction } from "../neighbours";
-import type { ColourBy, GraphCommands, GraphView } from "../props";
+import type { GraphCommands, GraphView } from "../props";
 
 interface ToolbarProps {
   view: GraphView;
-  colours: ColourBy[];
+  /** What it can be coloured by, with the titles. */
+  colours: Map<string, string>;
   /** Whether the graph has edges between ops. */
   hasEdges: boolean;
   hasSelection: boolean;
@@ -56,7 +57,7 @@ function GraphTools({ view, folded, tracing, hasSelection, commands, onView }: T
         type="button"
         class="button"
         aria-pressed={view.showAll}
-        title={`Draw constants, variable reads, Identity and NoOp as nodes${view.showAll ? "" : ` (${folded} are folded into chips)`}`}
+        title={`Draw constants, variable reads and other ops that do no work as nodes${view.showAll ? "" : ` (${folded} are folded into chips)`}`}
         onClick={() => onView({ showAll: !view.showAll })}
       >
         Show all
@@ -118,11 +119,11 @@ export function Toolbar(props: ToolbarProps) {
       <select
         aria-label="Colour by"
         value={view.colour}
-        onChange={({ currentTarget }) => onView({ colour: currentTarget.value as ColourBy })}
+        onChange={({ currentTarget }) => onView({ colour: currentTarget.value })}
       >
-        {colours.map((colour) => (
+        {[...colours].map(([colour, title]) => (
           <option key={colour} value={colour}>
-            Colour: {colour}
+            Colour: {title}
           </option>
         ))}
       </select>

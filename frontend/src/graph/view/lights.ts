@@ -1,6 +1,6 @@
 /** What the selection, a trace, a search and the critical path light up. */
 import { opsInScope } from "../../data/ops";
-import type { CriticalPath, Structure } from "../../data/wire";
+import type { PathTable, Structure } from "../../data/wire";
 import { type Direction, reachable } from "../neighbours";
 import type { Selection } from "../props";
 import { boxShowing, type Ends, type Scene } from "../scene";
@@ -27,7 +27,7 @@ export interface Marks {
   selection: Selection;
   tracing: Direction | null;
   highlighted: ReadonlySet<number> | null;
-  criticalPath: CriticalPath | null;
+  criticalPath: PathTable | null;
 }
 
 function someLink(ends: Ends, test: (source: number, target: number) => boolean): boolean {
@@ -50,7 +50,7 @@ function scopeBox(scene: Scene, place: string, ops: number[]): { box: number; ex
 }
 
 /** Each op's position along the path, where a folded op shares that of the op before it. */
-function pathPositions(scene: Scene, path: CriticalPath | null): Map<number, number> {
+function pathPositions(scene: Scene, path: PathTable | null): Map<number, number> {
   const positions = new Map<number, number>();
   let position = 0;
   for (const { op, members } of path?.ops ?? []) {
@@ -81,7 +81,7 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
     const { box, exact } = scopeBox(scene, selection.place, ops);
     selectedBox = box;
     lit[box]?.add(exact ? "selected" : "holds");
-    // A Keras layer's edges end at a node of the layer's own, after the ops.
+    // A configured layer's edges end at a node of the layer's own, after the ops.
     for (let node = structure.ops.name.length; node < scene.boxOf.length; node++) {
       if (exact && scene.boxOf[node] === box) chosen.add(node);
     }

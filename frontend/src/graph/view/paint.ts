@@ -1,5 +1,6 @@
 /** The colour and the figures of each box. */
 import {
+  colouringMeasure,
   dark,
   deviceColour,
   heatColour,
@@ -10,25 +11,27 @@ import {
   statusColour,
   verdictColour,
 } from "../../colours";
+import type { OpMeasure } from "../../data/measures";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
-import { formatChange, formatDuration } from "../../format";
+import { formatAmount, formatChange, formatDuration, formatPercent } from "../../format";
 import { greatest, groupBy } from "../collections";
-import type { ColourBy } from "../props";
 import type { Box, Scene } from "../scene";
 import { leafOf } from "../text";
-import { commonest, statusOf, type Tally, tallyBoxes } from "./tally";
+import { commonest, measureBoxes, statusOf, type Tally, tallyBoxes } from "./tally";
 
 export interface Paint {
   fill: string;
   ink: string;
-  /** The time that the hottest colour stands for, here and on the boxes beside it. */
-  scaleUs: number;
+  /** The value that the hottest colour stands for, here and on the boxes beside it. */
+  scale: number;
   status: Status | null;
   device: number;
-  /** Its time, or "". */
+  /** Its time, or its total of the measure that colours it, or "". */
   figure: string;
-  /** Of all op time; null where `note` takes the bar's place. */
+  /** The figure in words. */
+  spoken: string;
+  /** Of all ops together; null where `note` takes the bar's place. */
   share: number | null;
   note: string;
   /** It did not run. */
@@ -45,14 +48,13 @@ export interface Palette {
   greatestChangeUs: number;
 }
 
-export interface Measures {
+export interface Shading {
   structure: Structure;
-
   times: Times;
   /** Whether the times have loaded. */
   timed: boolean;
   comparison: Comparison | null;
-  colour: ColourBy;
+  colour: string;
 }
 
 const DID_NOT_RUN: (Status | null)[] = ["unused", "not_taken", "optimized_away"];
@@ -66,7 +68,7 @@ export function changeColour(changeUs: number, greatestUs: number): string {
 }
 
 /** Why a box shows no time. */
-function noteOf(box: Box, tally: Tally, status: Status | null, { structure, timed }: Measures): string {
+function noteOf(box: Box, tally: Tally, status: Status | null, { structure, timed }: Shading): string {
   const kernel = structure.ops.fused_into[box.op] ?? -1;
   if (status === "fused" && kernel >= 0 && box.copies === 1) return `fused into ${leafOf(structure.ops.name[kernel])}`;
   if (status === null) return timed && box.kind === "scope" ? "no ops recorded" : "";
@@ -76,15 +78,52 @@ function noteOf(box: Box, tally: Tally, status: Status | null, { structure, time
   return tally.runs > 0 ? "too short to time" : "not in these steps";
 }
 
-export function paintScene(scene: Scene, measures: Measures): Palette {
-  const { structure, times, comparison, colour } = measures;
-  const tallies = tallyBoxes(scene, structure, times, comparison);
-  // Scopes outgrow the slowest op, so that they would all be one colour on its scale.
-  const scales = new Map(
-    [...groupBy(scene.boxes.keys(), (box) => scene.boxes[box].parent)].map(([parent, boxes]) => [
+/** By parent box. Scopes outgrow the greatest op, so that they would all be one colour on its scale. */
+function scalesOf(scene: Scene, values: number[], greatestOfOps: number): Map<number, number> {
+  const siblings = groupBy(scene.boxes.keys(), (box) => scene.boxes[box].parent);
+  return new Map(
+    [...siblings].map(([parent, boxes]) => [
       parent,
-      greatest([times.greatest, ...boxes.map((box) => tallies[box].us)]),
+      greatest([greatestOfOps, ...boxes.map((box) => values[box] || 0)]),
     ]),
+  );
+}
+
+const inkFor = (fill: string, hollow: boolean) => mix(inkOn(fill), fill, hollow ? 0.3 : 0);
+
+/** The same boxes, with a measure in the place of time. */
+function repaint(scene: Scene, paints: Paint[], measure: OpMeasure): Paint[] {
+  const totals = measureBoxes(scene, measure);
+  const scales = scalesOf(scene, totals, measure.greatest);
+  const whole = measure.total === "sum" ? measure.values.reduce((sum, value) => sum + (value || 0), 0) : 0;
+  return scene.boxes.map((box, at) => {
+    const [paint, total, scale] = [paints[at], totals[at], scales.get(box.parent) ?? 0];
+    if (total > 0) {
+      const [fill, figure] = [heatColour(total, scale), formatAmount(total, measure.unit)];
+      const [spoken, share] = [`${measure.title}: ${figure}`, whole > 0 ? total / whole : null];
+      return { ...paint, fill, ink: inkFor(fill, false), scale, figure, spoken, share, note: "" };
+    }
+    const hollow = box.kind === "more" || paint.muted;
+    const fill = hollow ? paper() : neutralColour();
+    return { ...paint, fill, ink: inkFor(fill, hollow), scale, figure: "", spoken: "", share: null };
+  });
+}
+
+export function paintScene(scene: Scene, shading: Shading): Palette {
+  const measure = colouringMeasure(shading.times, shading.colour);
+  if (!measure) return paintByTime(scene, shading);
+  const { paints, greatestChangeUs } = paintByTime(scene, { ...shading, colour: "time" });
+  return { paints: repaint(scene, paints, measure), chipFill: () => null, greatestChangeUs };
+}
+
+/** Each box shows its time, under any of the tab's own colourings. */
+function paintByTime(scene: Scene, shading: Shading): Palette {
+  const { structure, times, comparison, colour } = shading;
+  const tallies = tallyBoxes(scene, structure, times, comparison);
+  const scales = scalesOf(
+    scene,
+    tallies.map(({ us }) => us),
+    times.greatest,
   );
   const changes = comparison?.ops.filter(({ verdict }) => verdict !== "same" && verdict !== "removed") ?? [];
   const greatestChangeUs = greatest(changes.map((change) => Math.abs(change.after_us - change.before_us)));
@@ -96,12 +135,12 @@ export function paintScene(scene: Scene, measures: Measures): Palette {
     const muted = DID_NOT_RUN.includes(status);
     const added = tally.added > 0 && tally.added === tally.compared;
     const kernel = status === "fused" ? structure.ops.fused_into[box.op >= 0 ? box.op : tally.slowestOp] : -1;
-    const scaleUs = scales.get(box.parent) ?? 0;
+    const scale = scales.get(box.parent) ?? 0;
     const heat = () => {
-      if (tally.us > 0) return heatColour(tally.us, scaleUs);
-      return kernel >= 0 ? mix(heatColour(times.mean[kernel], scaleUs), paper(), 0.55) : neutralColour();
+      if (tally.us > 0) return heatColour(tally.us, scale);
+      return kernel >= 0 ? mix(heatColour(times.mean[kernel], scale), paper(), 0.55) : neutralColour();
     };
-    const fills: Record<ColourBy, () => string> = {
+    const fills: Record<string, () => string> = {
       time: heat,
       device: () => deviceColour(device),
       status: () => statusColour(status),
@@ -111,18 +150,21 @@ export function paintScene(scene: Scene, measures: Measures): Palette {
     const fill = hollow ? paper() : fills[colour]();
     const change = tally.changeUs === 0 ? "no change" : formatChange(tally.changeUs);
     const hasTime = tally.us > 0;
+    const figure = hasTime ? formatDuration(tally.us) : "";
+    const share = hasTime && colour !== "change" ? tally.us / times.total : null;
     return {
       fill,
-      ink: mix(inkOn(fill), fill, hollow ? 0.3 : 0),
-      scaleUs,
+      ink: inkFor(fill, hollow),
+      scale,
       status,
       device,
       muted,
       added,
       slowestOp: tally.slowestOp,
-      figure: hasTime ? formatDuration(tally.us) : "",
-      share: hasTime && colour !== "change" ? tally.us / times.total : null,
-      note: hasTime ? (colour === "change" ? change : "") : noteOf(box, tally, status, measures),
+      figure,
+      spoken: figure && `${figure} per step${share === null ? "" : `, ${formatPercent(share)} of op time`}`,
+      share,
+      note: hasTime ? (colour === "change" ? change : "") : noteOf(box, tally, status, shading),
     };
   });
   const chipFill = (ops: number[]) => {

@@ -2,10 +2,10 @@ import { describe, expect, test } from "vitest";
 import { heatColour } from "../../colours";
 import { timesByOp } from "../../data/ops";
 import type { Comparison } from "../../data/wire";
-import { boxNamed, engineOf, statsOf, structureOf } from "../testing";
+import { boxNamed, engineOf, measureOf, statsOf, structureOf } from "../testing";
 import { fitText, textWidth } from "../text";
 import { lightScene, type Marks } from "./lights";
-import { type Measures, paintScene } from "./paint";
+import { paintScene, type Shading } from "./paint";
 
 const structure = structureOf([
   "x Placeholder",
@@ -21,7 +21,7 @@ structure.ops.fused_into[4] = 3;
 const times = timesByOp(structure, statsOf(structure, { "net/conv": 700, "loss/sum": 200, "net/read": 100 }));
 const engine = engineOf(structure);
 
-function paintOf(open: string[], title: string, more: Partial<Measures> = {}) {
+function paintOf(open: string[], title: string, more: Partial<Shading> = {}) {
   const scene = engine.scene(open);
   const { paints } = paintScene(scene, { structure, times, timed: true, comparison: null, colour: "time", ...more });
   return paints[scene.boxes.indexOf(boxNamed(scene, title))];
@@ -41,6 +41,20 @@ describe("paint", () => {
     expect(paintOf(["net"], "conv")).toMatchObject({ figure: "700 µs", fill: heatColour(1, 1) });
   });
 
+  test.each([
+    ["sum", "4.00 kB", 0.8],
+    ["max", "3.00 kB", null],
+    [null, "", null],
+  ] as const)("under a measure whose total is %s, a scope shows %j", (total, figure, share) => {
+    const stats = statsOf(structure, { "net/conv": 700, "loss/sum": 200, "net/read": 100 });
+    const measure = measureOf("size", { unit: "bytes", total, colours: true });
+    stats.measures.push({ measure, values: [3000, 1000, 1000] });
+    const more = { colour: "size", times: timesByOp(structure, stats) };
+    expect(paintOf([], "net", more)).toMatchObject({ figure, share });
+    expect(paintOf(["loss"], "sum", more).figure).toBe("1.00 kB");
+    expect(paintOf([], "spare", more)).toMatchObject({ figure: "", note: "unused" });
+  });
+
   test("what has no time says why", () => {
     expect(paintOf(["net"], "relu")).toMatchObject({ figure: "", note: "fused into conv", muted: false });
     expect(paintOf([], "spare")).toMatchObject({ note: "unused", muted: true });
@@ -54,7 +68,7 @@ describe("paint", () => {
     const more = {
       colour: "change",
       comparison: { ops, warnings: [], before_step_us: 1, after_step_us: 1 },
-    } satisfies Partial<Measures>;
+    } satisfies Partial<Shading>;
     expect(paintOf([], "net", more)).toMatchObject({ note: "+300 µs", added: false });
     expect(paintOf([], "loss", more).added).toBe(true);
   });

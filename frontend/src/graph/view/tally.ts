@@ -1,4 +1,5 @@
 /** Adds up, for each box, what is known of the ops in it. */
+import { combine, type OpMeasure } from "../../data/measures";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import type { Scene } from "../scene";
@@ -60,6 +61,22 @@ export function tallyBoxes(scene: Scene, structure: Structure, times: Times, com
     if (inner.slowestOp >= 0) noteOp(outer, inner.slowestOp);
   }
   return tallies;
+}
+
+/** Each box's total of a measure; NaN if none of its ops has one. */
+export function measureBoxes(scene: Scene, measure: OpMeasure): number[] {
+  const totals = scene.boxes.map(() => Number.NaN);
+  if (measure.total === null)
+    return scene.boxes.map(({ op, copies }) => (copies === 1 ? measure.values[op] : null) ?? Number.NaN);
+  measure.values.forEach((value, op) => {
+    const box = scene.boxOf[op];
+    if (box in totals) totals[box] = combine(measure, totals[box], value);
+  });
+  for (let box = totals.length - 1; box >= 0; box--) {
+    const { parent } = scene.boxes[box];
+    if (parent in totals) totals[parent] = combine(measure, totals[parent], totals[box]);
+  }
+  return totals;
 }
 
 /** A box ran if anything in it did. Otherwise it is what most of its working ops are. */

@@ -1,0 +1,19 @@
+/** What the frontend asks for. The answers are typed in wire.ts. */
+
+/** Which report to show. What is left out takes its default. */
+export interface Query {
+  run: string;
+  /** A name from `RunInfo.traces`; "" asks for the graph with no trace. Default: the newest. */
+  trace?: string;
+  host?: string;
+  /** A name from `Structure.other_graphs`. Default: the graphs that took part in the trace. */
+  graph?: string;
+  /** A name from `Index.models`: a model file to pair with the trace. */
+  model?: string;
+}
+
+/** "steady", "all", "N", or "A:B" (B excluded). Steps count from 0 within the trace. */
+export type StepChoice = string;
+
+/** A time range, or (the default) the typical step of the choice. */
+export type TimeWindow = { from_us: number; to_us: number } | "typical";

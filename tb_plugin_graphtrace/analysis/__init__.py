@@ -1,1 +1,0 @@
-"""Pure functions of the model: the join, steps, statuses, layers, the critical path and comparisons."""

@@ -1,0 +1,1 @@
+"""One module per question about a report. Of the frameworks, they know only `frameworks.base`."""

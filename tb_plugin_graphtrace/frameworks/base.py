@@ -1,0 +1,163 @@
+"""The interface between the frameworks and the code that must not know them.
+
+A reader marks each graph and label with a framework's key: the name of a module beside this one, which has a
+`FRAMEWORK`. The classes here work as they are for a runtime that runs ops under their own names, so a framework
+overrides only what it does otherwise.
+"""
+
+import functools
+import importlib
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..model.columns import Mask
+from ..model.graph import Graph
+from ..model.layers import LayerConfig
+from ..model.ops import Phase, Role, Trait
+from ..model.rows import Match
+
+
+class RanOp(NamedTuple):
+    """What a trace says of the op that a kernel belongs to."""
+
+    name: str
+    type: str
+    path: tuple[str, ...] = ()  # the calls around it that were not inlined, outermost first
+    op_id: int | None = None
+
+
+class Found(NamedTuple):
+    op: int
+    match: Match
+
+
+class Fusion(NamedTuple):
+    worker: int  # the op that is charged with the kernel
+    members: Sequence[int]  # the others that ran in it
+    certain: bool
+
+
+class Matcher:
+    """Leads kernels back to the ops of one graph."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.by_name = {name: index for index, name in enumerate(graph.ops.name)}
+
+    def find(self, ran: RanOp, base: str = "") -> Found | None:
+        """`base` is the prefix, within the graph, of the function that ran it. An id outranks any name."""
+        if ran.op_id is not None and self.graph.op_ids:
+            op = self.graph.op_ids.get(ran.op_id)
+            return None if op is None else Found(op, "exact")
+        return self.find_by_name(ran, base)
+
+    def find_by_name(self, ran: RanOp, base: str) -> Found | None:
+        op = self.by_name.get(base + "/".join((*ran.path, ran.name)))
+        return None if op is None else Found(op, "exact")
+
+    def fusion(self, kernel_type: str, op: int, named: Container[int], optimized: Container[str]) -> Fusion | None:
+        """What else ran in a kernel that was found as `op`; None if it is no fused kernel.
+
+        The `named` ops have a kernel under their own name, and the `optimized` names outlived the optimizer.
+        """
+        return None
+
+
+class Scope(NamedTuple):
+    """What a scope's name suggests."""
+
+    user_scopes: tuple[str, ...]  # the parts that the user's code made, outermost first
+    phase: Phase | None = None
+    bookkeeping: bool = False  # the framework's own work beside the model, such as metrics
+
+
+class InLayer(NamedTuple):
+    layer: str  # its path
+    rest: str  # of the op's name
+    gradient: bool
+
+
+class LayerFinder:
+    """Finds the configured layer that an op's name lies in."""
+
+    def find(self, name: str) -> InLayer | None:
+        return None
+
+
+@dataclass(frozen=True)
+class Wording:
+    """The words that name a framework or give advice for it."""
+
+    pipeline: str = "input"  # the function of the input pipeline's rows
+    instruction_type: str = "compiled kernel"  # of a row for an instruction whose program was not logged
+    layers: str = "Layers"  # the name of a drawing of configured layers
+    # Reasons for a status.
+    in_pipeline: str = "It is part of the input pipeline, which is in no logged graph."
+    folded: str = "It ran only while the graph was optimized, which replaced it with a constant."
+    unused: str = "Nothing that ran uses its output."
+    compiled_away: str = "This function was compiled, and no kernel carries this op's name."
+    charged_to_origin: str = "Its time is charged to {op}, the op that it was compiled from."
+    replayed: str = "This kernel was replayed, and the profile does not show which instruction it belongs to."
+    maybe_replayed: str = (
+        "No kernel was matched to this instruction. If it has one, that was replayed without its name."
+    )
+    # Advice in findings.
+    for_slow_input: str = "Prefetch, cache or parallelise the input pipeline before tuning any op."
+    for_tiny_ops: str = "Batch them into fewer, larger ops."
+
+
+class Framework:
+    wording = Wording()
+
+    def role(self, op_type: str) -> Role:
+        return ""
+
+    def traits(self, op_type: str) -> Trait:
+        return Trait.NONE
+
+    def fused_worker(self, kernel_type: str) -> str | None:
+        """For a fused kernel that is named after a cheap op, the type of the op that does its work."""
+        return None
+
+    def function_name(self, runtime_name: str) -> str:
+        """What the user calls a function or a compiled program."""
+        return runtime_name
+
+    def launcher_name(self, program_name: str) -> str:
+        """The name of the call that launches a compiled program."""
+        return program_name
+
+    def written_name(self, kernel_name: str) -> str:
+        """A kernel's name less what the runtime adds while it runs, such as counters."""
+        return kernel_name
+
+    def portable_name(self, op_name: str) -> str:
+        """An op's name less what differs between two logs of one model, such as the calls around it."""
+        return op_name
+
+    def read_scope(self, path: str) -> Scope:
+        return Scope(tuple(filter(None, path.split("/"))))
+
+    def matcher(self, graph: Graph) -> Matcher:
+        return Matcher(graph)
+
+    def layer_finder(self, config: LayerConfig, op_names: Iterable[str]) -> LayerFinder:
+        return LayerFinder()
+
+    def always_run(self, graph: Graph) -> Iterable[int]:
+        """The ops that every call runs though `graph.outputs` does not ask for them."""
+        return ()
+
+    def untaken(self, graph: Graph, ran: Mask) -> dict[int, str]:
+        """The ops of branches that did not run and that are no regions, each with the reason."""
+        return {}
+
+
+@functools.cache
+def framework_named(key: str) -> Framework:
+    """The empty key stands for no framework."""
+    if not key:
+        return Framework()
+    framework: Framework = importlib.import_module(f"{__package__}.{key}").FRAMEWORK
+    return framework

@@ -1,0 +1,22 @@
+"""What the GPU vendors' drivers and libraries call their own work, under any framework."""
+
+import re
+
+_COPY = re.compile(r"(?i)memcpy")
+_TRANSFER = re.compile(r"(?i)memcpy_?(H2D|D2H|HtoD|DtoH)")
+_PREPARES = re.compile(r"(?i)memset")
+_FINISHES = re.compile(r"splitKreduce")
+
+
+def is_copy(kernel: str) -> bool:
+    return _COPY.match(kernel) is not None
+
+
+def is_transfer(kernel: str) -> bool:
+    """Whether it copies between host and device."""
+    return _TRANSFER.search(kernel) is not None
+
+
+def are_one_call(kernel: str, following: str) -> bool:
+    """Whether one of two kernels in a row only helps the other, within one call of a library."""
+    return _PREPARES.match(kernel) is not None or _FINISHES.search(following) is not None

@@ -1,0 +1,60 @@
+"""TensorFlow 1 and 2."""
+
+from collections.abc import Iterable
+
+from ...model.columns import Mask
+from ...model.graph import Graph
+from ...model.ops import Role, Trait
+from ..base import Framework, Matcher, Scope, Wording
+from . import control_flow, fusion, names, ops, scopes
+from .matching import TensorFlowMatcher
+
+
+class TensorFlow(Framework):
+    wording = Wording(
+        pipeline="tf.data",
+        in_pipeline="It is part of the tf.data input pipeline, which is in no logged graph.",
+        folded="It ran only while TensorFlow optimized the graph, which replaced it with a constant.",
+        unused=(
+            "Nothing that ran uses its output, so TensorFlow pruned it. To keep it, return or fetch its result, "
+            "or make an op that runs depend on it with tf.control_dependencies."
+        ),
+        compiled_away=(
+            "XLA compiled this function, and no kernel carries this op's name: it was fused, folded or removed."
+        ),
+        for_slow_input="Prefetch, cache or parallelise the tf.data pipeline before tuning any op.",
+        for_tiny_ops="Batch them, or let XLA fuse them with jit_compile=True.",
+    )
+
+    def role(self, op_type: str) -> Role:
+        return ops.ROLES.get(op_type, "")
+
+    def traits(self, op_type: str) -> Trait:
+        return ops.traits_of(op_type)
+
+    def fused_worker(self, kernel_type: str) -> str | None:
+        return fusion.fused_worker_type(kernel_type)
+
+    def function_name(self, runtime_name: str) -> str:
+        return names.function_name(runtime_name)
+
+    def written_name(self, kernel_name: str) -> str:
+        return names.without_counters(kernel_name)
+
+    def portable_name(self, op_name: str) -> str:
+        return names.without_call_wrappers(op_name)
+
+    def read_scope(self, path: str) -> Scope:
+        return scopes.read_scope(path)
+
+    def matcher(self, graph: Graph) -> Matcher:
+        return TensorFlowMatcher(graph)
+
+    def always_run(self, graph: Graph) -> Iterable[int]:
+        return control_flow.always_run(graph)
+
+    def untaken(self, graph: Graph, ran: Mask) -> dict[int, str]:
+        return control_flow.untaken_switches(graph, ran)
+
+
+FRAMEWORK = TensorFlow()

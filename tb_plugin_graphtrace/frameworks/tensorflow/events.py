@@ -1,0 +1,61 @@
+"""What the events of TensorFlow's runtime mean."""
+
+import re
+from collections.abc import Mapping
+
+from ...model.trace import Kind, Label
+from .ops import KEY
+
+_OP = re.compile(r"([\w.][^:\s]*):([A-Z_][\w>]*)")
+# The runtime's own events that are spelled like an op.
+_NOT_AN_OP = re.compile(r"ThenExecuteCallback:")
+_RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__inference_.*")
+_INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
+_FUNCTION = re.compile(r"__(inference|forward|backward)_")
+
+
+def op_label(text: str, name: str, op_type: str) -> Label:
+    return Label(text, Kind.OP, KEY, name, op_type, runs_program=_RUNS_PROGRAM.fullmatch(op_type) is not None)
+
+
+def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
+    """For an event on a GPU's stream."""
+    for stat in ("tf_op", "level 0"):
+        if op := _OP.fullmatch(str(stats.get(stat, "")).partition("#")[0]):
+            return op_label(name, op[1], op[2])
+    return None
+
+
+def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
+    if (op := _OP.fullmatch(name)) and not _NOT_AN_OP.match(name):
+        return op_label(name, op[1], op[2])
+    if name.startswith("Iterator::"):
+        return Label(name, Kind.ITERATOR, KEY, name, "Dataset")
+    if name == "ExecutorState::Process":
+        return Label(name, Kind.EXECUTOR, KEY)
+    if name == "ExecutorState::ProcessAsync::Start" and not str(stats.get("kernel_type")).endswith("Recv"):
+        return Label(name, Kind.ASYNC_OP, KEY, str(stats.get("name", "")))
+    if name in ("FunctionRun", "SessionRun"):
+        return Label(name, Kind.FUNCTION_RUN, KEY, str(stats.get("name", "")))
+    if name.startswith("InstantiatedCapturedFunction::"):
+        return Label(name, Kind.DATA_CALL, KEY)
+    if eager := _eager_label(name, stats):
+        return eager
+    if "tf_function_call" in stats:
+        return Label(name, Kind.CALL, KEY, name, traced=str(stats["tf_function_call"]).startswith("traced"))
+    if _INPUT_WAIT.match(name):
+        return Label(name, Kind.INPUT_WAIT, KEY)
+    if name.startswith("tf.function-graph_building"):
+        return Label(name, Kind.COMPILE, KEY)
+    return None
+
+
+def _eager_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
+    """TensorFlow 2.3 and 2.4 put what ran into the name, and later versions into a stat."""
+    event, _, in_name = name.partition(":")
+    target = str(stats.get("eager_op", in_name[1:]))
+    if event != "EagerExecute" or not target:
+        return None
+    if str(stats.get("is_func")) in ("1", "true") or _FUNCTION.match(target):
+        return Label(f"EagerExecute: {target}", Kind.CALL, KEY, target)
+    return Label(f"EagerExecute: {target}", Kind.EAGER_OP, KEY, target, target)

@@ -1,0 +1,62 @@
+"""What the events of XLA's runtime mean."""
+
+import re
+from collections.abc import Mapping
+
+from ...model.trace import Kind, Label
+from .. import jax
+from .ops import KEY
+
+# XLA's name for a CUDA graph.
+COMMAND_BUFFER = re.compile(r"command_buffer[._\d]*")
+_MODULE = re.compile(r"(.*)\((-?\d+)\)")
+_COMPILE = re.compile(r"backend_compile|PJRT_Client_Compile|\w+Client::Compile|\w+Compiler::RunBackend")
+
+
+def unsigned_id(value: str | int | None) -> int | None:
+    """Writers disagree on whether an id is signed."""
+    try:
+        return None if value is None else int(value) % 2**64
+    except ValueError:
+        return None
+
+
+def split_module(text: str) -> tuple[str, int | None]:
+    """ "jit_step(6)" is the module jit_step, of program 6."""
+    found = _MODULE.fullmatch(text)
+    return (found[1], unsigned_id(found[2])) if found else (text, None)
+
+
+def program_label(name: str) -> Label:
+    module, program = split_module(name)
+    return Label(name, Kind.PROGRAM_RUN, KEY, program=program, module=module)
+
+
+def instruction_label(text: str, instruction: str, stats: Mapping[str, str | int]) -> Label:
+    origin = str(stats.get("tf_op", "")).rsplit(":", 1)[0]
+    return Label(
+        text,
+        Kind.INSTRUCTION,
+        KEY,
+        instruction,
+        program=unsigned_id(stats.get("program_id")),
+        module=str(stats.get("hlo_module", "")),
+        origin="" if origin == "XlaModule" else origin,
+    )
+
+
+def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
+    """For an event on a GPU's stream."""
+    instruction = str(stats.get("hlo_op") or "")
+    if COMMAND_BUFFER.fullmatch(instruction):
+        label = instruction_label(name, f"{instruction}/{name}", stats)
+        return label._replace(buffer=instruction, node=unsigned_id(stats.get("cuda_graph_node_id")))
+    return instruction_label(name, instruction, stats) if instruction else None
+
+
+def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
+    if stats.get("hlo_op"):
+        return instruction_label(name, str(stats["hlo_op"]), stats)
+    if (function := jax.called_function(name)) is not None:
+        return Label(name, Kind.CALL, KEY, function)
+    return Label(name, Kind.COMPILE, KEY) if _COMPILE.match(name) else None

@@ -1,0 +1,48 @@
+"""What XLA's instructions and programs are."""
+
+from ...model.graph import RegionKind
+from ...model.ops import Role
+from .. import jax
+from ..tensorflow import names
+from ..tensorflow import ops as tensorflow
+
+KEY = "xla"
+
+ROLES: dict[str, Role] = {
+    "parameter": "placeholder",
+    "constant": "constant",
+    "bitcast": "identity",
+    "get-tuple-element": "identity",
+}
+NO_WORK = {*ROLES, "tuple", "after-all", "add-dependency"}
+HEAVY = ("convolution", "dot", "custom-call")
+# Instructions whose computations run as kernels of their own. Those of a fusion or a reducer do not.
+_REGIONS: dict[str, RegionKind] = {
+    "while": "body",
+    "conditional": "branch",
+    "call": "function",
+    "async-start": "function",
+}
+
+
+def region_kind(opcode: str, position: int) -> RegionKind | None:
+    """Of the computation that an instruction calls at this position."""
+    return "condition" if opcode == "while" and position == 1 else _REGIONS.get(opcode)
+
+
+def origin_name(op_name: str) -> str:
+    """The op that an instruction's metadata names; "" for none."""
+    name = op_name.partition(";")[0].partition("@")[0]
+    return "" if name in ("XLA_Args", "XLA_Retvals") else jax.without_outer_jit(name).strip("/")
+
+
+def program_title(module: str) -> str:
+    """TensorFlow's module names run to a hundred characters, and the function's own name is its op graph's."""
+    function = names.function_name(module)
+    return module if function == module else f"{function}.hlo"
+
+
+def compiled_from(module: str) -> str | None:
+    """JAX has no other graph than the program."""
+    is_tensorflows = names.function_name(module) != module or module.startswith("cluster_")
+    return tensorflow.KEY if is_tensorflows else None

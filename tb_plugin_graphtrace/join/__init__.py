@@ -1,0 +1,1 @@
+"""Puts a trace onto its graphs. Of the frameworks, it knows only `frameworks.base`."""

@@ -1,0 +1,152 @@
+"""Finds the call that ran each kernel, and when that call was made.
+
+An op runs on some worker thread, far from the Python line that asked for it. The way back is a chain of events:
+
+    OP "product"  in  EXECUTOR with link 7  →  FUNCTION_RUN with link 7  in  CALL "train"
+
+A GPU kernel joins the chain at its launch. A call that was not inlined adds a link, and its name goes before the names
+of its ops. Where the chain is broken or names no function, calls that ran the same ops count as one function.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..frameworks.base import framework_named
+from ..model.columns import Ints, factorize, group_rows, ints, lookup
+from ..model.trace import NO_LINK, SHARED_LINK, Kind, Label, Trace
+from .nesting import nearest
+
+_CONTEXTS = (Kind.EXECUTOR, Kind.FUNCTION_RUN, Kind.ASYNC_OP, Kind.CALL, Kind.EAGER_OP, Kind.DATA_CALL, Kind.ITERATOR)
+_MAX_LINKS = 256
+# The share of a call's ops that another must have run for both to be one function. Cheap ops come and go.
+_SAME_FUNCTION = 0.8
+
+FunctionKind = Literal["named", "unnamed", "data", "eager", "unknown"]
+
+
+class Function(NamedTuple):
+    kind: FunctionKind
+    name: str = ""  # the runtime's
+    number: int = 0  # tells apart those with no name
+    title: str = ""  # the user's
+    framework: str = ""
+
+
+def function_of(kind: FunctionKind, name: str, label: Label) -> Function:
+    """The function that an event with this label stands for."""
+    return Function(kind, name, title=framework_named(label.framework).function_name(name), framework=label.framework)
+
+
+class Site(NamedTuple):
+    function: Function
+    path: tuple[str, ...] = ()  # the calls, outermost first, that were not inlined
+    folding: bool = False
+
+
+@dataclass(frozen=True)
+class Calls:
+    sites: list[Site]
+    # Per kernel:
+    site: Ints
+    root: Ints  # the event at the end of its chain, or -1
+    launched: Ints  # when that event began; else when the kernel was launched, or began
+
+
+def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
+    context = nearest(parent, trace.of_kind(*_CONTEXTS))
+    on_host = _launches(trace, kernels)
+    run_of = _runs_of_executors(trace)
+    # Iterators and eager ops are rows by themselves, whatever is around them.
+    has_chain = (on_host >= 0) & ~trace.of_kind(Kind.ITERATOR, Kind.EAGER_OP)[kernels]
+    anchors, anchor = factorize(np.where(has_chain, run_of[context[on_host]], -1) + 1)
+    chains = [_follow(trace, context, run_of, event - 1) for event in anchors.tolist()]
+    numbers = _number_unnamed(trace, context, chains, anchor, trace.label[kernels])
+    sites: dict[Site, int] = {}
+    site = ints(
+        sites.setdefault(each._replace(function=each.function._replace(number=numbers.get(root, 0))), len(sites))
+        for root, each in chains
+    )
+    root = ints(root for root, _ in chains)[anchor]
+    launched = trace.start[np.where(root >= 0, root, np.where(on_host >= 0, on_host, kernels))]
+    return Calls(list(sites), site[anchor], root, launched)
+
+
+def _launches(trace: Trace, kernels: Ints) -> Ints:
+    """Where each kernel stands on the host: itself, its launch, or -1."""
+    on_host, on_device = kernels.copy(), np.flatnonzero(trace.on_device[kernels])
+    launches = np.flatnonzero(trace.of_kind(Kind.LAUNCH) & (trace.link != NO_LINK))
+    on_host[on_device] = lookup(trace.link[launches], launches, trace.link[kernels[on_device]])
+    return on_host
+
+
+def _runs_of_executors(trace: Trace) -> Ints:
+    """Sends each executor event to the first event with its id, and any other event to itself; -1 stays -1."""
+    run_of = np.append(np.arange(len(trace.start), dtype=np.int32), np.int32(-1))
+    linked = (trace.link != NO_LINK) & (trace.link != SHARED_LINK)
+    events = np.flatnonzero(trace.of_kind(Kind.DATA_CALL, Kind.FUNCTION_RUN, Kind.EXECUTOR) & linked)
+    events = events[np.argsort(trace.start[events], kind="stable")]
+    _, first, group = np.unique(trace.link[events], return_index=True, return_inverse=True)
+    is_executor = trace.kind[events] == Kind.EXECUTOR
+    run_of[events[is_executor]] = events[first][group[is_executor]]
+    return run_of
+
+
+def _follow(trace: Trace, context: Ints, run_of: Ints, event: int) -> tuple[int, Site]:
+    path: list[str] = []
+    root, function, folding, began_run = -1, Function("unknown"), False, False
+    for _ in range(_MAX_LINKS):
+        if event < 0:
+            break
+        label = trace.labels[trace.label[event]]
+        if label.kind in (Kind.DATA_CALL, Kind.ITERATOR):
+            return event, Site(function_of("data", "", label), tuple(path), folding)
+        if label.kind == Kind.EAGER_OP:
+            return event, Site(function_of("eager", "", label), (), folding)
+        if label.kind == Kind.CALL:
+            return event, Site(function_of("named", label.name, label), tuple(path), folding)
+        if label.kind == Kind.ASYNC_OP:
+            if began_run:
+                path.insert(0, label.name)
+        elif trace.link[event] == SHARED_LINK:
+            folding = True
+        else:
+            root, function = event, function_of("named" if label.name else "unnamed", label.name, label)
+        began_run = label.kind != Kind.ASYNC_OP
+        event = int(run_of[context[event]])
+    return root, Site(function, tuple(path), folding)
+
+
+def _number_unnamed(
+    trace: Trace, context: Ints, chains: list[tuple[int, Site]], anchor: Ints, label: Ints
+) -> dict[int, int]:
+    """Gives one number to root events that ran much the same ops."""
+    nameless = {root: site.function.kind for root, site in chains if site.function.kind in ("unnamed", "data")}
+    root = ints(root if root in nameless else -1 for root, _ in chains)[anchor] if nameless else anchor[:0]
+    chosen = np.flatnonzero(root >= 0)
+    pairs = chosen[group_rows(root[chosen], label[chosen])[0]]
+    ops: dict[int, set[int]] = {}
+    for event, each in zip(root[pairs].tolist(), label[pairs].tolist(), strict=True):
+        ops.setdefault(event, set()).add(each)
+
+    functions: list[tuple[tuple[str, int], set[int]]] = []
+    known: dict[tuple[tuple[str, int], frozenset[int]], int] = {}
+    numbers = {}
+    for event in sorted(ops, key=lambda event: (-len(ops[event]), trace.start[event])):
+        # Two input functions may have the same ops, but each runs in its own iterator.
+        around = event if trace.kind[event] == Kind.ITERATOR else int(context[event])
+        in_iterator = around >= 0 and trace.kind[around] == Kind.ITERATOR
+        place, ran = (str(nameless[event]), int(trace.label[around]) if in_iterator else -1), frozenset(ops[event])
+        if (place, ran) not in known:
+            alike = (
+                i
+                for i, (at, seen) in enumerate(functions)
+                if at == place and len(ran & seen) >= _SAME_FUNCTION * len(ran)
+            )
+            number = known[place, ran] = next(alike, len(functions))
+            if number == len(functions):
+                functions.append((place, set()))
+            functions[number][1].update(ran)
+        numbers[event] = known[place, ran] + 1
+    return numbers

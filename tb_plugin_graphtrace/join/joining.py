@@ -1,0 +1,96 @@
+"""Joins a trace to its graphs. Python sees each distinct kernel name once; the events themselves stay columns."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..model.coded import coded, repeated
+from ..model.columns import Ints, factorize, flags, group_rows, min_by, sum_by
+from ..model.graph import Graph
+from ..model.report import JoinedReport
+from ..model.rows import Outcomes
+from ..model.timing import KernelGroups, Kernels, Processor, StepTable, Timing
+from ..model.trace import Side, Trace
+from .calls import find_calls
+from .kernels import find_kernels
+from .nesting import parents
+from .pairing import Pairing
+from .placement import Placement, Ran
+from .program_runs import tied_to_launches
+from .rows import RowTable
+from .statuses import find_outcomes
+from .steps import find_steps
+
+
+def graph_alone(graph: Graph | None) -> JoinedReport:
+    table = RowTable()
+    if graph is not None:
+        table.show(graph)
+    rows, graphs = table.finish()
+    size = len(rows)
+    unknown = Outcomes(repeated(None, size), repeated(None, size), repeated(None, size), np.full(size, -1))
+    return JoinedReport(rows, unknown, graphs)
+
+
+def join(
+    trace: Trace, graphs: Sequence[Graph], copies: Mapping[Graph, int] | None = None, also: Graph | None = None
+) -> JoinedReport:
+    """Shows the graphs that took part in the trace, and `also` whether it did or not."""
+    table = RowTable()
+    # A program that is shown from the start keeps its kernels, which would otherwise go to the ops they came from.
+    if also is not None and also.compiled:
+        table.show(also)
+    timing, fused_into = _timing(trace, table, Pairing(graphs, copies or {}))
+    if also is not None:
+        table.show(also)
+    rows, shown = table.finish()
+    return JoinedReport(rows, find_outcomes(rows, shown, timing, fused_into), shown, timing)
+
+
+def _timing(trace: Trace, table: RowTable, pairing: Pairing) -> tuple[Timing, dict[int, int]]:
+    parent = parents(trace)
+    events, time = find_kernels(trace, parent)
+    calls = tied_to_launches(trace, parent, events, find_calls(trace, parent, events))
+    steps, step = find_steps(trace, parent, events, time, calls)
+
+    processor = coded(Processor(track.device, track.side) for track in trace.tracks).take(trace.track[events])
+    label = trace.label[events]
+    examples, group = group_rows(calls.site, label, processor.codes)
+    sites = [calls.sites[site] for site in calls.site[examples].tolist()]
+    labels = [trace.labels[each] for each in label[examples].tolist()]
+    totals = sum_by(group, time, len(examples)).tolist()
+    row, match, fused_into = Placement(trace, Ran(sites, labels, totals), table, pairing).place()
+
+    by_row = np.argsort(row, kind="stable")
+    examples = examples[by_row]
+    on_device = trace.on_device[events[examples]]
+    side: Side = "device" if on_device.any() else "host"
+    groups = KernelGroups(
+        row=row[by_row],
+        label=label[examples].astype(np.int64),
+        processor=processor.take(examples),
+        on_device=on_device,
+        ranks=on_device if side == "device" else ~on_device,
+        match=match.take(by_row),
+        folded=flags(site.folding for site in sites)[by_row],
+    )
+    kernels = Kernels(events.astype(np.int32), np.argsort(by_row).astype(np.int32)[group], step, time)
+    step_table = _step_table(kernels, trace.start[events], len(steps))
+    return Timing(trace, parent, steps, side, groups, kernels, step_table), fused_into
+
+
+def _step_table(kernels: Kernels, start: Ints, step_count: int) -> StepTable:
+    keys = kernels.group.astype(np.int64)  # In place from here on: there are millions.
+    keys *= step_count + 1
+    keys += kernels.step + 1
+    cells, cell = factorize(keys)
+    cell = cell.astype(np.intp)  # or each use would convert it again
+    group = cells // (step_count + 1)
+    return StepTable(
+        group=group.astype(np.int32),
+        step=(cells - group * (step_count + 1) - 1).astype(np.int32),
+        count=np.bincount(cell, minlength=len(cells)).astype(np.int32),
+        time=sum_by(cell, kernels.time, len(cells)),
+        start=min_by(cell, start, len(cells)),
+        first_cells=np.flatnonzero(np.diff(group, prepend=-1)),
+    )

@@ -1,0 +1,73 @@
+"""Ties a compiled program's kernels to the Python call that launched them.
+
+Such a call may return at once and run its kernels later, and no id joins the two. But all kernels of one run share a
+run id, and a device runs a program in the order of its launches: the third run of `step` is the third `step()`.
+"""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+
+from ..frameworks.base import framework_named
+from ..model.coded import coded
+from ..model.columns import Ints, flags, group_rows, min_by
+from ..model.trace import NO_LINK, SHARED_LINK, Kind, Label, Trace
+from .calls import Calls
+from .nesting import nearest, within
+
+
+def _key(name: str) -> str:
+    """A function's name, less what differs between Python's spelling and a compiler's."""
+    return re.sub(r"[\W_]+", "", name)
+
+
+def _launcher(label: Label) -> str:
+    return _key(framework_named(label.framework).launcher_name(label.module)) if label.module else ""
+
+
+def tied_to_launches(trace: Trace, parent: Ints, kernels: Ints, calls: Calls) -> Calls:
+    """`calls`, with a root and a time of launch for the compiled kernels that no chain leads to."""
+    loose = np.flatnonzero((trace.kind[kernels] == Kind.INSTRUCTION) & (calls.root < 0))
+    if not loose.size:
+        return calls
+    is_call = trace.of_kind(Kind.CALL)
+    outermost = np.flatnonzero(is_call & (nearest(parent, is_call) < 0))
+    launches: dict[str, list[int]] = defaultdict(list)
+    for event in outermost[np.argsort(trace.start[outermost], kind="stable")].tolist():
+        launches[_key(trace.labels[trace.label[event]].name)].append(event)
+
+    carrier = _run_carriers(trace, kernels[loose])
+    loose, carrier = loose[carrier >= 0], carrier[carrier >= 0]
+    launchers = coded(map(_launcher, trace.labels))
+    module = launchers.codes
+    device = np.where(trace.on_device[carrier], trace.track[carrier], -1)
+    examples, run = group_rows(module[trace.label[carrier]], device, trace.link[carrier])
+    began = min_by(run, trace.start[carrier], len(examples))
+    queues: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for index in np.argsort(began, kind="stable").tolist():
+        queues[module[trace.label[carrier[examples[index]]]], device[examples[index]]].append(index)
+
+    root = np.full(len(examples), -1)
+    for (module_number, _), runs in queues.items():
+        waiting = launches.get(launchers.values[module_number], [])
+        # Surplus runs were launched before the trace began; surplus launches had not run when it ended.
+        for index, launch in zip(runs[max(len(runs) - len(waiting), 0) :], waiting, strict=False):
+            root[index] = launch
+    tied = Calls(calls.sites, calls.site, calls.root.copy(), calls.launched.copy())
+    tied.root[loose] = root[run]
+    tied.launched[loose] = np.where(root >= 0, trace.start[root], began)[run]
+    return tied
+
+
+def _run_carriers(trace: Trace, events: Ints) -> Ints:
+    """The event that holds each kernel's run id: itself on a CPU, its program's on a TPU, else -1."""
+    carrier = np.where(trace.on_device[events], -1, events)
+    programs = np.flatnonzero(trace.of_kind(Kind.PROGRAM_RUN))
+    for track in np.unique(trace.track[programs]).tolist():
+        runs = programs[trace.track[programs] == track]
+        here = flags(each.device == trace.tracks[track].device for each in trace.tracks)[trace.track[events]]
+        found = within(trace.start[runs], trace.end[runs], trace.start[events[here]])
+        carrier[here] = np.where(found >= 0, runs[found], -1)
+    # A runtime that waits for each run need not tell them apart.
+    return np.where(np.isin(trace.link[carrier], (NO_LINK, SHARED_LINK)), -1, carrier)

@@ -1,0 +1,80 @@
+"""A column with few distinct values, such as op types, held as a small number per row."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from .columns import Ints, Mask, flags, ints
+
+T = TypeVar("T", bound=Hashable)
+
+
+@dataclass(frozen=True, eq=False)
+class Coded(Generic[T]):
+    codes: Ints  # positions in `values`
+    values: Sequence[T]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> T:
+        return self.values[self.codes.item(row)]
+
+    def tolist(self) -> list[T]:
+        return [self.values[code] for code in self.codes.tolist()]
+
+    def take(self, rows: Ints | slice) -> "Coded[T]":
+        return Coded(self.codes[rows], self.values)
+
+    def passing(self, test: Callable[[T], object]) -> Mask:
+        """Runs `test` once per distinct value."""
+        return flags(map(test, self.values))[self.codes]
+
+    def among(self, *wanted: T) -> Mask:
+        return self.passing(wanted.__contains__)
+
+
+class Codebook(Generic[T]):
+    """Numbers values in the order in which they first come."""
+
+    def __init__(self) -> None:
+        self._codes: dict[T, int] = {}
+
+    def code(self, value: T) -> int:
+        return self._codes.setdefault(value, len(self._codes))
+
+    @property
+    def values(self) -> list[T]:
+        return list(self._codes)
+
+
+class CodedDraft(Generic[T]):
+    """A Coded column while it is being filled in."""
+
+    def __init__(self, size: int, default: T) -> None:
+        self._book: Codebook[T] = Codebook()
+        self._codes = np.full(size, self._book.code(default), np.int32)
+
+    def __setitem__(self, rows: int | slice | Ints | Mask, value: T) -> None:
+        self._codes[rows] = self._book.code(value)
+
+    def finish(self) -> Coded[T]:
+        return Coded(self._codes.copy(), self._book.values)
+
+
+def coded(values: Iterable[T]) -> Coded[T]:
+    rows = list(values)
+    codes = {value: code for code, value in enumerate(dict.fromkeys(rows))}
+    return Coded(np.fromiter(map(codes.__getitem__, rows), np.int32, len(rows)), list(codes))
+
+
+def repeated(value: T, size: int) -> Coded[T]:
+    return Coded(np.zeros(size, np.int32), [value])
+
+
+def concatenated(columns: Iterable[Coded[T]]) -> Coded[T]:
+    book: Codebook[T] = Codebook()
+    parts = [ints(map(book.code, column.values))[column.codes] for column in columns]
+    return Coded(np.concatenate([ints([]), *parts]).astype(np.int32), book.values)

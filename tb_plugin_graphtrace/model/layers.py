@@ -1,0 +1,21 @@
+"""A model's layers as its author configured them, with no ops."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .tensors import Dims
+
+
+@dataclass(frozen=True)
+class ConfiguredLayer:
+    path: str  # the names of the enclosing models and of the layer, joined by "/"
+    type: str
+    dims: Dims | None = None  # of its output
+    inputs: tuple[int, ...] = ()  # positions among the config's layers
+
+
+@dataclass(frozen=True)
+class LayerConfig:
+    framework: str
+    # The first is the model itself, and a nested model comes before its own layers.
+    layers: Sequence[ConfiguredLayer]

@@ -1,0 +1,43 @@
+"""What a number per op is, so that every table, picture and file can show one that it has never heard of."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from .columns import Floats
+from .units import SCALES, Unit
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    """Its field in JSON, CSV and a DataFrame. It means the same in all of them, and is never renamed."""
+    title: str
+    about: str
+    unit: Unit
+    total: Literal["sum", "max"] | None
+    """How the values of ops make that of a scope or a layer; null if they make none."""
+    colours: bool = False
+    """Whether the graph can be coloured by it."""
+    column: bool = True
+    """Whether tables for people show it. Files always hold it."""
+    needs_device: bool = False
+    """Whether it tells a reader anything new only beside device times."""
+
+    def total_of(self, values: Floats) -> float:
+        """Unknown values are NaN, and so is a total of none but those."""
+        known = values[~np.isnan(values)]
+        if self.total is None or not known.size:
+            return np.nan
+        return float(known.sum() if self.total == "sum" else known.max())
+
+    def numbers(self, values: Floats) -> list[Any]:
+        """As results hold them: ints, or floats if the unit has smaller steps; and None where unknown."""
+        unknown = np.isnan(values)
+        decimals = SCALES[self.unit].decimals
+        rounded = np.where(unknown, 0, values).round(decimals)
+        numbers: list[Any] = rounded.tolist() if decimals else list(map(int, rounded.tolist()))
+        for position in np.flatnonzero(unknown).tolist():
+            numbers[position] = None
+        return numbers

@@ -1,0 +1,43 @@
+"""What holds for the names of any framework: scopes are joined by "/", and copies are told apart by a number."""
+
+import re
+from collections.abc import Iterable
+
+from .coded import Coded, coded
+
+_SCOPE_NUMBERS = re.compile(r"(?:_\d+)+(?=/)")
+
+
+def scope_of(name: str) -> str:
+    return name.rpartition("/")[0]
+
+
+def leaf_of(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def without_scope_numbers(name: str) -> str:
+    """ "net_1/dense_1_2/add_3" is "net/dense/add_3"."""
+    return _SCOPE_NUMBERS.sub("", name)
+
+
+def scope_column(names: Iterable[str]) -> Coded[str]:
+    """The scope of each name, so that a rule on scopes runs once per scope and not once per op."""
+    return coded(map(scope_of, names))
+
+
+class UniqueNames:
+    """Hands out "a", then "a_2", "a_3" and so on."""
+
+    def __init__(self, taken: Iterable[str] = (), separator: str = "_") -> None:
+        self._separator = separator
+        # With the last number that was tried after each, or many equal names would take quadratic time.
+        self._taken = dict.fromkeys(taken, 1)
+
+    def take(self, wanted: str) -> str:
+        name = wanted
+        while name in self._taken:
+            self._taken[wanted] += 1
+            name = f"{wanted}{self._separator}{self._taken[wanted]}"
+        self._taken[name] = 1
+        return name

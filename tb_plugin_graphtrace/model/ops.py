@@ -1,0 +1,93 @@
+"""The ops of a graph, and what kinds of op there are, in words that fit any framework."""
+
+import enum
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .coded import Coded
+from .columns import Ints, Mask
+from .tensors import Attribute, Constant, Tensor
+
+# How an op that does no work of its own is drawn; "" for one that works.
+Role = Literal["", "constant", "variable", "read", "placeholder", "identity", "noop"]
+Phase = Literal["forward", "backward", "optimizer", "input", "other"]
+
+
+class Trait(enum.IntFlag):
+    """What the answers need to know about a type of op. Its framework says which apply."""
+
+    NONE = 0
+    ARGUMENT = enum.auto()  # of a function, or a loop's variable
+    PASSES_HANDLE = enum.auto()  # gives its first input on, even if that is a variable
+    PASSES_EACH_INPUT = enum.auto()  # output n is input n
+    HOLDS_FUNCTIONS = enum.auto()  # its inputs are for the ops of its bodies
+    READS_VARIABLE = enum.auto()  # its first input
+    WRITES_VARIABLE = enum.auto()  # its first input
+    UPDATES_WEIGHTS = enum.auto()  # an optimizer's step, which writes all the variables that it is given
+    FETCHES_INPUT = enum.auto()
+    FETCHES_INPUT_IF_UNSCOPED = enum.auto()  # within a scope, it serves the model
+    COMPUTES_GRADIENT = enum.auto()
+    SUMS_GRADIENTS = enum.auto()  # if it comes after gradients
+    STARTS_SAVED_VALUES = enum.auto()  # the list in which a loop keeps values for its gradient
+    HEADS_LOOP = enum.auto()  # stands for a loop that is only a cycle of ops
+
+
+def having(traits: Ints, wanted: Trait) -> Mask:
+    """Which entries of a column of traits have any of the wanted ones."""
+    mask: Mask = (traits & wanted.value) != 0
+    return mask
+
+
+@dataclass(frozen=True)
+class CodeLine:
+    file: str
+    line: int
+    library: bool = False
+
+
+class OpFacts:
+    """What is too costly to decode for every op of a graph. A reader overrides what its format has."""
+
+    def attributes(self, op: int) -> dict[str, Attribute]:
+        return {}
+
+    def outputs(self, op: int) -> Sequence[Tensor]:
+        return ()
+
+    def constant(self, op: int) -> Constant | None:
+        return None
+
+    def given_name(self, op: int) -> str | None:
+        """What the user's code calls a variable or an argument."""
+        return None
+
+    def captured_as(self, op: int) -> str | None:
+        return None
+
+    def code_line(self, op: int) -> CodeLine | None:
+        return None
+
+    def origins(self, op: int) -> list[str]:
+        """For a compiler's instruction, the ops that it was compiled from, the main one first."""
+        return []
+
+
+@dataclass(frozen=True, eq=False)
+class Ops:
+    """Columns with one entry per op."""
+
+    name: Sequence[str]
+    scope: Coded[str]
+    type: Coded[str]
+    role: Coded[Role]
+    traits: Ints
+    region: Ints  # -1 at the top level
+    device: Coded[str]
+
+    def __len__(self) -> int:
+        return len(self.name)
+
+    @property
+    def is_input(self) -> Mask:
+        return self.role.among("constant", "variable", "placeholder") | having(self.traits, Trait.ARGUMENT)

@@ -1,0 +1,65 @@
+"""The rows of a report: each op of its graphs, and each thing that ran and is in no graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from .coded import Coded
+from .columns import Ints, Mask
+from .graph import Graph
+from .ops import Role
+
+Match = Literal["exact", "rewritten", "guess"]
+Status = Literal["ran", "fused", "input", "unused", "not_taken", "optimized_away", "not_recorded"]
+# What a row is when it is not part of the model: the input pipeline's work, or an op run eagerly.
+Category = Literal["model", "data", "eager"]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Columns with one entry per row."""
+
+    id: Sequence[str]
+    name: Sequence[str]
+    scope: Coded[str]
+    type: Coded[str]
+    role: Coded[Role]
+    traits: Ints
+    framework: Coded[str]
+    graph: Ints  # a position among the report's graphs, or -1
+    function: Coded[str]  # its graph's name, or that of the function that ran it
+    category: Coded[Category]
+
+    def __len__(self) -> int:
+        return len(self.name)
+
+    @property
+    def on_graph(self) -> Mask:
+        return self.graph >= 0
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What became of each row in the trace. With no trace, nothing is known."""
+
+    match: Coded[Match | None]
+    status: Coded[Status | None]
+    reason: Coded[str | None]
+    fused_into: Ints  # a row, or -1
+
+
+@dataclass(frozen=True, eq=False)
+class ShownGraph:
+    """Op i of `graph` is row `first_row + i`."""
+
+    graph: Graph
+    name: str
+    first_row: int
+    why: str | None = None  # it was paired with the trace; None if it was not
+
+    @property
+    def rows(self) -> slice:
+        return slice(self.first_row, self.first_row + len(self.graph.ops))
+
+    def holds(self, row: int) -> bool:
+        return 0 <= row - self.first_row < len(self.graph.ops)

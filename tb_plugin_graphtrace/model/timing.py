@@ -1,0 +1,118 @@
+"""A trace's kernels, each on its row and in its step, and their totals over a choice of steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .coded import Coded
+from .columns import Floats, Ints, Mask
+from .rows import Match
+from .trace import Side, Trace
+
+OUTSIDE = -1  # the step of what ran outside every step
+
+
+@dataclass(frozen=True, eq=False)
+class StepSpans:
+    start: Ints
+    end: Ints
+    labels: Sequence[str]
+    traced: Mask  # whether the step traced or compiled a function
+    warm_up: int  # how many leading steps are; all of them if that is what the rules found
+    found_by: str
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    @property
+    def wall(self) -> Ints:
+        return self.end - self.start
+
+
+class Processor(NamedTuple):
+    device: str
+    side: Side
+
+
+@dataclass(frozen=True, eq=False)
+class KernelGroups:
+    """Columns, ordered by row. A group is the kernels with one label, from one call site, on one processor."""
+
+    row: Ints
+    label: Ints
+    processor: Coded[Processor]
+    on_device: Mask
+    ranks: Mask  # whether it is on the side whose time ranks the ops
+    match: Coded[Match | None]
+    folded: Mask  # run once by the optimizer, to fold a constant
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def of_row(self, row: int) -> range:
+        first, last = np.searchsorted(self.row, (row, row + 1))
+        return range(first, last)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernels:
+    event: Ints
+    group: Ints
+    step: Ints
+    time: Ints  # self time on the host, kernel time on a device
+
+
+@dataclass(frozen=True, eq=False)
+class StepTable:
+    """The sparse kernel group × step table, ordered by row. Another choice of steps is only a sum over it."""
+
+    group: Ints
+    step: Ints
+    count: Ints
+    time: Floats
+    start: Ints
+    first_cells: Ints  # of each group; none is empty
+
+    def sum_by_group(self, values: Ints | Floats) -> Floats:
+        return np.add.reduceat(values, self.first_cells).astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    trace: Trace
+    parent: Ints  # of each event: the one that encloses it, or -1
+    steps: StepSpans
+    side: Side  # which time ranks the ops
+    groups: KernelGroups
+    kernels: Kernels
+    table: StepTable
+
+
+class SideTotals(NamedTuple):
+    total_us: float
+    matched_us: float
+    guessed_us: float
+
+
+@dataclass(frozen=True, eq=False)
+class Stats:
+    """A report over some steps. Columns have one entry per row, or per kernel group; times are microseconds."""
+
+    steps: list[int]
+    whole: bool  # whether time outside every step is included
+    median_step_us: float | None
+    outside_us: float
+    count: Ints
+    host_us: Floats
+    device_us: Floats
+    # Per step, on the side that ranks the ops.
+    mean_us: Floats
+    median_us: Floats
+    spread_us: Floats
+    group_count: Floats
+    group_us: Floats
+    host: SideTotals
+    device: SideTotals
+    order: Ints  # rows, slowest first

@@ -1,0 +1,66 @@
+"""What a reader declares about its format, so that `logdir/` can find and open files without knowing any."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import IO
+
+from ..model.graph import Graph
+from ..model.trace import Trace
+
+OnProgress = Callable[[float], None]  # from 0 to 1
+
+
+def _never(head: bytes) -> bool:
+    return False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Format:
+    title: str  # as `inspect` lists its files
+    # In a folder, a file with such a name is of this format.
+    named: re.Pattern[str]
+    # And one with such a name is, if it also starts like it.
+    may_be_named: re.Pattern[str] | None = None
+    # Given a file's first bytes. It decides about a file that the user named.
+    starts_like: Callable[[bytes], bool] = _never
+
+    def match_name(self, name: str) -> re.Match[str] | None:
+        if (found := self.named.fullmatch(name)) or self.may_be_named is None:
+            return found
+        return self.may_be_named.fullmatch(name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventFormat(Format):
+    """A log that grows, and is read a record at a time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TraceFormat(Format):
+    """One host's events. The first group of each pattern for its name is the host."""
+
+    kind: str  # of its traces, as `inspect` lists them
+    read: Callable[[IO[bytes], OnProgress], Trace]
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A parsed file. Its graphs are built only when they are asked for."""
+
+    kind: str
+    graphs: Callable[[], list[Graph]]
+    # For a file that also holds one step's times. It is given the step's label.
+    trace: Callable[[str], Trace] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelFormat(Format):
+    read: Callable[[bytes], ModelFile]
+    # Whether, by its first bytes, a file is worth parsing to look for times.
+    may_hold_trace: Callable[[bytes], bool] = _never
+
+
+@dataclass(frozen=True, kw_only=True)
+class ValuesFormat(Format):
+    """What the tensors of a run held. A run keeps such files beside its graphs and traces, and `inspect` lists them."""

@@ -1,0 +1,103 @@
+"""Reads Chrome trace JSON: a profiler's `*.trace.json.gz`, or a TensorFlow 1 timeline."""
+
+import dataclasses
+import gzip
+import json
+import zlib
+from collections import defaultdict
+from typing import IO, Any
+
+from ...model.columns import ints
+from ...model.messages import UnreadableError
+from ...model.trace import NO_LINK, Label, Trace, Track, ordered_trace
+from ...model.units import PS_PER_US
+from ..base import OnProgress
+from ..graphdef.node_runs import NodeRun, trace_of_steps
+from ..sniff import HEAD_BYTES, decode_text
+from ..xplane.labels import DESCRIBING_STATS, LINKING_STATS, counted_lines, describe, is_marker, track_of
+
+_GZIP_MAGIC = b"\x1f\x8b"
+# The profiler keeps only this many events in the JSON that it writes beside a profile.
+_EVENT_LIMIT = 1_000_000
+
+
+def starts_like_trace(head: bytes) -> bool:
+    if head.startswith(_GZIP_MAGIC):
+        try:
+            head = zlib.decompressobj(31).decompress(head, HEAD_BYTES)
+        except zlib.error:
+            return False
+    start = decode_text(head).lstrip()
+    return start[:1] in ("{", "[") and ('"traceEvents"' in start or '"ph"' in start)
+
+
+def read_trace_json(stream: IO[bytes], on_progress: OnProgress) -> Trace:
+    data = stream.read()
+    try:
+        document = json.loads(decode_text(gzip.decompress(data) if data.startswith(_GZIP_MAGIC) else data))
+    except (OSError, EOFError, ValueError, RecursionError, zlib.error) as error:
+        raise UnreadableError(f"is cut short or is not JSON ({error})") from error
+    try:
+        return _trace(document["traceEvents"] if isinstance(document, dict) else document)
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise UnreadableError(f"is JSON, but not a Chrome trace ({type(error).__name__}: {error})") from error
+
+
+def _trace(events: list[dict[str, Any]]) -> Trace:
+    names = {
+        (event["pid"], event.get("tid") if event["name"] == "thread_name" else None): str(event["args"]["name"])
+        for event in events
+        if event.get("ph") == "M" and event["name"] in ("process_name", "thread_name")
+    }
+    slices = [event for event in events if event.get("ph") == "X"]
+    if any(event.get("cat") == "cpu_op" for event in slices):
+        raise UnreadableError("is a trace of PyTorch's profiler, which GraphTrace does not read; Perfetto opens it")
+    if any(event.get("args", {}).get("op") == event["name"] for event in slices):
+        return trace_of_steps([("timeline", [_node_run(event, names) for event in slices])])
+    notes = []
+    if len(events) >= _EVENT_LIMIT:
+        notes.append("This JSON file is at the profiler's limit of events, so the end may be missing.")
+    if unread := sum(event.get("ph") == "B" for event in events):
+        notes.append(f"{unread:,} begin and end pairs are left out: only complete events are read.")
+    return dataclasses.replace(_profiler_trace(slices, names), notes=notes)
+
+
+def _node_run(event: dict[str, Any], names: dict[tuple[Any, Any], str]) -> NodeRun:
+    device = names.get((event["pid"], None), str(event["pid"])).removesuffix(" Compute")
+    # The whole microseconds apart, because a float cannot hold picoseconds since 1970.
+    start = int(event["ts"]) * PS_PER_US + round(event["ts"] % 1 * PS_PER_US)
+    name = str(event.get("args", {}).get("name", event["name"]))
+    return NodeRun(device, name, str(event["name"]), start, round(event.get("dur", 0) * PS_PER_US))
+
+
+def _profiler_trace(slices: list[dict[str, Any]], names: dict[tuple[Any, Any], str]) -> Trace:
+    threads: dict[Any, dict[Any, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
+    for event in slices:
+        if not is_marker(event["name"]):
+            threads[event["pid"]][event.get("tid")].append(event)
+    origin = min((event["ts"] for event in slices), default=0)
+    tracks: list[Track] = []
+    labels: dict[Label, int] = {}
+    rows = []
+    for process, lines in threads.items():
+        plane = names.get((process, None), f"process {process}")
+        line_names = [names.get((process, thread), f"thread {thread}") for thread in lines]
+        for events, name, line in zip(lines.values(), line_names, counted_lines(plane, line_names), strict=True):
+            if line is None:
+                continue
+            for event in events:
+                args = event.get("args", {})
+                link = next((stat for stat in LINKING_STATS if stat in args), None)
+                stats = {stat: args[stat] for stat in DESCRIBING_STATS if stat in args}
+                label = describe(args.get("long_name", event["name"]), event["name"], stats, link, line)
+                start, duration = round((event["ts"] - origin) * PS_PER_US), round(event.get("dur", 0) * PS_PER_US)
+                rows.append((len(tracks), start, duration, labels.setdefault(label, len(labels)), _id(args.get(link))))
+            tracks.append(track_of(plane, name, line))
+    return ordered_trace(tracks, list(labels), *(ints(row[column] for row in rows) for column in range(5)))
+
+
+def _id(value: Any) -> int:
+    try:
+        return (int(value) + 2**63) % 2**64 - 2**63
+    except (TypeError, ValueError):
+        return NO_LINK

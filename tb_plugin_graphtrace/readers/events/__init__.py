@@ -1,0 +1,8 @@
+"""TensorBoard's event files."""
+
+import re
+
+from ...formats.records import starts_with_record
+from ..base import EventFormat
+
+FORMAT = EventFormat(title="event file", named=re.compile(r"(?s).*tfevents.*"), starts_like=starts_with_record)

@@ -1,0 +1,156 @@
+"""Indexes an event file a record at a time: memory does not follow its size, and a reload reads only the tail."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any
+
+from google.protobuf.message import DecodeError
+from tensorboard.compat.proto.event_pb2 import Event
+
+from ...formats.records import FOOTER, HEADER, OVERHEAD, masked_crc, starts_with_record
+from ...model.messages import UnreadableError
+from ..graphdef.run_metadata import parse_run_metadata
+from ..graphdef.step_stats import is_timed
+from .summaries import EventItem, ItemReader
+
+_SEARCH_BLOCK = 1 << 20
+# A header starts with a length under 4 GB: four bytes, not all zero, then four zeros.
+_POSSIBLE_HEADER = re.compile(rb"(?=(?!\x00{4}).{4}\x00{4})", re.DOTALL)
+_MAX_COMPLAINTS = 5
+_LARGE_BLOCK = 1 << 24
+
+
+@dataclass
+class TagSummary:
+    count: int
+    first_step: int
+    last_step: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class RecordRef:
+    """Where a graph, a RunMetadata or a Keras config lies."""
+
+    kind: str
+    tag: str
+    step: int
+    wall_time: float
+    offset: int
+    has_graph: bool = True
+    has_partitions: bool = False
+    timed: bool = False
+
+    @property
+    def is_layer_config(self) -> bool:
+        return self.kind == "keras_model"
+
+    @property
+    def is_whole_graph(self) -> bool:
+        """As opposed to the functions that happened to run."""
+        return self.kind in ("graph", "meta_graph")
+
+
+@dataclass
+class EventIndex:
+    end: int = 0  # of the last whole record
+    contents: dict[tuple[str, str], TagSummary] = field(default_factory=dict)
+    refs: list[RecordRef] = field(default_factory=list)
+    damage: list[str] = field(default_factory=list)
+    items: ItemReader = field(default_factory=ItemReader)
+
+    def extend(self, stream: IO[bytes], size: int) -> None:
+        """Reads what has been appended since the last call."""
+        if size - self.end > 4 * _LARGE_BLOCK:
+            # Until glibc has freed one large block, it returns each large record's memory to the system and asks for it
+            # again, which makes reading four times as slow.
+            bytes(_LARGE_BLOCK)
+        for offset, end, event in _records(stream, self.end, size):
+            if isinstance(event, str):
+                self._complain(event)
+            else:
+                for item in self.items.read(event):
+                    self._add(item, event, offset)
+            self.end = end
+
+    def _add(self, item: EventItem, event: Any, offset: int) -> None:
+        step = event.step
+        summary = self.contents.get((item.kind, item.tag))
+        if summary is None:
+            summary = self.contents[item.kind, item.tag] = TagSummary(0, step, step, 0)
+        summary.count += 1
+        summary.bytes += item.size
+        summary.first_step, summary.last_step = min(summary.first_step, step), max(summary.last_step, step)
+        if item.kind not in ("graph", "meta_graph", "run_metadata", "keras_model"):
+            return
+        holds: tuple[bool, ...] = ()
+        if item.kind == "run_metadata":
+            try:
+                metadata = parse_run_metadata(item.payload())
+            except UnreadableError as error:
+                self._complain(f"the record at byte {offset:,} {error}")
+                return
+            holds = bool(metadata.function_graphs), bool(metadata.partition_graphs), is_timed(metadata)
+        self.refs.append(RecordRef(item.kind, item.tag, step, event.wall_time, offset, *holds))
+
+    def _complain(self, message: str) -> None:
+        if len(self.damage) <= _MAX_COMPLAINTS:
+            self.damage.append(message if len(self.damage) < _MAX_COMPLAINTS else "more records are damaged")
+
+
+def read_payload(stream: IO[bytes], size: int, ref: RecordRef, items: ItemReader) -> bytes:
+    for _, _, event in _records(stream, ref.offset, size):
+        for item in () if isinstance(event, str) else items.read(event):
+            if (item.kind, item.tag) == (ref.kind, ref.tag):
+                return item.payload()
+        break
+    raise UnreadableError(f"changed while it was being read, at byte {ref.offset:,}")
+
+
+def read_tag(stream: IO[bytes], size: int, tag: str) -> Iterator[tuple[int, float, float | str]]:
+    """The step, wall time and value of each item with this tag."""
+    items = ItemReader()
+    for _, _, event in _records(stream, 0, size):
+        for item in () if isinstance(event, str) else items.read(event):
+            if item.tag == tag:
+                yield event.step, event.wall_time, item.value()
+
+
+def _records(stream: IO[bytes], offset: int, size: int) -> Iterator[tuple[int, int, Any]]:
+    """Each record's start and end, with its Event or else what is wrong. A short tail is still being written."""
+    stream.seek(offset)
+    while offset + OVERHEAD <= size:
+        header = stream.read(HEADER.size)
+        if not starts_with_record(header):
+            end = _next_header(stream, offset + 1, size)
+            if (offset, end) == (0, size):
+                yield offset, end, "is not an event file: it holds no record"
+            else:
+                yield offset, end, f"bytes {offset:,} to {end:,} are damaged and were skipped"
+            stream.seek(end)
+        else:
+            length = HEADER.unpack(header)[0]
+            end = offset + OVERHEAD + length
+            if end > size:
+                return
+            payload = stream.read(length)
+            if stream.read(FOOTER.size) != FOOTER.pack(masked_crc(payload)):
+                yield offset, end, f"the record at byte {offset:,} fails its checksum and was skipped"
+            else:
+                try:
+                    event = Event.FromString(payload)
+                except DecodeError:
+                    event = f"the record at byte {offset:,} is not an event"
+                yield offset, end, event
+        offset = end
+
+
+def _next_header(stream: IO[bytes], start: int, size: int) -> int:
+    for offset in range(start, size, _SEARCH_BLOCK):
+        stream.seek(offset)
+        block = stream.read(_SEARCH_BLOCK + HEADER.size)
+        for found in _POSSIBLE_HEADER.finditer(block):
+            if starts_with_record(block[found.start() : found.start() + HEADER.size]):
+                return offset + found.start()
+    return size

@@ -1,0 +1,94 @@
+"""The attributes, outputs and annotations of a graph's NodeDefs."""
+
+import bisect
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
+
+from ...formats import annotations
+from ...formats.op_outputs import arg_types, output_args
+from ...formats.protos import text
+from ...frameworks.tensorflow.ops import VARIABLES
+from ...model.ops import CodeLine, OpFacts
+from ...model.tensors import Attribute, Constant, Tensor
+from .tensors import read_attribute, read_constant, read_dims, read_dtype
+
+
+def _encoded_shapes(node: Any) -> bytes:
+    """As an AttrValue that lists them."""
+    shapes = node.attr.get("_output_shapes")
+    if shapes is None and node.op == "Const" and "value" in node.attr:
+        shapes = AttrValue(list={"shape": [node.attr["value"].tensor.tensor_shape]})
+    elif shapes is None and node.op in ("Placeholder", "VariableV2") and "shape" in node.attr:
+        # Old graphs write an unknown shape as a scalar's.
+        shapes = AttrValue(list={"shape": [node.attr["shape"].shape]}) if node.attr["shape"].shape.dim else None
+    return b"" if shapes is None else bytes(shapes.SerializeToString())
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _tensors(dtypes: tuple[int, ...], encoded_shapes: bytes) -> tuple[Tensor, ...]:
+    """A large graph has few distinct outputs."""
+    shapes = map(read_dims, AttrValue.FromString(encoded_shapes).list.shape)
+    return tuple(itertools.starmap(Tensor, itertools.zip_longest(map(read_dtype, dtypes), shapes)))
+
+
+def _string(node: Any, name: str) -> str | None:
+    attr = node.attr.get(name)
+    return None if attr is None else text(attr.s) or None
+
+
+def given_name(node: Any) -> str | None:
+    captured_as = _string(node, annotations.CAPTURED_NAME)
+    if node.op in VARIABLES:
+        return captured_as or _string(node, "shared_name") or str(node.name)
+    # For what a function captured, TensorFlow makes up "resource", a number, or "input_5".
+    given = _string(node, "_user_specified_name") or ""
+    made_up = given == "resource" or given.removeprefix("input_").isdecimal()
+    return captured_as or (None if made_up else given or None)
+
+
+class NodeFacts(OpFacts):
+    """Holds the nodes in their own messages, since a Python object for each would outweigh the graph's columns."""
+
+    def __init__(self) -> None:
+        self._first_ops: list[int] = []
+        self._nodes: list[Sequence[Any]] = []
+
+    def add_nodes(self, first_op: int, nodes: Sequence[Any]) -> None:
+        self._first_ops.append(first_op)
+        self._nodes.append(nodes)
+
+    def node(self, op: int) -> Any:
+        part = bisect.bisect(self._first_ops, op) - 1
+        return self._nodes[part][op - self._first_ops[part]]
+
+    def attributes(self, op: int) -> dict[str, Attribute]:
+        attrs = self.node(op).attr
+        shown = (name for name in attrs if name != "_output_shapes" and not name.startswith(annotations.PREFIX))
+        return {name: read_attribute(attrs[name]) for name in sorted(shown, key=lambda name: (name[:1] == "_", name))}
+
+    def outputs(self, op: int) -> Sequence[Tensor]:
+        node = self.node(op)
+        dtypes = [code for arg in output_args(node.op) or () for code in arg_types(node, arg)]
+        return _tensors(tuple(dtypes), _encoded_shapes(node))
+
+    def constant(self, op: int) -> Constant | None:
+        node = self.node(op)
+        return read_constant(node.attr["value"].tensor) if node.op == "Const" and "value" in node.attr else None
+
+    def given_name(self, op: int) -> str | None:
+        return given_name(self.node(op))
+
+    def captured_as(self, op: int) -> str | None:
+        return _string(self.node(op), annotations.CAPTURED_NAME)
+
+    def code_line(self, op: int) -> CodeLine | None:
+        node = self.node(op)
+        file, _, line = (_string(node, annotations.SOURCE) or "").rpartition(":")
+        if not line.isdecimal():
+            return None
+        library = node.attr.get(annotations.SOURCE_IS_LIBRARY)
+        return CodeLine(file, int(line), library is not None and library.b)

@@ -1,0 +1,260 @@
+"""Reads a GraphDef, inlining the functions that it calls.
+
+A body's ops get the caller's name as a prefix, as in a trace, and an input names the op that really makes the tensor:
+
+    y = call(f, x); z = Sum(y)   with   f(a): square = MatMul(a, a)
+
+becomes `call/square = MatMul(x, x)` and `z = Sum(call/square)`. A loop or branch cannot be seen through in this way,
+since its result depends on what ran: its consumers keep it as their input, and it lists its bodies' `results`.
+"""
+
+import dataclasses
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tensorboard.compat.proto import types_pb2
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+from ...formats import annotations
+from ...formats.op_outputs import first_port
+from ...formats.protos import text
+from ...frameworks.tensorflow.names import without_own_task
+from ...frameworks.tensorflow.ops import CALLS, KEY, ROLES, traits_of
+from ...model.columns import where
+from ...model.edges import CONTROL_PORT, EdgeKind, Input
+from ...model.graph import Graph, RegionKind
+from ...model.graph_draft import GraphDraft
+from ...model.messages import Note
+from .facts import NodeFacts
+
+# A function called twice at each of 30 levels would otherwise fill any memory.
+_MAX_OPS = 2_000_000
+_SAMPLED_FOR_SHAPES = 200
+
+
+@dataclass(eq=False)
+class _Frame:
+    """One function body, or the top level, being inlined."""
+
+    nodes: Sequence[Any]
+    function: Any = None
+    caller: "_Frame | None" = None
+    region: int = -1
+    prefix: str = ""
+    first_op: int = 0
+    ops: dict[str, int] = field(default_factory=dict)
+    # Argument name -> the caller's spelling of its value, or an op made for it.
+    arguments: dict[str, str | int] = field(default_factory=dict)
+
+    def returns(self) -> list[str]:
+        return [self.function.ret.get(output.name, "") for output in self.function.signature.output_arg]
+
+    def is_inside(self, function: Any) -> bool:
+        frame: _Frame | None = self
+        while frame is not None and frame.function is not function:
+            frame = frame.caller
+        return frame is not None
+
+
+def read_graph_def(graph_def: Any, name: str) -> Graph:
+    return _Inliner(graph_def.library).build(_Frame(graph_def.node), name)
+
+
+def read_function(function: Any, library: Any, name: str, argument_names: Sequence[str | None]) -> Graph:
+    """A library function as a graph of its own. The caller may know what some arguments are called."""
+    inliner, frame = _Inliner(library), _Frame(function.node_def, function)
+    for index in range(len(function.signature.input_arg)):
+        inliner.add_argument(frame, index, argument_names[index] if index < len(argument_names) else None)
+    return inliner.build(frame, name)
+
+
+class _Inliner:
+    def __init__(self, library: Any) -> None:
+        self._functions = {function.signature.name: function for function in library.function}
+        self._draft = GraphDraft()
+        self._facts = NodeFacts()
+        self._notes: dict[Note, None] = {}
+        self._callees: dict[int, _Frame] = {}
+        self._loop_variables: list[tuple[int, _Frame, str, str]] = []
+        self._guessed_outputs: dict[str, list[str]] = {}
+
+    def build(self, top: _Frame, name: str) -> Graph:
+        draft, frames = self._draft, [top]
+        for frame in frames:
+            frame.first_op = len(draft.names)
+            self._facts.add_nodes(frame.first_op, frame.nodes)
+            for node in frame.nodes:
+                frame.ops[node.name] = self._add(node, frame)
+            if self._functions:
+                for op, node in enumerate(frame.nodes, frame.first_op):
+                    frames.extend(self._frames_of(op, node, frame))
+        for frame in frames:
+            self._connect(frame)
+        for op, body, initial, following in self._loop_variables:
+            assert body.caller is not None
+            draft.add_edge(op, self._resolve(body.caller, initial))
+            draft.add_edge(op, self._resolve(body, following), EdgeKind.RESULT)
+        return self._described(draft.finish(name, KEY, "GraphDef", traits_of, self._facts), top)
+
+    def add_argument(self, frame: _Frame, position: int, known_name: str | None = None) -> int:
+        argument = frame.function.signature.input_arg[position]
+        node = NodeDef(name=argument.name, op="_Arg")
+        if position in frame.function.arg_attr:
+            for key, value in frame.function.arg_attr[position].attr.items():
+                node.attr[key].CopyFrom(value)
+        node.attr["T"].type = argument.type
+        if known_name:
+            node.attr[annotations.CAPTURED_NAME].s = known_name.encode()
+        op = frame.arguments[argument.name] = self._add(node, frame)
+        self._facts.add_nodes(op, [node])
+        return op
+
+    def _add(self, node: Any, frame: _Frame) -> int:
+        op_type = node.op
+        role = ROLES.get(op_type, "")
+        if role == "placeholder":
+            dtype = node.attr.get("T" if op_type == "_Arg" else "dtype")
+            role = "variable" if dtype is not None and dtype.type == types_pb2.DT_RESOURCE else role
+        return self._draft.add_op(frame.prefix + node.name, op_type, role, frame.region, without_own_task(node.device))
+
+    def _held_functions(self, node: Any) -> Iterator[tuple[RegionKind, str, str, int]]:
+        """Each function of a node: its kind, scope and name, and the first of the node's inputs that it receives."""
+        op_type, attrs = node.op, node.attr
+        if op_type in self._functions:
+            yield "call", "", op_type, 0
+        elif op_type in CALLS:
+            yield "call", "", attrs["f"].func.name, 0
+        elif op_type in ("While", "StatelessWhile"):
+            yield "body", "body/", attrs["body"].func.name, 0
+            yield "condition", "cond/", attrs["cond"].func.name, 0
+        elif op_type in ("If", "StatelessIf"):
+            yield "branch", "then/", attrs["then_branch"].func.name, 1
+            yield "branch", "else/", attrs["else_branch"].func.name, 1
+        elif op_type in ("Case", "StatelessCase"):
+            for position, branch in enumerate(attrs["branches"].list.func):
+                yield "branch", f"branch{position}/", branch.name, 1
+        elif "Dataset" in op_type or op_type in ("BatchFunction", "RemoteCall"):
+            for key in sorted(key for key in attrs if attrs[key].HasField("func")):
+                yield "function", f"{key}/", attrs[key].func.name, len(node.input)
+
+    def _frames_of(self, owner: int, node: Any, caller: _Frame) -> Iterator[_Frame]:
+        draft = self._draft
+        carried: dict[int, int] = {}
+        for kind, scope, function_name, skipped in self._held_functions(node):
+            if not function_name:
+                continue
+            function = self._functions.get(function_name)
+            if function is None or caller.is_inside(function) or len(draft.names) > _MAX_OPS:
+                cause = "is not in the file" if function is None else "calls itself, or makes the graph too large"
+                self._note(f"The function {function_name} {cause}, so its ops are not drawn at every call.")
+                continue
+            prefix = f"{draft.names[owner]}/{scope}"
+            frame = _Frame(function.node_def, function, caller, draft.add_region(kind, owner, prefix), prefix)
+            given = [spelled for spelled in node.input if not spelled.startswith("^")][skipped:]
+            returns = frame.returns() if kind == "body" else []
+            for position, argument in enumerate(function.signature.input_arg):
+                if position >= len(given):
+                    self.add_argument(frame, position)
+                elif position < len(returns) and returns[position] != argument.name:
+                    carried[position] = self.add_argument(frame, position)
+                    draft.roles[carried[position]] = ""
+                    self._loop_variables.append((carried[position], frame, given[position], returns[position]))
+                else:
+                    frame.arguments[argument.name] = carried.get(position, given[position])
+            if kind == "call":
+                self._callees[owner] = frame
+                draft.roles[owner] = "noop"
+            yield frame
+
+    def _connect(self, frame: _Frame) -> None:
+        draft = self._draft
+        for op, node in enumerate(frame.nodes, frame.first_op):
+            for spelled in node.input:
+                if not spelled.startswith("^"):
+                    draft.add_edge(op, self._resolve(frame, spelled))
+                elif (producer := self._control_producer(frame, spelled[1:])) >= 0:
+                    draft.add_edge(op, Input(producer, CONTROL_PORT), EdgeKind.CONTROL)
+        if frame.caller is None:
+            return
+        region = draft.regions[frame.region]
+        for given in self._results(frame):
+            # A call's consumers already point into its body, and a value passed straight through is no result.
+            if given.op >= frame.first_op and (region.kind != "call" or given.port == CONTROL_PORT):
+                draft.add_edge(region.owner, given, EdgeKind.RESULT)
+
+    def _control_producer(self, frame: _Frame, name: str) -> int:
+        """To wait for a call is to wait for the call itself, not for what makes its first result."""
+        return frame.ops[name] if name in frame.ops else self._resolve(frame, name).op
+
+    def _results(self, frame: _Frame) -> list[Input]:
+        returned = [self._resolve(frame, spelled) for spelled in frame.returns()]
+        effects = sorted(frame.ops[name] for name in frame.function.control_ret.values() if name in frame.ops)
+        return returned + [Input(op, CONTROL_PORT) for op in effects]
+
+    def _resolve(self, frame: _Frame, spelled: str) -> Input:
+        # Each turn crosses one function border; only a damaged graph could go round for ever.
+        for _ in range(2 * len(self._draft.regions) + 1):
+            bound = frame.arguments.get(spelled)
+            if isinstance(bound, int):
+                return Input(bound, 0)
+            if bound is not None and frame.caller is not None:
+                frame, spelled = frame.caller, bound
+                continue
+            index, port = frame.ops.get(spelled), 0
+            if index is None:
+                name, _, number = spelled.rpartition(":")
+                if not name or not number.isdecimal():
+                    break
+                index, port = frame.ops.get(name), int(number)
+                if index is None and frame.function is not None:
+                    name, _, output = name.rpartition(":")
+                    index = frame.ops.get(name)
+                    port += 0 if index is None else self._first_port(self._facts.node(index), output)
+                if index is None:
+                    return self._missing(frame.prefix + name, port)
+            callee = self._callees.get(index)
+            if callee is None or port >= len(callee.function.signature.output_arg):
+                return Input(index, port)
+            frame, spelled = callee, callee.function.ret.get(callee.function.signature.output_arg[port].name, "")
+        return self._missing(frame.prefix + spelled, 0)
+
+    def _missing(self, name: str, port: int) -> Input:
+        self._note("Some inputs name ops that are not in the file; they are listed, but have no edge.")
+        return Input(-1, port, name)
+
+    def _first_port(self, node: Any, output: str) -> int:
+        if node.op in self._functions:
+            names = [each.name for each in self._functions[node.op].signature.output_arg]
+            return names.index(output) if output in names else 0
+        port = first_port(node, output)
+        if port is not None:
+            return port
+        seen = self._guessed_outputs.setdefault(node.op, [])
+        if output not in seen:
+            seen.append(output)
+            if len(seen) > 1:
+                self._note(f"{node.op} is not one of TensorFlow's own ops, so the order of its outputs is a guess.")
+        return seen.index(output)
+
+    def _described(self, graph: Graph, top: _Frame) -> Graph:
+        if top.function is None:
+            outputs, function = where(graph.ops.type.among("_Retval")), None
+        else:
+            outputs, function = [given.op for given in self._results(top) if given.op >= 0], top.function.signature.name
+        first = top.nodes[0].attr if top.nodes else {}
+        if annotations.FUNCTION in first:
+            function = text(first[annotations.FUNCTION].s)
+        captured = annotations.VERSION in first
+        if captured and first[annotations.VERSION].i > annotations.FORMAT_VERSION:
+            self._note("A newer GraphTrace recorded this graph. Upgrade to see all that it added.")
+        # Not every nth node: a graph repeats itself, and some ops have no output.
+        sample = random.Random(0).sample(range(len(graph.ops)), min(len(graph.ops), _SAMPLED_FOR_SHAPES))
+        has_shapes = 2 * sum("_output_shapes" in self._facts.node(op).attr for op in sample) >= len(sample)
+        return dataclasses.replace(
+            graph, outputs=outputs, function=function, captured=captured, has_shapes=has_shapes, notes=list(self._notes)
+        )
+
+    def _note(self, message: str) -> None:
+        self._notes[Note(message)] = None

@@ -1,0 +1,1 @@
+"""The programs that XLA compiled, as a profile holds them."""

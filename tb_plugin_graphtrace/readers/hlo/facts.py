@@ -1,0 +1,113 @@
+"""The attributes, outputs and origins of a program's instructions."""
+
+from collections import Counter
+from typing import Any
+
+from ...formats.protos import text
+from ...frameworks.xla.ops import HEAVY, origin_name
+from ...model.ops import CodeLine, OpFacts
+from ...model.tensors import Attribute, DType, Tensor, dims_of
+
+# By XLA's PrimitiveType.
+DTYPES = {
+    1: DType.BOOL,
+    2: DType.I8,
+    3: DType.I16,
+    4: DType.I32,
+    5: DType.I64,
+    6: DType.U8,
+    7: DType.U16,
+    8: DType.U32,
+    9: DType.U64,
+    10: DType.F16,
+    11: DType.F32,
+    12: DType.F64,
+    13: DType.TUPLE,
+    14: DType.OPAQUE,
+    15: DType.C64,
+    16: DType.BF16,
+    17: DType.TOKEN,
+    18: DType.C128,
+    19: DType.F8E5M2,
+    20: DType.F8E4M3FN,
+    21: DType.I4,
+    22: DType.U4,
+    23: DType.F8E4M3B11FNUZ,
+    24: DType.F8E5M2FNUZ,
+    25: DType.F8E4M3FNUZ,
+    26: DType.I2,
+    27: DType.U2,
+    28: DType.F8E4M3,
+    29: DType.F8E3M4,
+    30: DType.I1,
+    31: DType.U1,
+    32: DType.F4E2M1FN,
+    33: DType.F8E8M0FNU,
+    34: DType.BUFFER,
+    35: DType.F6E3M2FN,
+    36: DType.F6E2M3FN,
+}
+
+
+def called_computations(instruction: Any, computations: dict[int, Any]) -> list[Any]:
+    return [computations[key] for key in instruction.called_computation_ids if key in computations]
+
+
+def _tensor(shape: Any) -> Tensor:
+    dtype = DTYPES.get(shape.element_type)
+    # A buffer, too, keeps the shape of what it holds as its one element.
+    if dtype is DType.TUPLE or shape.tuple_shapes:
+        return Tensor(dtype, elements=tuple(map(_tensor, shape.tuple_shapes)))
+    return Tensor(dtype, dims_of(shape.dimensions))
+
+
+def _origin(instruction: Any) -> str:
+    return origin_name(text(instruction.metadata.op_name))
+
+
+class InstructionFacts(OpFacts):
+    def __init__(self, computations: dict[int, Any], frames: Any) -> None:
+        self._computations, self._frames = computations, frames
+        self.instructions: list[Any] = []  # by op
+
+    def _fused(self, op: int) -> list[Any]:
+        if self.instructions[op].opcode != b"fusion":
+            return []
+        called = called_computations(self.instructions[op], self._computations)
+        return [each for computation in called for each in computation.instructions if each.opcode != b"parameter"]
+
+    def origins(self, op: int) -> list[str]:
+        # Last first, since the root of a fusion comes last; a product or convolution outweighs it.
+        inner = sorted(self._fused(op), key=lambda each: text(each.opcode) in HEAVY)[::-1]
+        return [name for name in dict.fromkeys(map(_origin, [self.instructions[op], *inner])) if name]
+
+    def attributes(self, op: int) -> dict[str, Attribute]:
+        instruction = self.instructions[op]
+        attributes: dict[str, Attribute] = {
+            "op_name": text(instruction.metadata.op_name),
+            "op_type": text(instruction.metadata.op_type),
+            "custom_call_target": text(instruction.custom_call_target),
+            "fused instructions": dict(Counter(text(each.opcode) for each in self._fused(op)).most_common()),
+            "fused from": ", ".join(self.origins(op)[1:]),
+        }
+        return {name: value for name, value in attributes.items() if value}
+
+    def outputs(self, op: int) -> list[Tensor]:
+        return [_tensor(self.instructions[op].shape)]
+
+    def given_name(self, op: int) -> str | None:
+        if self.instructions[op].opcode != b"parameter":
+            return None
+        return _origin(self.instructions[op]) or None
+
+    def code_line(self, op: int) -> CodeLine | None:
+        metadata, frames = self.instructions[op].metadata, self._frames
+        if metadata.source_file:
+            return CodeLine(text(metadata.source_file), metadata.source_line)
+        if not metadata.stack_frame_id:
+            return None
+        try:  # These ids count from 1.
+            location = frames.file_locations[frames.stack_frames[metadata.stack_frame_id - 1].file_location_id - 1]
+            return CodeLine(text(frames.file_names[location.file_name_id - 1]), location.line)
+        except IndexError:
+            return None

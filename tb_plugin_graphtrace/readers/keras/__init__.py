@@ -1,0 +1,1 @@
+"""The configs of Keras models, as an event file holds them."""

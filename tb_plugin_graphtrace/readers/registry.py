@@ -1,0 +1,54 @@
+"""Every format that GraphTrace reads, and which of them a file has."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from . import chrome, events, graphdef, xplane
+from .base import EventFormat, Format, ModelFormat, TraceFormat
+
+F = TypeVar("F", bound=Format)
+
+# Where several fit a file, the earlier wins. Of two traces of one host, the later format's repeats the other.
+FORMATS: list[Format] = [
+    events.FORMAT,
+    xplane.FORMAT,
+    chrome.FORMAT,
+    graphdef.FORMAT,
+]
+
+
+def may_be_readable(name: str) -> bool:
+    """By its name alone. macOS keeps a file's attributes in another whose name starts with "._"."""
+    return not name.startswith("._") and any(each.match_name(name) for each in FORMATS)
+
+
+def format_in_folder(name: str, starts_like: Callable[[Format], bool]) -> Format | None:
+    """Of a file that was only listed. `starts_like` is asked only where the name leaves doubt."""
+    for each in FORMATS:
+        if each.named.fullmatch(name) or (each.match_name(name) and starts_like(each)):
+            return each
+    return None
+
+
+def format_of(name: str, head: bytes) -> Format:
+    """Of a file that the user named. What nothing claims may be a model, which must be parsed to be known."""
+    found = _best(Format, name, head)
+    # An event file always starts with a record. If this one does not, the model reader says what it is instead.
+    if found is None or (isinstance(found, EventFormat) and not found.starts_like(head)):
+        return graphdef.FORMAT
+    return found
+
+
+def model_format(name: str, head: bytes) -> ModelFormat:
+    return _best(ModelFormat, name, head) or graphdef.FORMAT
+
+
+def trace_format(name: str, head: bytes) -> TraceFormat:
+    return _best(TraceFormat, name, head) or xplane.FORMAT
+
+
+def _best(wanted: type[F], name: str, head: bytes) -> F | None:
+    formats = [each for each in FORMATS if isinstance(each, wanted)]
+    by_content = (each for each in formats if each.starts_like(head))
+    by_name = (each for each in formats if each.match_name(name))
+    return next(by_content, None) or next(by_name, None)

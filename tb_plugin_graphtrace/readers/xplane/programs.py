@@ -1,0 +1,49 @@
+"""Adds the HLO in a profile's metadata to its trace."""
+
+import dataclasses
+from typing import Any
+
+from ...formats.protos import text
+from ...frameworks.xla.events import split_module, unsigned_id
+from ...model.messages import UnreadableError
+from ...model.names import UniqueNames
+from ...model.trace import Trace
+from ..hlo.program import read_hlo
+from ..hlo.replays import labels_with_instructions
+from .events import metadata_stats
+
+_METADATA_PLANE = b"/host:metadata"
+
+
+def with_programs(trace: Trace, planes: list[Any]) -> Trace:
+    """The HLO of each program that ran; if the events name none, the largest one."""
+    found = _stored_programs(planes)
+    ids = {label.program for label in trace.labels}
+    modules = {label.module for label in trace.labels if label.program is None}
+    ran = [program for program, (module, _) in found.items() if program in ids or module in modules]
+    programs, names, notes = {}, UniqueNames(), list(trace.notes)
+    for program in sorted(ran) or sorted(found, key=lambda program: len(found[program][1]))[-1:]:
+        module, encoded = found[program]
+        try:
+            graph = read_hlo(encoded)
+        except UnreadableError as error:
+            notes.append(f"The HLO of {module} {error}.")
+        else:
+            programs[program] = dataclasses.replace(graph, name=names.take(graph.name))
+    labels = labels_with_instructions(trace, {program: found[program][1] for program in programs})
+    return dataclasses.replace(trace, programs=programs, labels=labels, notes=notes)
+
+
+def _stored_programs(planes: list[Any]) -> dict[int, tuple[str, bytes]]:
+    """By program id, the module's name and its encoded HLO."""
+    found = {}
+    for plane in planes:
+        if plane.name != _METADATA_PLANE:
+            continue
+        stat_names = {entry.key: text(entry.value.name) for entry in plane.stat_metadata}
+        for entry in plane.event_metadata:
+            for stat in entry.value.stats:
+                if stat_names.get(stat.metadata_id) == "Hlo Proto":
+                    program = unsigned_id(metadata_stats(entry.value, stat_names).get("program_id", entry.key))
+                    found[program or 0] = split_module(text(entry.value.name))[0], stat.bytes_value
+    return found

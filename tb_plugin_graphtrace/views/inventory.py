@@ -1,0 +1,147 @@
+"""What a run's files hold, and what was paired with what: `graphtrace inspect`, and the tab's Files view."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ..logdir.files import blaming
+from ..logdir.graphs import is_helper
+from ..logdir.logdir import Logdir, choose
+from ..logdir.reports import Query, load_study
+from ..logdir.runs import Run, TraceRef
+from ..model.messages import Problem
+from ..model.report import JoinedReport
+from ..readers import events
+from ..readers.events.index import TagSummary, read_tag
+
+
+@dataclass(frozen=True)
+class ListedFile:
+    path: str
+    kind: str
+    bytes: int
+
+
+@dataclass(frozen=True)
+class ListedTag:
+    kind: str
+    tag: str
+    count: int
+    first_step: int
+    last_step: int
+    bytes: int
+
+
+@dataclass(frozen=True)
+class ListedGraph:
+    name: str
+    ops: int
+    helper: bool
+    file: str
+    origin: str
+
+
+@dataclass(frozen=True)
+class Pairing:
+    graph: str
+    why: str
+
+
+@dataclass(frozen=True)
+class ListedTrace:
+    name: str
+    kind: str
+    files: list[str]
+    readable: bool
+    paired: list[Pairing]
+
+
+@dataclass(frozen=True)
+class Inventory:
+    name: str
+    files: list[ListedFile]
+    contents: list[ListedTag]
+    graphs: list[ListedGraph]
+    traces: list[ListedTrace]
+
+
+@dataclass(frozen=True)
+class TagValue:
+    run: str
+    step: int
+    wall_time: float
+    value: float | str
+    """What is no finite scalar is described as text."""
+
+
+def inventory(logdir: Logdir, run: Run, problems: list[Problem]) -> Inventory:
+    logged = logdir.graphs(logdir.graph_files(run, with_neighbours=False))
+    problems += [*run.problems, *logged.problems]
+    largest = max((len(graph.ops) for graph in logged.graphs), default=0)
+    graphs = [
+        ListedGraph(graph.name, len(graph.ops), is_helper(graph, largest), logged.file_of[graph].shown, graph.origin)
+        for graph in sorted(logged.graphs, key=lambda each: (not each.serves, -len(each.ops)))
+    ]
+    traces = []
+    for trace in logdir.traces(run):
+        report = load_study(logdir, Query(run.name, trace.name)).report
+        problems += report.problems
+        traces.append(_trace(trace, report))
+        graphs += [
+            ListedGraph(shown.name, len(shown.graph.ops), False, trace.files[0].shown, shown.graph.origin)
+            for shown in report.graphs
+            if shown.graph.compiled
+        ]
+    return Inventory(run.name, _files(logdir, run, problems), _contents(logdir, run), graphs, traces)
+
+
+def _files(logdir: Logdir, run: Run, problems: list[Problem]) -> list[ListedFile]:
+    kinds = dict.fromkeys(run.events, events.FORMAT.title)
+    for file in run.models:
+        kinds[file] = "unreadable"
+        with blaming(file, problems):
+            kinds[file] = logdir.files.model(file).kind
+    kinds |= {file: trace.format.title for trace in run.profiles if trace.format for file in trace.files}
+    kinds |= {file: found.title for file, found in run.values.items()}
+    return [ListedFile(file.shown, kind, file.size) for file, kind in kinds.items()]
+
+
+def _contents(logdir: Logdir, run: Run) -> list[ListedTag]:
+    summaries: dict[tuple[str, str], list[TagSummary]] = defaultdict(list)
+    for file in run.events:
+        # Another thread may be extending the index.
+        for key, summary in list(logdir.files.index(file, []).contents.items()):
+            summaries[key].append(summary)
+    return [
+        ListedTag(
+            kind=kind,
+            tag=tag,
+            count=sum(each.count for each in parts),
+            first_step=min(each.first_step for each in parts),
+            last_step=max(each.last_step for each in parts),
+            bytes=sum(each.bytes for each in parts),
+        )
+        for (kind, tag), parts in sorted(summaries.items())
+    ]
+
+
+def _trace(trace: TraceRef, report: JoinedReport) -> ListedTrace:
+    paired = []
+    for shown in report.paired_graphs:
+        is_renamed = shown.graph.name != shown.name and not shown.graph.compiled
+        logged_as = f"; it is logged as {shown.graph.name!r}" if is_renamed else ""
+        paired.append(Pairing(shown.name, f"{shown.why}{logged_as}"))
+    return ListedTrace(trace.name, trace.kind, [file.shown for file in trace.files], report.timing is not None, paired)
+
+
+def tag_values(logdir: Logdir, runs: list[Run], tag: str, problems: list[Problem]) -> list[TagValue]:
+    tags = {
+        file: {key[1] for key in logdir.files.index(file, problems).contents} for run in runs for file in run.events
+    }
+    choose(tag, sorted(set().union(*tags.values())), "tag")
+    values = []
+    for run in runs:
+        for file in (file for file in run.events if tag in tags[file]):
+            with blaming(file, problems), file.open() as stream:
+                for step, wall_time, value in read_tag(stream, file.size, tag):
+                    values.append(TagValue(run.name, step, wall_time, value))
+    return values

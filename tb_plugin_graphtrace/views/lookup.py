@@ -1,0 +1,54 @@
+"""Finds the row that a user means."""
+
+import difflib
+import re
+from collections.abc import Iterator
+
+from ..model.columns import where
+from ..model.messages import GraphTraceError
+from ..model.report import JoinedReport
+
+_SUGGESTIONS = 5
+
+
+def find_row(report: JoinedReport, wanted: str) -> int:
+    """By id, by name, by tensor name, by the trace's spelling, or by the name of what an op captured."""
+    rows, name = report.rows, re.sub(r":\d+$", "", wanted)
+    searches = (
+        (row for row, own in enumerate(rows.id) if own == wanted),
+        (row for row, own in enumerate(rows.name) if own in (wanted, name)),
+        _traced_as(report, wanted),
+        _captured_as(report, name),
+        (row for row, own in enumerate(rows.name) if own.endswith(f"/{name}")),
+    )
+    for search in searches:
+        found = list(dict.fromkeys(search))
+        found = [row for row in found if rows.function[row] == report.chosen_graph] or found
+        if len(found) == 1:
+            return found[0]
+        if found:
+            ids = "".join(f"\n  {rows.id[row]}" for row in found)
+            raise GraphTraceError(f"{wanted!r} names {len(found)} ops. Give one of these ids:{ids}")
+    if elsewhere := [graph.name for graph in report.other_graphs if name in graph.ops.name]:
+        raise GraphTraceError(f"{wanted!r} is in a graph that is not shown. Choose the graph {' or '.join(elsewhere)}.")
+    near = [own for own in rows.name if wanted.lower() in own.lower()][:_SUGGESTIONS]
+    near = near or difflib.get_close_matches(wanted, rows.name, _SUGGESTIONS)
+    hint = "".join(f"\n  {each}" for each in near)
+    raise GraphTraceError(f"There is no op named {wanted!r}." + (f" These are near:{hint}" if near else ""))
+
+
+def _traced_as(report: JoinedReport, wanted: str) -> Iterator[int]:
+    if report.timing is None:
+        return
+    groups, labels = report.timing.groups, report.timing.trace.labels
+    for row, label in zip(groups.row.tolist(), groups.label.tolist(), strict=True):
+        if wanted in (labels[label].text, labels[label].name):
+            yield row
+
+
+def _captured_as(report: JoinedReport, name: str) -> Iterator[int]:
+    for shown in report.graphs:
+        ops, facts = shown.graph.ops, shown.graph.facts
+        for op in where(ops.is_input):
+            if name == (facts.given_name(op) if ops.role[op] == "variable" else facts.captured_as(op)):
+                yield shown.first_row + op

@@ -1,0 +1,67 @@
+"""A report's numbers over a choice of steps, as columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import results
+from ..answers.measures import telling_values
+from ..answers.stats import device_times, warm_up_note
+from ..answers.study import Study
+from ..model.measures import Measure
+from ..model.report import JoinedReport
+from ..model.timing import Stats
+
+
+@dataclass(frozen=True)
+class MeasureColumn:
+    measure: Measure
+    values: list[float | None]
+    """For the ops of `ran`, then those of `others`; null where it is unknown."""
+
+
+@dataclass(frozen=True)
+class Measurements:
+    steps: list[int]
+    """The steps that the choice came to."""
+    median_step_us: float | None
+    """Wall time; null when there is no trace."""
+    warm_up_note: str | None
+    """Why warm-up was or was not left out, as a sentence; null if there is none."""
+    outside_us: float
+    """Op time outside every step, on `Structure.side`. Only the choice "all" includes it."""
+    host: results.Totals
+    device: results.Totals
+    devices: list[results.Device]
+    ran: list[int]
+    """The ops that ran in these steps, slowest first."""
+    others: list[int]
+    """The other ops that have a value above 0 of some measure."""
+    measures: list[MeasureColumn]
+    """Only those that these logs can fill."""
+
+
+def device_totals(report: JoinedReport, stats: Stats) -> list[results.Device]:
+    times = device_times(report.timing, stats) if report.timing else {}
+    return [results.Device(name, side, round(time, 3)) for (name, side), time in times.items()]
+
+
+def measurements(study: Study, stats: Stats) -> Measurements:
+    report, measures = study.report, telling_values(study, stats)
+    has_value = np.zeros(len(report.rows), np.bool_)
+    for values in measures.values():
+        has_value |= np.nan_to_num(values) != 0
+    ran, others = stats.order[stats.count[stats.order] > 0], np.flatnonzero(has_value & (stats.count == 0))
+    listed = np.append(ran, others)
+    return Measurements(
+        steps=stats.steps,
+        median_step_us=stats.median_step_us,
+        warm_up_note=warm_up_note(report.timing.steps, stats) if report.timing else None,
+        outside_us=stats.outside_us,
+        host=results.Totals(*stats.host),
+        device=results.Totals(*stats.device),
+        devices=device_totals(report, stats),
+        ran=ran.tolist(),
+        others=others.tolist(),
+        measures=[MeasureColumn(measure, measure.numbers(values[listed])) for measure, values in measures.items()],
+    )

@@ -1,0 +1,96 @@
+"""Which pictures a report can be drawn as, and where in them the rows that are in no graph go."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..answers.study import Study
+from ..frameworks.base import LayerFinder, framework_named
+from ..logdir.graphs import is_helper
+from ..model.columns import sum_by, where
+from ..model.layers import LayerConfig
+from ..model.names import UniqueNames
+from ..model.report import JoinedReport
+from ..model.text import dims_text
+
+
+@dataclass(frozen=True)
+class DrawnLayer:
+    """One layer of a model's config. It is a scope, drawn even when no op lies in it."""
+
+    place: str
+    type: str
+    shape: str | None
+    inputs: list[int]
+    """Positions in the same list."""
+
+
+@dataclass(frozen=True)
+class GraphInfo:
+    name: str
+    kind: Literal["ops", "layers", "scopes"]
+    """What its edges join: ops, layers, or, for scopes, nothing. The last two hold the rows that are in no graph."""
+    compiled: bool = False
+    """Whether its ops are a compiler's instructions, each named under the op that it came from."""
+    helper: bool = False
+    """Small enough to keep out of the way in the picker."""
+    layers: list[DrawnLayer] = field(default_factory=list)
+
+
+def largest_graph(report: JoinedReport) -> int:
+    return max((len(graph.ops) for graph in [*report.other_graphs, *(each.graph for each in report.graphs)]), default=0)
+
+
+def _drawn_config(report: JoinedReport) -> LayerConfig | None:
+    """Layers are drawn only where no op graph is."""
+    has_op_graph = report.graphs if report.timing is None else report.paired_graphs
+    return None if has_op_graph else report.layer_config
+
+
+def pictures(study: Study) -> dict[int, GraphInfo]:
+    """By `Rows.graph`, most time first. Number -1 holds the rows that are in no graph."""
+    report, rows, largest = study.report, study.report.rows, largest_graph(study.report)
+    found = {
+        position: GraphInfo(shown.name, "ops", shown.graph.compiled, is_helper(shown.graph, largest))
+        for position, shown in enumerate(report.graphs)
+    }
+    names = UniqueNames(shown.name for shown in report.graphs)
+    if config := _drawn_config(report):
+        layers = [
+            DrawnLayer(
+                layer.path, layer.type, None if layer.dims is None else dims_text(layer.dims), list(layer.inputs)
+            )
+            for layer in config.layers
+        ]
+        name = names.take(framework_named(config.framework).wording.layers)
+        found[-1] = GraphInfo(name, "layers", layers=layers)
+    elif not rows.on_graph.all():
+        found[-1] = GraphInfo(names.take("Not on a graph" if report.graphs else "Trace scopes"), "scopes")
+    # The input pipeline may outweigh the model, but it is not what the tab should open on.
+    time = sum_by(rows.graph + 1, study.stats("steady").mean_us * rows.category.among("model"), len(report.graphs) + 1)
+    order = sorted(found, key=lambda position: (found[position].name != report.chosen_graph, -time[position + 1]))
+    return {position: found[position] for position in order}
+
+
+def places(study: Study) -> dict[int, str]:
+    """Of the rows that are in no graph, where that is not their name."""
+    rows, finder = study.report.rows, LayerFinder()
+    apart = where(~rows.on_graph)
+    if config := _drawn_config(study.report):
+        finder = framework_named(config.framework).layer_finder(config, (rows.name[row] for row in apart))
+    means = study.stats("steady").mean_us
+    slowest = max((row for row in apart if rows.category[row] == "model"), key=means.item, default=None)
+
+    def place(row: int) -> str:
+        name, function = rows.name[row], rows.function[row]
+        if rows.category[row] != "model":
+            return f"{function.replace('.function_', '/function_')}/{name}"
+        if slowest is not None and function != rows.function[slowest]:
+            return f"{function}/{name}"
+        found = finder.find(name)
+        if found is None:
+            return name
+        return f"{found.layer}/gradients/{found.rest}" if found.gradient else f"{found.layer}/{found.rest}"
+
+    taken = UniqueNames(separator=" #")
+    unique = {row: taken.take(place(row)) for row in apart}
+    return {row: each for row, each in unique.items() if each != rows.name[row]}

@@ -1,0 +1,23 @@
+"""Results as flat records, for JSON, CSV and DataFrames."""
+
+import dataclasses
+
+from .. import results
+from ..answers.measures import MEASURES
+
+
+def record(result: object) -> dict[str, object]:
+    """A result's fields, and after them its measures."""
+    fields = dict(vars(result))
+    fields.update(fields.pop("measures", ()))
+    return fields
+
+
+def columns(kind: type) -> list[str]:
+    """The keys of the record of any result of this class, for a table that may have no rows."""
+    names = [field.name for field in dataclasses.fields(kind)]
+    if "measures" not in names:
+        return names
+    names.remove("measures")
+    held = (measure.name for measure, _ in MEASURES if kind is not results.Layer or measure.total is not None)
+    return list(dict.fromkeys([*names, *held]))

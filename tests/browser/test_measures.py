@@ -1,0 +1,54 @@
+"""One declaration of a measure reaches every pane."""
+
+import csv
+
+from browser.tab import Tab
+from builders import event, write_run, xspace
+from layout import toys
+from playwright.sync_api import expect
+
+
+def test_a_measure_that_the_bundle_has_never_heard_of(page, cli, tmp_path):
+    uninstall = toys.install()
+    try:
+        cli("export", toys.write_run(tmp_path / "run"), "--to", "html", "-o", tmp_path / "page.html")
+    finally:
+        uninstall()
+    page.goto((tmp_path / "page.html").as_uri())
+    tab = Tab(page, page).ready()
+    tab.select("second/z")
+    expect(tab.details).to_contain_text("Fan-in2")
+
+    # The graph has five edges: two into second/z, and one each into first/y, undo/first/w and spare/v.
+    tab.picker("Colour by").select_option("fan_in")
+    expect(tab.graph.locator('.gn[data-place="second/z"] .gn-figure')).to_have_text("2")
+    expect(tab.graph.locator('.gn[data-place="second/z"]')).to_contain_text("40.0%")
+    expect(tab.row("second/z").locator("td").last).to_have_text("2")
+    tab.button("Scopes").click()
+    expect(tab.row("first").locator("td").last).to_have_text("1")
+    tab.button("Layers").click()
+    expect(tab.row("first").locator("td").last).to_have_text("2")
+    with tab.export("Table as CSV").open(newline="", encoding="utf-8") as file:
+        assert {row["name"]: row["fan_in"] for row in csv.DictReader(file)} == {"first": "2", "second": "2"}
+
+
+def test_a_column_means_the_same_in_the_tabs_csv_as_in_the_commands(page, cli, tmp_path):
+    # Three steps, each with 20 µs on the host and 50 µs on the device.
+    starts = (0, 1000, 2000)
+    host = [event("train", start, 900, step_num=start) for start in starts]
+    host += [event("product:MatMul", start + 10, 20) for start in starts]
+    stream = [event("gemm", start + 40, 50, tf_op="product:MatMul") for start in starts]
+    run = write_run(tmp_path, space=xspace({"/host:CPU": {"python": host}, "/device:GPU:0": {"Stream #1": stream}}))
+    cli("export", run, "--to", "html", "-o", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    with Tab(page, page).ready().export("Table as CSV").open(newline="", encoding="utf-8") as file:
+        (in_tab,) = csv.DictReader(file)
+    (in_command,) = csv.DictReader(cli("ops", run, "--format", "csv").out.splitlines())
+    expected = {"host_us": 60, "host_mean_us": 20, "device_us": 150, "mean_us": 50, "count": 3}
+    assert {name: float(in_tab[name]) for name in expected} == expected
+    assert {name: float(in_command[name]) for name in expected} == expected
+
+
+def test_a_fused_kernel_in_no_graph_says_what_it_includes(open_run):
+    tab = open_run("keras3.16-mid-run/train", search="net/conv_a/Relu")
+    expect(tab.row("net/conv_a/Relu")).to_contain_text("with its Conv2D")
