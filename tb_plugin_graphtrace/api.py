@@ -1,18 +1,21 @@
 """The Python API. The command line prints what these functions return."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from . import results
 from .answers.findings import findings
+from .answers.gains import op_gains
 from .answers.study import Study
 from .logdir.opening import open_logdir, open_study
 from .logdir.reports import Query
-from .model.columns import ints
+from .model.columns import ints, where
 from .model.messages import GraphTraceError
 from .model.units import microseconds
-from .views import answers
+from .views import answers, predictions, time_spent
 from .views.details import details
 from .views.lookup import find_row
 from .views.measurements import device_totals
@@ -30,13 +33,12 @@ class Report:
     """A trace joined to its graphs, over a choice of steps. `load` makes one."""
 
     def __init__(self, study: Study, steps: str) -> None:
-        joined, stats, timing = study.report, study.stats(steps), study.report.timing
+        joined, stats = study.report, study.stats(steps)
         self._study, self._joined, self._stats = study, joined, stats
         self.run: str = joined.run
         self.trace: str | None = joined.trace
         self.host_name: str | None = joined.host
-        found, warm_up = (len(timing.steps), timing.steps.warm_up) if timing else (0, 0)
-        self.steps = results.Steps(found, len(stats.steps), stats.median_step_us, warm_up, stats.outside_us)
+        self.steps = time_spent.steps(study, stats)
         self.host, self.device = results.Totals(*stats.host), results.Totals(*stats.device)
         self.devices = device_totals(joined, stats)
         self.notes: list[str] = [note.text for note in joined.notes]
@@ -51,14 +53,15 @@ class Report:
         """The same join over other steps, without reading anything again."""
         return Report(self._study, str(steps))
 
-    def ops(self, filter: str | None = None) -> list[results.Op]:
-        """Slowest first. `filter` is a regular expression to search for in the names."""
-        return list(op_results(self._study, self._stats, chosen_rows(self._joined, self._stats, filter)))
+    def ops(self, filter: str | None = None, *, gains: bool = False) -> list[results.Op]:
+        """Slowest first. `filter` is a regular expression to search for in the names; `gains` adds `gain_us`."""
+        return list(op_results(self._study, self._stats, chosen_rows(self._joined, self._stats, filter), gains))
 
     def explain(self, op: str) -> results.Explanation:
         """One op, by name or id."""
         row, names = find_row(self._joined, op), self._joined.rows.name
-        (listed,), found = op_results(self._study, self._stats, ints([row])), details(self._study, self._stats, row)
+        (listed,) = op_results(self._study, self._stats, ints([row]), costly_too=True)
+        found = details(self._study, self._stats, row)
         return results.Explanation(
             **vars(listed),
             reason=found.reason,
@@ -92,13 +95,20 @@ class Report:
                 duration_us=microseconds(trace.duration[event]),
             )
 
-    def to_dataframe(self) -> "pandas.DataFrame":
+    def to_dataframe(self, *, gains: bool = False) -> "pandas.DataFrame":
         """The op table, one column per field and measure of `Op`."""
         try:
             import pandas
         except ImportError as error:
             raise GraphTraceError("A DataFrame needs pandas. Run: pip install pandas") from error
-        return pandas.DataFrame(list(map(record, self.ops())), columns=columns(results.Op))
+        return pandas.DataFrame(list(map(record, self.ops(gains=gains))), columns=columns(results.Op, gains))
+
+    def budget(self) -> results.Budget:
+        return time_spent.budget(self._study, self._stats)
+
+    def what_if(self, scale: Mapping[str, float] | None = None, *, scale_input: float = 1.0) -> results.WhatIf:
+        """An iteration's time if the ops whose names match each regular expression took that factor of theirs."""
+        return predictions.what_if(self._study, self._stats, scale or {}, scale_input)
 
     def layers(self) -> results.Layers:
         table = answers.layers(self._study, self._stats)
@@ -110,6 +120,7 @@ class Report:
 
     def critical_path(self) -> results.CriticalPath:
         path, ids = answers.critical_path(self._study, self._stats), self._joined.rows.id
+        gains = op_gains(self._study, self._stats)
         return results.CriticalPath(
             step=path.step,
             note=path.note,
@@ -117,14 +128,24 @@ class Report:
             length_us=path.length_us,
             input_wait_us=path.input_wait_us,
             rest_us=path.rest_us,
-            ops=[results.Link(ids[link.op], link.name, link.time_us) for link in path.ops],
+            ops=[self._link(link) for link in path.ops],
             slack_us={ids[row]: slack for row, slack in zip(path.slack.op, path.slack.slack_us, strict=True)},
+            gain_us={ids[row]: round(gains.item(row), 3) for row in where(~np.isnan(gains))},
+            summary=path.summary,
+            step_number=path.step_number,
         )
+
+    def _link(self, link: answers.PathLink) -> results.Link:
+        rows, times = self._joined.rows, zip(link.members, link.member_us, strict=True)
+        members = tuple(results.Link(rows.id[row], rows.name[row], time) for row, time in times)
+        return results.Link(rows.id[link.op], link.name, link.time_us, members)
 
     def findings(self) -> list[results.Finding]:
         ids = self._joined.rows.id
         return [
-            results.Finding(each.kind, each.text, each.evidence, [ids[row] for row in each.ops])
+            results.Finding(
+                each.kind, each.text, each.evidence, [ids[row] for row in each.ops], each.gain_us, each.predicted_us
+            )
             for each in findings(self._study, self._stats)
         ]
 
@@ -138,14 +159,28 @@ def load(
     graph: str | None = None,
     model: str | os.PathLike[str] | None = None,
     steps: str | int = "steady",
+    kind: str | None = None,
 ) -> Report:
     """Opens a logdir, a run or one file. Raises GraphTraceError if nothing in it can be read."""
-    logdir, query = open_logdir(os.fspath(path)), Query(run, trace, host, graph)
+    logdir, query = open_logdir(os.fspath(path)), Query(run, trace, host, graph, kind=kind)
     return Report(open_study(logdir, query, None if model is None else os.fspath(model)), str(steps))
 
 
 def diff(before: Report, after: Report) -> results.Diff:
     """What changed, the largest real change first."""
     found = answers.comparison(before._study, before._stats, after._study, after._stats)
-    changes = [results.Change(row.name, row.type, row.before_us, row.after_us, row.verdict) for row in found.ops]
-    return results.Diff(found.before_step_us, found.after_step_us, found.warnings, changes)
+    batches = 1 if found.before_batches == found.after_batches else found.after_batches
+
+    def each(time: float) -> float:
+        return round(time / batches, 3)
+
+    return results.Diff(
+        before_step_us=each(found.before_step_us),
+        after_step_us=each(found.after_step_us),
+        warnings=found.warnings,
+        ops=[results.Change(op.name, op.type, each(op.before_us), each(op.after_us), op.verdict) for op in found.ops],
+        per="step" if found.before_batches == found.after_batches else "batch",
+        before_iteration_us=each(found.before_iteration_us),
+        after_iteration_us=each(found.after_iteration_us),
+        iterations_count=found.iterations_count,
+    )

@@ -18,12 +18,74 @@ class _WithMeasures:
 
 
 @dataclass(frozen=True)
+class OtherSteps:
+    """Another kind of step."""
+
+    name: str
+    found: int
+    median_us: float
+
+
+@dataclass(frozen=True)
+class Pause:
+    """Time between two steps that is in no iteration."""
+
+    cause: str
+    count: int
+    total_us: float
+
+
+@dataclass(frozen=True)
 class Steps:
     found: int
     used: int
     median_us: float | None  # wall time; None if there is no trace
     warm_up: int
-    outside_us: float  # op time outside every step
+    outside_us: float  # op time outside every step, summed over threads
+    iteration_us: float | None = None  # from the start of one step to that of the next
+    batches: int = 1  # in one step
+    kind: str | None = None
+    numbers: tuple[str, ...] = ()  # the writer's, for the steps that are used
+    others: tuple[OtherSteps, ...] = ()
+    pauses: tuple[Pause, ...] = ()
+
+
+@dataclass(frozen=True)
+class InputStage:
+    name: str
+    self_us: float  # its own work per batch, summed over its threads
+    source: "Source | None"
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Where a typical iteration's wall time goes."""
+
+    iteration_us: float
+    bound: str  # the largest part
+    parts: dict[str, float]  # with several devices, their mean
+    input_stages: list[InputStage]  # the costliest first
+    devices: dict[str, dict[str, float]]  # each one's parts
+    worst_device: str  # the one that computes least
+
+
+@dataclass(frozen=True)
+class Scaled:
+    pattern: str
+    factor: float
+    ops: list[str]  # ids
+    mean_us: float  # theirs together, before the change
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """Times of an iteration."""
+
+    measured_us: float | None
+    replayed_us: float | None  # with nothing changed
+    predicted_us: float | None  # None, with a note, if nothing can be predicted
+    note: str | None
+    scaled: list[Scaled]
 
 
 @dataclass(frozen=True)
@@ -148,6 +210,7 @@ class Link:
     id: str
     name: str
     time_us: float
+    members: tuple["Link", ...] = ()  # for a loop, the ops that ran in it
 
 
 @dataclass(frozen=True)
@@ -160,6 +223,9 @@ class CriticalPath:
     rest_us: float
     ops: list[Link]
     slack_us: dict[str, float]  # by op id
+    gain_us: dict[str, float] = field(default_factory=dict)  # by op id; empty if nothing can be predicted
+    summary: str = ""  # whether a faster op would help
+    step_number: str | None = None  # the writer's
 
 
 @dataclass(frozen=True)
@@ -168,6 +234,8 @@ class Finding:
     text: str
     evidence: str
     ops: list[str]  # ids
+    gain_us: float | None = None
+    predicted_us: float | None = None  # an iteration without its cause
 
 
 @dataclass(frozen=True)
@@ -185,3 +253,7 @@ class Diff:
     after_step_us: float
     warnings: list[str]
     ops: list[Change]
+    per: Literal["step", "batch"] = "step"  # what all its times are for: a batch, if the two steps hold unlike numbers
+    before_iteration_us: float = 0.0
+    after_iteration_us: float = 0.0
+    iterations_count: bool = False  # whether both programs set their own pace, as training does

@@ -1,175 +1,80 @@
-"""The longest chain of dependent ops in a typical step, and how much slack every other op has."""
+"""A typical step's longest chain of dependent ops, and whether a faster op would help."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..model.adjacency import adjacency
-from ..model.columns import Ints, covered
-from ..model.graph import Graph
-from ..model.ops import Trait, having
-from ..model.report import JoinedReport
-from ..model.rows import ShownGraph
-from ..model.timing import Stats, Timing
-from ..model.units import microseconds
-from .neighbours import dependencies
-from .phases import row_phases
+from ..model.columns import mask_of
+from ..model.intervals import union
+from ..model.timing import Stats
+from ..model.units import percent_text, picoseconds_text, share_text
+from .budget import IS_SPENT, Budget, budget
+from .chain import Chain, longest_chain
+from .gains import scalable_rows
+from .replay.prediction import Change, NoReplay, replay
 from .stats import typical_step
 from .study import Study
 from .waits import input_waits
 
-
-@dataclass(frozen=True)
-class ChainLink:
-    row: int
-    time_us: float
-    members: list[int]  # for a loop, the rows that ran in it
+# A gain below this share of the iteration is within the replay's own error.
+_SLIGHT_SHARE = 0.05
 
 
 @dataclass(frozen=True)
-class Chain:
+class CriticalPath:
+    """Times are picoseconds."""
+
     step: int | None = None
     note: str | None = None
-    step_us: float = 0.0
-    length_us: float = 0.0
-    input_wait_us: float = 0.0
-    rest_us: float = 0.0
-    links: list[ChainLink] = field(default_factory=list)
-    slack_us: dict[int, float] = field(default_factory=dict)
+    summary: str = ""
+    step_time: int = 0
+    input_wait: int = 0
+    rest: int = 0
+    chain: Chain = field(default_factory=Chain)
 
 
-def critical_path(study: Study, stats: Stats) -> Chain:
-    report, timing = study.report, study.report.timing
+def critical_path(study: Study, stats: Stats) -> CriticalPath:
+    report, timing, found = study.report, study.report.timing, budget(study, stats)
     step = None if timing is None else typical_step(timing.steps, stats.steps)
-    if timing is None or step is None:
-        return Chain(note="A critical path needs a trace with at least one step.")
-    graphs = report.paired_graphs
-    if not graphs:
-        return Chain(note="A critical path needs an op graph, and none was logged for this trace.")
-    counts = timing.groups.ranks & ~row_phases(study).among("input")[timing.groups.row]
-    kernels = np.flatnonzero((timing.kernels.step == step) & counts[timing.kernels.group])
-    chain = max((_longest_chain(report, shown, timing, kernels) for shown in graphs), key=lambda each: each.length_us)
-    step_us, note = microseconds(timing.steps.wall[step]), None
-    if chain.length_us > step_us:
+    if timing is None or step is None or found is None:
+        return CriticalPath(note="A critical path needs a trace with at least one step.")
+    if not report.paired_graphs:
+        return CriticalPath(note="A critical path needs an op graph, and none was logged for this trace.")
+    trace, steps, chain, note = timing.trace, timing.steps, longest_chain(study, step), None
+    if chain.length > steps.wall[step]:
         note = "The chain is longer than the step, because some of its loops or devices overlapped."
-    elif sum(bool(stats.count[shown.rows].any()) for shown in graphs) > 1:
+    elif timing.side == "host" and sum(bool(stats.count[shown.rows].any()) for shown in report.paired_graphs) > 1:
         note = "Several graphs run in a step. This is the longest chain in any one; the others are in the rest."
-    spare = max(step_us - chain.length_us, 0.0)
-    wait = round(min(microseconds(input_waits(study)[step]), spare), 3)
-    return replace(chain, step=step, note=note, step_us=step_us, input_wait_us=wait, rest_us=round(spare - wait, 3))
+    elif len(found.by_device) > 1:
+        note = "Where several devices run the same op, this is its time on the busiest."
+    waits, spare = input_waits(study).event, max(int(steps.wall[step]) - chain.length, 0)
+    waited = union(trace.start[waits], trace.end[waits]).length_within(steps.start[[step]], steps.end[[step]])
+    wait = min(waited.item(), spare)
+    summary = _what_would_help(study, stats, found, chain)
+    return CriticalPath(step, note, summary, int(steps.wall[step]), wait, spare - wait, chain)
 
 
-def _longest_chain(report: JoinedReport, shown: ShownGraph, timing: Timing, kernels: Ints) -> Chain:
-    edges = dependencies(report, shown)
-    producers = adjacency(edges.consumer, edges.producer, len(shown.graph.ops)).lists()
-    unit, order = _units(shown.graph, producers)
-    ran: dict[int, list[int]] = defaultdict(list)
-    members: dict[int, set[int]] = defaultdict(set)
-    for kernel, row in zip(kernels.tolist(), timing.groups.row[timing.kernels.group[kernels]].tolist(), strict=True):
-        if shown.holds(row):
-            ran[unit[row - shown.first_row]].append(kernel)
-            members[unit[row - shown.first_row]].add(row)
-    weight = {each: _elapsed(timing, own) for each, own in ran.items()}
-    before = _waited_for(timing, ran, producers, unit, order)
-
-    finish: dict[int, int] = {}
-    tail = dict.fromkeys(before, 0)
-    for each, others in before.items():
-        finish[each] = weight[each] + max((finish[other] for other in others), default=0)
-    for each, others in reversed(before.items()):
-        for other in others:
-            tail[other] = max(tail[other], tail[each] + weight[each])
-
-    last = max(finish, key=finish.__getitem__, default=None)
-    length = 0 if last is None else finish[last]
-    links = []
-    while last is not None:
-        row = shown.first_row + last
-        links.append(
-            ChainLink(row, microseconds(weight[last]), [] if members[last] == {row} else sorted(members[last]))
-        )
-        last = max(before[last], key=finish.__getitem__, default=None)
-    slack = {row: microseconds(length - finish[each] - tail[each]) for each in ran for row in sorted(members[each])}
-    return Chain(length_us=microseconds(length), links=links[::-1], slack_us=slack)
-
-
-def _waited_for(
-    timing: Timing, ran: dict[int, list[int]], producers: list[list[int]], unit: list[int], order: list[int]
-) -> dict[int, list[int]]:
-    """For each unit that ran, producers first, the nearest ones upstream that ran before it.
-
-    If an op began before its producer had ended, the optimizer had removed the edge between them.
-    """
-    events = {each: timing.kernels.event[own] for each, own in ran.items()}
-    first_end = {each: int(timing.trace.end[own].min()) for each, own in events.items()}
-    inputs: dict[int, set[int]] = defaultdict(set)
-    for index, own_producers in enumerate(producers):
-        inputs[unit[index]].update(unit[producer] for producer in own_producers)
-    upstream: dict[int, frozenset[int]] = {}
-    before = {}
-    for each in order:
-        sets = [upstream[other] for other in inputs[each] if other != each and upstream[other]]
-        nearest_timed = sets[0] if len(sets) == 1 else frozenset().union(*sets)
-        upstream[each] = frozenset([each]) if each in ran else nearest_timed
-        if each in ran:
-            last_start = int(timing.trace.start[events[each]].max())
-            before[each] = sorted(other for other in nearest_timed if first_end[other] <= last_start)
-    return before
-
-
-def _elapsed(timing: Timing, kernels: list[int]) -> int:
-    """Kernels that ran side by side, on several threads or devices, delay the step only once."""
-    if len(kernels) == 1:
-        return int(timing.kernels.time[kernels[0]])
-    events = timing.kernels.event[kernels]
-    return min(int(timing.kernels.time[kernels].sum()), covered(timing.trace.start[events], timing.trace.end[events]))
-
-
-def _units(graph: Graph, producers: list[list[int]]) -> tuple[list[int], list[int]]:
-    """The op that stands for each op, which for a loop's ops is the loop; and those, producers first."""
-    loop_of = list(range(len(graph.ops)))
-    edges = [list(each) for each in producers]
-    heads_loop = having(graph.ops.traits, Trait.HEADS_LOOP).tolist()
-    for index, innermost in enumerate(graph.ops.region.tolist()):
-        for region in graph.regions_around(innermost):
-            if graph.regions[region].kind in ("body", "condition"):
-                loop_of[index] = graph.regions[region].owner
-        if loop_of[index] != index:
-            edges[index].append(loop_of[index])
-            edges[loop_of[index]].append(index)
-    unit, order = [0] * len(edges), []
-    for component in _strong_components(edges):
-        # A loop that is no region is just a cycle.
-        head = min(component, key=lambda i: (loop_of[i] != i, not heads_loop[i], i))
-        order.append(head)
-        for index in component:
-            unit[index] = head
-    return unit, order
-
-
-def _strong_components(edges: Sequence[Sequence[int]]) -> list[list[int]]:
-    """Tarjan's algorithm, without recursion. A component comes after all those that its edges lead to."""
-    number, low, done = [-1] * len(edges), [0] * len(edges), [False] * len(edges)
-    components: list[list[int]] = []
-    stack: list[int] = []
-    for root in range(len(edges)):
-        work = [(root, 0)] if number[root] < 0 else []
-        while work:
-            node, position = work.pop()
-            if position == 0:
-                number[node] = low[node] = len(stack)
-                stack.append(node)
-            elif not done[edges[node][position - 1]]:
-                low[node] = min(low[node], low[edges[node][position - 1]])
-            if position < len(edges[node]):
-                work.append((node, position + 1))
-                if number[edges[node][position]] < 0:
-                    work.append((edges[node][position], 0))
-            elif low[node] == number[node]:
-                components.append(stack[number[node] :])
-                del stack[number[node] :]
-                for member in components[-1]:
-                    done[member] = True
-    return components
+def _what_would_help(study: Study, stats: Stats, found: Budget, chain: Chain) -> str:
+    spent = f"{percent_text(found.share(found.bound))} of an iteration {IS_SPENT[found.bound]}"
+    model = replay(study, stats)
+    if isinstance(model, NoReplay):
+        return f"{spent}. {model.reason}"
+    scalable = scalable_rows(study)
+    on_chain = mask_of((row for link in chain.links for row in (link.row, *link.members)), len(scalable))
+    changes = [Change([(np.flatnonzero(rows), 0.0)]) for rows in (scalable, scalable & ~on_chain)]
+    without_any, without_others = model.predict(changes).tolist()
+    slight = _SLIGHT_SHARE * model.measured
+    if model.supply.holds_up:
+        waits = f"{percent_text(found.share('input'))} of an iteration {IS_SPENT['input']}"
+        return f"{waits}. The input sets the pace, so a faster op will not help."
+    if model.measured - without_any < slight:
+        reason = ", but what launches or feeds it takes as long" if found.bound == "compute" else ""
+        return f"{spent}{reason}, so a faster op will not help."
+    if found.bound != "compute":
+        return f"{spent}. Even if every op took no time, it would still take {picoseconds_text(without_any)}."
+    if model.measured - without_others >= slight:
+        gain = share_text(model.measured - without_others, model.measured)
+        return f"{spent}. A faster op on the chain helps, and the ops off it hold the iteration up by {gain} too."
+    if study.timing.side == "device":
+        return f"{spent}. A stream runs one kernel at a time, so each on the chain counts."
+    return f"{spent}. Of its ops, only those on the chain hold it up."

@@ -1,6 +1,6 @@
 """Every number per op. One declaration here puts a number into all tables, pictures and files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from ..model.columns import Floats, Ints
 from ..model.measures import Measure
 from ..model.timing import Stats
+from .gains import group_gains, op_gains
 from .study import Study
 from .tensors import output_bytes
 
@@ -16,6 +17,14 @@ class Declared(NamedTuple):
     measure: Measure
     # Gives one value per row of the report, over the chosen steps; NaN where it is unknown.
     compute: Callable[[Study, Stats], Floats | Ints]
+    # Whether it takes long enough to be worked out only on request, or after the rest is on screen.
+    costly: bool = False
+    # For a measure with no total: gives one value for each group of rows, such as a layer.
+    of_groups: Callable[[Study, Stats, Sequence[Ints]], Floats] | None = None
+
+    @property
+    def has_group_values(self) -> bool:
+        return self.measure.total is not None or self.of_groups is not None
 
 
 # Tables show them in this order.
@@ -23,6 +32,19 @@ MEASURES = [
     Declared(
         Measure("mean_us", "Per step", "Mean time per step", "us", total="sum"),
         lambda study, stats: stats.mean_us,
+    ),
+    Declared(
+        Measure(
+            "gain_us",
+            "Gain",
+            "How much shorter an iteration is predicted to be if it took no time",
+            "us",
+            total=None,
+            colours=True,
+        ),
+        op_gains,
+        costly=True,
+        of_groups=group_gains,
     ),
     Declared(
         Measure(
@@ -62,16 +84,32 @@ MEASURES = [
 ]
 
 
-def measure_values(study: Study, stats: Stats) -> dict[Measure, Floats]:
-    return {measure: np.asarray(compute(study, stats), np.float64) for measure, compute in MEASURES}
+def measure_values(study: Study, stats: Stats, costly_too: bool = False) -> dict[Measure, Floats]:
+    return {
+        each.measure: np.asarray(each.compute(study, stats), np.float64)
+        for each in MEASURES
+        if costly_too or not each.costly
+    }
 
 
-def telling_values(study: Study, stats: Stats) -> dict[Measure, Floats]:
+def group_values(study: Study, stats: Stats, groups: Sequence[Ints]) -> dict[Measure, Floats]:
+    """For each group of rows, of each measure that a group can have."""
+    found = {}
+    for each in MEASURES:
+        if each.of_groups is not None:
+            found[each.measure] = each.of_groups(study, stats, groups)
+        elif each.has_group_values:
+            values = np.asarray(each.compute(study, stats), np.float64)
+            found[each.measure] = np.array([each.measure.total_of(values[rows]) for rows in groups])
+    return found
+
+
+def telling_values(study: Study, stats: Stats, costly_too: bool = False) -> dict[Measure, Floats]:
     """Only the measures that these logs can fill, so that a screen stays calm."""
     timing = study.report.timing
     has_device = timing is not None and timing.side == "device"
     return {
         measure: values
-        for measure, values in measure_values(study, stats).items()
+        for measure, values in measure_values(study, stats, costly_too).items()
         if (has_device or not measure.needs_device) and np.nan_to_num(values).any()
     }

@@ -2,43 +2,59 @@
 
 import functools
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
-from ..model.timing import Stats
+from ..model.timing import Stats, Timing
 from .stats import compute_stats
 
 T = TypeVar("T")
 _KEPT_CHOICES = 3
 
 
+class _Results:
+    def __init__(self) -> None:
+        self._values: dict[object, Any] = {}
+        self._locks: dict[object, threading.Lock] = {}
+
+    def once(self, key: object, work_out: Callable[[], T]) -> T:
+        # Each pane asks at the same moment, and only the first should do the work.
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._values:
+                self._values[key] = work_out()
+            value: T = self._values[key]
+        return value
+
+
 class Study:
-    """The report never changes. All that is remembered about it lives here, and exactly as long."""
+    """The report never changes. All that is remembered about it lives here, and no longer than this."""
 
     def __init__(self, report: JoinedReport) -> None:
         self.report = report
-        self._results: dict[Callable[..., Any], Any] = {}
-        self._locks: dict[Callable[..., Any], threading.Lock] = {}
+        self.results = _Results()
+        # For as long as anyone holds a choice's totals.
+        self.results_of: weakref.WeakKeyDictionary[Stats, _Results] = weakref.WeakKeyDictionary()
         self._stats: dict[str, Stats] = {}  # the most recently used last
         self._stats_lock = threading.Lock()
+
+    @property
+    def timing(self) -> Timing:
+        if self.report.timing is None:
+            raise GraphTraceError("There is no trace, and this needs times.")
+        return self.report.timing
 
     def stats(self, choice: str) -> Stats:
         """The totals over a choice of steps."""
         with self._stats_lock:
             stats = self._stats.pop(choice, None) or compute_stats(self.report, choice)
             self._stats[choice] = stats
+            self.results_of.setdefault(stats, _Results())
             if len(self._stats) > _KEPT_CHOICES:
                 del self._stats[next(iter(self._stats))]
         return stats
-
-    def once(self, work_out: Callable[["Study"], T]) -> T:
-        # Each pane asks at the same moment, and only the first should do the work.
-        with self._locks.setdefault(work_out, threading.Lock()):
-            if work_out not in self._results:
-                self._results[work_out] = work_out(self)
-            result: T = self._results[work_out]
-        return result
 
 
 def remembered(work_out: Callable[[Study], T]) -> Callable[[Study], T]:
@@ -46,6 +62,16 @@ def remembered(work_out: Callable[[Study], T]) -> Callable[[Study], T]:
 
     @functools.wraps(work_out)
     def recall(study: Study) -> T:
-        return study.once(work_out)
+        return study.results.once(work_out, lambda: work_out(study))
+
+    return recall
+
+
+def remembered_per_choice(work_out: Callable[[Study, Stats], T]) -> Callable[[Study, Stats], T]:
+    """The same, once per choice of steps."""
+
+    @functools.wraps(work_out)
+    def recall(study: Study, stats: Stats) -> T:
+        return study.results_of[stats].once(work_out, lambda: work_out(study, stats))
 
     return recall

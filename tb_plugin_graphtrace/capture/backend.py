@@ -27,6 +27,9 @@ class Backend(Protocol):
     def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
         """The functions that ran, by name."""
 
+    def input_pipelines(self) -> list[list[dict[str, object]]]:
+        """The user's functions in each pipeline that is being read, as formats/annotations.py describes them."""
+
     def start_profiler(self, folder: str) -> None: ...
 
     def stop_profiler(self) -> None: ...

@@ -27,6 +27,9 @@ class JaxBackend:
     def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
         return {}
 
+    def input_pipelines(self) -> list[list[dict[str, object]]]:
+        return []
+
     def start_profiler(self, folder: str) -> None:
         if not hasattr(jax.profiler, "ProfileOptions"):
             jax.profiler.start_trace(folder)

@@ -1,5 +1,6 @@
 """Writes a recording as a standard event file and profile directory."""
 
+import json
 import os
 import posixpath
 import time
@@ -13,6 +14,7 @@ from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.types_pb2 import DT_STRING
 
+from ..formats import annotations
 from ..formats.event_files import event_file_bytes, event_file_name
 from .problems import Problems
 
@@ -55,6 +57,11 @@ def keras_events(model: Any, problems: Problems) -> list[Event]:
         with problems.attempt("record the Keras layer config"):
             return [_summary("graph_keras_model", "keras", model.to_json().encode(), 0)]
     return []
+
+
+def pipeline_events(pipelines: list[list[dict[str, object]]], step: int) -> list[Event]:
+    content = json.dumps({"pipelines": pipelines}).encode()
+    return [_summary(annotations.PIPELINES_PLUGIN, "input_functions", content, step)] if pipelines else []
 
 
 def write_events(files: Files, logdir: str, events: list[Event], staging: str) -> None:

@@ -84,6 +84,9 @@ class Recording:
                     self._backend.pause()
             return False
         if self.steps_begun == self._window.first:
+            # Now, since a loop's iterator does not outlive it.
+            with self.problems.attempt("name the stages of the input"):
+                self._events += logs.pipeline_events(self._backend.input_pipelines(), self._window.first)
             self.start()
         self._end_marker = lambda _took_place: None
         if self._profiling and (marked_as is None or self.steps_begun in (self._window.first, self._window.last)):

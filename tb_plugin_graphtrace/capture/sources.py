@@ -37,10 +37,12 @@ def source_of(stack: Iterable[Any] | None) -> ChosenFrame | None:
     for frame in frames:
         if (rank := _rank(frame.filename)) >= best_rank:
             best, best_rank = frame, rank
-    if best is None:
-        return None
-    is_library = not is_user_file(best.filename)
-    return ChosenFrame(_within_package(best.filename) if is_library else best.filename, best.lineno, is_library)
+    return None if best is None else chosen_frame(best.filename, best.lineno)
+
+
+def chosen_frame(file: str, line: int) -> ChosenFrame:
+    is_library = not is_user_file(file)
+    return ChosenFrame(_within_package(file) if is_library else file, line, is_library)
 
 
 def is_user_file(file: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
-from . import graphs, tf_internals
+from . import graphs, pipelines, tf_internals
 from .logs import Files
 from .problems import Problems
 
@@ -31,6 +31,9 @@ class TensorFlowBackend:
 
     def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
         return graphs.describe(self._watcher.called_functions(), self._watcher.run_metadata, problems)
+
+    def input_pipelines(self) -> list[list[dict[str, object]]]:
+        return pipelines.live_pipelines()
 
     def start_profiler(self, folder: str) -> None:
         tf.profiler.experimental.start(folder)

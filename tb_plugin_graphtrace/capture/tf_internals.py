@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import inspect
 from typing import Any, ClassVar
 
 import tensorflow as tf
@@ -46,6 +47,31 @@ def variable_name(handle: Any) -> str | None:
 def method_owner(bound_to: Any) -> Any:
     """A tf.function method is bound to a weak proxy. Fallback: the proxy, so `self.x` names no constant."""
     return getattr(bound_to, "target", None) if type(bound_to).__name__ == "TfMethodTarget" else bound_to
+
+
+def iterated_dataset(iterator: Any) -> Any:
+    """Fallback here and in the next three: none, so that stages of the input keep the names of their types."""
+    return getattr(iterator, "_dataset", None)
+
+
+def dataset_inputs(dataset: Any) -> list[Any]:
+    return list(getattr(dataset, "_inputs", list)())
+
+
+def dataset_functions(dataset: Any) -> list[Any]:
+    """The Python functions that one stage was given."""
+    return [wrapper._func for wrapper in getattr(dataset, "_functions", list)() if hasattr(wrapper, "_func")]
+
+
+def generator_behind(function: Any) -> Any:
+    """`from_generator` makes a flat_map, whose function holds the user's generator two closures down."""
+    if getattr(function, "__name__", "") != "flat_map_fn":
+        return None
+    for inner in inspect.getclosurevars(function).nonlocals.values():
+        state = inspect.getclosurevars(inner).nonlocals.get("generator_state") if inspect.isfunction(inner) else None
+        if state is not None:
+            return getattr(state, "_generator", None)
+    return None
 
 
 class Watcher:

@@ -22,6 +22,23 @@ def _percent(text: str) -> float:
     return value
 
 
+def _factor(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"a factor is a number from 0 up, such as 0.5 for half the time, not {text!r}")
+    return value
+
+
+def _scale(text: str) -> tuple[str, float]:
+    pattern, equals, factor = text.rpartition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"must be REGEX=FACTOR, such as conv_b=0.5, not {text!r}")
+    return pattern, _factor(factor)
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="graphtrace",
@@ -41,6 +58,7 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("--host", help="default: the first")
             sub.add_argument("--graph", help="default: the graphs that took part in the trace, or the main graph")
             sub.add_argument("--model", metavar="FILE", help="a model file to pair with the trace")
+            sub.add_argument("--kind", help="of step, such as validation; default: training")
             steps = "steady (default; leaves warm-up out), all, N or A:B; from 0, B excluded"
             sub.add_argument("--steps", default="steady", help=steps)
         return sub
@@ -48,19 +66,25 @@ def make_parser() -> argparse.ArgumentParser:
     top = "show the first N rows; JSON and CSV otherwise hold all"
     ops = command("ops", "ops", "the op table")
     ops.add_argument("--filter", metavar="REGEX", help="only the ops whose name contains a match")
-    keys = "time (default), median, spread, count, start, name, type, status, or a measure such as output_bytes"
+    keys = "time (default), gain, median, spread, count, start, name, type, status, or a measure such as output_bytes"
     ops.add_argument("--sort", metavar="KEY", default="time", help=keys)
     ops.add_argument("--top", metavar="N", type=_positive, help=top)
     explain = command("explain", "explain", "one op: its inputs, consumers, attributes, times, and why it has none")
     explain.add_argument("op", metavar="OP", help="its name or id")
+    command("budget", "time_spent", "where an iteration's wall time goes")
+    what_if = command("what-if", "time_spent", "what an iteration would take after a change")
+    scale = "the ops whose name contains a match take FACTOR times as long; may be repeated"
+    what_if.add_argument("--scale", metavar="REGEX=FACTOR", type=_scale, action="append", default=[], help=scale)
+    what_if.add_argument("--scale-input", metavar="FACTOR", type=_factor, default=1.0, help="the same for the input")
     command("layers", "answers", "forward and backward time per layer, and time per phase")
     command("critical-path", "answers", "the longest chain of dependent ops in a typical step")
-    command("findings", "answers", "what stands out, in plain sentences")
-    diff = command("diff", "answers", "what changed from the first path to the second")
+    command("findings", "answers", "what to change, the largest predicted gain first")
+    diff = command("diff", "diff", "what changed from the first path to the second")
     diff.add_argument("after", metavar="PATH", help="the same, after the change")
     diff.add_argument("--after-run", metavar="RUN", help="for the second path; default: as --run")
     diff.add_argument("--after-trace", metavar="TRACE", help="for the second path; default: as --trace")
-    diff.add_argument("--fail-over", metavar="PERCENT", type=_percent, help="exit 1 if the median step grew by more")
+    fail_over = "exit 1 if, per batch, the median step or a training run's iteration grew by more"
+    diff.add_argument("--fail-over", metavar="PERCENT", type=_percent, help=fail_over)
     diff.add_argument("--top", metavar="N", type=_positive, help=top)
     inspect = command("inspect", "files", "what the files hold", of_report=False)
     inspect.add_argument("--tag", help="print this tag's values, step by step")

@@ -15,6 +15,15 @@ def print_json(payload: object) -> None:
     print(json.dumps(payload, default=record))
 
 
+def printed_as_data(format: str, whole: object, kind: type, rows: Sequence[object]) -> bool:
+    """JSON holds the whole, and CSV its rows. False leaves it to the caller to print a table."""
+    if format == "json":
+        print_json(whole)
+    elif format == "csv":
+        print_csv(kind, rows)
+    return format != "table"
+
+
 def print_json_ending_in(header: Mapping[str, object], name: str, results: Iterator[object]) -> None:
     """An object whose last field is a list that may be too long to hold."""
     print(json.dumps({**header, name: []}, default=record).removesuffix("]}"), end="")
@@ -25,9 +34,9 @@ def print_json_ending_in(header: Mapping[str, object], name: str, results: Itera
     print("]}")
 
 
-def print_csv(kind: type, results: Iterable[object]) -> None:
+def print_csv(kind: type, results: Iterable[object], costly_too: bool = False) -> None:
     """One line for each result of a class."""
-    print_records(columns(kind), map(record, results))
+    print_records(columns(kind, costly_too), map(record, results))
 
 
 def print_records(names: Sequence[str], records: Iterable[Mapping[str, object]]) -> None:

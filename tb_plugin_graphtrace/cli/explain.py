@@ -17,9 +17,9 @@ def explain(arguments: Namespace) -> int:
     if arguments.format == "json":
         print_json(op)
     elif arguments.format == "csv":
-        print_csv(Explanation, [op])
+        print_csv(Explanation, [op], costly_too=True)
     else:
-        _describe(op, opened.table_measures())
+        _describe(op, opened.table_measures(costly_too=True))
     return 0
 
 
@@ -46,7 +46,7 @@ def _describe(op: Explanation, measures: list[Measure]) -> None:
         mean, median, spread = map(duration_text, (op.mean_us, op.median_us, op.spread_us))
         say(f"Per step: mean {mean}, median {median}, spread {spread}. It ran {counted(op.count, 'time')}.")
     for measure in measures:
-        if value := op.measures.get(measure.name):
+        if (value := op.measures.get(measure.name)) or (value == 0 and measure.total is None):
             say(f"{measure.about}: {amount_text(value, measure.unit)}.")
     if op.variable:
         say(f"Variable {op.variable.name or '(its name is not in the file)'}: {op.variable.access}.")

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ..model.measures import Measure
 from ..model.units import amount_text, duration_text, share_text
 from ..results import Layer, Op
-from ..views.ops import chosen_rows, op_results, sorted_rows
+from ..views.ops import chosen_rows, is_costly, op_results, sorted_rows
 from .data import print_csv, print_json_ending_in
 from .output import note, print_table, say
 from .session import Opened, open_path, say_summary
@@ -28,17 +28,20 @@ def ops(arguments: Namespace) -> int:
     matching = sorted_rows(study, stats, chosen_rows(study.report, stats, arguments.filter), arguments.sort)
     is_overview = arguments.format == "table" and arguments.top is None and arguments.filter is None
     rows = matching[: TABLE_ROWS if is_overview else arguments.top]
-    shown = op_results(study, stats, rows)
+    # The overview's findings need the replay in any case.
+    costly_too = is_overview or is_costly(arguments.sort)
+    shown = op_results(study, stats, rows, costly_too)
     if arguments.format == "json":
         header = ("run", "trace", "host_name", "steps", "host", "device", "devices", "notes", "problems")
         print_json_ending_in({name: getattr(report, name) for name in header}, "ops", shown)
     elif arguments.format == "csv":
-        print_csv(Op, shown)
+        print_csv(Op, shown, costly_too)
     else:
         say_summary(opened)
         for finding in report.findings() if is_overview else ():
-            say(f"{finding.text} {finding.evidence}\n")
-        _print_ops(opened, list(shown), with_start=arguments.filter is not None or arguments.sort == "start")
+            say(f"{finding.text}\n  {finding.evidence}\n")
+        with_start = arguments.filter is not None or arguments.sort == "start"
+        _print_ops(opened, list(shown), opened.table_measures(costly_too), with_start)
         if len(rows) < len(matching):
             note(f"note: {len(rows):,} of {len(matching):,} ops are shown; see --top, --filter and --format.")
     if arguments.filter is not None and not len(matching):
@@ -46,7 +49,7 @@ def ops(arguments: Namespace) -> int:
     return 0
 
 
-def _print_ops(opened: Opened, shown: list[Op], with_start: bool) -> None:
+def _print_ops(opened: Opened, shown: list[Op], measures: list[Measure], with_start: bool) -> None:
     report, timing = opened.report, opened.study.report.timing
     columns: dict[str, Callable[[Op], object]] = {}
     if timing is not None:
@@ -54,7 +57,7 @@ def _print_ops(opened: Opened, shown: list[Op], with_start: bool) -> None:
         total = (report.device if on_device else report.host).total_us
         columns["mean/step"] = lambda op: duration_text(op.mean_us) if op.count else "-"
         columns["share"] = lambda op: share_text(op.device_us if on_device else op.host_us, total) if op.count else "-"
-    for measure in opened.table_measures():
+    for measure in measures:
         columns[measure.title.lower()] = functools.partial(measure_cell, measure=measure)
     if timing is not None:
         if with_start:

@@ -11,12 +11,15 @@ from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir, open_study
 from ..logdir.reports import Query
 from ..model.measures import Measure
+from ..model.messages import GraphTraceError
 from ..model.text import listed
 from ..model.timing import Stats
 from ..model.units import counted, duration_text, share_text
+from ..views.time_spent import iteration_note, steps_text
 from .output import indented, note, progress, say
 
 _LISTED_NAMES = 6
+_NOTABLE_SHARE = 0.01
 
 
 class Opened(NamedTuple):
@@ -25,14 +28,15 @@ class Opened(NamedTuple):
     stats: Stats
     logdir: Logdir
 
-    def table_measures(self) -> list[Measure]:
+    def table_measures(self, costly_too: bool) -> list[Measure]:
         """Those that a table for people shows beside the time per step."""
-        return [each for each in telling_values(self.study, self.stats) if each.column and each.name != "mean_us"]
+        telling = telling_values(self.study, self.stats, costly_too)
+        return [each for each in telling if each.column and each.name != "mean_us"]
 
 
 def open_path(arguments: Namespace) -> Opened:
     logdir = open_logdir(arguments.path)
-    query = Query(arguments.run, arguments.trace, arguments.host, arguments.graph)
+    query = Query(arguments.run, arguments.trace, arguments.host, arguments.graph, kind=arguments.kind)
     try:
         study = open_study(logdir, query, arguments.model, progress)
     finally:
@@ -56,6 +60,13 @@ def open_path(arguments: Namespace) -> Opened:
     return Opened(report, study, study.stats(arguments.steps), logdir)
 
 
+def open_timed(arguments: Namespace) -> Opened:
+    opened = open_path(arguments)
+    if not opened.report.steps.used:
+        raise GraphTraceError(f"{arguments.path} has no trace with ops in it, and this command needs times.")
+    return opened
+
+
 def _mention(names: list[str], noun: str, rest: str) -> None:
     if names:
         note(f"note: {counted(len(names), noun)} {rest}: {listed(names, _LISTED_NAMES)}")
@@ -68,17 +79,25 @@ def say_summary(opened: Opened) -> None:
     say(" · ".join([*place, *([f"graph {', '.join(graphs)}"] if graphs else [])]))
     if timing is not None and report.steps.median_us is not None:
         steps, totals = report.steps, report.device if timing.side == "device" else report.host
+        batches = f" of {steps.batches} batches" if steps.batches > 1 else ""
         parts = [
-            f"{duration_text(steps.median_us or 0)} per step (median wall time)",
-            f"{steps.used} of {counted(steps.found, 'step')}",
+            f"{duration_text(steps.iteration_us or 0)} per iteration",
+            f"{duration_text(steps.median_us or 0)} per step{batches}",
+            steps_text(steps),
             f"{share_text(totals.matched_us, totals.total_us)} of {timing.side} op time on the graph",
         ]
         if totals.guessed_us:
             parts.append(f"{share_text(totals.guessed_us, totals.total_us)} by a guess")
-        if steps.outside_us:
-            parts.append(f"{duration_text(steps.outside_us)} outside every step")
         say(" · ".join(parts))
-        say(" ".join(filter(None, [timing.steps.found_by, warm_up_note(timing.steps, opened.stats)])))
+        notes = [timing.steps.found_by, warm_up_note(timing.steps, opened.stats)]
+        say(" ".join(filter(None, [*notes, iteration_note(opened.study, opened.stats)])))
+        if steps.others:
+            others = (f"{each.name} ({each.found:,} of {duration_text(each.median_us)})" for each in steps.others)
+            say(f"Other kinds of step, for --kind: {', '.join(others)}.")
+        if steps.outside_us > _NOTABLE_SHARE * totals.total_us:
+            say(
+                f"Ops outside these steps took {duration_text(steps.outside_us)}, summed over threads; see --steps all."
+            )
         if len(report.devices) > 1:
             times = (
                 f"{each.name} ({each.side}) {duration_text(each.total_us / steps.used)}" for each in report.devices

@@ -1,6 +1,10 @@
-"""The node attributes that `capture` adds to a graph. TensorFlow ignores names that start with "_"."""
+"""What `capture` adds to a standard log. TensorFlow ignores node attributes whose names start with "_"."""
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+# From format 2, the plugin name of a summary that holds JSON: {"pipelines": [[function, …], …]}. A function has "name",
+# "file", "line", "library", and "place": the kinds of function from the consumer to it, and the branches on the way.
+PIPELINES_PLUGIN = "graphtrace_pipelines"
 
 # On the first node of the graph.
 VERSION = "_graphtrace_version"  # int: FORMAT_VERSION

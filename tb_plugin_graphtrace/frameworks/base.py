@@ -70,6 +70,17 @@ class Scope(NamedTuple):
     user_scopes: tuple[str, ...]  # the parts that the user's code made, outermost first
     phase: Phase | None = None
     bookkeeping: bool = False  # the framework's own work beside the model, such as metrics
+    in_loop: bool = False
+
+
+class Stage(NamedTuple):
+    """A stage of an input pipeline."""
+
+    path: tuple[str, ...]  # from the consumer to it; it tells the stages apart
+    type: str
+    place: tuple[str, ...] = ()  # if it runs a function of the user's, the key under which `capture` records that
+    only_waits: bool = False  # for other threads, which do its work
+    advice: str = "Make that stage faster."
 
 
 class InLayer(NamedTuple):
@@ -103,7 +114,12 @@ class Wording:
         "No kernel was matched to this instruction. If it has one, that was replayed without its name."
     )
     # Advice in findings.
-    for_slow_input: str = "Prefetch, cache or parallelise the input pipeline before tuning any op."
+    for_slow_input: str = "Make whatever fills its queue faster, or run more of it in parallel."
+    for_no_prefetch: str = "Make each batch in the background, while the step before it runs."
+    for_idle_device: str = (
+        "Give each step more work, as with a larger batch, and put batches on the device ahead of time."
+    )
+    for_overhead: str = "Give each step more work, as with a larger batch."
     for_tiny_ops: str = "Batch them into fewer, larger ops."
 
 
@@ -136,8 +152,19 @@ class Framework:
         """An op's name less what differs between two logs of one model, such as the calls around it."""
         return op_name
 
+    def name_in_batch(self, op_name: str) -> str:
+        """A portable name less the loop that runs several batches in one step."""
+        return op_name
+
     def read_scope(self, path: str) -> Scope:
         return Scope(tuple(filter(None, path.split("/"))))
+
+    def read_stage(self, event_name: str) -> Stage:
+        return Stage((event_name,), event_name)
+
+    def may_run_function_of(self, stage_type: str, op_type: str) -> bool:
+        """Whether a function that ran in such a stage, or in none, can be one that such an op holds."""
+        return True
 
     def matcher(self, graph: Graph) -> Matcher:
         return Matcher(graph)

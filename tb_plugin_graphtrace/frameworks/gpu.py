@@ -4,6 +4,7 @@ import re
 
 _COPY = re.compile(r"(?i)memcpy")
 _TRANSFER = re.compile(r"(?i)memcpy_?(H2D|D2H|HtoD|DtoH)")
+_COLLECTIVE = re.compile(r"\b[nr]ccl[A-Z]|\bmsccl")
 _PREPARES = re.compile(r"(?i)memset")
 _FINISHES = re.compile(r"splitKreduce")
 
@@ -15,6 +16,10 @@ def is_copy(kernel: str) -> bool:
 def is_transfer(kernel: str) -> bool:
     """Whether it copies between host and device."""
     return _TRANSFER.search(kernel) is not None
+
+
+def is_collective(kernel: str) -> bool:
+    return _COLLECTIVE.search(kernel) is not None
 
 
 def are_one_call(kernel: str, following: str) -> bool:

@@ -32,6 +32,7 @@ class Function(NamedTuple):
     number: int = 0  # tells apart those with no name
     title: str = ""  # the user's
     framework: str = ""
+    stage: str = ""  # the type of the input stage in whose event it ran, if any
 
 
 def function_of(kind: FunctionKind, name: str, label: Label) -> Function:
@@ -101,7 +102,8 @@ def _follow(trace: Trace, context: Ints, run_of: Ints, event: int) -> tuple[int,
             break
         label = trace.labels[trace.label[event]]
         if label.kind in (Kind.DATA_CALL, Kind.ITERATOR):
-            return event, Site(function_of("data", "", label), tuple(path), folding)
+            function = function_of("data", "", label)._replace(stage=_stage_around(trace, context, event))
+            return event, Site(function, tuple(path), folding)
         if label.kind == Kind.EAGER_OP:
             return event, Site(function_of("eager", "", label), (), folding)
         if label.kind == Kind.CALL:
@@ -116,6 +118,14 @@ def _follow(trace: Trace, context: Ints, run_of: Ints, event: int) -> tuple[int,
         began_run = label.kind != Kind.ASYNC_OP
         event = int(run_of[context[event]])
     return root, Site(function, tuple(path), folding)
+
+
+def _stage_around(trace: Trace, context: Ints, event: int) -> str:
+    around = event if trace.kind[event] == Kind.ITERATOR else int(context[event])
+    if around < 0 or trace.kind[around] != Kind.ITERATOR:
+        return ""
+    label = trace.labels[trace.label[around]]
+    return framework_named(label.framework).read_stage(label.text).type
 
 
 def _number_unnamed(

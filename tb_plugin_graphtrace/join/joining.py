@@ -33,25 +33,32 @@ def graph_alone(graph: Graph | None) -> JoinedReport:
 
 
 def join(
-    trace: Trace, graphs: Sequence[Graph], copies: Mapping[Graph, int] | None = None, also: Graph | None = None
+    trace: Trace,
+    graphs: Sequence[Graph],
+    copies: Mapping[Graph, int] | None = None,
+    also: Graph | None = None,
+    kind: str | None = None,
 ) -> JoinedReport:
-    """Shows the graphs that took part in the trace, and `also` whether it did or not."""
+    """Shows the graphs that took part in the trace, and `also` whether it did or not.
+
+    `kind` names the kind of step to go by.
+    """
     table = RowTable()
     # A program that is shown from the start keeps its kernels, which would otherwise go to the ops they came from.
     if also is not None and also.compiled:
         table.show(also)
-    timing, fused_into = _timing(trace, table, Pairing(graphs, copies or {}))
+    timing, fused_into = _timing(trace, table, Pairing(graphs, copies or {}), kind)
     if also is not None:
         table.show(also)
     rows, shown = table.finish()
     return JoinedReport(rows, find_outcomes(rows, shown, timing, fused_into), shown, timing)
 
 
-def _timing(trace: Trace, table: RowTable, pairing: Pairing) -> tuple[Timing, dict[int, int]]:
+def _timing(trace: Trace, table: RowTable, pairing: Pairing, kind: str | None) -> tuple[Timing, dict[int, int]]:
     parent = parents(trace)
     events, time = find_kernels(trace, parent)
     calls = tied_to_launches(trace, parent, events, find_calls(trace, parent, events))
-    steps, step = find_steps(trace, parent, events, time, calls)
+    steps, step = find_steps(trace, parent, events, time, calls, kind)
 
     processor = coded(Processor(track.device, track.side) for track in trace.tracks).take(trace.track[events])
     label = trace.label[events]
@@ -74,7 +81,9 @@ def _timing(trace: Trace, table: RowTable, pairing: Pairing) -> tuple[Timing, di
         match=match.take(by_row),
         folded=flags(site.folding for site in sites)[by_row],
     )
-    kernels = Kernels(events.astype(np.int32), np.argsort(by_row).astype(np.int32)[group], step, time)
+    kernels = Kernels(
+        events.astype(np.int32), np.argsort(by_row).astype(np.int32)[group], step, calls.root.astype(np.int32), time
+    )
     step_table = _step_table(kernels, trace.start[events], len(steps))
     return Timing(trace, parent, steps, side, groups, kernels, step_table), fused_into
 

@@ -27,12 +27,14 @@ def parents(trace: Trace) -> Ints:
     return parent
 
 
-def nearest(parent: Ints, wanted: Mask) -> Ints:
-    """The innermost wanted event around each event, or -1."""
-    found, stops = parent.copy(), np.append(wanted, True)
+def nearest(parent: Ints, wanted: Mask, events: Ints | None = None) -> Ints:
+    """The innermost wanted event around each event, or around some; else -1."""
+    found, stops = parent.copy() if events is None else parent[events], np.append(wanted, True)
+    # For all events, each pass can jump as far as the one above has got.
+    above = found if events is None else parent
     pending = np.flatnonzero(~stops[found])
     while pending.size:
-        found[pending] = found[found[pending]]
+        found[pending] = above[found[pending]]
         pending = pending[~stops[found[pending]]]
     return found
 

@@ -58,6 +58,7 @@ class Pair(NamedTuple):
     copy: int
     base: str  # the prefix of the function within the graph, for a function of the input pipeline
     why: str
+    certain: bool  # False if another function of the graph fits as well
 
 
 class _Candidate(NamedTuple):
@@ -82,6 +83,7 @@ class Pairing:
 
     def pair(self, functions: Mapping[Function, Sample]) -> dict[Function, Pair]:
         candidates = [each for function, sample in functions.items() for each in self._candidates(function, *sample)]
+        equals = Counter((each.function, each.graph, each.score) for each in candidates)
         pairs: dict[Function, Pair] = {}
         owners: dict[Graph, list[str]] = {graph: [] for graph in self._graphs}
         for each in sorted(candidates, key=lambda each: (-each.score, each.rank, each.function)):
@@ -97,7 +99,7 @@ class Pairing:
                         continue
                     taken.append(name)
                 copy = taken.index(name)
-            pairs[function] = Pair(each.graph, copy, each.base, each.why)
+            pairs[function] = Pair(each.graph, copy, each.base, each.why, equals[function, each.graph, each.score] == 1)
         return pairs
 
     def _candidates(self, function: Function, sample: list[TimedOp], total: int) -> Iterator[_Candidate]:
@@ -125,7 +127,11 @@ def _bases(function: Function, graph: Graph) -> list[str]:
     """Where in a graph the function could be."""
     if function.kind != "data":
         return [""]
-    return ["", *(region.prefix for region in graph.regions if region.kind == "function")]
+    may_run = framework_named(graph.framework).may_run_function_of
+    held = [region for region in graph.regions if region.kind == "function"]
+    fitting = [region.prefix for region in held if may_run(function.stage, graph.ops.type[region.owner])]
+    # Where the trace shows no stage, the others are only less likely.
+    return list(dict.fromkeys(["", *fitting, *(region.prefix for region in held if not function.stage)]))
 
 
 def _name_factor(function: Function, graph: Graph) -> float:

@@ -58,11 +58,15 @@ class Placement:
 
         # By graph and first row, the prefix under which to look for each group.
         bases: dict[tuple[Graph, int], dict[int, str]] = defaultdict(dict)
-        for function, pair in self._pairing.pair(samples).items():
+        pairs = self._pairing.pair(samples)
+        for function, pair in pairs.items():
             first_row = self._table.show(pair.graph, pair.why, "" if pair.base else function.title, pair.copy)
             bases[pair.graph, first_row].update(dict.fromkeys(members[function], pair.base))
         for (graph, first_row), base_of in bases.items():
             self._place_on_graph(graph, first_row, base_of)
+        for group in (group for function, pair in pairs.items() if not pair.certain for group in members[function]):
+            if self._rows[group] >= 0:
+                self._matches[group] = "guess"
         self._place_on_programs()
         for group, row in enumerate(self._rows):
             if row < 0:

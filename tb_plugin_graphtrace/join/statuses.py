@@ -16,7 +16,7 @@ from .branches import untaken_ops
 from .placement import optimized_names
 
 _RAN = "It has time of its own in the trace."
-_GUESSED = "No kernel has its exact name. The time is that of the one kernel whose name is much like it: a guess."
+_GUESSED = "Its time is a guess: it is that of a kernel whose name is much like this op's, or that fits several ops."
 _APART = "It ran, but it is in no logged graph, so its inputs are unknown."
 _EAGER = "It ran eagerly, outside any graph. This row holds every eager op of its type."
 _FUSED_APART = "It is a fused kernel, named after its last op, so this time includes the {worker} in it."

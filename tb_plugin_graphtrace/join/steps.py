@@ -1,59 +1,114 @@
-"""Finds the steps of a trace, and the step that launched each kernel."""
+"""Finds the steps of one kind in a trace, and the step that launched each kernel."""
 
-import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..model.columns import Ints, Mask, factorize, flags, ints, max_by, min_by, sum_by
-from ..model.timing import OUTSIDE, StepSpans
-from ..model.trace import NO_LINK, Kind, Trace
-from .calls import Calls, function_of
-from .nesting import nearest, within
+from ..frameworks.base import framework_named
+from ..model.coded import coded
+from ..model.columns import Ints, Mask, flags, ints, max_by, min_by
+from ..model.messages import choose
+from ..model.ops import Trait
+from ..model.timing import OUTSIDE, KindOfStep, StepSpans
+from ..model.trace import Kind, Trace
+from ..model.units import microseconds
+from .batches import batches_per_step
+from .calls import Calls
+from .nesting import within
+from .step_kinds import StepKind, find_step_kinds
+from .top_calls import find_top_calls
 
-# A repeated function makes the steps only if it does at least this share of the work.
-_MAIN_SHARE = 0.1
 _WARM_UP_FACTOR = 2
+_EPOCH_END = "an epoch's end"
+_PAUSING_OPS = {Trait.SAVES: "a checkpoint", Trait.RESTARTS_INPUT: _EPOCH_END}
 
 
-class _Windows(NamedTuple):
-    """When each step was launching work."""
+class _Work(NamedTuple):
+    """Columns with one entry per kernel."""
 
-    start: Ints
-    end: Ints
-    labels: list[str]
-    found_by: str
-
-
-class _TopCalls(NamedTuple):
-    """The outermost calls and eager ops, in order of start."""
-
-    start: Ints
-    end: Ints
-    function: Ints
-    names: list[str]
-    work: Ints  # kernel time; none for an eager op
+    event: Ints
+    launched: Ints
+    in_step: Mask  # unlike the input pipeline's, which run beside the steps
+    ranks: Mask
 
 
-def find_steps(trace: Trace, parent: Ints, kernels: Ints, time: Ints, calls: Calls) -> tuple[StepSpans, Ints]:
+def find_steps(
+    trace: Trace, parent: Ints, kernels: Ints, time: Ints, calls: Calls, wanted: str | None
+) -> tuple[StepSpans, Ints]:
     in_data = flags(site.function.kind == "data" for site in calls.sites)[calls.site]
-    background = in_data | (trace.kind[kernels] == Kind.ITERATOR)
+    in_step = ~in_data & (trace.kind[kernels] != Kind.ITERATOR)
     on_device = trace.on_device[kernels]
-    ranks = (on_device if on_device.any() else ~on_device) & ~background
-    windows = _windows(trace, parent, _top_calls(trace, parent, kernels, time * ranks, calls), kernels, calls.launched)
-    step = within(windows.start, windows.end, calls.launched).astype(np.int32)
+    work = _Work(kernels, calls.launched, in_step, (on_device if on_device.any() else ~on_device) & in_step)
+    top = find_top_calls(trace, parent, kernels, time * work.ranks, calls)
+    kinds = find_step_kinds(trace, parent, top) or [_whole_trace(trace, work)]
+    names = [kind.name for kind in kinds]
+    kind = kinds[0 if wanted is None else names.index(choose(wanted, names, "kind of step"))]
+    others = sorted((each for each in kinds if each is not kind), key=lambda each: -len(each.start))
 
-    count = len(windows.start)
-    own = np.flatnonzero((step != OUTSIDE) & ~background)
-    end = np.maximum(windows.end, max_by(step[own], trace.end[kernels[own]], count))
-    own = own[ranks[own]]
-    first_work = min_by(step[own], trace.start[kernels[own]], count)
-    # A step that was queued behind the one before it begins when that one ends.
-    start = np.maximum(windows.start, np.minimum(np.minimum(first_work, np.append(0, end[:-1])), end))
-
+    step, start, end = _spans(trace, kind, work)
+    pause_after = _pauses(trace, kind, others)
+    if kind.consecutive:
+        _adopt_input_work(step, work, kind, pause_after)
     compiles = flags(label.traced or label.kind == Kind.COMPILE for label in trace.labels)[trace.label]
-    traced = np.isin(np.arange(count), within(windows.start, windows.end, trace.start[compiles]))
-    return StepSpans(start, end, windows.labels, traced, _warm_up(end - start, traced), windows.found_by), step
+    traced = np.isin(np.arange(len(start)), within(kind.start, kind.end, trace.start[compiles]))
+    steps = StepSpans(
+        kind=kind.name,
+        trains=kind.trains,
+        start=start,
+        end=end,
+        opened=kind.start,
+        closed=kind.end,
+        track=kind.track,
+        numbers=kind.numbers,
+        traced=traced,
+        pause_after=pause_after,
+        consecutive=kind.consecutive,
+        batches=batches_per_step(trace, kind, top),
+        warm_up=_warm_up(end - start, traced),
+        found_by=kind.found_by,
+        others=[_summary(trace, other, work) for other in others],
+    )
+    return steps, step
+
+
+def _whole_trace(trace: Trace, work: _Work) -> StepKind:
+    if not work.event.size:
+        return StepKind("step", ints([]), ints([]), ints([]), [], "The trace holds no op, and so no step.")
+    first = work.launched.argmin()
+    found_by = "No step markers and no repeated call were found, so the whole trace is one step."
+    start, end = ints([work.launched[first]]), ints([trace.finish[work.event].max()])
+    return StepKind("step", start, end, ints([trace.track[work.event[first]]]), ["0"], found_by)
+
+
+def _spans(trace: Trace, kind: StepKind, work: _Work) -> tuple[Ints, Ints, Ints]:
+    """Each kernel's step, and when each step began and ended."""
+    if kind.on_device:  # The markers are one core's, and the others lag a little.
+        step = within(kind.start, np.append(kind.start[1:], kind.end[-1:]), trace.start[work.event])
+    else:
+        step = within(kind.start, kind.end, work.launched)
+    count = len(kind.start)
+    own = np.flatnonzero((step != OUTSIDE) & work.in_step)
+    end = np.maximum(kind.end, max_by(step[own], trace.finish[work.event[own]], count))
+    # A batch may be copied to the device long before its step's turn.
+    own = own[work.ranks[own] & ~flags(label.transfer for label in trace.labels)[trace.label[work.event[own]]]]
+    first_work = min_by(step[own], trace.start[work.event[own]], count)
+    # A step that was queued behind the one before it begins when that one ends.
+    start = np.maximum(kind.start, np.minimum(np.minimum(first_work, np.append(0, end[:-1])), end))
+    return step.astype(np.int32), start, end
+
+
+def _adopt_input_work(step: Ints, work: _Work, kind: StepKind, pause_after: list[str | None]) -> None:
+    """A loop may fetch its batch between two steps. The pipeline's work there is for the second."""
+    between = np.flatnonzero((step == OUTSIDE) & ~work.in_step)
+    gap = within(kind.end[:-1], kind.start[1:], work.launched[between])
+    adopted = (gap >= 0) & flags(cause is None for cause in (*pause_after, None))[gap]
+    step[between[adopted]] = gap[adopted] + 1
+
+
+def _summary(trace: Trace, kind: StepKind, work: _Work) -> KindOfStep:
+    _, start, end = _spans(trace, kind, work)
+    return KindOfStep(kind.name, len(start), microseconds(np.median(end - start)))
 
 
 def _warm_up(wall: Ints, traced: Mask) -> int:
@@ -64,85 +119,24 @@ def _warm_up(wall: Ints, traced: Mask) -> int:
     return len(wall)
 
 
-def _top_calls(trace: Trace, parent: Ints, kernels: Ints, work: Ints, calls: Calls) -> _TopCalls:
-    is_call = trace.of_kind(Kind.CALL, Kind.EAGER_OP)
-    is_top = is_call & (nearest(parent, is_call | trace.of_kind(Kind.ITERATOR, Kind.DATA_CALL, Kind.EXECUTOR)) < 0)
-    labels = {event: trace.labels[trace.label[event]] for event in np.flatnonzero(is_top).tolist()}
-    names = {event: function_of("named", label.name, label).title for event, label in labels.items()}
+def _pauses(trace: Trace, kind: StepKind, others: Sequence[StepKind]) -> list[str | None]:
+    """What came between each step and the next, unless it does so in most iterations and is thus part of them."""
+    gaps = max(len(kind.start) - 1, 0)
 
-    # A worker, or a server, shows only the executor's side of a call.
-    roots, root = factorize(calls.root + 1)
-    roots = roots - 1
-    site, root_end = max_by(root, calls.site, len(roots)), max_by(root, trace.end[kernels], len(roots))
-    ends = {}
-    for index in np.flatnonzero((roots >= 0) & trace.of_kind(Kind.FUNCTION_RUN, Kind.EXECUTOR)[roots]).tolist():
-        function = calls.sites[site[index]].function
-        names[int(roots[index])] = function.title or f"function {function.number}"
-        ends[int(roots[index])] = int(root_end[index])
+    def holding(times: Ints) -> Mask:
+        return np.isin(np.arange(gaps), within(kind.end[:-1], kind.start[1:], times))
 
-    events = ints(sorted(names, key=trace.start.__getitem__))
-    start, end = trace.start[events], ints(ends.get(event, trace.end[event]) for event in events.tolist())
-    numbers: dict[str, int] = {}
-    functions = ints(numbers.setdefault(names[event], len(numbers)) for event in events.tolist())
-    done = sum_by(within(start, end, calls.launched) + 1, work, len(events) + 1)[1:].astype(np.int64)
-    return _TopCalls(start, end, functions, list(numbers), done * (trace.kind[events] != Kind.EAGER_OP))
-
-
-def _windows(trace: Trace, parent: Ints, top: _TopCalls, kernels: Ints, launched: Ints) -> _Windows:
-    repeated, marked = _repeated_calls(top), _marked_steps(trace, parent)
-    if repeated is None:
-        windows = marked
-    elif marked is None:
-        windows = repeated[0]
-    else:
-        # Some writers mark neither the first step nor the last.
-        inside = within(marked.start, marked.end, repeated[1])
-        one_each = np.bincount(inside[inside >= 0]).max(initial=0) <= 1
-        windows = repeated[0] if one_each and (inside < 0).any() else marked
-    if windows is not None:
-        return windows
-    found_by = "No step markers and no repeated call were found, so the whole trace is one step."
-    if not kernels.size:
-        return _Windows(launched, launched, [], "The trace holds no op, and so no step.")
-    return _Windows(ints([launched.min()]), ints([trace.end[kernels].max()]), ["whole trace"], found_by)
-
-
-def _marked_steps(trace: Trace, parent: Ints) -> _Windows | None:
-    is_marker = trace.of_kind(Kind.STEP)
-    events = np.flatnonzero(is_marker & (nearest(parent, is_marker) < 0))
-    if not events.size:
-        return None
-    events = events[np.argsort(trace.start[events], kind="stable")]
-    # Markers on other threads, such as an input pipeline's, may number the same steps again.
-    per_track = sum_by(trace.track[events], trace.duration[events], len(trace.tracks))
-    if (trace.start[events[1:]] < trace.end[events[:-1]]).any():
-        events = events[trace.track[events] == per_track.argmax()]
-    texts = [trace.labels[label].text for label in trace.label[events]]
-    if (trace.link[events] == NO_LINK).all():
-        return _Windows(trace.start[events], trace.end[events], texts, "Each recorded session run is one step.")
-    labels = [re.sub(r" \d+$", "", text) + f" {number}" for text, number in zip(texts, trace.link[events], strict=True)]
-    return _Windows(trace.start[events], trace.end[events], labels, "The trace's step markers give the steps.")
-
-
-def _repeated_calls(top: _TopCalls) -> tuple[_Windows, Ints] | None:
-    """One step per call of the function that does the most work; also gives the start of each of those calls."""
-    counts = np.bincount(top.function, minlength=len(top.names))
-    work = sum_by(top.function, top.work, len(top.names)) * (counts > 1)
-    if not work.any() or work.max() < _MAIN_SHARE * top.work.sum():
-        return None
-    main = int(work.argmax())
-    calls = top.start[top.function == main]
-    # What comes once before each call, such as fetching a batch, opens the step.
-    start = calls
-    for function in np.flatnonzero(counts == counts[main]).tolist():
-        other = top.start[top.function == function]
-        if (other <= start).all() and (other[1:] > calls[:-1]).all():
-            start = other
-    # What follows in most steps, such as a second function, is part of them; a validation pass is not.
-    step = np.searchsorted(start, top.start, "right") - 1
-    pairs = np.unique(top.function[step >= 0] * len(start) + step[step >= 0])
-    recurs = 2 * np.bincount(pairs // len(start), minlength=len(top.names)) > len(start)
-    member = (step >= 0) & recurs[top.function]
-    end = max_by(step[member], top.end[member], len(start))
-    found_by = f"Step markers are missing or incomplete, so each call of {top.names[main]} is one step."
-    return _Windows(start, end, [f"call {number}" for number in range(len(start))], found_by), calls
+    causes = [(f"{other.name} steps", holding(other.start)) for other in others]
+    types = coded((label.framework, label.type) for label in trace.labels)
+    for trait, cause in _PAUSING_OPS.items():
+        labels = flags(framework_named(key).traits(op_type) & trait for key, op_type in types.values)[types.codes]
+        if labels.any():
+            causes.append((cause, holding(trace.start[labels[trace.label]])))
+    if all(number.isdecimal() for number in kind.numbers):
+        causes.append((_EPOCH_END, flags(int(kind.numbers[at + 1]) < int(kind.numbers[at]) for at in range(gaps))))
+    pauses: list[str | None] = [None] * len(kind.start)
+    for cause, found in causes:
+        if 2 * found.sum() <= gaps:
+            for gap in np.flatnonzero(found).tolist():
+                pauses[gap] = pauses[gap] or cause
+    return pauses

@@ -13,6 +13,8 @@ from ..model.graph import Graph
 from ..model.layers import LayerConfig
 from ..model.messages import Problem
 from ..model.names import UniqueNames
+from ..model.pipelines import InputFunction, Pipelines
+from ..readers.events.pipelines import read_pipelines
 from ..readers.events.records import read_record, records_to_draw
 from .files import Files, blaming
 from .storage import File
@@ -79,6 +81,17 @@ def gather_graphs(files: Files, graph_files: Sequence[GraphFile]) -> LoggedGraph
         layer_config=layer_config,
         problems=problems,
     )
+
+
+def gather_pipelines(files: Files, graph_files: Sequence[GraphFile], problems: list[Problem]) -> Pipelines:
+    """Of every recording in these files, since nothing ties one to its profile. A trace shows which of them fit."""
+    found: list[Sequence[InputFunction]] = []
+    for file in (each.file for each in graph_files if each.is_events):
+        with blaming(file, problems):
+            refs = [ref for ref in files.index(file, problems).refs if ref.is_pipelines]
+            for _, payload in files.payloads(file, refs):
+                found += read_pipelines(payload).functions
+    return Pipelines(found)
 
 
 def _event_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:

@@ -6,9 +6,8 @@ import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 
-from ..model.messages import GraphTraceError, Problem
+from ..model.messages import GraphTraceError, Problem, choose
 from ..model.names import UniqueNames
-from ..model.text import listed
 from .cache import Cache
 from .discovery import find_runs
 from .files import Files
@@ -19,7 +18,6 @@ from .storage import File, Storage, storage_for
 CACHE_VARIABLE = "GRAPHTRACE_CACHE_MB"
 _DEFAULT_CACHE_MB = 1024
 BYTES_PER_OP = 1500
-_LISTED_CHOICES = 20
 # Event files are read to choose the first run only up to this size in all; the rest wait until they are asked for.
 _SURVEY_BYTES = 8 << 20
 # TensorFlow 1 saves the logged graph again with every checkpoint, and once more as text, which is slow to parse.
@@ -31,15 +29,6 @@ def _cache_bytes() -> int:
     if not setting.isdecimal():
         raise GraphTraceError(f"{CACHE_VARIABLE} must be a whole number of megabytes, not {setting!r}.")
     return int(setting) << 20
-
-
-def choose(wanted: str, names: Iterable[str], what: str) -> str:
-    """`wanted`, if it is among the names."""
-    names = list(names)
-    if wanted not in names:
-        choices = f"Choose from: {listed(names, _LISTED_CHOICES)}" if names else ""
-        raise GraphTraceError(f"There is no {what} named {wanted!r}. {choices}")
-    return wanted
 
 
 class Logdir:

@@ -9,11 +9,11 @@ import numpy as np
 from ..answers.study import Study
 from ..join.joining import graph_alone, join
 from ..model.graph import Graph
-from ..model.messages import GraphTraceError, Problem
+from ..model.messages import GraphTraceError, Problem, choose
 from ..model.report import JoinedReport
 from ..model.trace import Trace
-from .graphs import GraphFile, LoggedGraphs
-from .logdir import BYTES_PER_OP, Logdir, choose
+from .graphs import GraphFile, LoggedGraphs, gather_pipelines
+from .logdir import BYTES_PER_OP, Logdir
 from .notes import notes_on
 from .runs import Run, TraceRef
 from .storage import File
@@ -30,6 +30,7 @@ class Query:
     host: str | None = None
     graph: str | None = None
     model: File | None = None
+    kind: str | None = None  # of step
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class _Choice:
     host: str | None
     graph_files: list[GraphFile]
     graph: str | None
+    kind: str | None = None
 
 
 def ignore_progress(stage: str, fraction: float) -> None:
@@ -48,7 +50,7 @@ def ignore_progress(stage: str, fraction: float) -> None:
 def load_study(logdir: Logdir, query: Query, on_progress: OnStage = ignore_progress) -> Study:
     choice = _choose(logdir, query)
     version = logdir.version_of(choice.graph_files, filter(None, [choice.trace]))
-    key = "report", choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, version
+    key = "report", choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, choice.kind, version
     return logdir.cache.get(key, lambda: Study(_build(logdir, choice, on_progress)), _size)
 
 
@@ -69,7 +71,7 @@ def _choose(logdir: Logdir, query: Query) -> _Choice:
     if trace is None or query.trace == NO_TRACE:
         return _Choice(run, None, None, graph_files, query.graph)
     hosts = [host for host, _ in trace.hosts]
-    return _Choice(run, trace, choose(query.host or hosts[0], hosts, "host"), graph_files, query.graph)
+    return _Choice(run, trace, choose(query.host or hosts[0], hosts, "host"), graph_files, query.graph, query.kind)
 
 
 def _default_run(logdir: Logdir, trace: str | None) -> Run:
@@ -102,12 +104,13 @@ def _build(logdir: Logdir, choice: _Choice, on_progress: OnStage) -> JoinedRepor
         report = graph_alone(_named(choice.graph, logged.graphs) if choice.graph else logged.main())
     else:
         on_progress("Joining the trace to the graph", 0.7)
-        report = _join(trace, logged, choice.graph)
+        report = _join(trace, logged, choice.graph, choice.kind)
     shown = {each.graph for each in report.graphs}
     every_graph = [*logged.graphs, *(trace.programs.values() if trace else ())]
     report = dataclasses.replace(
         report,
         layer_config=logged.layer_config,
+        pipelines=gather_pipelines(logdir.files, choice.graph_files, problems),
         other_graphs=[graph for graph in every_graph if graph not in shown],
         run=choice.run.name,
         trace=choice.trace.name if trace and choice.trace else None,
@@ -122,19 +125,19 @@ def _named(name: str, graphs: list[Graph], also_known: tuple[str, ...] = ()) -> 
     return by_name[choose(name, dict.fromkeys([*also_known, *by_name]), "graph")]
 
 
-def _join(trace: Trace, logged: LoggedGraphs, wanted: str | None) -> JoinedReport:
+def _join(trace: Trace, logged: LoggedGraphs, wanted: str | None, kind: str | None) -> JoinedReport:
     """The trace names some graphs, so only a join can tell which one a name means."""
-    report = join(trace, logged.graphs, logged.copies)
+    report = join(trace, logged.graphs, logged.copies, kind=kind)
     if wanted is None:
         if len(report.rows) and not report.has_untimed_calls:
             return report
         fallback = logged.main() or next(iter(trace.programs.values()), None)
-        return report if fallback is None else join(trace, logged.graphs, logged.copies, fallback)
+        return report if fallback is None else join(trace, logged.graphs, logged.copies, fallback, kind)
     shown_names = tuple(each.name for each in report.graphs)
     if wanted not in shown_names:
         graph = _named(wanted, [*logged.graphs, *trace.programs.values()], shown_names)
         if graph.compiled or all(each.graph is not graph for each in report.graphs):
-            report = join(trace, logged.graphs, logged.copies, graph)
+            report = join(trace, logged.graphs, logged.copies, graph, kind)
         wanted = next(each.name for each in report.graphs if each.graph is graph)
     return dataclasses.replace(report, chosen_graph=wanted)
 
@@ -144,7 +147,8 @@ def _size(study: Study) -> int:
     if timing is None:
         return size
     holders = (timing, timing.trace, timing.kernels, timing.table)
-    columns = sum(
-        value.nbytes for holder in holders for value in vars(holder).values() if isinstance(value, np.ndarray)
-    )
-    return size + columns + _BYTES_PER_LABEL * len(timing.trace.labels)
+    # By identity, since two fields may be one column.
+    columns = {
+        id(value): value for holder in holders for value in vars(holder).values() if isinstance(value, np.ndarray)
+    }
+    return size + sum(column.nbytes for column in columns.values()) + _BYTES_PER_LABEL * len(timing.trace.labels)

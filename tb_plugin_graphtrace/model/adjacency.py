@@ -37,6 +37,32 @@ class Adjacency:
                     pending.append(other)
         return np.array(seen, np.bool_)
 
+    def strong_components(self) -> list[list[int]]:
+        """Tarjan's algorithm, without recursion. A component comes after all those that its edges lead to."""
+        edges = self.lists()
+        number, low, done = [-1] * len(edges), [0] * len(edges), [False] * len(edges)
+        components: list[list[int]] = []
+        stack: list[int] = []
+        for root in range(len(edges)):
+            work = [(root, 0)] if number[root] < 0 else []
+            while work:
+                node, position = work.pop()
+                if position == 0:
+                    number[node] = low[node] = len(stack)
+                    stack.append(node)
+                elif not done[edges[node][position - 1]]:
+                    low[node] = min(low[node], low[edges[node][position - 1]])
+                if position < len(edges[node]):
+                    work.append((node, position + 1))
+                    if number[edges[node][position]] < 0:
+                        work.append((edges[node][position], 0))
+                elif low[node] == number[node]:
+                    components.append(stack[number[node] :])
+                    del stack[number[node] :]
+                    for member in components[-1]:
+                        done[member] = True
+        return components
+
 
 def first_positions(ops: Ints, size: int) -> Ints:
     """Where each op's entries begin once they are ordered by op, and last where they all end."""

@@ -72,15 +72,6 @@ def lookup(keys: Ints, values: Ints, wanted: Ints) -> Ints:
     return np.where(keys[found] == wanted, values[found], -1)
 
 
-def covered(start: Ints, end: Ints) -> int:
-    """The length of the union of some intervals."""
-    if not start.size:
-        return 0
-    order = np.argsort(start)
-    start, reach = start[order], np.maximum.accumulate(end[order])
-    return int(reach[-1] - start[0] - np.maximum(start[1:] - reach[:-1], 0).sum())
-
-
 def mask_of(positions: Ints | Iterable[int], size: int) -> Mask:
     mask = np.zeros(size, np.bool_)
     mask[positions if isinstance(positions, np.ndarray) else ints(positions)] = True

@@ -1,12 +1,16 @@
 """What we tell the user besides results."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from .text import listed
 
 CALLBACK_LINE = (
     "from tb_plugin_graphtrace import capture\n"
     'model.fit(data, callbacks=[capture.GraphTraceCallback("logs/run1", steps=(10, 20))])'
 )
 PROFILE_LINE = 'from tb_plugin_graphtrace import capture\ncapture.profile(train_step, batch, logdir="logs/run1")'
+_LISTED_CHOICES = 20
 
 
 class GraphTraceError(Exception):
@@ -15,6 +19,15 @@ class GraphTraceError(Exception):
 
 class UnreadableError(GraphTraceError):
     """A reader's complaint about its input. Whoever opened the file adds the path."""
+
+
+def choose(wanted: str, names: Iterable[str], what: str) -> str:
+    """`wanted`, if it is among the names."""
+    names = list(names)
+    if wanted not in names:
+        choices = f"Choose from: {listed(names, _LISTED_CHOICES)}" if names else ""
+        raise GraphTraceError(f"There is no {what} named {wanted!r}. {choices}")
+    return wanted
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import Literal
 
 from .coded import Coded
@@ -27,6 +28,9 @@ class Trait(enum.IntFlag):
     UPDATES_WEIGHTS = enum.auto()  # an optimizer's step, which writes all the variables that it is given
     FETCHES_INPUT = enum.auto()
     FETCHES_INPUT_IF_UNSCOPED = enum.auto()  # within a scope, it serves the model
+    TAKES_BATCH = enum.auto()  # the one among those that waits for the next element
+    RESTARTS_INPUT = enum.auto()
+    SAVES = enum.auto()
     COMPUTES_GRADIENT = enum.auto()
     SUMS_GRADIENTS = enum.auto()  # if it comes after gradients
     STARTS_SAVED_VALUES = enum.auto()  # the list in which a loop keeps values for its gradient
@@ -44,6 +48,11 @@ class CodeLine:
     file: str
     line: int
     library: bool = False
+
+    @property
+    def short_text(self) -> str:
+        """ "train.py:31"."""
+        return f"{PureWindowsPath(self.file).name}:{self.line}"  # It splits at either kind of slash.
 
 
 class OpFacts:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .graph import Graph
 from .layers import LayerConfig
 from .messages import Note, Problem
+from .pipelines import Pipelines
 from .rows import Outcomes, Rows, ShownGraph
 from .timing import Timing
 from .trace import Kind
@@ -18,6 +19,7 @@ class JoinedReport:
     graphs: Sequence[ShownGraph]
     timing: Timing | None = None
     layer_config: LayerConfig | None = None
+    pipelines: Pipelines | None = None
     other_graphs: Sequence[Graph] = ()
     chosen_graph: str | None = None  # the name of the one that was asked for
     run: str = ""

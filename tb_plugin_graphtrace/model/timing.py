@@ -14,14 +14,33 @@ from .trace import Side, Trace
 OUTSIDE = -1  # the step of what ran outside every step
 
 
+class KindOfStep(NamedTuple):
+    name: str
+    found: int
+    median_us: float
+
+
 @dataclass(frozen=True, eq=False)
 class StepSpans:
+    """The steps of one kind, as columns."""
+
+    kind: str
+    trains: bool  # whether its function computes gradients or updates weights
+    # From when a step could begin, which is later than `opened` if it was queued, to the end of its last kernel.
     start: Ints
     end: Ints
-    labels: Sequence[str]
-    traced: Mask  # whether the step traced or compiled a function
+    # When it was launching work, and on which track.
+    opened: Ints
+    closed: Ints
+    track: Ints
+    numbers: Sequence[str]  # the writer's number or tag, else its position
+    traced: Mask  # whether it traced or compiled a function
+    pause_after: Sequence[str | None]  # what else came before the next step, such as "a checkpoint"
+    consecutive: bool  # whether each step is the one that followed the last
+    batches: int  # in one step
     warm_up: int  # how many leading steps are; all of them if that is what the rules found
     found_by: str
+    others: Sequence[KindOfStep]  # the most frequent first
 
     def __len__(self) -> int:
         return len(self.start)
@@ -61,6 +80,7 @@ class Kernels:
     event: Ints
     group: Ints
     step: Ints
+    root: Ints  # the event of the call that launched it, or -1
     time: Ints  # self time on the host, kernel time on a device
 
 

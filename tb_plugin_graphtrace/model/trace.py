@@ -39,6 +39,7 @@ class Kind(enum.IntEnum):
     DEVICE_WORK = enum.auto()  # a kernel or copy that names no op; link: correlation id
     LAUNCH = enum.auto()  # the host's side of a GPU kernel; link: correlation id
     COMPILE = enum.auto()
+    FINISH = enum.auto()  # the instant at which the instruction of this name was done; a reader turns it into `finish`
     OTHER = enum.auto()
 
 
@@ -56,10 +57,11 @@ class Label(NamedTuple):
     op_id: int | None = None  # a key of `Graph.op_ids`
     program: int | None = None
     module: str = ""  # the program's name
-    origin: str = ""  # the op that an instruction was compiled from, where the event names it
+    origin: str = ""  # the op that an instruction was compiled from, or the user's name for a stage of the input
     traced: bool = False  # a call that traced its function
     runs_program: bool = False  # an op that hands a compiled program to its runtime
     transfer: bool = False  # a copy between host and device
+    collective: bool = False  # an exchange between devices or hosts
     buffer: str = ""  # the name of the recorded commands that replayed the kernel
     node: int | None = None  # the kernel's id among them
 
@@ -81,6 +83,7 @@ class Trace:
     start: Ints
     duration: Ints
     end: Ints
+    finish: Ints  # later than `end` where an event left its work to threads that record none
     label: Ints
     link: Ints
     kind: Ints
@@ -99,7 +102,7 @@ class Trace:
 
     @property
     def length(self) -> int:
-        return int(self.end.max(initial=0))
+        return int(self.finish.max(initial=0))
 
 
 def ordered_trace(
@@ -120,4 +123,5 @@ def ordered_trace(
         start -= start.min()
     duration, label = np.maximum(duration[order], 0), label[order]
     on_device = flags(each.side == "device" for each in tracks)[track]
-    return Trace(tracks, labels, track, start, duration, start + duration, label, link[order], kinds[label], on_device)
+    end = start + duration
+    return Trace(tracks, labels, track, start, duration, end, end, label, link[order], kinds[label], on_device)

@@ -55,6 +55,10 @@ def duration_text(us: float) -> str:
     return amount_text(us, "us")
 
 
+def picoseconds_text(picoseconds: float) -> str:
+    return duration_text(microseconds(picoseconds))
+
+
 def bytes_text(count: float) -> str:
     return amount_text(count, "bytes")
 

@@ -10,10 +10,10 @@ from ..answers.findings import findings
 from ..answers.study import Study, remembered
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
-from ..logdir.logdir import Logdir, choose
+from ..logdir.logdir import Logdir
 from ..logdir.reports import Query
 from ..logdir.runs import Run
-from ..model.messages import GraphTraceError, Problem
+from ..model.messages import GraphTraceError, Problem, choose
 from ..model.timing import Stats
 from ..views import answers, listing
 from ..views.details import details

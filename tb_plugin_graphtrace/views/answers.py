@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..answers import critical_path as chains
+from ..answers import critical_path as paths
 from ..answers.diff import Verdict, compare
 from ..answers.layers import layer_times, phase_times
-from ..answers.measures import measure_values
+from ..answers.measures import group_values
 from ..answers.study import Study
 from ..model.ops import Phase
 from ..model.timing import Stats
+from ..model.units import microseconds
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class LayerRow:
     backward_us: float
     optimizer_us: float
     measures: dict[str, float | None]
-    """The total of each measure that has one, by name."""
+    """Of each measure that a group of ops can have, by name."""
     ops: list[int]
     """Those that have time."""
 
@@ -40,6 +39,7 @@ class PathLink:
     time_us: float
     members: list[int]
     """A loop is one link, and these are the ops that ran in it."""
+    member_us: list[float]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,11 @@ class SlackColumns:
 class PathTable:
     step: int | None
     """The typical step that was measured; null, with a note, when there is no path to give."""
+    step_number: str | None
+    """The writer's."""
     note: str | None
+    summary: str
+    """Whether a faster op would help."""
     step_us: float
     """The sum of the next three."""
     length_us: float
@@ -78,8 +82,17 @@ class ChangeRow:
 
 @dataclass(frozen=True)
 class Comparison:
-    """The report on screen is "after"; the one chosen in "Compare with" is "before". Means per step."""
+    """The report on screen is "after"; the one chosen in "Compare with" is "before".
 
+    Times are for as many batches as a step has in the report on screen.
+    """
+
+    before_batches: int
+    after_batches: int
+    before_iteration_us: float
+    after_iteration_us: float
+    iterations_count: bool
+    """Whether both programs set their own pace, as training does."""
     before_step_us: float
     after_step_us: float
     warnings: list[str]
@@ -89,11 +102,8 @@ class Comparison:
 
 def layers(study: Study, stats: Stats) -> LayerTable:
     found = layer_times(study, stats)
-    totals = {
-        measure.name: measure.numbers(np.array([measure.total_of(values[layer.rows]) for layer in found]))
-        for measure, values in measure_values(study, stats).items()
-        if measure.total is not None
-    }
+    values = group_values(study, stats, [layer.rows for layer in found])
+    totals = {measure.name: measure.numbers(column) for measure, column in values.items()}
     rows = [
         LayerRow(
             name=layer.name,
@@ -109,25 +119,47 @@ def layers(study: Study, stats: Stats) -> LayerTable:
 
 
 def critical_path(study: Study, stats: Stats) -> PathTable:
-    chain, names = chains.critical_path(study, stats), study.report.rows.name
+    path, names = paths.critical_path(study, stats), study.report.rows.name
+    links = [
+        PathLink(
+            op=link.row,
+            name=names[link.row],
+            time_us=microseconds(link.time),
+            members=list(link.members),
+            member_us=list(map(microseconds, link.members.values())),
+        )
+        for link in path.chain.links
+    ]
     return PathTable(
-        step=chain.step,
-        note=chain.note,
-        step_us=chain.step_us,
-        length_us=chain.length_us,
-        input_wait_us=chain.input_wait_us,
-        rest_us=chain.rest_us,
-        ops=[PathLink(link.row, names[link.row], link.time_us, link.members) for link in chain.links],
-        slack=SlackColumns(list(chain.slack_us), list(chain.slack_us.values())),
+        step=path.step,
+        step_number=None if path.step is None else study.timing.steps.numbers[path.step],
+        note=path.note,
+        summary=path.summary,
+        step_us=microseconds(path.step_time),
+        length_us=microseconds(path.chain.length),
+        input_wait_us=microseconds(path.input_wait),
+        rest_us=microseconds(path.rest),
+        ops=links,
+        slack=SlackColumns(list(path.chain.slack), list(map(microseconds, path.chain.slack.values()))),
     )
 
 
 def comparison(before: Study, before_stats: Stats, after: Study, after_stats: Stats) -> Comparison:
-    found = compare(before.report, before_stats, after.report, after_stats)
+    found = compare(before, before_stats, after, after_stats)
     ops = []
     for change in found.changes:
         is_removed = change.after_row < 0
         rows, row = (before.report.rows, change.before_row) if is_removed else (after.report.rows, change.after_row)
         before_us, after_us = round(change.before_us, 3), round(change.after_us, 3)
         ops.append(ChangeRow(change.after_row, rows.name[row], rows.type[row], before_us, after_us, change.verdict))
-    return Comparison(found.before_step_us, found.after_step_us, found.warnings, ops)
+    return Comparison(
+        before_batches=found.before_batches,
+        after_batches=found.after_batches,
+        before_iteration_us=round(found.before_iteration_us, 3),
+        after_iteration_us=found.after_iteration_us,
+        iterations_count=found.iterations_count,
+        before_step_us=round(found.before_step_us, 3),
+        after_step_us=found.after_step_us,
+        warnings=found.warnings,
+        ops=ops,
+    )

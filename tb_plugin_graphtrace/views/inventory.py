@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ..logdir.files import blaming
 from ..logdir.graphs import is_helper
-from ..logdir.logdir import Logdir, choose
+from ..logdir.logdir import Logdir
 from ..logdir.reports import Query, load_study
 from ..logdir.runs import Run, TraceRef
-from ..model.messages import Problem
+from ..model.messages import Problem, choose
 from ..model.report import JoinedReport
 from ..readers import events
 from ..readers.events.index import TagSummary, read_tag

@@ -10,17 +10,16 @@ from .. import results
 from ..answers.measures import MEASURES, measure_values
 from ..answers.stats import first_starts
 from ..answers.study import Study
-from ..logdir.logdir import choose
 from ..model.adjacency import first_positions
 from ..model.coded import Coded
 from ..model.columns import Floats, Ints, flags, ints, mask_of
 from ..model.edges import EdgeKind
 from ..model.graph import tensor_name
-from ..model.messages import GraphTraceError
+from ..model.messages import GraphTraceError, choose
 from ..model.report import JoinedReport
 from ..model.timing import Stats
 
-_SHORT_KEYS = {"median": "median_us", "spread": "spread_us"}
+_SHORT_KEYS = {"median": "median_us", "spread": "spread_us", "gain": "gain_us"}
 
 
 def chosen_rows(report: JoinedReport, stats: Stats, pattern: str | None) -> Ints:
@@ -44,7 +43,7 @@ def sorted_rows(study: Study, stats: Stats, chosen: Ints, key: str) -> Ints:
         "type": report.rows.type,
         "status": report.outcomes.status,
     }
-    measures = {measure.name: compute for measure, compute in MEASURES}
+    measures = {each.measure.name: each.compute for each in MEASURES}
     choose(key, ["time", "start", *texts, *_SHORT_KEYS, *measures], "--sort key")
     if key == "time":
         return chosen
@@ -54,12 +53,16 @@ def sorted_rows(study: Study, stats: Stats, chosen: Ints, key: str) -> Ints:
     return chosen[np.argsort(values[chosen], kind="stable")]
 
 
+def is_costly(sort_key: str) -> bool:
+    return any(each.costly and each.measure.name == _SHORT_KEYS.get(sort_key, sort_key) for each in MEASURES)
+
+
 def _starts(report: JoinedReport, stats: Stats) -> Floats:
     starts = first_starts(report.timing, stats).round(3) if report.timing else np.nan
     return np.where(stats.count > 0, starts, np.nan)
 
 
-def op_results(study: Study, stats: Stats, chosen: Ints) -> Iterator[results.Op]:
+def op_results(study: Study, stats: Stats, chosen: Ints, costly_too: bool = False) -> Iterator[results.Op]:
     """One at a time, so that a long table can be printed without being held."""
     report, rows, outcomes = study.report, study.report.rows, study.report.outcomes
     inputs, controls = (_ProducerNames(report, chosen, kind) for kind in (EdgeKind.ARGUMENT, EdgeKind.CONTROL))
@@ -67,7 +70,8 @@ def op_results(study: Study, stats: Stats, chosen: Ints) -> Iterator[results.Op]
     on_graph, functions, fused_into = rows.on_graph.tolist(), rows.function.tolist(), outcomes.fused_into.tolist()
     starts = _starts(report, stats).tolist()
 
-    numbers = {measure.name: measure.numbers(values) for measure, values in measure_values(study, stats).items()}
+    measures = measure_values(study, stats, costly_too)
+    numbers = {measure.name: measure.numbers(values) for measure, values in measures.items()}
     count, host_us, device_us = numbers.pop("count"), numbers.pop("host_us"), numbers.pop("device_us")
     mean_us, median_us, spread_us = numbers.pop("mean_us"), numbers.pop("median_us"), numbers.pop("spread_us")
     output_bytes = numbers.pop("output_bytes")

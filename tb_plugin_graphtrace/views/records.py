@@ -13,11 +13,14 @@ def record(result: object) -> dict[str, object]:
     return fields
 
 
-def columns(kind: type) -> list[str]:
+def columns(kind: type, costly_too: bool = False) -> list[str]:
     """The keys of the record of any result of this class, for a table that may have no rows."""
     names = [field.name for field in dataclasses.fields(kind)]
     if "measures" not in names:
         return names
     names.remove("measures")
-    held = (measure.name for measure, _ in MEASURES if kind is not results.Layer or measure.total is not None)
-    return list(dict.fromkeys([*names, *held]))
+    if kind is results.Layer:
+        held = [each for each in MEASURES if each.has_group_values]
+    else:
+        held = [each for each in MEASURES if costly_too or not each.costly]
+    return list(dict.fromkeys([*names, *(each.measure.name for each in held)]))

@@ -1,6 +1,5 @@
 """The part of a report that does not depend on the choice of steps, as columns."""
 
-import posixpath
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -203,7 +202,7 @@ def _aliases(report: JoinedReport) -> dict[int, list[str]]:
             if name_in_code := shown.graph.facts.captured_as(op):
                 aliases[shown.first_row + op].append(name_in_code)
             if line := shown.graph.facts.code_line(op):
-                aliases[shown.first_row + op].append(f"{posixpath.basename(line.file)}:{line.line}")
+                aliases[shown.first_row + op].append(line.short_text)
     return dict(aliases)
 
 
@@ -244,5 +243,5 @@ def _edges(report: JoinedReport, tensors: Codebook[Tensor]) -> EdgeColumns:
 def _steps(steps: StepSpans) -> list[StepInfo]:
     return [
         StepInfo(microseconds(start), microseconds(wall), index < steps.warm_up, label)
-        for index, (start, wall, label) in enumerate(zip(steps.start, steps.wall, steps.labels, strict=True))
+        for index, (start, wall, label) in enumerate(zip(steps.start, steps.wall, steps.numbers, strict=True))
     ]

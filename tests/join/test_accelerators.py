@@ -56,11 +56,42 @@ def test_two_gpus_working_side_by_side_lengthen_the_critical_path_once(tmp_path)
     assert graphtrace.load(write_run(tmp_path, GRAPH, gpu_profile("tf_op"))).critical_path().length_us == 800
 
 
+def serial_gpu_profile(copy_us, kernels, steps=6):
+    """Each step copies a batch, runs its kernels back to back on one stream, and waits for them."""
+    python, compute, copies, length = [], [], [], 20 + copy_us + sum(kernels.values())
+    for step in range(steps):
+        start, link = step * length, 100 * step
+        python += [event("train", start, length, step_num=step), *call("step", step + 1, start + 1, length - 2)]
+        python.append(event("cuMemcpyHtoDAsync", start + 3, 1, correlation_id=link))
+        copies.append(event("MemcpyH2D", start + 10, copy_us, correlation_id=link))
+        begin = start + 10 + copy_us
+        for position, (name, time) in enumerate(kernels.items(), 1):
+            python.append(event("cuLaunchKernel", start + 3 + position, 1, correlation_id=link + position))
+            compute.append(event("kernel", begin, time, correlation_id=link + position, tf_op=f"{name}:Neg"))
+            begin += time
+    streams = {"Stream #7(Compute)": compute, "Stream #8(MemcpyH2D)": copies}
+    return xspace({"/host:CPU": {"python": python}, "/device:GPU:0": streams})
+
+
+BRANCHES = graph_def("long Neg", "short Neg", "last Neg long short")
+BRANCH_TIMES = {"long": 500, "short": 200, "last": 100}
+
+
 def test_copies_to_the_device_are_a_finding(tmp_path):
-    report = graphtrace.load(write_run(tmp_path, GRAPH, gpu_profile("tf_op")))
+    report = graphtrace.load(write_run(tmp_path, BRANCHES, serial_gpu_profile(200, BRANCH_TIMES)))
+    assert report.budget().parts["copies"] == 200
+    assert report.budget().parts["compute"] == 800
     (finding,) = [each for each in report.findings() if each.kind == "copies"]
-    assert finding.ops == ["trace:MemcpyH2D"]
-    assert "10.1% of the device time" in finding.evidence
+    assert [name.partition(":")[2] for name in finding.ops] == ["MemcpyH2D"]
+    assert "20.0% of the device time" in finding.evidence
+    assert finding.predicted_us == near(820, 0.01)
+
+
+def test_on_one_full_stream_every_kernel_counts(tmp_path):
+    path = graphtrace.load(write_run(tmp_path, BRANCHES, serial_gpu_profile(1, BRANCH_TIMES))).critical_path()
+    assert [link.name for link in path.ops] == ["long", "short", "last"]
+    assert path.slack_us["step:short"] == 0
+    assert path.gain_us["step:short"] == near(200, 0.02)
 
 
 def test_each_host_is_a_report_of_its_own(tmp_path):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from ...model.columns import Mask
 from ...model.graph import Graph
 from ...model.ops import Role, Trait
-from ..base import Framework, Matcher, Scope, Wording
-from . import control_flow, fusion, names, ops, scopes
+from ..base import Framework, Matcher, Scope, Stage, Wording
+from . import control_flow, fusion, names, ops, pipeline, scopes
 from .matching import TensorFlowMatcher
 
 
@@ -22,7 +22,9 @@ class TensorFlow(Framework):
         compiled_away=(
             "XLA compiled this function, and no kernel carries this op's name: it was fused, folded or removed."
         ),
-        for_slow_input="Prefetch, cache or parallelise the tf.data pipeline before tuning any op.",
+        for_no_prefetch="End the dataset with .prefetch(tf.data.AUTOTUNE).",
+        for_idle_device="Give each call more work, with a larger batch or steps_per_execution, or use jit_compile.",
+        for_overhead="Give each call more work, with a larger batch or steps_per_execution.",
         for_tiny_ops="Batch them, or let XLA fuse them with jit_compile=True.",
     )
 
@@ -44,8 +46,17 @@ class TensorFlow(Framework):
     def portable_name(self, op_name: str) -> str:
         return names.without_call_wrappers(op_name)
 
+    def name_in_batch(self, op_name: str) -> str:
+        return names.without_batch_loop(op_name)
+
     def read_scope(self, path: str) -> Scope:
         return scopes.read_scope(path)
+
+    def read_stage(self, event_name: str) -> Stage:
+        return pipeline.read_stage(event_name)
+
+    def may_run_function_of(self, stage_type: str, op_type: str) -> bool:
+        return pipeline.may_run_function_of(stage_type, op_type)
 
     def matcher(self, graph: Graph) -> Matcher:
         return TensorFlowMatcher(graph)

@@ -5,17 +5,20 @@ from collections.abc import Mapping
 
 from ...model.trace import Kind, Label
 from .ops import KEY
+from .pipeline import given_name
 
 _OP = re.compile(r"([\w.][^:\s]*):([A-Z_][\w>]*)")
 # The runtime's own events that are spelled like an op.
 _NOT_AN_OP = re.compile(r"ThenExecuteCallback:")
 _RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__inference_.*")
+_COLLECTIVE = re.compile(r"(Collective|_?Nccl|Horovod)\w+|CrossReplicaSum|AllToAll|RecvTensor")
 _INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
 _FUNCTION = re.compile(r"__(inference|forward|backward)_")
 
 
 def op_label(text: str, name: str, op_type: str) -> Label:
-    return Label(text, Kind.OP, KEY, name, op_type, runs_program=_RUNS_PROGRAM.fullmatch(op_type) is not None)
+    runs_program, collective = _RUNS_PROGRAM.fullmatch(op_type), _COLLECTIVE.fullmatch(op_type)
+    return Label(text, Kind.OP, KEY, name, op_type, runs_program=bool(runs_program), collective=bool(collective))
 
 
 def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
@@ -30,11 +33,11 @@ def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
     if (op := _OP.fullmatch(name)) and not _NOT_AN_OP.match(name):
         return op_label(name, op[1], op[2])
     if name.startswith("Iterator::"):
-        return Label(name, Kind.ITERATOR, KEY, name, "Dataset")
+        return Label(name, Kind.ITERATOR, KEY, name, "Dataset", origin=given_name(str(stats.get("name", ""))))
     if name == "ExecutorState::Process":
         return Label(name, Kind.EXECUTOR, KEY)
     if name == "ExecutorState::ProcessAsync::Start" and not str(stats.get("kernel_type")).endswith("Recv"):
-        return Label(name, Kind.ASYNC_OP, KEY, str(stats.get("name", "")))
+        return Label(name, Kind.ASYNC_OP, KEY, str(stats.get("name", "")), str(stats.get("kernel_type", "")))
     if name in ("FunctionRun", "SessionRun"):
         return Label(name, Kind.FUNCTION_RUN, KEY, str(stats.get("name", "")))
     if name.startswith("InstantiatedCapturedFunction::"):

@@ -52,6 +52,12 @@ def without_outer_scopes(name: str) -> str:
     return name[found.end() :] if found else name
 
 
+def without_batch_loop(name: str) -> str:
+    """ "while/body/gradient_tape/while/net/dense/MatMul" is "gradient_tape/net/dense/MatMul"."""
+    inner = without_outer_scopes(name)
+    return ("gradient_tape/" if "gradient_tape/" in name.removesuffix(inner) else "") + inner
+
+
 def without_own_task(device: str) -> str:
     return device.removeprefix("/job:localhost/replica:0/task:0")
 

@@ -31,6 +31,9 @@ _TRAITS = {
     Trait.FETCHES_INPUT: r"(?!.*Optional)((MultiDevice)?Iterator\w*|QueueDequeue\w*|InfeedDequeue\w*)",
     # Loop gradients keep what they need in optionals, too.
     Trait.FETCHES_INPUT_IF_UNSCOPED: r"(MultiDevice)?Iterator\w*Optional\w*|Optional(HasValue|GetValue)",
+    Trait.TAKES_BATCH: r"(MultiDevice)?IteratorGetNext\w*|QueueDequeue\w*|InfeedDequeue\w*",
+    Trait.RESTARTS_INPUT: r"MakeIterator|MultiDeviceIteratorInit",
+    Trait.SAVES: r"Save(V2|Slices)?|MergeV2Checkpoints",
     Trait.COMPUTES_GRADIENT: r".*(Grad|Backprop).*",
     Trait.SUMS_GRADIENTS: r"AddN",
     Trait.STARTS_SAVED_VALUES: r"EmptyTensorList",

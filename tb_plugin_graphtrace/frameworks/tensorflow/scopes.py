@@ -11,6 +11,7 @@ _OPTIMIZER = re.compile(
     r"(?i)(adam\w*|sgd|rms_?prop|ada(grad|delta|factor)|nadam|ftrl|lion|lamb|muon|momentum"
     r"|gradient_?descent|\w*optimizer|update)(_\d+)*"
 )
+_LOOP = re.compile(r"(^|/)while(_\d+)*(/|$)")
 _WRAPPER = re.compile(r"gradient_tape|gradients(_\d+)?|replica_\d+")
 
 
@@ -22,4 +23,4 @@ def read_scope(path: str) -> Scope:
         phase = "backward"
     elif user_scopes and _OPTIMIZER.fullmatch(user_scopes[0]):
         phase = "optimizer"
-    return Scope(user_scopes, phase, bookkeeping=user_scopes[:1] == ("metrics",))
+    return Scope(user_scopes, phase, bookkeeping=user_scopes[:1] == ("metrics",), in_loop=bool(_LOOP.search(path)))

@@ -31,6 +31,9 @@ class Xla(Framework):
     def portable_name(self, op_name: str) -> str:
         return names.without_call_wrappers(op_name)
 
+    def name_in_batch(self, op_name: str) -> str:
+        return names.without_batch_loop(op_name)
+
     def read_scope(self, path: str) -> Scope:
         parts = jax.without_own_scopes(path).split("/")
         scope = scopes.read_scope("/".join(part for part in parts if not COMMAND_BUFFER.fullmatch(part)))

@@ -10,6 +10,7 @@ from .ops import KEY
 # XLA's name for a CUDA graph.
 COMMAND_BUFFER = re.compile(r"command_buffer[._\d]*")
 _MODULE = re.compile(r"(.*)\((-?\d+)\)")
+_COLLECTIVE = re.compile(r"(ragged-)?all-(reduce|gather|to-all)|reduce-scatter|collective-|p(sum|permute|max|min)\b")
 _COMPILE = re.compile(r"backend_compile|PJRT_Client_Compile|\w+Client::Compile|\w+Compiler::RunBackend")
 
 
@@ -42,6 +43,7 @@ def instruction_label(text: str, instruction: str, stats: Mapping[str, str | int
         program=unsigned_id(stats.get("program_id")),
         module=str(stats.get("hlo_module", "")),
         origin="" if origin == "XlaModule" else origin,
+        collective=_COLLECTIVE.match(instruction) is not None,
     )
 
 
@@ -55,6 +57,8 @@ def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
 
 
 def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
+    if name.startswith("end: "):
+        return Label(name, Kind.FINISH, KEY, name.removeprefix("end: "))
     if stats.get("hlo_op"):
         return instruction_label(name, str(stats["hlo_op"]), stats)
     if (function := jax.called_function(name)) is not None:

@@ -14,6 +14,7 @@ from ...model.units import PS_PER_US
 from ..base import OnProgress
 from ..graphdef.node_runs import NodeRun, trace_of_steps
 from ..sniff import HEAD_BYTES, decode_text
+from ..xplane.finishes import with_finishes
 from ..xplane.labels import DESCRIBING_STATS, LINKING_STATS, counted_lines, describe, is_marker, track_of
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -59,7 +60,7 @@ def _trace(events: list[dict[str, Any]]) -> Trace:
         notes.append("This JSON file is at the profiler's limit of events, so the end may be missing.")
     if unread := sum(event.get("ph") == "B" for event in events):
         notes.append(f"{unread:,} begin and end pairs are left out: only complete events are read.")
-    return dataclasses.replace(_profiler_trace(slices, names), notes=notes)
+    return dataclasses.replace(with_finishes(_profiler_trace(slices, names)), notes=notes)
 
 
 def _node_run(event: dict[str, Any], names: dict[tuple[Any, Any], str]) -> NodeRun:

@@ -31,7 +31,7 @@ class TagSummary:
 
 @dataclass(frozen=True)
 class RecordRef:
-    """Where a graph, a RunMetadata or a Keras config lies."""
+    """Where a graph, a RunMetadata, a Keras config or a list of input functions lies."""
 
     kind: str
     tag: str
@@ -45,6 +45,10 @@ class RecordRef:
     @property
     def is_layer_config(self) -> bool:
         return self.kind == "keras_model"
+
+    @property
+    def is_pipelines(self) -> bool:
+        return self.kind == "input_functions"
 
     @property
     def is_whole_graph(self) -> bool:
@@ -82,9 +86,9 @@ class EventIndex:
         summary.count += 1
         summary.bytes += item.size
         summary.first_step, summary.last_step = min(summary.first_step, step), max(summary.last_step, step)
-        if item.kind not in ("graph", "meta_graph", "run_metadata", "keras_model"):
+        if item.kind not in ("graph", "meta_graph", "run_metadata", "keras_model", "input_functions"):
             return
-        holds: tuple[bool, ...] = ()
+        holds: tuple[bool, ...] = (item.kind != "input_functions",)
         if item.kind == "run_metadata":
             try:
                 metadata = parse_run_metadata(item.payload())

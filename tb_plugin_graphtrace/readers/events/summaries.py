@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tensorboard.compat.proto.event_pb2 import SessionLog
 
+from ...formats import annotations
 from ...formats.protos import text
 from ...model.text import constant_text
 from ...model.units import bytes_text
@@ -19,6 +20,7 @@ _PLUGIN_KINDS = {
     "graph_run_metadata": "run_metadata",
     "graph_run_metadata_graph": "run_metadata",
     "graph_keras_model": "keras_model",
+    annotations.PIPELINES_PLUGIN: "input_functions",
     "pr_curves": "pr_curve",
 }
 _FIELD_KINDS = {

@@ -136,7 +136,9 @@ class _Inliner:
             for position, branch in enumerate(attrs["branches"].list.func):
                 yield "branch", f"branch{position}/", branch.name, 1
         elif "Dataset" in op_type or op_type in ("BatchFunction", "RemoteCall"):
-            for key in sorted(key for key in attrs if attrs[key].HasField("func")):
+            # A generator's three functions have the same ops, and the first takes the time. Only one runs per element.
+            keys = (key for key in attrs if attrs[key].HasField("func"))
+            for key in sorted(keys, key=lambda key: (key != "next_func", key)):
                 yield "function", f"{key}/", attrs[key].func.name, len(node.input)
 
     def _frames_of(self, owner: int, node: Any, caller: _Frame) -> Iterator[_Frame]:

@@ -18,12 +18,18 @@ DESCRIBING_STATS = (
 LINKING_STATS = ("step_num", "correlation_id", "run_id", "id")
 
 EventStats = Mapping[str, str | int]
-Line = Literal["host", "stream", "xla_ops", "xla_modules"]
+Line = Literal["host", "stream", "xla_ops", "xla_modules", "steps"]
 
 # Instants that carry no time. They are more than half of most profiles.
-_MARKERS = re.compile(r"ThreadpoolListener::|end: |Memory(A|Dea)llocation$")
+_MARKERS = re.compile(r"ThreadpoolListener::|Memory(A|Dea)llocation$")
 # Lines that the profiler derives from others, and that would count the same time again.
 _DERIVED_LINE = re.compile(r"Steps|Modules|Name Scope|(TensorFlow|Framework) Ops|Source code|Async|TraceMe|Launch")
+_TPU_LINES: dict[str, Line] = {
+    "XLA Ops": "xla_ops",
+    "Sparse Core Ops": "xla_ops",
+    "XLA Modules": "xla_modules",
+    "Steps": "steps",
+}
 
 
 def is_marker(name: str) -> bool:
@@ -34,10 +40,12 @@ def counted_lines(plane: str, lines: list[str]) -> list[Line | None]:
     """How to read each line of a plane; None for a line that repeats another."""
     if "/device:" not in plane or "/host:" in plane:
         return ["host"] * len(lines)
+    if "/device:CUSTOM:" in plane:  # Network traffic, or a closer look into kernels that are counted already.
+        return [None] * len(lines)
     if any(line.startswith("Stream") for line in lines):
         return ["stream" if line.startswith("Stream") else None for line in lines]
-    if "XLA Ops" in lines:
-        return ["xla_ops" if line == "XLA Ops" else "xla_modules" if line == "XLA Modules" else None for line in lines]
+    if any(line in _TPU_LINES and line != "Steps" for line in lines):
+        return [_TPU_LINES.get(line) for line in lines]
     return [None if _DERIVED_LINE.search(line) else "stream" for line in lines]
 
 
@@ -50,10 +58,12 @@ def describe(name: str, display_name: str, stats: EventStats, link: str | None, 
     if line == "host":
         return _host_label(name, stats, link)
     label = _device_label(name, display_name, stats, line)
-    return label._replace(transfer=True) if gpu.is_transfer(label.text) else label
+    return label._replace(transfer=gpu.is_transfer(name), collective=label.collective or gpu.is_collective(name))
 
 
 def _device_label(name: str, display_name: str, stats: EventStats, line: Line) -> Label:
+    if line == "steps":
+        return Label(name, Kind.STEP)
     if line == "xla_modules":
         return xla.program_label(name)
     if line == "xla_ops":

@@ -18,6 +18,7 @@ from ...model.trace import Label, Trace, Track, ordered_trace
 from ...model.units import counted
 from ..base import OnProgress
 from .events import EVENT, PlaneDecoder, event_spans
+from .finishes import with_finishes
 from .labels import counted_lines, track_of
 from .programs import with_programs
 
@@ -57,7 +58,7 @@ def read_xplane(stream: IO[bytes], on_progress: OnProgress = lambda _: None) -> 
     except DecodeError as error:
         raise UnreadableError("is cut short or damaged, or is still being written: it is no whole XSpace") from error
     trace = dataclasses.replace(trace, errors=[text(error) for error in space.errors], notes=notes)
-    return with_programs(trace, [plane.header for plane in planes])
+    return with_programs(with_finishes(trace), [plane.header for plane in planes])
 
 
 def _plane(stream: IO[bytes], span: Span) -> _Plane:

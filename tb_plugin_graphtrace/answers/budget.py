@@ -1,0 +1,157 @@
+"""Where an iteration's wall time goes. Every instant is in exactly one part: the first of `PARTS` that fits."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from ..model.columns import Ints, Mask, factorize, flags, ints, max_by
+from ..model.intervals import Intervals, union
+from ..model.timing import Stats, Timing
+from ..model.trace import Kind
+from .iterations import Iterations, iterations
+from .pieces import Pieces, cut, model_kernels
+from .study import Study, remembered_per_choice
+from .waits import input_waits
+
+Part = Literal["compute", "communication", "copies", "input", "host", "between_steps"]
+PARTS: tuple[Part, ...] = get_args(Part)
+TITLES: dict[Part, str] = {
+    "compute": "compute",
+    "communication": "communication",
+    "copies": "copies",
+    "input": "waiting for input",
+    "host": "host overhead",
+    "between_steps": "between steps",
+}
+MEANINGS: dict[Part, str] = {
+    "compute": "A kernel of the model runs.",
+    "communication": "Only a collective runs, or is waited for.",
+    "copies": "Only a copy between host and device runs.",
+    "input": "The program waits for its next batch.",
+    "host": "A step is under way and no kernel runs: dispatch, launches, Python, and ops too cheap to record.",
+    "between_steps": "No step is under way: the loop's own code, callbacks and logging.",
+}
+# Each ends a sentence that begins "40% of an iteration".
+IS_SPENT: dict[Part, str] = {
+    "compute": "is spent computing",
+    "communication": "is spent on exchanges between devices",
+    "copies": "is spent copying between host and device",
+    "input": "is spent waiting for input",
+    "host": "is the host's overhead within the step",
+    "between_steps": "passes between steps",
+}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Times are picoseconds per iteration."""
+
+    iterations: Iterations
+    by_device: dict[str, dict[Part, float]]
+    # The part of "host" in which no call of the model is under way.
+    around_calls: float
+
+    @property
+    def parts(self) -> dict[Part, float]:
+        """The mean over the devices."""
+        return {part: float(np.mean([parts[part] for parts in self.by_device.values()])) for part in PARTS}
+
+    @property
+    def bound(self) -> Part:
+        parts = self.parts
+        return max(PARTS, key=parts.__getitem__)
+
+    @property
+    def worst_device(self) -> str:
+        """The one that computes least."""
+        return min(self.by_device, key=lambda device: self.by_device[device]["compute"])
+
+    def share(self, *parts: Part) -> float:
+        return sum(self.parts[part] for part in parts) / (self.iterations.typical_ps or 1)
+
+
+@remembered_per_choice
+def budget(study: Study, stats: Stats) -> Budget | None:
+    found = iterations(study, stats)
+    if found is None:
+        return None
+    start, end = found.start[found.typical], found.end[found.typical]
+    spans = part_spans(study, union(start, end))
+
+    def mean(intervals: Intervals) -> float:
+        return float(intervals.length_within(start, end).mean())
+
+    by_device = {device: {part: mean(own[part]) for part in PARTS} for device, own in spans.items()}
+    in_calls = _in_calls(study, found.step[found.typical])
+    return Budget(found, by_device, float(np.mean([mean(own["host"] - in_calls) for own in spans.values()])))
+
+
+def part_spans(study: Study, window: Intervals) -> dict[str, dict[Part, Intervals]]:
+    """By device, the instants of a window that each part has."""
+    timing, waits = study.timing, input_waits(study).event
+    trace, steps = timing.trace, timing.steps
+    kernels = np.flatnonzero(_overlapping(timing, window) & model_kernels(study))
+    # An eager op outside every step is a chore, such as writing a summary, unless a device does it.
+    is_eager = study.report.rows.category.among("eager")[timing.groups.row[timing.kernels.group[kernels]]]
+    kernels = kernels[~is_eager | (timing.kernels.step[kernels] >= 0) | trace.on_device[timing.kernels.event[kernels]]]
+    pieces = cut(timing, kernels, waits, ints([]))
+
+    def during(chosen: Mask) -> Intervals:
+        return union(pieces.start[chosen], pieces.end[chosen])
+
+    label, on_device = trace.label[pieces.event], trace.on_device[pieces.event]
+    is_collective = flags(each.collective for each in trace.labels)[label]
+    is_copy = flags(each.transfer for each in trace.labels)[label]
+    computes = (on_device == (timing.side == "device")) & ~(is_collective | is_copy | pieces.is_wait)
+    spans = {}
+    for device, own in _devices(timing, pieces, computes).items():
+        claims: dict[Part, Intervals] = {
+            "compute": during(computes & own),
+            "communication": during(is_collective & (own | ~on_device)),
+            "copies": during(is_copy & own),
+            "input": union(trace.start[waits], trace.end[waits]),
+            "host": union(steps.start, steps.end),
+            "between_steps": window,
+        }
+        spans[device] = _shared_out(window, claims)
+    return spans
+
+
+def _overlapping(timing: Timing, window: Intervals) -> Mask:
+    """By kernel."""
+    trace, found = timing.trace, np.zeros(len(timing.parent), np.bool_)
+    if window.start.size:
+        near = np.flatnonzero((trace.start < window.end[-1]) & (trace.finish > window.start[0]))
+        found[near] = np.searchsorted(window.start, trace.finish[near]) > np.searchsorted(window.end, trace.start[near])
+    return found[timing.kernels.event]
+
+
+def _devices(timing: Timing, pieces: Pieces, computes: Mask) -> dict[str, Mask]:
+    """Those that compute, each with its pieces. A host's threads are one device."""
+    tracks, track = timing.trace.tracks, timing.trace.track[pieces.event]
+    if timing.side == "host" or not computes.any():
+        return {"CPU" if timing.side == "host" else "device": np.ones(len(track), np.bool_)}
+    names = sorted({tracks[each].device for each in np.unique(track[computes]).tolist()})
+    return {name: flags(each.device == name and each.side == "device" for each in tracks)[track] for name in names}
+
+
+def _shared_out(window: Intervals, claims: dict[Part, Intervals]) -> dict[Part, Intervals]:
+    shares, left = {}, window
+    for part in PARTS:
+        shares[part], left = left & claims[part], left - claims[part]
+    return shares
+
+
+def _in_calls(study: Study, steps: Ints) -> Intervals:
+    """While a function or an op is being called, and from there until the work that it launched is done."""
+    timing = study.timing
+    trace, kernels = timing.trace, timing.kernels
+    own = np.flatnonzero(np.isin(kernels.step, steps) & model_kernels(study))
+    own = own[~flags(label.transfer for label in trace.labels)[trace.label[kernels.event[own]]]]
+    events = kernels.event[own]
+    roots, root = factorize(np.where(kernels.root[own] >= 0, kernels.root[own], events))
+    calls = np.flatnonzero(trace.of_kind(Kind.CALL, Kind.EAGER_OP, Kind.FUNCTION_RUN))
+    return union(trace.start[calls], trace.end[calls]) | union(
+        trace.start[roots], max_by(root, trace.finish[events], len(roots))
+    )

@@ -1,0 +1,31 @@
+"""A few plain sentences on what to change, each with its evidence. The largest predicted gain comes first."""
+
+from ...model.timing import Stats
+from ..budget import budget
+from ..replay.prediction import replay
+from ..study import Study, remembered_per_choice
+from . import waiting, working
+from .outlook import Finding, Outlook
+
+__all__ = ["Finding", "findings"]
+
+
+@remembered_per_choice
+def findings(study: Study, stats: Stats) -> list[Finding]:
+    found = budget(study, stats)
+    if found is None or not stats.mean_us.any():
+        return []
+    outlook = Outlook(study, stats, found, replay(study, stats))
+    tiny_ops = working.tiny_ops(outlook)
+    leads = [
+        waiting.input_wait(outlook),
+        waiting.between_steps(outlook),
+        # With so many ops, the overhead is theirs.
+        tiny_ops or waiting.overhead(outlook),
+        waiting.copies(outlook),
+        waiting.communication(outlook),
+        working.retracing(outlook),
+        working.dominant_op(outlook) or working.dominant_layer(outlook),
+    ]
+    ranked = sorted(filter(None, leads), key=lambda lead: -lead.worth)
+    return [lead.finding for lead in ranked]

@@ -1,0 +1,83 @@
+"""What every finding rests on, and how it gets its gain."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...frameworks.base import Wording, framework_named
+from ...model.columns import Ints, Mask
+from ...model.timing import Stats
+from ...model.units import microseconds, picoseconds_text, share_text
+from ..budget import Budget
+from ..pieces import model_kernels
+from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay
+from ..study import Study
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    text: str
+    evidence: str
+    ops: list[int]
+    """Rows of the report."""
+    gain_us: float | None = None
+    """How much shorter an iteration would be without the cause; null if that cannot be predicted."""
+    predicted_us: float | None = None
+
+
+class Lead(NamedTuple):
+    finding: Finding
+    worth: float  # its gain, or with no prediction the time that it concerns
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """Times are picoseconds per iteration."""
+
+    study: Study
+    stats: Stats
+    budget: Budget
+    replay: Replay | NoReplay
+
+    @property
+    def iteration(self) -> float:
+        return self.budget.iterations.typical_ps
+
+    @property
+    def wording(self) -> Wording:
+        """Of the framework that runs the step."""
+        timing = self.study.timing
+        roots = timing.kernels.root[model_kernels(self.study) & (timing.kernels.root >= 0)]
+        label = int(np.bincount(timing.trace.label[roots]).argmax()) if roots.size else None
+        return framework_named("" if label is None else timing.trace.labels[label].framework).wording
+
+    def of_iteration(self, time: float) -> str:
+        """ "3 ms of its 4 ms (75.0%)"."""
+        return (
+            f"{picoseconds_text(time)} of its {picoseconds_text(self.iteration)} ({share_text(time, self.iteration)})"
+        )
+
+    def slowest_first(self, rows: Mask) -> list[int]:
+        order: list[int] = self.stats.order[(rows & (self.stats.count > 0))[self.stats.order]].tolist()
+        return order
+
+    def scaled(self, rows: Ints, factor: float) -> float | None:
+        return None if isinstance(self.replay, NoReplay) else self.replay.predict([Change([(rows, factor)])]).item()
+
+    def without_idling(self, time: float) -> float | None:
+        """For time in which no op runs."""
+        return None if isinstance(self.replay, NoReplay) else float(self.replay.paced(self.replay.unhindered - time))
+
+    def lead(self, finding: Finding, time: float, predicted: float | None, condition: str) -> Lead | None:
+        """None if removing the cause would gain next to nothing. `condition` reads as in "Without this wait"."""
+        if predicted is None:
+            evidence = f"{finding.evidence} No gain can be predicted; `graphtrace what-if` says why."
+            return Lead(replace(finding, evidence=evidence), time)
+        gain = self.iteration - predicted
+        if gain < TOLERANCE * self.iteration:
+            return None
+        evidence = f"{finding.evidence} {condition}: {picoseconds_text(predicted)} per iteration."
+        found = replace(finding, evidence=evidence, gain_us=microseconds(gain), predicted_us=microseconds(predicted))
+        return Lead(found, gain)

@@ -1,0 +1,131 @@
+"""Findings on the parts of an iteration in which the model does not compute."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...frameworks.base import framework_named
+from ...model.columns import Mask, flags, mask_of
+from ...model.units import PS_PER_US, percent_text, picoseconds_text, share_text
+from ..input_stages import StageCost, stage_costs
+from ..phases import row_phases
+from ..replay.prediction import Change, NoReplay
+from ..replay.supply import supply_of
+from ..waits import input_waits
+from .outlook import Finding, Lead, Outlook
+
+_INPUT_SHARE = 0.1
+_BETWEEN_SHARE = 0.15
+_OVERHEAD_SHARE = 0.4
+_COPY_SHARE = 0.05
+_COMMUNICATION_SHARE = 0.15
+# Any loop spends up to this long per batch on taking it and going round, more so under a profiler.
+_PLUMBING_PS = 750 * PS_PER_US
+
+
+def input_wait(outlook: Outlook) -> Lead | None:
+    study, found, model = outlook.study, outlook.budget, outlook.replay
+    wait, supply = found.parts["input"], supply_of(study, found.iterations)
+    if found.share("input") < _INPUT_SHARE or not (supply.holds_up or wait > _plumbing(outlook)):
+        return None
+    trace, stages = study.timing.trace, stage_costs(study, found.iterations)
+    wording = framework_named(trace.labels[trace.label[input_waits(study).event[0]]].framework).wording
+    evidence = f"A typical iteration waits {outlook.of_iteration(wait)}."
+    # A stage that does less than half of the work behind the wait is not its cause.
+    slowest = stages[0] if stages and 2 * stages[0].own_ps * study.timing.steps.batches > wait / len(stages) else None
+    cause = "input" if slowest is None else f"input, and its slowest stage is {_described(slowest)}"
+    advice = wording.for_slow_input if slowest is None else slowest.advice
+    if slowest is not None:
+        evidence += f" That stage works {picoseconds_text(slowest.own_ps)} on a batch."
+    if 2 * supply.inline > wait and not supply.holds_up:
+        overlapped = max(outlook.iteration - supply.inline, supply.inline)
+        evidence += f" No batch is made while a step runs. With a prefetch alone: {picoseconds_text(overlapped)}."
+        advice = wording.for_no_prefetch if overlapped > supply.inline else f"{wording.for_no_prefetch} {advice}"
+    rows = outlook.slowest_first(row_phases(study).among("input"))
+    predicted = None if isinstance(model, NoReplay) else model.predict([Change(input_factor=0.0)]).item()
+    finding = Finding("input_wait", f"The model waits for {cause}. {advice}", evidence, rows)
+    return outlook.lead(finding, wait, predicted, "Without this wait")
+
+
+def _plumbing(outlook: Outlook) -> float:
+    return _PLUMBING_PS * outlook.study.timing.steps.batches
+
+
+def _described(stage: StageCost) -> str:
+    return stage.name if stage.line is None else f"{stage.name} ({stage.line.short_text})"
+
+
+def between_steps(outlook: Outlook) -> Lead | None:
+    time = outlook.budget.parts["between_steps"]
+    if outlook.budget.share("between_steps") < _BETWEEN_SHARE or time < _PLUMBING_PS:
+        return None
+    finding = Finding(
+        "between_steps",
+        "The model stands still between steps. Look at what the loop does there, such as logging, a callback or "
+        "making batches in Python, and do it less often or in the background.",
+        f"Between two steps, a typical iteration spends {outlook.of_iteration(time)}.",
+        [],
+    )
+    return outlook.lead(finding, time, outlook.without_idling(time), "Without that")
+
+
+def overhead(outlook: Outlook) -> Lead | None:
+    found, on_device = outlook.budget, outlook.study.timing.side == "device"
+    time = found.parts["host"]
+    if found.share("host") < _OVERHEAD_SHARE:
+        return None
+    in_calls, around_calls = time - found.around_calls, found.around_calls
+    if on_device:
+        idle = found.share("input", "host", "between_steps")
+        kind, claim = "idle_device", f"The device is idle for {percent_text(idle)} of an iteration"
+        cause, advice = "the host launches its work more slowly than it runs", outlook.wording.for_idle_device
+    else:
+        kind, claim = "host_overhead", f"No op runs for {percent_text(found.share('host'))} of an iteration"
+        cause, advice = "calling and dispatching them takes that long", outlook.wording.for_overhead
+    if around_calls > max(in_calls, _PLUMBING_PS):
+        cause = "the step spends its time outside the model's calls"
+        advice = "If it prepares or copies a batch there, do that ahead of time. If not, use a larger batch."
+    evidence = (
+        f"The host holds up a typical iteration for {outlook.of_iteration(time)}: {picoseconds_text(in_calls)} within "
+        f"the model's calls, and {picoseconds_text(around_calls)} around them. The profiler adds to this."
+    )
+    finding = Finding(kind, f"{claim}, because {cause}. {advice}", evidence, [])
+    return outlook.lead(finding, time, outlook.without_idling(time), "Without this overhead")
+
+
+def copies(outlook: Outlook) -> Lead | None:
+    timing, parts = outlook.study.timing, outlook.budget.parts
+    time, busy = parts["copies"], parts["copies"] + parts["compute"] + parts["communication"]
+    if not time or time < _COPY_SHARE * busy:
+        return None
+    rows = _rows_of(outlook, flags(label.transfer for label in timing.trace.labels))
+    finding = Finding(
+        "copies",
+        "Data is copied between host and device in each step. Keep tensors on the device, or prefetch to it.",
+        f"Only a copy runs for {picoseconds_text(time)} of an iteration, {share_text(time, busy)} of the device time.",
+        outlook.slowest_first(rows),
+    )
+    if lead := outlook.lead(finding, time, outlook.scaled(np.flatnonzero(rows), 0.0), "Without them"):
+        return lead
+    # No event says how much of the host's time goes to staging a copy, and that can be far more than the copy's own.
+    evidence = f"{finding.evidence} The host also prepares each copy, which is part of its overhead."
+    return Lead(replace(finding, evidence=evidence), 0.0) if outlook.budget.bound == "host" else None
+
+
+def communication(outlook: Outlook) -> Lead | None:
+    timing, time = outlook.study.timing, outlook.budget.parts["communication"]
+    if outlook.budget.share("communication") < _COMMUNICATION_SHARE:
+        return None
+    rows = _rows_of(outlook, flags(label.collective for label in timing.trace.labels))
+    finding = Finding(
+        "communication",
+        "The devices wait for one another. Exchange less, or less often, as with a larger batch on each.",
+        f"With only a collective running, a typical iteration spends {outlook.of_iteration(time)}.",
+        outlook.slowest_first(rows),
+    )
+    return outlook.lead(finding, time, outlook.scaled(np.flatnonzero(rows), 0.0), "Without that")
+
+
+def _rows_of(outlook: Outlook, labels: Mask) -> Mask:
+    groups = outlook.study.timing.groups
+    return mask_of(groups.row[labels[groups.label] & groups.ranks], len(outlook.study.report.rows))

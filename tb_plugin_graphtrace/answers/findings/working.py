@@ -1,0 +1,106 @@
+"""Findings on the model's own work."""
+
+import numpy as np
+
+from ...frameworks.base import framework_named
+from ...model.columns import Ints, flags, ints, mask_of
+from ...model.text import listed
+from ...model.units import PS_PER_US, counted, duration_text, picoseconds_text, share_text
+from ..gains import scalable_rows
+from ..layers import layer_times
+from .outlook import Finding, Lead, Outlook
+
+_OP_SHARE = 0.3
+_LAYER_SHARE = 0.4
+# With fewer ops or layers than this, a large share is no surprise.
+_ENOUGH_PARTS = 4
+# With less of the iteration than this, even no prediction is needed to see that the time is elsewhere.
+_COMPUTE_SHARE = 0.2
+_TINY_US = 10
+_TINY_RUNS = 1000
+_TINY_SHARE = 0.25
+_LISTED_STEPS = 8
+
+
+def retracing(outlook: Outlook) -> Lead | None:
+    steps, chosen = outlook.study.timing.steps, ints(outlook.stats.steps)
+    always = steps.warm_up == len(steps) > 2 and steps.traced.all()
+    late = chosen[steps.traced[chosen] & (chosen >= (1 if always else steps.warm_up))]
+    if not late.size:
+        return None
+    which = f"{'Step' if late.size == 1 else 'Steps'} {listed([steps.numbers[at] for at in late], _LISTED_STEPS)}"
+    others = steps.wall[~steps.traced]
+    usual = float(np.median(others)) if others.size else 0.0
+    against = f", against {picoseconds_text(usual)} for the others" if others.size else ""
+    finding = Finding(
+        "retracing",
+        "A function was traced or compiled in mid-run. A new input shape or Python argument usually causes that: "
+        "pad batches to one shape, and pass numbers as tensors.",
+        f"{which} traced, and took {picoseconds_text(float(np.median(steps.wall[late])))}{against}.",
+        [],
+    )
+    # A typical iteration may not trace at all, so what it costs is spread over the chosen steps.
+    return Lead(finding, float((steps.wall[late] - usual).sum()) / len(chosen))
+
+
+def dominant_op(outlook: Outlook) -> Lead | None:
+    times, report = _computing_times(outlook), outlook.study.report
+    row = int(times.argmax())
+    if times[row] < _OP_SHARE * times.sum() or np.count_nonzero(times) < _ENOUGH_PARTS:
+        return None
+    shown, place = report.graph_of(row), ""
+    if shown is not None and (line := shown.graph.facts.code_line(row - shown.first_row)) and not line.library:
+        place = f" ({line.short_text})"
+    return _dominant(outlook, "dominant_op", f"One op dominates: {report.rows.name[row]}{place}.", ints([row]))
+
+
+def dominant_layer(outlook: Outlook) -> Lead | None:
+    layers = layer_times(outlook.study, outlook.stats)
+    if len(layers) < _ENOUGH_PARTS or sum(layers[0].times.values()) < _LAYER_SHARE * _computing_times(outlook).sum():
+        return None
+    return _dominant(outlook, "dominant_layer", f"One layer dominates: {layers[0].name}.", ints(layers[0].timed_rows))
+
+
+def _computing_times(outlook: Outlook) -> np.ndarray:
+    """By row. Input, copies and collectives have findings of their own."""
+    timing, scalable = outlook.study.timing, scalable_rows(outlook.study)
+    moves_data = flags(label.transfer or label.collective for label in timing.trace.labels)[timing.groups.label]
+    computes = mask_of(timing.groups.row[timing.groups.ranks & ~moves_data], len(scalable))
+    return np.where(scalable & computes, outlook.stats.mean_us, 0.0)
+
+
+def _dominant(outlook: Outlook, kind: str, claim: str, rows: Ints) -> Lead | None:
+    if outlook.budget.share("compute") < _COMPUTE_SHARE:
+        return None
+    time, total = float(outlook.stats.mean_us[rows].sum()), float(_computing_times(outlook).sum())
+    evidence = f"{duration_text(time)} per step, {share_text(time, total)} of the op time in the model."
+    if (halved := outlook.scaled(rows, 0.5)) is not None:
+        evidence += f" At half its time: {picoseconds_text(halved)} per iteration."
+    finding = Finding(kind, f"{claim} Make it smaller or cheaper.", evidence, rows.tolist())
+    worth = outlook.budget.parts["compute"] * time / total
+    return outlook.lead(finding, worth, outlook.scaled(rows, 0.0), "If it took no time")
+
+
+def tiny_ops(outlook: Outlook) -> Lead | None:
+    timing, stats = outlook.study.timing, outlook.stats
+    in_step = scalable_rows(outlook.study)[timing.groups.row] & timing.groups.ranks
+    tiny = in_step & (stats.group_us < _TINY_US * stats.group_count)
+    runs = stats.group_count[tiny].sum() / len(stats.steps)
+    time, total = stats.group_us[tiny].sum(), stats.group_us[in_step].sum()
+    if runs < _TINY_RUNS or time < _TINY_SHARE * total:
+        return None
+    commonest = timing.trace.labels[timing.groups.label[np.argmax(stats.group_count * tiny)]]
+    overhead = outlook.budget.parts["host"]
+    finding = Finding(
+        "tiny_ops",
+        f"Thousands of tiny ops run in each step. {framework_named(commonest.framework).wording.for_tiny_ops}",
+        f"{counted(round(runs), 'kernel')} a step average under {_TINY_US} µs, and make {share_text(time, total)} of "
+        f"the op time. Between ops, a typical iteration spends {outlook.of_iteration(overhead)}.",
+        np.unique(timing.groups.row[tiny]).tolist(),
+    )
+    concerned = overhead + time * PS_PER_US / len(stats.steps)
+    # Where no time lies between them, it is their own that counts.
+    predictions = outlook.without_idling(overhead), outlook.scaled(ints(finding.ops), 0.0)
+    if predictions[0] is None or predictions[1] is None or predictions[0] <= predictions[1]:
+        return outlook.lead(finding, concerned, predictions[0], "Without that")
+    return outlook.lead(finding, concerned, predictions[1], "If they took no time")

@@ -1,0 +1,39 @@
+"""How much shorter an iteration would be if an op, or a group of ops, took no time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..model.columns import Floats, Ints, Mask
+from ..model.timing import Stats
+from ..model.units import PS_PER_US
+from .pieces import model_kernels
+from .replay.prediction import NoReplay, replay
+from .study import Study, remembered, remembered_per_choice
+
+
+@remembered
+def scalable_rows(study: Study) -> Mask:
+    """By row, whether it has time of its own that a prediction can change."""
+    timing, scalable = study.timing, np.zeros(len(study.report.rows), np.bool_)
+    groups = np.flatnonzero(np.bincount(timing.kernels.group[model_kernels(study)], minlength=len(timing.groups)))
+    scalable[timing.groups.row[groups[timing.groups.ranks[groups]]]] = True
+    return scalable
+
+
+@remembered_per_choice
+def op_gains(study: Study, stats: Stats) -> Floats:
+    """By row, in microseconds. It is unknown for the input pipeline, and for what did not run."""
+    gains = np.full(len(study.report.rows), np.nan)
+    if study.report.timing is not None:
+        rows = np.flatnonzero(scalable_rows(study) & (stats.mean_us > 0))
+        gains[rows] = group_gains(study, stats, list(rows[:, None]))
+    return gains
+
+
+def group_gains(study: Study, stats: Stats, groups: Sequence[Ints]) -> Floats:
+    """Each group is replayed as one, since its gain is not the sum of its ops' gains."""
+    model = replay(study, stats)
+    if isinstance(model, NoReplay) or not groups:
+        return np.full(len(groups), np.nan)
+    return model.gains(groups) / PS_PER_US

@@ -1,0 +1,143 @@
+"""What each stage of the input pipeline costs by its own work, and not by its waiting for other stages."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..frameworks.base import Stage
+from ..join.nesting import nearest
+from ..model.columns import Ints, lookup, max_by
+from ..model.intervals import NEVER, Intervals, union
+from ..model.ops import CodeLine
+from ..model.pipelines import InputFunction, Pipelines
+from ..model.trace import Kind
+from .iterations import Iterations
+from .study import Study, remembered
+from .waits import stage_events
+
+_Path = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class StageCost:
+    name: str
+    own_ps: float  # per batch, summed over its threads
+    line: CodeLine | None
+    advice: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Work:
+    """Of one stage. Only `time` of each span is its own."""
+
+    start: Ints
+    end: Ints
+    time: Ints
+
+
+def stage_costs(study: Study, found: Iterations) -> list[StageCost]:
+    """The costliest first."""
+    trace, calls = study.timing.trace, stage_events(study)
+    stages = {stage.path: stage for stage in calls.stages.values()}
+    given = {stage.path: trace.labels[label].origin for label, stage in calls.stages.items()}
+    window, times = union(found.start, found.end), {}
+    for path, work in _stage_work(study).items():
+        inside = window.length_within(work.start, work.end) / np.maximum(work.end - work.start, 1)
+        if time := float((work.time * inside).sum()):
+            times[path] = time / (len(found.step) * study.timing.steps.batches)
+    functions = _functions([stages[path] for path in times], study.report.pipelines)
+    costs = []
+    for path, time in times.items():
+        stage = stages[path]
+        own = functions.get(stage.place, [])
+        name = given[path] or " + ".join(function.name for function in own)
+        costs.append(StageCost(f"{stage.type} {name}".strip(), time, own[0].line if own else None, stage.advice))
+    return sorted(costs, key=lambda cost: -cost.own_ps)
+
+
+def busy_spans(study: Study) -> Intervals:
+    """When any stage was working."""
+    work = _stage_work(study).values()
+    if not work:
+        return NEVER
+    end, time = np.concatenate([each.end for each in work]), np.concatenate([each.time for each in work])
+    # A stage first fetches its input and then works on it.
+    return union(end - time, end)
+
+
+@remembered
+def _stage_work(study: Study) -> dict[_Path, _Work]:
+    trace, calls = study.timing.trace, stage_events(study)
+    numbers = {path: number for number, path in enumerate(dict.fromkeys(each.path for each in calls.stages.values()))}
+    number_of_label = np.full(len(trace.labels), -1)
+    number_of_label[list(calls.stages)] = [numbers[stage.path] for stage in calls.stages.values()]
+
+    works = ~calls.only_waits
+    events, (runs, run_end, feeder) = calls.event[works], _background_runs(study)
+    # The thread that starts a parallel stage's function has just fetched its input from the stage that feeds it.
+    fed = np.full(len(trace.labels), -1)
+    fed[list(calls.stages)] = [_fed_stage(stage.path, numbers) for stage in calls.stages.values()]
+    stage = np.append(number_of_label[trace.label[events]], fed[trace.label[feeder]])
+    start, end = np.append(trace.start[events], trace.start[runs]), np.append(trace.end[events], run_end)
+    time = np.append(calls.own[works], run_end - trace.start[runs])
+    return {
+        path: _Work(start[own], end[own], time[own])
+        for path, number in numbers.items()
+        if (own := stage == number).any()
+    }
+
+
+def _fed_stage(path: _Path, numbers: dict[_Path, int]) -> int:
+    """The nearest stage on the way to the consumer."""
+    return next((numbers[path[:length]] for length in range(len(path) - 1, 0, -1) if path[:length] in numbers), -1)
+
+
+def _background_runs(study: Study) -> tuple[Ints, Ints, Ints]:
+    """The calls of input functions that lie in no stage's event, when each ended, and the stage's event before it."""
+    timing, events = study.timing, stage_events(study).event
+    trace, is_stage = timing.trace, timing.trace.of_kind(Kind.ITERATOR)
+    outermost = events[nearest(timing.parent, is_stage, events) < 0]
+    runs = np.flatnonzero(trace.of_kind(Kind.DATA_CALL))
+    runs = runs[nearest(timing.parent, is_stage | trace.of_kind(Kind.EAGER_OP), runs) < 0]
+    if not runs.size or not outermost.size:
+        return runs[:0], runs[:0], runs[:0]
+    feeder = outermost[np.maximum(np.searchsorted(outermost, runs) - 1, 0)]
+    follows = (feeder < runs) & (trace.track[feeder] == trace.track[runs])
+    runs, feeder = runs[follows], feeder[follows]
+    executors = np.flatnonzero(trace.of_kind(Kind.EXECUTOR))
+    run = lookup(trace.link[runs], np.arange(len(runs)), trace.link[executors])
+    end = np.maximum(trace.end[runs], max_by(run[run >= 0], trace.end[executors[run >= 0]], len(runs)))
+    return runs, end, feeder
+
+
+def _functions(stages: Iterable[Stage], pipelines: Pipelines | None) -> dict[_Path, list[InputFunction]]:
+    """By place. Where several pipelines fit and disagree, no stage is named."""
+    places = {stage.place for stage in stages if stage.place}
+    fits = [fit for functions in pipelines.functions if (fit := _fitted(functions, places))] if pipelines else []
+    best = [fit for fit in fits if len(fit) == max(map(len, fits))]
+    return best[0] if best and all(fit == best[0] for fit in best) else {}
+
+
+def _fitted(functions: Sequence[InputFunction], places: set[_Path]) -> dict[_Path, list[InputFunction]]:
+    """The optimizer may have fused maps that follow one another. Each that is left then gets all of their names."""
+    recorded, ran = defaultdict(list), defaultdict(list)
+    for function in functions:
+        recorded[_unfused(function.place)].append(function)
+    for place in places:
+        ran[_unfused(place)].append(place)
+    fit: dict[_Path, list[InputFunction]] = {}
+    for key in recorded.keys() & ran.keys():
+        own, own_places = sorted(recorded[key], key=lambda each: -len(each.place)), sorted(ran[key], key=len)[::-1]
+        if len(own) == len(own_places):
+            fit |= {place: [function] for place, function in zip(own_places, own, strict=True)}
+        else:
+            fit |= dict.fromkeys(own_places, own)
+    return {place: [each for each in own if not each.line.library] for place, own in fit.items()}
+
+
+def _unfused(place: _Path) -> _Path:
+    """With each run of maps as one."""
+    return tuple(part for before, part in itertools.pairwise(("", *place)) if not before == part == "map")

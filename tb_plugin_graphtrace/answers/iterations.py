@@ -1,0 +1,112 @@
+"""Iterations: from the start of one step to the start of the next, as the user's own clock would measure it."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model.columns import Ints, ints
+from ..model.intervals import union
+from ..model.ops import Trait, having
+from ..model.timing import Stats, StepSpans
+from ..model.units import microseconds
+from .study import Study, remembered_per_choice
+from .waits import input_waits
+
+# An iteration that waits this share of a mean iteration longer than the mean wait is a burst.
+_BURST_SHARE = 0.25
+_LEAST_BURSTS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Iterations:
+    """Columns with one entry per iteration of the chosen steps. Those with a pause in them are left out."""
+
+    step: Ints
+    start: Ints
+    end: Ints
+    to_next_step: bool  # False if each is only its step
+    wait: Ints  # for input
+    # The positions of those whose mean is the typical iteration: the middle ones by length, unless `in_bursts`.
+    typical: Ints
+    in_bursts: bool
+
+    @property
+    def length(self) -> Ints:
+        return self.end - self.start
+
+    @property
+    def typical_ps(self) -> float:
+        return float(self.length[self.typical].mean())
+
+
+class Pause(NamedTuple):
+    cause: str
+    times: int
+    total_us: float
+
+
+@remembered_per_choice
+def iterations(study: Study, stats: Stats) -> Iterations | None:
+    if study.report.timing is None or not stats.steps:
+        return None
+    steps, trace = study.timing.steps, study.timing.trace
+    step = ints(each for each in stats.steps if _runs_into_next(steps, each))
+    to_next_step = step.size > 0
+    if to_next_step:
+        start, end = steps.start[step], steps.start[step + 1]
+    else:
+        step = ints(stats.steps)
+        start, end = steps.start[step], steps.end[step]
+    events = input_waits(study).event
+    wait = union(trace.start[events], trace.end[events]).length_within(start, end)
+    cycles = _whole_cycles(wait, end - start)
+    typical = middle(end - start, 1) if cycles is None else cycles
+    return Iterations(step, start, end, to_next_step, wait, typical, in_bursts=cycles is not None)
+
+
+def iteration_us(study: Study, stats: Stats) -> float | None:
+    found = iterations(study, stats)
+    return None if found is None else microseconds(found.typical_ps)
+
+
+def sets_own_pace(study: Study, stats: Stats) -> bool:
+    """Whether the steps follow one another as fast as they can, as in training. A server waits for requests."""
+    found, report = iterations(study, stats), study.report
+    if found is None or not found.to_next_step:
+        return False
+    needed = report.outcomes.status.among("ran", "not_recorded")
+    writes = having(report.rows.traits, Trait.WRITES_VARIABLE | Trait.UPDATES_WEIGHTS) & needed
+    return study.timing.steps.trains or bool(found.wait.any() or writes.any())
+
+
+def middle(values: Ints, count: int) -> Ints:
+    """The positions of `count` values around the median, or of one more if that keeps it in their middle."""
+    left_out = max(len(values) - count, 0) // 2
+    return np.argsort(values, kind="stable")[left_out : len(values) - left_out]
+
+
+def _runs_into_next(steps: StepSpans, step: int) -> bool:
+    if not steps.consecutive or step + 1 == len(steps) or steps.pause_after[step] is not None:
+        return False
+    # Requests that a server takes at the same time are no loop.
+    return bool(steps.opened[step + 1] >= steps.closed[step])
+
+
+def _whole_cycles(wait: Ints, length: Ints) -> Ints | None:
+    """Workers that finish together make some fast iterations and then a slow one. The median would be one of them."""
+    is_slow = wait > wait.mean() + _BURST_SHARE * length.mean()
+    bursts = np.flatnonzero(is_slow & ~np.append(True, is_slow[:-1]))
+    if len(bursts) < _LEAST_BURSTS:
+        return None
+    return np.arange(bursts[0], bursts[-1])
+
+
+def pauses(steps: StepSpans, stats: Stats) -> list[Pause]:
+    """Those after the chosen steps."""
+    gaps = defaultdict(list)
+    for step in stats.steps:
+        if (cause := steps.pause_after[step]) is not None:
+            gaps[cause].append(max(int(steps.start[step + 1] - steps.end[step]), 0))
+    return [Pause(cause, len(each), microseconds(sum(each))) for cause, each in gaps.items()]

@@ -1,0 +1,59 @@
+"""The model's work as pieces that do not nest: a kernel is cut wherever something inside it begins or ends."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..join.nesting import nearest
+from ..model.columns import Ints, Mask, mask_of
+from ..model.timing import Timing
+from ..model.trace import Kind
+from .study import Study, remembered
+from .waits import input_waits
+
+
+@dataclass(frozen=True, eq=False)
+class Pieces:
+    """Columns with one entry per piece."""
+
+    start: Ints
+    end: Ints
+    event: Ints
+    kernel: Ints  # -1 for a wait or a launch
+    is_wait: Mask
+
+
+@remembered
+def model_kernels(study: Study) -> Mask:
+    """By kernel, whether it is the model's own work, and not that of making or fetching its input."""
+    timing, waits = study.timing, input_waits(study).event
+    kernels = timing.kernels
+    in_pipeline = study.report.rows.category.among("data")[timing.groups.row][kernels.group]
+    is_input = mask_of(np.append(waits, kernels.event[in_pipeline]), len(timing.parent))
+    # An input function's Python may run eager ops, which nothing but their place marks as its own.
+    is_eager = np.flatnonzero(study.report.rows.category.among("eager")[timing.groups.row][kernels.group])
+    own: Mask = ~is_input[kernels.event]
+    own[is_eager] &= nearest(timing.parent, is_input, kernels.event[is_eager]) < 0
+    return own
+
+
+def cut(timing: Timing, kernels: Ints, waits: Ints, launches: Ints) -> Pieces:
+    """`waits` and `launches` are events. A launch is an instant, since its kernel may start before it returns."""
+    trace, kernel_events = timing.trace, timing.kernels.event[kernels]
+    events = np.concatenate([kernel_events, waits, launches])
+    order = np.argsort(events)
+    events = events[order]
+    kernel = np.concatenate([kernels, np.full(len(waits) + len(launches), -1)])[order]
+    is_launch = trace.kind[events] == Kind.LAUNCH
+    start = trace.start[events]
+    end = np.where(is_launch, start, trace.finish[events])
+
+    outer = nearest(timing.parent, mask_of(events[~is_launch], len(timing.parent)), events)
+    inner = np.flatnonzero(outer >= 0)
+    owners = np.append(np.arange(len(events)), np.searchsorted(events, outer[inner]))
+    # A piece begins with its event or after one inside it, and ends with its event or before one inside it.
+    begins, ends = np.append(start, end[inner]), np.append(end, start[inner])
+    by_begin, by_end = np.lexsort((begins, owners)), np.lexsort((ends, owners))
+    owner, begins = owners[by_begin], begins[by_begin]
+    is_wait = (kernel < 0) & ~is_launch
+    return Pieces(begins, np.maximum(ends[by_end], begins), events[owner], kernel[owner], is_wait[owner])

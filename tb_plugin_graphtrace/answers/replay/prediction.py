@@ -1,0 +1,140 @@
+"""Predicts how long an iteration would take if some ops, or the input, took another time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.columns import Floats, Ints, mask_of, sum_by
+from ...model.timing import Stats
+from ...model.units import PS_PER_US, picoseconds_text
+from ..iterations import iterations, middle
+from ..study import Study, remembered_per_choice
+from .producers import ran_producers
+from .recorded import lacks_edges, record_of, schedule_of
+from .schedule import Schedule
+from .supply import Supply, supply_of
+
+# If the replay of an unchanged iteration misses by more, it has misread what waits for what.
+TOLERANCE = 0.05
+# How many iterations to replay, by the most kernels that each may have. The median of three outvotes one accident.
+_ITERATIONS = {10_000: 5, 100_000: 3}
+_MAX_KERNELS = 1_000_000  # in one iteration
+_CELLS_AT_ONCE = 1 << 23
+# Only so many of the costliest ops or layers are each replayed. The rest are too small to change what waits for what.
+_REPLAYED_GROUPS = 64
+
+_NO_EDGES = "No op graph was logged, so each op is taken to need all that had ended before it. The gain may be larger."
+_NO_WAIT = "The trace does not show the program waiting for a step's result. If it does wait, faster ops gain more."
+
+
+@dataclass(frozen=True)
+class Change:
+    """Each set of rows takes its factor times as long. Where a row is in several, the last counts."""
+
+    factors: Sequence[tuple[Ints, float]] = ()
+    input_factor: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    """Times are picoseconds per iteration."""
+
+    measured: float
+    replayed: float
+    caveat: str | None
+    supply: Supply
+    schedules: Sequence[Schedule]
+    unchanged: Floats  # by schedule, with batches always ready
+    op_times: Floats  # by row, per step
+    deciding: Floats  # by row, its time on the chain that decides the length
+
+    @property
+    def unhindered(self) -> float:
+        """If other threads always had the next batch ready."""
+        return float(np.median(self.unchanged))
+
+    def predict(self, changes: Sequence[Change]) -> Floats:
+        lengths = np.array([self._lengths(schedule, changes) for schedule in self.schedules])
+        work = self.unhindered * np.median(lengths / self.unchanged[:, None], axis=0)
+        # An op that was slow by accident in the replayed iterations must not promise more than its usual time.
+        for case, change in enumerate(changes):
+            if change.input_factor == 1:
+                saved = sum(max(1 - factor, 0) * self.op_times[rows].sum() for rows, factor in change.factors)
+                work[case] = max(work[case], self.unhindered - saved * self.replayed / self.measured)
+        return self.paced(work, np.array([change.input_factor for change in changes]))
+
+    def paced(self, work: Floats | float, input_factor: Floats | float = 1.0) -> Floats:
+        """An iteration with this much work, in terms of the measured one, so that no change predicts no gain."""
+        length: Floats = np.maximum(work, self.supply.period * input_factor) * self.measured / self.replayed
+        return length
+
+    def gains(self, groups: Sequence[Ints]) -> Floats:
+        """How much shorter an iteration would be without each group of rows."""
+        times = np.array([self.op_times[rows].sum() for rows in groups])
+        small = np.minimum([self.deciding[rows].sum() for rows in groups], times)
+        gains = self.measured - self.paced(self.unhindered - small)
+        largest = [at for at in np.argsort(-times, kind="stable")[:_REPLAYED_GROUPS].tolist() if times[at] > 0]
+        if largest:
+            gains[largest] = self.measured - self.predict([Change([(groups[at], 0.0)]) for at in largest])
+        return np.maximum(gains, 0)
+
+    def _lengths(self, schedule: Schedule, changes: Sequence[Change]) -> Floats:
+        at_once, lengths = max(_CELLS_AT_ONCE // max(len(schedule.row), len(self.op_times)), 1), []
+        for first in range(0, len(changes), at_once):
+            batch = changes[first : first + at_once]
+            factors = np.ones((len(self.op_times) + 1, len(batch)))  # The last row serves the nodes that have none.
+            for case, change in enumerate(batch):
+                for rows, factor in change.factors:
+                    factors[rows, case] = factor
+            durations = factors[schedule.row]
+            durations[schedule.is_input] = [change.input_factor for change in batch]
+            durations *= schedule.duration[:, None]
+            lengths.append(schedule.lengths(schedule.ends(durations)))
+        return np.concatenate(lengths)
+
+
+@dataclass(frozen=True)
+class NoReplay:
+    reason: str
+    measured: float | None = None
+    replayed: float | None = None
+
+
+@remembered_per_choice
+def replay(study: Study, stats: Stats) -> Replay | NoReplay:
+    found = iterations(study, stats)
+    if found is None or not stats.mean_us.any() or not found.typical_ps:
+        return NoReplay("A prediction needs a trace with timed ops in its steps.")
+    kernels = stats.group_count.sum() / len(stats.steps)
+    if kernels > _MAX_KERNELS:
+        return NoReplay(f"A step runs over {_MAX_KERNELS:,} kernels, which is too many to replay.", found.typical_ps)
+    supply = supply_of(study, found)
+    count = next((count for most, count in _ITERATIONS.items() if kernels <= most), 1)
+    chosen = found.step[middle(found.length - supply.blocked * supply.holds_up, count)]
+    records = [record_of(study, step, found.to_next_step) for step in chosen.tolist()]
+
+    size = len(study.report.rows)
+    in_all = np.logical_and.reduce([mask_of(each.row[each.row >= 0], size) for each in records])
+    producers = None if lacks_edges(study, records[0]) else ran_producers(study.report, in_all)
+    schedules = [schedule_of(study, each, producers, supply.holds_up) for each in records]
+    ends = [schedule.ends(schedule.duration[:, None].copy()) for schedule in schedules]
+    unchanged = np.maximum([schedule.lengths(own)[0] for schedule, own in zip(schedules, ends, strict=True)], 1)
+    measured, replayed = found.typical_ps, max(float(np.median(unchanged)), supply.period)
+    if abs(replayed - measured) > TOLERANCE * measured:
+        reason = (
+            f"With nothing changed, the replay takes {picoseconds_text(replayed)}, and the iteration took "
+            f"{picoseconds_text(measured)}. That is over {TOLERANCE:.0%} apart, so nothing is predicted."
+        )
+        return NoReplay(reason, measured, replayed)
+
+    deciding = np.zeros(size)
+    for schedule, own in zip(schedules, ends, strict=True):
+        nodes = schedule.deciding_nodes(own[:, 0])
+        nodes = nodes[schedule.row[nodes] >= 0]
+        deciding += sum_by(schedule.row[nodes], schedule.duration[nodes], size) / len(schedules)
+    caveats = [_NO_EDGES] if producers is None else []
+    if 2 * sum(schedule.may_miss_a_wait for schedule in schedules) > len(schedules):
+        caveats.append(_NO_WAIT)
+    op_times = stats.mean_us * PS_PER_US
+    return Replay(measured, replayed, " ".join(caveats) or None, supply, schedules, unchanged, op_times, deciding)

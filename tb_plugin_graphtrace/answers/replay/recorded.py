@@ -1,0 +1,193 @@
+"""Turns one recorded iteration into a schedule.
+
+Each piece of work keeps its thread or stream and its order there, and waits for its producers and its launch. The
+thread that makes the calls is a chain of points, which waits for work only where the trace shows that it did.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.adjacency import Adjacency
+from ...model.columns import Ints, Mask, factorize, lookup, mask_of, max_by, min_by, sum_by
+from ...model.timing import OUTSIDE, Timing
+from ...model.trace import NO_LINK, Kind
+from ..pieces import Pieces, cut, model_kernels
+from ..study import Study
+from ..waits import input_waits
+from .caller import Caller
+from .schedule import Schedule, ScheduleDraft, Span, Tie
+
+# With less of its time than this on a graph, the edges say too little about what a host's ops wait for.
+_GRAPHED_SHARE = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Recorded:
+    """What one iteration did, as columns with one entry per piece."""
+
+    step: int
+    next_opened: int  # when the launching thread reached the next step, or this one's end if it has none
+    pieces: Pieces
+    row: Ints  # -1 for a wait or a launch
+    root: Ints  # the call that launched it, or -1
+
+
+def record_of(study: Study, step: int, to_next_step: bool) -> Recorded:
+    timing, waits = study.timing, input_waits(study).event
+    trace, kernels, steps = timing.trace, timing.kernels, timing.steps
+    first, last = int(steps.opened[step]), int(steps.opened[step + 1] if to_next_step else steps.end[step])
+    outside = np.flatnonzero(kernels.step == OUTSIDE)
+    launched = trace.start[np.where(kernels.root[outside] >= 0, kernels.root[outside], kernels.event[outside])]
+    chosen = np.union1d(np.flatnonzero(kernels.step == step), outside[(first <= launched) & (launched < last)])
+    chosen = chosen[model_kernels(study)[chosen]]
+    chosen = chosen[~_only_holds_others(study, timing.groups.row[kernels.group[chosen]])]
+    waits = waits[(first <= trace.start[waits]) & (trace.start[waits] < last)]
+    launches = np.unique(_launch_of(timing, kernels.event[chosen]))
+    pieces = cut(timing, chosen, waits, launches[launches >= 0])
+    row = timing.groups.row[kernels.group[pieces.kernel]]
+    is_kernel = pieces.kernel >= 0
+    return Recorded(
+        step, last, pieces, np.where(is_kernel, row, -1), np.where(is_kernel, kernels.root[pieces.kernel], -1)
+    )
+
+
+def _only_holds_others(study: Study, rows: Ints) -> Mask:
+    """The event of a loop or call may merely wait while other threads run what is in it."""
+    ran, holders = mask_of(rows, len(study.report.rows)), []
+    for shown in study.report.paired_graphs:
+        regions = shown.graph.regions_holding(ran[shown.rows])
+        holders += [shown.first_row + shown.graph.regions[region].owner for region in regions]
+    return mask_of(holders, len(ran))[rows]
+
+
+def _launch_of(timing: Timing, events: Ints) -> Ints:
+    """-1 for an event that is not on a device, or whose launch was not recorded."""
+    trace = timing.trace
+    launches = np.flatnonzero(trace.of_kind(Kind.LAUNCH) & (trace.link != NO_LINK))
+    return np.where(trace.on_device[events], lookup(trace.link[launches], launches, trace.link[events]), -1)
+
+
+def lacks_edges(study: Study, recorded: Recorded) -> bool:
+    """Whether its ops run on a host's threads, and no graph says which needs which."""
+    if study.timing.side == "device":
+        return False
+    rows, pieces = study.report.rows, recorded.pieces
+    in_call = (recorded.row >= 0) & ~rows.category.among("eager")[recorded.row]
+    time = (pieces.end - pieces.start) * in_call
+    return bool(time[rows.on_graph[recorded.row]].sum() < _GRAPHED_SHARE * time.sum())
+
+
+class _Builder:
+    def __init__(self, study: Study, recorded: Recorded) -> None:
+        self.study, self.timing, self.recorded = study, study.timing, recorded
+        trace, pieces = self.timing.trace, recorded.pieces
+        self.draft = ScheduleDraft()
+        # Pieces come first, so that a piece's position is its node.
+        self.nodes = self.draft.add(pieces.start, pieces.end, Tie.WORK)
+        self.track, self.on_device = trace.track[pieces.event], trace.on_device[pieces.event]
+        self.caller = Caller(self.timing, recorded.step, recorded.next_opened, self.draft)
+        self.on_caller = np.isin(self.track, self.caller.tracks)
+        self.ranks = (recorded.row >= 0) & (self.on_device == (self.timing.side == "device"))
+
+    def link_launches(self) -> None:
+        pieces = self.recorded.pieces
+        launch = _launch_of(self.timing, pieces.event)
+        self.draft.link(self.nodes, np.where(launch >= 0, lookup(pieces.event, self.nodes, launch), -1))
+
+    def link_producers(self, producers: Adjacency) -> None:
+        """Each piece waits for the latest piece of each producer, on its own side. In a loop, that is this round's."""
+        draft, row = self.draft, self.recorded.row
+        own = np.flatnonzero(row >= 0)
+        counts = producers.counts[row[own]]
+        waiting = np.repeat(own, counts)
+        within_row = np.arange(len(waiting)) - np.repeat(np.cumsum(counts) - counts, counts)
+        wanted = 2 * producers.others[producers.first[row[waiting]] + within_row] + self.on_device[waiting]
+        draft.link(waiting, draft.last_ended(own, 2 * row[own] + self.on_device[own], draft.start[waiting], wanted))
+
+    def link_all_earlier(self) -> None:
+        """With no edges, each piece waits for all that had ended when it began. That never promises too much."""
+        draft, own = self.draft, self.nodes[self.ranks]
+        ended = draft.add(draft.end[own], draft.end[own], Tie.DONE)
+        one_lane = np.zeros(len(own), np.int64)
+        draft.link(ended, own)
+        draft.chain(ended, one_lane)
+        draft.link(own, draft.last_ended(ended, one_lane, draft.start[own], one_lane))
+
+    def link_runs(self, anchor: int) -> Ints:
+        """Ties each call's work to the call, and to the call before it. Gives the nodes at which each call is done."""
+        draft, recorded = self.draft, self.recorded
+        is_eager = self.study.report.rows.category.among("eager")[recorded.row] & self.on_caller
+        own = np.flatnonzero((recorded.row >= 0) & ~is_eager)
+        roots, run = factorize(recorded.root[own] + 1)
+        first, last = min_by(run, draft.start[own], len(roots)), max_by(run, draft.end[own], len(roots))
+        begun, done = draft.add(first, first, Tie.BEGIN), draft.add(last, last, Tie.DONE)
+        draft.link(own, begun[run])
+        draft.link(done[run], own)
+        draft.link(begun, self.caller.call_points(roots - 1, first))
+        # A device runs one program at a time, and a host's next call needs the state that the last one left.
+        ranking = np.flatnonzero(sum_by(run, self.ranks[own].astype(np.int64), len(roots)) > 0)
+        one_lane = np.zeros(len(ranking), np.int64)
+        draft.link(begun[ranking], draft.last_ended(done[ranking], one_lane, first[ranking], one_lane))
+        draft.link(begun[ranking], np.full(len(ranking), anchor))
+        draft.link(self.nodes[self.ranks], np.full(int(self.ranks.sum()), anchor))
+        self.caller.wait_for(roots - 1, done)
+        return done
+
+    def link_threads(self) -> None:
+        draft, others = self.draft, self.nodes[~self.on_caller]
+        on_caller = np.append(self.nodes[self.on_caller], self.caller.points())
+        draft.chain(np.append(others, on_caller), np.append(self.track[others], np.full(len(on_caller), -1)))
+        # A helper thread that launches a copy or fetches a batch does so for the caller.
+        helping = others[self.recorded.row[others] < 0]
+        one_lane = np.zeros(len(on_caller), np.int64)
+        draft.link(
+            helping, draft.last_ended(on_caller, one_lane, draft.start[helping], one_lane[:1].repeat(len(helping)))
+        )
+
+    def link_unexplained(self) -> None:
+        """A piece that began long after it was ready, and just after another ended, was waiting for that one."""
+        draft = self.draft
+        workers = self.nodes[
+            ~self.on_caller | (self.recorded.root >= 0) & (self.recorded.root != self.recorded.pieces.event)
+        ]
+        one_lane = np.zeros(len(workers), np.int64)
+        start = draft.start[workers]
+        last = draft.last_ended(workers, one_lane, start, one_lane)
+        explains = (last >= 0) & (draft.end[last] - draft.ready()[workers] > start - draft.end[last])
+        draft.link(workers[explains], last[explains])
+
+
+def schedule_of(study: Study, recorded: Recorded, producers: Adjacency | None, without_blocking: bool) -> Schedule:
+    """`without_blocking` leaves out the time in which other threads were making a batch, since `supply` covers it."""
+    builder, timing, pieces = _Builder(study, recorded), study.timing, recorded.pieces
+    draft, caller = builder.draft, builder.caller
+    began = timing.steps.start[[recorded.step]]
+    (anchor,) = draft.add(began, began, Tie.DONE)
+    builder.link_launches()
+    if producers is None:
+        builder.link_all_earlier()
+    else:
+        builder.link_producers(producers)
+    done = builder.link_runs(anchor)
+    builder.link_threads()
+    builder.link_unexplained()
+    awaited = np.append(done, anchor)
+    ended = draft.end[awaited].max(keepdims=True)
+    (all_done,) = draft.add(ended, ended, Tie.WORK)
+    draft.link(np.full(len(awaited), all_done), awaited)
+
+    # Where devices lag one another, each step begins on one before the last has ended on all.
+    is_followed = recorded.step + 1 < len(timing.steps) and timing.steps.consecutive
+    overlap = max(int(ended[0] - timing.steps.start[recorded.step + 1]), 0) if is_followed else 0
+    work = Span(int(anchor), int(all_done), overlap)
+
+    size, waits = len(draft.start), input_waits(study)
+    row, is_input, skipped = np.full(size, -1), np.zeros(size, np.bool_), np.zeros(size)
+    row[builder.nodes[builder.ranks]] = recorded.row[builder.ranks]
+    fetches = builder.nodes[pieces.is_wait]
+    is_input[fetches] = True
+    if without_blocking:
+        skipped[fetches] = waits.blocked[np.searchsorted(waits.event, pieces.event[fetches])]
+    caller.skip_waits_for_earlier_steps(skipped)
+    return draft.finish(row, is_input, skipped, (work, caller.span), caller.may_have_waited)

@@ -1,0 +1,140 @@
+"""Events that wait for one another, and when they would end if some took another time."""
+
+import enum
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.adjacency import Adjacency, adjacency
+from ...model.columns import Floats, Ints, Mask, ints, max_by
+
+
+class Tie(enum.IntEnum):
+    """The order of nodes that start at the same time and take none."""
+
+    DONE = enum.auto()
+    POINT = enum.auto()
+    BEGIN = enum.auto()
+    WORK = enum.auto()
+
+
+class Span(NamedTuple):
+    """From the end of one node to the end of another."""
+
+    first: int
+    last: int
+    overlap: int = 0  # with the next iteration
+
+    def length(self, ends: Floats) -> Floats:
+        length: Floats = ends[self.last] - ends[self.first] - self.overlap
+        return length
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Columns with one entry per node, each after all that it waits for. Times are picoseconds."""
+
+    awaits: Adjacency
+    delay: Floats  # from the end of the last that it waits for; for a node that waits for none, its start
+    duration: Floats
+    row: Ints  # whose time it is, or -1
+    is_input: Mask  # whether it is the making of a batch on the thread that asked for it
+    # The iteration lasts as long as the longer of these: that of the work, and that of the thread which launches it.
+    spans: tuple[Span, ...]
+    may_miss_a_wait: bool  # of that thread, for the work
+
+    def ends(self, durations: Floats) -> Floats:
+        """`durations` has a column per case, and becomes the result."""
+        ends = durations
+        ends += self.delay[:, None]
+        for node, awaited in enumerate(self.awaits.lists()):
+            if len(awaited) == 1:
+                ends[node] += ends[awaited[0]]
+            elif len(awaited) == 2:
+                ends[node] += np.maximum(ends[awaited[0]], ends[awaited[1]])
+            elif awaited:
+                ends[node] += ends[awaited].max(axis=0)
+        return ends
+
+    def lengths(self, ends: Floats) -> Floats:
+        longest: Floats = np.max([span.length(ends) for span in self.spans], axis=0)
+        return longest
+
+    def deciding_nodes(self, ends: Floats) -> Ints:
+        """The chain of nodes that decides the length of one case."""
+        span = max(self.spans, key=lambda each: float(each.length(ends)))
+        chain, times = [span.last], ends.tolist()
+        while chain[-1] != span.first and (awaited := self.awaits[chain[-1]]):
+            chain.append(max(awaited, key=times.__getitem__))
+        return ints(chain)
+
+
+class ScheduleDraft:
+    """Nodes as they were recorded, and the edges between them."""
+
+    def __init__(self) -> None:
+        self.start, self.end, self._tie = ints([]), ints([]), ints([])
+        self._waiting, self._awaited = [ints([])], [ints([])]
+
+    def add(self, start: Ints, end: Ints, tie: Tie) -> Ints:
+        nodes = np.arange(len(self.start), len(self.start) + len(start))
+        self.start, self.end = np.append(self.start, start), np.append(self.end, end)
+        self._tie = np.append(self._tie, np.full(len(start), tie))
+        return nodes
+
+    def link(self, waiting: Ints, awaited: Ints) -> None:
+        """An edge from no node, or one that the recorded times contradict, is left out."""
+        holds = (awaited >= 0) & (awaited != waiting) & (self.end[awaited] <= self.start[waiting])
+        self._waiting.append(waiting[holds])
+        self._awaited.append(awaited[holds])
+
+    def last_ended(self, candidates: Ints, group: Ints, times: Ints, wanted_group: Ints) -> Ints:
+        """For each time, the candidate of the wanted group that had most recently ended; or -1."""
+        if not candidates.size:
+            return np.full(len(times), -1)
+        # Times as ranks, so that a group and a time fit one number.
+        instants = np.unique(self.end[candidates])
+        width = len(instants) + 1
+        keys = group.astype(np.int64) * width + np.searchsorted(instants, self.end[candidates], "right")
+        order = np.lexsort((self.start[candidates], keys))
+        wanted = wanted_group.astype(np.int64) * width + np.searchsorted(instants, times, "right")
+        found = np.searchsorted(keys[order], wanted, "right") - 1
+        return np.where((found >= 0) & (group[order[found]] == wanted_group), candidates[order[found]], -1)
+
+    def chain(self, nodes: Ints, lane: Ints) -> None:
+        """Keeps the nodes of each lane in their order."""
+        order = np.lexsort((self._tie[nodes], self.end[nodes], self.start[nodes], lane))
+        nodes, lane = nodes[order], lane[order]
+        follows = lane[1:] == lane[:-1]
+        self.link(nodes[1:][follows], nodes[:-1][follows])
+        overlaps = 1 + np.flatnonzero(follows & (self.end[nodes[:-1]] > self.start[nodes[1:]]))
+        self.link(nodes[overlaps], self.last_ended(nodes, lane, self.start[nodes[overlaps]], lane[overlaps]))
+
+    def ready(self) -> Ints:
+        """By node, when the last that it waits for had ended; 0 if it waits for none."""
+        return max_by(np.concatenate(self._waiting), self.end[np.concatenate(self._awaited)], len(self.start))
+
+    def finish(
+        self, row: Ints, is_input: Mask, skipped: Floats, spans: tuple[Span, ...], may_miss_a_wait: bool
+    ) -> Schedule:
+        """`skipped` is the part of each node's duration, or for a point of its delay, that the replay leaves out."""
+        size = len(self.start)
+        order = np.lexsort((self._tie, self.end, self.start))
+        position = np.empty(size, np.int64)
+        position[order] = np.arange(size)
+        waiting, awaited = np.concatenate(self._waiting), np.concatenate(self._awaited)
+        forward = position[awaited] < position[waiting]
+        waiting, awaited = waiting[forward], awaited[forward]
+        pairs = np.unique(position[waiting] * size + position[awaited])
+        delay = self.start - max_by(waiting, self.end[awaited], size)
+        duration = self.end - self.start
+        return Schedule(
+            awaits=adjacency(pairs // size, pairs % size, size),
+            delay=np.maximum(delay - skipped * (duration == 0), 0)[order],
+            duration=np.maximum(duration - skipped, 0)[order],
+            row=row[order],
+            is_input=is_input[order],
+            spans=tuple(Span(int(position[first]), int(position[last]), overlap) for first, last, overlap in spans),
+            may_miss_a_wait=may_miss_a_wait,
+        )

@@ -1,0 +1,43 @@
+"""How fast the input pipeline can supply an iteration's batches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...join.nesting import within
+from ...model.columns import Ints, sum_by
+from ...model.intervals import union
+from ...model.units import PS_PER_US
+from ..input_stages import busy_spans
+from ..iterations import Iterations
+from ..study import Study
+from ..waits import input_waits
+
+# Handing over a batch that is ready takes some tens of microseconds. A step is held up only by more than both of these.
+_HELD_UP_PS = 200 * PS_PER_US
+_HELD_UP_SHARE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Supply:
+    """Times are picoseconds per iteration."""
+
+    # Whether steps wait for other threads to make their batches. Those threads then set the pace.
+    holds_up: bool
+    # No iteration can be shorter. If the pipeline has time to spare, this is the time for which it is busy.
+    period: float
+    blocked: Ints  # by iteration
+    inline: float  # spent making batches on the thread that asked for them
+
+
+def supply_of(study: Study, found: Iterations) -> Supply:
+    trace, waits, typical = study.timing.trace, input_waits(study), found.typical
+    iteration = within(found.start, found.end - 1, trace.start[waits.event]) + 1
+    blocked = sum_by(iteration, waits.blocked, len(found.step) + 1)[1:].astype(np.int64)
+    inline = sum_by(iteration, trace.duration[waits.event] - waits.blocked, len(found.step) + 1)[1:]
+    least = max(_HELD_UP_PS * study.timing.steps.batches, _HELD_UP_SHARE * found.typical_ps)
+    holds_up = bool(blocked[typical].mean() > least)
+    # What a stage does within a wait is in the schedule already.
+    background = busy_spans(study) - union(trace.start[waits.event], trace.end[waits.event])
+    period = found.typical_ps if holds_up else float(np.median(background.length_within(found.start, found.end)))
+    return Supply(holds_up, min(period, found.typical_ps), blocked, float(inline[typical].mean()))

@@ -1,0 +1,67 @@
+"""What an iteration would take if some ops, or the input, took another time."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..model.columns import Ints, flags
+from ..model.messages import GraphTraceError
+from ..model.timing import Stats
+from .gains import scalable_rows
+from .replay.prediction import Change, NoReplay, replay
+from .study import Study
+from .waits import input_waits
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Times are picoseconds per iteration."""
+
+    measured: float | None
+    replayed: float | None
+    predicted: list[float] | None  # for each change
+    note: str | None  # why there is no prediction, or what it may miss
+
+
+def predict(study: Study, stats: Stats, changes: Sequence[Change]) -> Prediction:
+    model = replay(study, stats)
+    if isinstance(model, NoReplay):
+        return Prediction(model.measured, model.replayed, None, model.reason)
+    return Prediction(model.measured, model.replayed, model.predict(changes).tolist(), model.caveat)
+
+
+def change_of(study: Study, stats: Stats, factors: Mapping[str, float], input_factor: float) -> Change:
+    """`factors` is by a regular expression to search for in the ops' names."""
+    for factor in (*factors.values(), input_factor):
+        if not 0 <= factor < np.inf:
+            raise GraphTraceError(f"A factor must be a number from 0 up, such as 0.5 for half the time, not {factor}.")
+    if input_factor != 1 and not input_waits(study).event.size:
+        raise GraphTraceError(
+            "The trace shows no input pipeline or queue to scale. Batches that Python makes are in the budget's "
+            "parts `host` and `between_steps`."
+        )
+    return Change([(_matching(study, stats, pattern), factor) for pattern, factor in factors.items()], input_factor)
+
+
+def changeable(study: Study, stats: Stats, rows: Ints) -> Ints:
+    """Those with time of their own in the model."""
+    return rows[scalable_rows(study)[rows] & (stats.mean_us[rows] > 0)]
+
+
+def _matching(study: Study, stats: Stats, pattern: str) -> Ints:
+    report = study.report
+    try:
+        named = np.flatnonzero(flags(map(re.compile(pattern).search, report.rows.name)))
+    except re.error as error:
+        raise GraphTraceError(f"{pattern!r} is not a regular expression: {error}.") from error
+    if not named.size:
+        raise GraphTraceError(f"No op's name matches {pattern!r}.")
+    rows, workers = changeable(study, stats, named), report.outcomes.fused_into[named]
+    if rows.size:
+        return rows
+    if (stats.mean_us[named] > 0).any():
+        raise GraphTraceError(f"{pattern!r} matches only the input's work. Scale the input as a whole instead.")
+    fused = f" Its kernel is that of {report.rows.name[workers.max()]}." if workers.max() >= 0 else ""
+    raise GraphTraceError(f"No op that matches {pattern!r} has time of its own in the chosen steps.{fused}")

@@ -1,0 +1,57 @@
+"""Finds the user's functions in the tf.data pipelines that are being read. A profile names only the stages' types."""
+
+import functools
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import tensorflow as tf
+
+from . import tf_internals
+from .sources import chosen_frame
+
+# The keys must be those of frameworks/tensorflow/pipeline.py, which makes the same places from a trace's names.
+_FAMILIES = {
+    "MapDataset": "map",
+    "ParallelMapDataset": "map",
+    "MapAndBatchDataset": "map",
+    "FilterDataset": "filter",
+    "FlatMapDataset": "flat_map",
+    "InterleaveDataset": "interleave",
+    "ParallelInterleaveDataset": "interleave",
+}
+_NUMBERS_ITS_INPUTS = ("ZipDataset", "ConcatenateDataset")
+
+Entry = dict[str, object]
+
+
+def live_pipelines() -> list[list[Entry]]:
+    datasets = map(tf_internals.iterated_dataset, tf_internals.live_objects(tf.data.Iterator))
+    found = [list(_functions(dataset, ())) for dataset in datasets if dataset is not None]
+    return [entries for position, entries in enumerate(found) if entries and entries not in found[:position]]
+
+
+def _functions(dataset: Any, place: tuple[str, ...]) -> Iterator[Entry]:
+    kind = type(dataset).__name__.lstrip("_")
+    if kind in _FAMILIES:
+        place = (*place, _FAMILIES[kind])
+        for function in tf_internals.dataset_functions(dataset):
+            generator = tf_internals.generator_behind(function)
+            yield from _entries(function, place) if generator is None else _entries(generator, (*place, "generator"))
+    for number, source in enumerate(tf_internals.dataset_inputs(dataset)):
+        yield from _functions(source, (*place, str(number)) if kind in _NUMBERS_ITS_INPUTS else place)
+
+
+def _entries(function: Any, place: tuple[str, ...]) -> Iterator[Entry]:
+    """None for what is not written in Python."""
+    while isinstance(function, functools.partial):
+        function = function.func
+    function = inspect.unwrap(getattr(function, "python_function", function))
+    if not inspect.isroutine(function):  # an object that can be called, such as a layer
+        name, function = type(function).__name__, getattr(function, "call", type(function).__call__)
+        function = inspect.unwrap(function)
+    else:
+        name = function.__name__
+    if code := getattr(function, "__code__", None):
+        file, line, is_library = chosen_frame(code.co_filename, code.co_firstlineno)
+        yield {"place": place, "name": name, "file": file, "line": line, "library": is_library}
