@@ -1,0 +1,109 @@
+"""Costs to plant, and a script's own record of what they came to. Nothing here knows a framework."""
+
+import inspect
+import statistics
+import time
+from types import SimpleNamespace
+
+import numpy as np
+
+# The steps to profile, counted from 1 with both ends included.
+FIRST, LAST = 5, 15
+# Validation or a checkpoint follows this step, which in Keras ends an epoch.
+PAUSE_AFTER = 10
+# More than there are training steps, so that a count does not tell which are the training.
+VALIDATION_BATCHES = 20
+# The op is in every case. Either of the other two, where it is planted, clearly outweighs it.
+OP_MS, BETWEEN_MS, INPUT_MS = 30, 60, 80
+SECOND_OP_MS, VALIDATION_OP_MS, CHEAP_STAGE_MS = 15, 8, 8
+PARALLEL_CALLS = 2
+
+BATCH = np.ones((8, 8), np.float32)
+
+
+def now_us():
+    return time.perf_counter() * 1e6
+
+
+class Sleep:
+    """Passes its argument on, late. On a busy machine it oversleeps, so it times itself."""
+
+    def __init__(self, milliseconds):
+        self._seconds, self._lengths = milliseconds / 1e3, []
+
+    def __call__(self, value=None):
+        start = now_us()
+        time.sleep(self._seconds)
+        self._lengths.append(now_us() - start)
+        return value
+
+    @property
+    def us(self):
+        """0 if it never ran."""
+        return statistics.median(self._lengths or [0])
+
+
+class Clock:
+    """Is told as each step begins."""
+
+    def __init__(self):
+        self._starts = []
+
+    def tick(self):
+        self._starts.append(now_us())
+
+    def after_us(self, step):
+        """From the start of this step to that of the next."""
+        return self._starts[step] - self._starts[step - 1]
+
+    def iteration_us(self, without=None, cycle=1):
+        """Over the profiled steps. Where times repeat in a cycle, only whole cycles are typical."""
+        lengths = [self.after_us(step) for step in range(FIRST, LAST) if step != without]
+        return statistics.median(
+            statistics.mean(lengths[first : first + cycle]) for first in range(len(lengths) - cycle + 1)
+        )
+
+
+def place_of(function):
+    return {"file": inspect.getsourcefile(function), "line": inspect.getsourcelines(function)[1]}
+
+
+class Plan:
+    """The plants of one case of the cross. A program puts them in their places, and returns `truth()`."""
+
+    def __init__(self, case):
+        self.case = SimpleNamespace(**case)
+        self.batches = 4 if self.case.twist == "four_batches" else 1
+        self.replicas = 2 if self.case.twist == "mirrored" else 1
+        self.pauses = self.case.twist in ("validation", "checkpoint")
+        self.workers = PARALLEL_CALLS if self.case.slow == "parallel_map" else 1
+        self.op, self.second_op, self.validation_op = Sleep(OP_MS), Sleep(SECOND_OP_MS), Sleep(VALIDATION_OP_MS)
+        self.between = Sleep(BETWEEN_MS)
+        self.slow_stage, self.cheap_stage = Sleep(INPUT_MS * self.workers), Sleep(CHEAP_STAGE_MS)
+        self.slow_function = None
+        self.clock = Clock()
+        self._numbers = []
+
+    def begin_step(self, number):
+        """`number` is what the writer will call the step."""
+        self.clock.tick()
+        self._numbers.append(str(number))
+
+    def truth(self):
+        return {
+            "numbers": self._numbers[FIRST - 1 : LAST],
+            "batches": self.batches,
+            "replicas": self.replicas,
+            "validation_batches": VALIDATION_BATCHES if self.case.twist == "validation" else 0,
+            "iteration_us": self.clock.iteration_us(PAUSE_AFTER if self.pauses else None, self.workers),
+            "paused_iteration_us": self.clock.after_us(PAUSE_AFTER) if self.pauses else None,
+            # Each of these is one call.
+            "op_us": self.op.us,
+            "second_op_us": self.second_op.us,
+            "validation_op_us": self.validation_op.us,
+            "between_us": self.between.us,
+            "slow_stage_us": self.slow_stage.us,
+            "cheap_stage_us": self.cheap_stage.us,
+            "slow_function": self.slow_function
+            and {"name": self.slow_function.__name__, **place_of(self.slow_function)},
+        }

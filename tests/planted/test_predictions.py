@@ -1,0 +1,48 @@
+"""Predictions, against a second run in which the change was really made."""
+
+import re
+
+import pytest
+from support import near, op
+
+LONG_MS, SHORTENED_MS, SLOW_INPUT_MS = 40, 10, 70
+
+
+def fork_and_join(record, threads=2, long_ms=LONG_MS, input_ms=0):
+    return record.scene("fork_and_join", threads=threads, long_ms=long_ms, input_ms=input_ms)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [{"threads": 2}, {"threads": 1}, {"input_ms": SLOW_INPUT_MS}],
+    ids=["until_the_other_branch_is_longer", "in_full_on_one_thread", "not_behind_a_slow_input"],
+)
+def test_a_shorter_branch_helps(record, setting):
+    before, after = fork_and_join(record, **setting), fork_and_join(record, long_ms=SHORTENED_MS, **setting)
+    found = before.report.what_if({"^long$": after.truth.long_us / before.truth.long_us})
+    assert found.replayed_us == near(before.truth.iteration_us, 0.05)
+    assert found.predicted_us == near(after.truth.iteration_us, 0.1)
+
+
+def test_a_faster_input_helps_until_the_step_sets_the_pace(record):
+    before, after = fork_and_join(record, input_ms=SLOW_INPUT_MS), fork_and_join(record)
+    assert before.report.what_if(scale_input=0).predicted_us == near(after.truth.iteration_us, 0.1)
+
+
+@pytest.mark.parametrize(("threads", "share"), [(2, 0), (1, 1)], ids=["nothing_on_two_threads", "its_time_on_one"])
+def test_an_op_off_the_chain_gains(record, threads, share):
+    run = fork_and_join(record, threads)
+    path, short = run.report.critical_path(), op(run.report, "^short$")
+    assert short.id not in [link.id for link in path.ops]
+    assert path.gain_us[short.id] == pytest.approx(share * run.truth.short_us, abs=0.2 * run.truth.short_us)
+
+
+@pytest.mark.parametrize("input_ms", [25, 70], ids=["input_faster_than_the_step", "input_slower"])
+def test_what_a_prefetch_alone_would_gain(record, input_ms):
+    before, after = (record.scene("slow_map", input_ms=input_ms, prefetch=prefetch) for prefetch in (False, True))
+    (finding,) = [each for each in before.report.findings() if each.kind == "input_wait"]
+    promised = re.search(r"With a prefetch alone: ([\d.]+) ms", finding.evidence)
+    assert promised, finding.evidence
+    assert 1000 * float(promised[1]) == near(after.truth.iteration_us, 0.15)
+    assert ".prefetch(" in finding.text
+    assert not any("prefetch" in each.text + each.evidence for each in after.report.findings())
