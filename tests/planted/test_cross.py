@@ -235,6 +235,14 @@ def test_the_path_has_the_planted_op_and_its_gain(report, sums):
     assert path.gain_us[op.id] == pytest.approx(gain, abs=0.25 * sums.op)
 
 
+@for_cases(lambda case: case.twist == "validation" and "jax" not in case.program)
+def test_training_steps_are_not_put_on_the_graph_of_validation(report):
+    """Where only validation is first traced during the profile, its graph may be the only one in the logs."""
+    (planted,) = [op for op in report.ops(PLANTED_OP) if op.count]
+    backward = [op for op in report.ops("^gradient_tape/.*MatMul") if op.count]
+    assert {op.graph for op in backward} == {planted.graph}
+
+
 @for_cases(has_graph)
 def test_the_path_says_whether_a_faster_op_would_help(report, sums):
     summary = report.critical_path().summary

@@ -6,18 +6,18 @@ import jax
 import jax.numpy as jnp
 import writers
 from jax_plants import delayed_with_gradient
-from plants import BATCH, LAST, PAUSE_AFTER, VALIDATION_BATCHES, Plan
+from plants import BATCH, PAUSE_AFTER, VALIDATION_BATCHES, Plan
 
 
-def writer_for(writer, logs):
-    if writer == "capture":
-        return writers.captured(logs)
+def writer_for(plan, logs):
+    if plan.case.writer == "capture":
+        return writers.captured(logs, plan.last)
     profiler = jax.profiler
     start = functools.partial(profiler.start_trace, logs)
-    if writer == "unmarked":
-        return writers.profiled(start, profiler.stop_trace)
+    if plan.case.writer == "unmarked":
+        return writers.profiled(start, profiler.stop_trace, plan.last)
     return writers.profiled(
-        start, profiler.stop_trace, lambda number: profiler.StepTraceAnnotation("train", step_num=number)
+        start, profiler.stop_trace, plan.last, lambda number: profiler.StepTraceAnnotation("train", step_num=number)
     )
 
 
@@ -44,8 +44,8 @@ def train(logs, **case):
     def validation_step(weights, batch):
         return loss_of(weights, batch, plan.validation_op)
 
-    with writer_for(case.writer, logs) as step:
-        for number in range(1, LAST + 1):
+    with writer_for(plan, logs) as step:
+        for number in range(1, plan.last + 1):
             with step(number):
                 plan.begin_step(number)
                 if case.twist == "two_functions":

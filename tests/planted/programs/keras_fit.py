@@ -7,7 +7,7 @@ import jax_plants
 import numpy as np
 import tensorflow as tf
 import tf_plants
-from plants import BATCH, FIRST, LAST, PAUSE_AFTER, VALIDATION_BATCHES, Plan
+from plants import BATCH, FIRST, PAUSE_AFTER, VALIDATION_BATCHES, Plan
 
 from tb_plugin_graphtrace import capture
 
@@ -66,9 +66,9 @@ class SlowLogger(keras.callbacks.Callback):
 
 
 class JaxProfiler(keras.callbacks.Callback):
-    def __init__(self, folder):
+    def __init__(self, folder, last):
         super().__init__()
-        self._folder, self._steps = folder, 0
+        self._folder, self._last, self._steps = folder, last, 0
 
     def on_train_batch_begin(self, batch, logs=None):
         self._steps += 1
@@ -76,17 +76,17 @@ class JaxProfiler(keras.callbacks.Callback):
             jax.profiler.start_trace(self._folder)
 
     def on_train_batch_end(self, batch, logs=None):
-        if self._steps == LAST:
+        if self._steps == self._last:
             jax.profiler.stop_trace()
 
 
 def callbacks_for(plan, logs):
     if plan.case.writer == "capture":
-        writer = capture.GraphTraceCallback(logs, (FIRST, LAST))
+        writer = capture.GraphTraceCallback(logs, (FIRST, plan.last))
     elif plan.case.writer == "stock":
-        writer = keras.callbacks.TensorBoard(logs, profile_batch=(FIRST, LAST))
+        writer = keras.callbacks.TensorBoard(logs, profile_batch=(FIRST, plan.last))
     else:
-        writer = JaxProfiler(logs)
+        writer = JaxProfiler(logs, plan.last)
     callbacks = [writer, Timekeeper(plan)]
     if plan.case.slow == "callback":
         callbacks.append(SlowLogger(plan))
@@ -102,13 +102,10 @@ def train(logs, **case):
     plan = Plan(case)
     with tf_plants.strategy_for(plan).scope():
         model = model_for(plan)
-    epochs, steps = (2, PAUSE_AFTER) if plan.pauses else (1, LAST + 1)
+    epochs, steps = (2, PAUSE_AFTER) if plan.pauses else (1, plan.last + 1)
     data = with_targets(plan, None if ON_JAX else tf_plants.planned_batches(plan), steps * plan.batches)
     if plan.case.twist == "validation":
         rows = np.tile(BATCH, (VALIDATION_BATCHES, 1))
         data |= {"validation_data": (rows, rows), "validation_batch_size": len(BATCH)}
-    if plan.replicas > 1 and plan.case.prefetch:
-        # While the step is being traced, a strategy's buffers would fill with enough batches to hide the slow input.
-        model.fit(data["x"].take(1), shuffle=False, verbose=0)
     model.fit(**data, epochs=epochs, callbacks=callbacks_for(plan, logs), shuffle=False, verbose=0)
     return plan.truth()

@@ -9,6 +9,9 @@ import numpy as np
 
 # The steps to profile, counted from 1 with both ends included.
 FIRST, LAST = 5, 15
+# A strategy buffers several batches while the step is traced and the profiler starts. They hide a slow input for a
+# dozen steps, which must not be most of the profile.
+LAST_WITH_DEEP_BUFFERS = 45
 # Validation or a checkpoint follows this step, which in Keras ends an epoch.
 PAUSE_AFTER = 10
 # More than there are training steps, so that a count does not tell which are the training.
@@ -56,9 +59,9 @@ class Clock:
         """From the start of this step to that of the next."""
         return self._starts[step] - self._starts[step - 1]
 
-    def iteration_us(self, without=None, cycle=1):
+    def iteration_us(self, last=LAST, without=None, cycle=1):
         """Over the profiled steps. Where times repeat in a cycle, only whole cycles are typical."""
-        lengths = [self.after_us(step) for step in range(FIRST, LAST) if step != without]
+        lengths = [self.after_us(step) for step in range(FIRST, last) if step != without]
         return statistics.median(
             statistics.mean(lengths[first : first + cycle]) for first in range(len(lengths) - cycle + 1)
         )
@@ -75,6 +78,7 @@ class Plan:
         self.case = SimpleNamespace(**case)
         self.batches = 4 if self.case.twist == "four_batches" else 1
         self.replicas = 2 if self.case.twist == "mirrored" else 1
+        self.last = LAST_WITH_DEEP_BUFFERS if self.replicas > 1 and self.case.prefetch else LAST
         self.pauses = self.case.twist in ("validation", "checkpoint")
         self.workers = PARALLEL_CALLS if self.case.slow == "parallel_map" else 1
         self.op, self.second_op, self.validation_op = Sleep(OP_MS), Sleep(SECOND_OP_MS), Sleep(VALIDATION_OP_MS)
@@ -91,11 +95,11 @@ class Plan:
 
     def truth(self):
         return {
-            "numbers": self._numbers[FIRST - 1 : LAST],
+            "numbers": self._numbers[FIRST - 1 : self.last],
             "batches": self.batches,
             "replicas": self.replicas,
             "validation_batches": VALIDATION_BATCHES if self.case.twist == "validation" else 0,
-            "iteration_us": self.clock.iteration_us(PAUSE_AFTER if self.pauses else None, self.workers),
+            "iteration_us": self.clock.iteration_us(self.last, PAUSE_AFTER if self.pauses else None, self.workers),
             "paused_iteration_us": self.clock.after_us(PAUSE_AFTER) if self.pauses else None,
             # Each of these is one call.
             "op_us": self.op.us,

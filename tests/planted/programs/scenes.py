@@ -15,7 +15,7 @@ SESSION_RUNS = 8
 def loop(logs, step, batches, between=lambda: None):
     """Returns the iteration's time."""
     clock = Clock()
-    with writers.captured(logs) as marked:
+    with writers.captured(logs, LAST) as marked:
         for number, batch in zip(range(1, LAST + 1), batches, strict=False):
             with marked(number):
                 clock.tick()

@@ -4,18 +4,20 @@ import functools
 
 import tensorflow as tf
 import writers
-from plants import BATCH, LAST, PAUSE_AFTER, VALIDATION_BATCHES, Plan
+from plants import BATCH, PAUSE_AFTER, VALIDATION_BATCHES, Plan
 from tf_plants import delayed_with_gradient, finished, planned_batches, strategy_for
 
 
-def writer_for(writer, logs):
-    if writer == "capture":
-        return writers.captured(logs)
+def writer_for(plan, logs):
+    if plan.case.writer == "capture":
+        return writers.captured(logs, plan.last)
     profiler = tf.profiler.experimental
     start = functools.partial(profiler.start, logs)
-    if writer == "unmarked":
-        return writers.profiled(start, profiler.stop)
-    return writers.profiled(start, profiler.stop, lambda number: profiler.Trace("train", step_num=number, _r=1))
+    if plan.case.writer == "unmarked":
+        return writers.profiled(start, profiler.stop, plan.last)
+    return writers.profiled(
+        start, profiler.stop, plan.last, lambda number: profiler.Trace("train", step_num=number, _r=1)
+    )
 
 
 def train(logs, **case):
@@ -62,8 +64,8 @@ def train(logs, **case):
         return loss_of(batch, plan.validation_op)
 
     fetch = "in_graph" if plan.batches > 1 else case.fetch
-    with writer_for(case.writer, logs) as step:
-        for number in range(1, LAST + 1):
+    with writer_for(plan, logs) as step:
+        for number in range(1, plan.last + 1):
             batch = None if fetch else next(batches)
             with step(number):
                 plan.begin_step(number)

@@ -46,15 +46,13 @@ def planned_batches(plan):
         return delayed(batch, plan.cheap_stage)
 
     if plan.case.slow == "generator":
-        plan.slow_function, dataset = read_records, from_generator(read_records).map(normalize)
-    elif plan.case.slow == "map":
-        plan.slow_function, dataset = augment, quick_batches().map(augment).map(normalize)
-    elif plan.case.slow == "parallel_map":
+        plan.slow_function = read_records
+        return from_generator(read_records).map(normalize)
+    if plan.case.slow in ("map", "parallel_map"):
         plan.slow_function = augment
-        dataset = quick_batches().map(augment, num_parallel_calls=plan.workers).map(normalize)
-    else:
-        dataset = quick_batches()
-    return dataset
+        calls = plan.workers if plan.workers > 1 else None
+        return quick_batches().map(augment, num_parallel_calls=calls).map(normalize)
+    return quick_batches()
 
 
 def finished(dataset, plan):

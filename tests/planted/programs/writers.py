@@ -2,26 +2,26 @@
 
 from contextlib import contextmanager, nullcontext
 
-from plants import FIRST, LAST
+from plants import FIRST
 
 from tb_plugin_graphtrace import capture
 
 
 @contextmanager
-def captured(logs):
-    with capture.trace(logs, (FIRST, LAST)) as trace:
+def captured(logs, last):
+    with capture.trace(logs, (FIRST, last)) as trace:
         yield lambda number: trace.step()
 
 
 @contextmanager
-def profiled(start, stop, marker=lambda number: nullcontext()):
+def profiled(start, stop, last, marker=lambda number: nullcontext()):
     @contextmanager
     def step(number):
         if number == FIRST:
             start()
         with marker(number):
             yield
-        if number == LAST:
+        if number == last:
             stop()
 
     yield step
