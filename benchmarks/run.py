@@ -5,6 +5,7 @@ import math
 
 import commands
 import drawing
+import predictions
 import serving
 from harness import Result, Setup
 
@@ -12,7 +13,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(commands.op_table, drawing.densenet, drawing.large_graphs, commands.growth),
-        *(serving.listing, serving.cache, serving.start_up, commands.capture),
+        *(serving.listing, serving.cache, serving.start_up, commands.capture, predictions.predictions),
     )
 }
 

@@ -4,7 +4,7 @@ from recording import runner
 from recording.anonymize import ROOT
 
 # The newest trace opens first, so the most telling run comes last.
-RUNS = ("tf1", "control_flow", "cnn_stock", "cnn_slow", "cnn")
+RUNS = ("tf1", "control_flow", "cnn_stock", "cnn_waiting", "cnn_slow", "cnn")
 
 if __name__ == "__main__":
     runner.main(__doc__, {run: f"demo_cases.{run}" for run in RUNS}, ROOT / "demo_logs")

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
+from tb_plugin_graphtrace.answers.budget import Part
 from tb_plugin_graphtrace.answers.diff import Verdict
 from tb_plugin_graphtrace.model import units
 from tb_plugin_graphtrace.model.ops import Phase, Role
@@ -22,13 +23,15 @@ from tb_plugin_graphtrace.plugin.loading import Progress
 from tb_plugin_graphtrace.views.answers import Comparison
 from tb_plugin_graphtrace.views.frozen import Frozen
 from tb_plugin_graphtrace.views.inventory import TagValue
+from tb_plugin_graphtrace.views.predictions import WhatIfCurve
 
 DATA = Path(__file__).resolve().parents[1] / "frontend" / "src" / "data"
 # An exported page holds every other payload.
-ROOTS = (Frozen, Comparison, TagValue, Progress, units.Scale)
+ROOTS = (Frozen, Comparison, WhatIfCurve, TagValue, Progress, units.Scale)
 # Python forgets what a Literal was called.
 ALIASES: dict[Any, str] = {
     Match: "Match",
+    Part: "Part",
     Phase: "Phase",
     Role: "Role",
     Side: "Side",

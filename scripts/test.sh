@@ -32,5 +32,8 @@ wait "$oldest" || status=$?
 cat "$ENVS/oldest.log"
 [ "$status" = 0 ] || exit "$status"
 
+step "Against planted answers"
+"$ENVS/tensorflow/bin/pytest" -q tests/planted
+
 step "Without TensorFlow, and in the browser"
 pytest -q -n 2 --dist loadfile --ignore tests/with_tensorflow

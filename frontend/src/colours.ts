@@ -5,7 +5,7 @@
 import { signal } from "@preact/signals";
 import type { OpMeasure } from "./data/measures";
 import type { Times } from "./data/ops";
-import type { Phase, Status, Structure, Verdict } from "./data/wire";
+import type { Part, Phase, Status, Structure, Verdict } from "./data/wire";
 
 export const dark = signal(false);
 
@@ -128,3 +128,14 @@ const PHASES: Record<Phase, Themed> = {
 };
 
 export const phaseColour = (phase: Phase) => themed(PHASES[phase]);
+
+const PARTS: Record<Part, Themed> = {
+  compute: ORANGE,
+  communication: VIOLET,
+  copies: GREEN,
+  input: PINK,
+  host: BLUE,
+  between_steps: PHASES.other,
+};
+
+export const partColour = (part: Part) => themed(PARTS[part]);

@@ -17,4 +17,10 @@ def current_format(out):
     def update(x):
         return d.assign(tf.add(tf.divide(a, b, name="ratio"), project(x), name="total"))
 
-    capture.profile(update, tf.ones((128, 128)), logdir=out, steps=4)
+    def brighten(x):
+        return tf.sqrt(x) + 1
+
+    with capture.trace(out) as trace:
+        for x in tf.data.Dataset.from_tensors(tf.ones((128, 128))).repeat(4).map(brighten):
+            with trace.step():
+                update(x)

@@ -1,5 +1,7 @@
 """The runs of demo_logs."""
 
+import time
+
 import keras
 import numpy as np
 import tensorflow as tf
@@ -23,12 +25,13 @@ class ChannelGate(layers.Layer):
         return tf.multiply(images, gate[:, None, None, :], name="scale")
 
 
-def _train_cnn(callback, second_kernel_size=3):
+def _train_cnn(callback, second_kernel_size=3, stage=None):
     keras.utils.set_random_seed(0)
     rng = np.random.default_rng(0)
     rows = BATCH * (STEPS[1] + 1)
     examples = rng.random((rows, 32, 32, 3), dtype="float32"), rng.integers(0, 10, rows)
-    data = tf.data.Dataset.from_tensor_slices(examples).batch(BATCH, drop_remainder=True).prefetch(2)
+    data = tf.data.Dataset.from_tensor_slices(examples).batch(BATCH, drop_remainder=True)
+    data = (data if stage is None else data.map(stage)).prefetch(2)
     stack = [
         keras.Input((32, 32, 3)),
         layers.Conv2D(16, 3, padding="same", activation="relu", name="conv_a"),
@@ -52,6 +55,17 @@ def cnn(out):
 def cnn_slow(out):
     """The deliberate slow-down: conv_b's kernel is 7×7 in place of 3×3."""
     _train_cnn(capture.GraphTraceCallback(out, steps=STEPS), second_kernel_size=7)
+
+
+def download(images, labels):
+    """Stands for slow storage: 150 ms a batch."""
+    fetched = tf.numpy_function(lambda batch: (time.sleep(0.15), batch)[1], [images], images.dtype)
+    return tf.ensure_shape(fetched, images.shape), labels
+
+
+def cnn_waiting(out):
+    """The model of `cnn`, behind an input that cannot keep up."""
+    _train_cnn(capture.GraphTraceCallback(out, steps=(10, 19)), stage=download)
 
 
 def cnn_stock(out):

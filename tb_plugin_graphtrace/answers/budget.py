@@ -5,13 +5,15 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from ..model.columns import Ints, Mask, factorize, flags, ints, max_by
+from ..frameworks.base import framework_named
+from ..join.nesting import within
+from ..model.columns import Ints, Mask, factorize, flags, ints, mask_of, max_by, min_by
 from ..model.intervals import Intervals, union
 from ..model.timing import Stats, Timing
-from ..model.trace import Kind
+from ..model.trace import Kind, Label
 from .iterations import Iterations, iterations
 from .pieces import Pieces, cut, model_kernels
-from .study import Study, remembered_per_choice
+from .study import Study, remembered, remembered_per_choice
 from .waits import input_waits
 
 Part = Literal["compute", "communication", "copies", "input", "host", "between_steps"]
@@ -90,7 +92,7 @@ def budget(study: Study, stats: Stats) -> Budget | None:
 def part_spans(study: Study, window: Intervals) -> dict[str, dict[Part, Intervals]]:
     """By device, the instants of a window that each part has."""
     timing, waits = study.timing, input_waits(study).event
-    trace, steps = timing.trace, timing.steps
+    trace = timing.trace
     kernels = np.flatnonzero(_overlapping(timing, window) & model_kernels(study))
     # An eager op outside every step is a chore, such as writing a summary, unless a device does it.
     is_eager = study.report.rows.category.among("eager")[timing.groups.row[timing.kernels.group[kernels]]]
@@ -111,11 +113,35 @@ def part_spans(study: Study, window: Intervals) -> dict[str, dict[Part, Interval
             "communication": during(is_collective & (own | ~on_device)),
             "copies": during(is_copy & own),
             "input": union(trace.start[waits], trace.end[waits]),
-            "host": union(steps.start, steps.end),
+            "host": _under_way(study),
             "between_steps": window,
         }
         spans[device] = _shared_out(window, claims)
     return spans
+
+
+@remembered
+def _under_way(study: Study) -> Intervals:
+    """The steps. Where their markers may hold callbacks too, each counts only from its first call to its last work."""
+    timing = study.timing
+    trace, steps, kernels = timing.trace, timing.steps, timing.kernels
+
+    def is_among_callbacks(label: Label) -> bool:
+        framework = framework_named(label.framework)
+        return label.kind == Kind.CALL and framework.runs_among_callbacks(framework.function_name(label.name))
+
+    marks = flags(map(is_among_callbacks, trace.labels))[trace.label]
+    is_trimmed = mask_of(within(steps.opened, steps.closed, trace.start[marks]) + 1, len(steps) + 1)[1:]
+    if not is_trimmed.any():
+        return union(steps.start, steps.end)
+    calls = np.flatnonzero(trace.of_kind(Kind.CALL, Kind.EAGER_OP) & np.isin(trace.track, steps.track))
+    step = within(steps.opened, steps.closed, trace.start[calls]) + 1
+    first = min_by(step, trace.start[calls], len(steps) + 1)[1:]
+    last = max_by(step, trace.end[calls], len(steps) + 1)[1:]
+    if timing.side == "device":
+        last = np.maximum(last, max_by(kernels.step + 1, trace.end[kernels.event], len(steps) + 1)[1:])
+    start, end = np.maximum(first, steps.start), np.minimum(last, steps.end)
+    return union(np.where(is_trimmed, start, steps.start), np.where(is_trimmed, end, steps.end))
 
 
 def _overlapping(timing: Timing, window: Intervals) -> Mask:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..join.batches import loops_of_batches
 from ..model.adjacency import adjacency
 from ..model.columns import Ints, Mask, sum_by, where
 from ..model.graph import Graph
@@ -15,6 +16,7 @@ from ..model.report import JoinedReport
 from ..model.timing import Timing
 from .neighbours import dependencies
 from .phases import row_phases
+from .pieces import model_kernels
 from .study import Study
 
 # A unit is an op, or a loop with all its ops, and is known by one row.
@@ -41,8 +43,8 @@ def longest_chain(study: Study, step: int) -> Chain:
     """On a device, each kernel also waits for the one before it on its stream. On a host, graphs are chains apart."""
     report, timing = study.report, study.timing
     counts = timing.groups.ranks & ~row_phases(study).among("input")[timing.groups.row]
-    kernels = np.flatnonzero((timing.kernels.step == step) & counts[timing.kernels.group])
-    units = _Units(report)
+    kernels = np.flatnonzero((timing.kernels.step == step) & counts[timing.kernels.group] & model_kernels(study))
+    units = _Units(report, timing.steps.batches > 1)
     kernels = kernels[~units.is_opened_loop[_rows(timing, kernels)]]
     if timing.side == "device":
         ran = units.kernels_by_unit(timing, _on_busiest_device(timing, kernels))
@@ -60,15 +62,16 @@ def _rows(timing: Timing, kernels: Ints | list[int]) -> Ints:
 
 
 class _Units:
-    def __init__(self, report: JoinedReport) -> None:
+    def __init__(self, report: JoinedReport, has_batches: bool) -> None:
         size = len(report.rows)
         self._of_row, self._order = list(range(size)), where(~report.rows.on_graph)
         self._inputs: dict[int, set[int]] = defaultdict(set)
+        # A loop of batches is the whole step, so the chain goes through its body.
         self.is_opened_loop = np.zeros(size, np.bool_)
         for shown in report.paired_graphs:
             graph, first, edges = shown.graph, shown.first_row, dependencies(report, shown)
             producers = adjacency(edges.consumer, edges.producer, len(graph.ops)).lists()
-            self.is_opened_loop[shown.rows] = opened = _loops_of_batches(graph)
+            self.is_opened_loop[shown.rows] = opened = loops_of_batches(graph) & has_batches
             unit, order = _units(graph, producers, opened)
             self._of_row[shown.rows] = [first + each for each in unit]
             self._order += [first + each for each in order]
@@ -98,14 +101,6 @@ class _Units:
                 last_start = int(timing.trace.start[events[each]].max())
                 before[each] = sorted(other for other in nearest_timed if first_end[other] <= last_start)
         return before
-
-
-def _loops_of_batches(graph: Graph) -> Mask:
-    """By op. Such a loop is the whole step, so the chain goes through its body."""
-    found = np.zeros(len(graph.ops), np.bool_)
-    for region in graph.regions_holding(having(graph.ops.traits, Trait.TAKES_BATCH)):
-        found[graph.regions[region].owner] |= graph.regions[region].kind == "body"
-    return found
 
 
 def _units(graph: Graph, producers: list[list[int]], opened: Mask) -> tuple[list[int], list[int]]:

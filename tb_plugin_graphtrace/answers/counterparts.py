@@ -23,11 +23,12 @@ class _Side:
         self.portable = [framework.portable_name(name) for framework, name in zip(frameworks, rows.name, strict=True)]
         self.unnumbered = [without_scope_numbers(name) for name in self.portable]
         self.less_one_number = [_LAST_NUMBER.sub("", name) for name in self.portable]
-        # A step of several batches has the same ops within a loop.
-        self.in_batch = self.portable
-        if study.timing.steps.batches > 1:
-            self.in_batch = [each.name_in_batch(name) for each, name in zip(frameworks, self.portable, strict=True)]
         self.unpaired = set(range(len(rows)))
+
+    def names_in_batch(self) -> list[str]:
+        """A step of several batches has the same ops within a loop."""
+        frameworks = map(framework_named, self.rows.framework.tolist())
+        return [each.name_in_batch(name) for each, name in zip(frameworks, self.portable, strict=True)]
 
     def groups(self, names: Sequence[str], timed_only: bool) -> dict[Hashable, list[int]]:
         groups: dict[Hashable, list[int]] = defaultdict(list)
@@ -57,8 +58,8 @@ def pair_rows(before: Study, before_stats: Stats, after: Study, after_stats: Sta
     ]
     if before.timing.steps.batches != after.timing.steps.batches:
         # The graph may also hold the step outside its loop, or in a branch that is never taken.
-        unnumbered = [list(map(without_scope_numbers, side.in_batch)) for side in (old, new)]
-        in_batch = [(old.in_batch, new.in_batch), (unnumbered[0], unnumbered[1])]
+        plain = old.names_in_batch(), new.names_in_batch()
+        in_batch = [plain, (list(map(without_scope_numbers, plain[0])), list(map(without_scope_numbers, plain[1])))]
         stages = [(*names, timed_only) for timed_only in (True, False) for names in in_batch] + stages
     pairs: list[tuple[int, int]] = []
     for old_names, new_names, timed_only in stages:

@@ -14,7 +14,7 @@ from ..model.intervals import NEVER, Intervals, union
 from ..model.ops import CodeLine
 from ..model.pipelines import InputFunction, Pipelines
 from ..model.trace import Kind
-from .iterations import Iterations
+from .iterations import Iterations, middle
 from .study import Study, remembered
 from .waits import stage_events
 
@@ -43,11 +43,7 @@ def stage_costs(study: Study, found: Iterations) -> list[StageCost]:
     trace, calls = study.timing.trace, stage_events(study)
     stages = {stage.path: stage for stage in calls.stages.values()}
     given = {stage.path: trace.labels[label].origin for label, stage in calls.stages.items()}
-    window, times = union(found.start, found.end), {}
-    for path, work in _stage_work(study).items():
-        inside = window.length_within(work.start, work.end) / np.maximum(work.end - work.start, 1)
-        if time := float((work.time * inside).sum()):
-            times[path] = time / (len(found.step) * study.timing.steps.batches)
+    times = {path: time for path, work in _stage_work(study).items() if (time := _per_batch(study, found, work))}
     functions = _functions([stages[path] for path in times], study.report.pipelines)
     costs = []
     for path, time in times.items():
@@ -56,6 +52,19 @@ def stage_costs(study: Study, found: Iterations) -> list[StageCost]:
         name = given[path] or " + ".join(function.name for function in own)
         costs.append(StageCost(f"{stage.type} {name}".strip(), time, own[0].line if own else None, stage.advice))
     return sorted(costs, key=lambda cost: -cost.own_ps)
+
+
+def _per_batch(study: Study, found: Iterations, work: _Work) -> float:
+    """The profile lacks the calls that were under way when it began or ended, so iterations near those do not count."""
+    margin = int((work.end - work.start).max())
+    whole = (found.start >= margin) & (found.end <= study.timing.trace.length - margin)
+    chosen = np.flatnonzero(whole if whole.any() else ~whole)
+    if not found.in_bursts:  # The shortest ones may only empty a buffer.
+        chosen = chosen[middle(found.length[chosen], (len(chosen) + 1) // 2)]
+    window = union(found.start[chosen], found.end[chosen])
+    inside = window.length_within(work.start, work.end) / np.maximum(work.end - work.start, 1)
+    count = window.length / found.typical_ps if found.in_bursts else len(chosen)
+    return float((work.time * inside).sum() / (count * study.timing.steps.batches))
 
 
 def busy_spans(study: Study) -> Intervals:
@@ -131,6 +140,8 @@ def _fitted(functions: Sequence[InputFunction], places: set[_Path]) -> dict[_Pat
     fit: dict[_Path, list[InputFunction]] = {}
     for key in recorded.keys() & ran.keys():
         own, own_places = sorted(recorded[key], key=lambda each: -len(each.place)), sorted(ran[key], key=len)[::-1]
+        if len(own) > len(own_places):  # A library's map that changes nothing is removed.
+            own = [each for each in own if not each.line.library]
         if len(own) == len(own_places):
             fit |= {place: [function] for place, function in zip(own_places, own, strict=True)}
         else:

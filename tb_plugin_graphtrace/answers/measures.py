@@ -19,12 +19,8 @@ class Declared(NamedTuple):
     compute: Callable[[Study, Stats], Floats | Ints]
     # Whether it takes long enough to be worked out only on request, or after the rest is on screen.
     costly: bool = False
-    # For a measure with no total: gives one value for each group of rows, such as a layer.
+    # For a measure whose total is only a bound: gives the value of each group of rows, such as a layer.
     of_groups: Callable[[Study, Stats, Sequence[Ints]], Floats] | None = None
-
-    @property
-    def has_group_values(self) -> bool:
-        return self.measure.total is not None or self.of_groups is not None
 
 
 # Tables show them in this order.
@@ -39,7 +35,7 @@ MEASURES = [
             "Gain",
             "How much shorter an iteration is predicted to be if it took no time",
             "us",
-            total=None,
+            total="at_least",
             colours=True,
         ),
         op_gains,
@@ -98,7 +94,7 @@ def group_values(study: Study, stats: Stats, groups: Sequence[Ints]) -> dict[Mea
     for each in MEASURES:
         if each.of_groups is not None:
             found[each.measure] = each.of_groups(study, stats, groups)
-        elif each.has_group_values:
+        elif each.measure.total is not None:
             values = np.asarray(each.compute(study, stats), np.float64)
             found[each.measure] = np.array([each.measure.total_of(values[rows]) for rows in groups])
     return found

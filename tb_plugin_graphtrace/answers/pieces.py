@@ -29,6 +29,8 @@ def model_kernels(study: Study) -> Mask:
     timing, waits = study.timing, input_waits(study).event
     kernels = timing.kernels
     in_pipeline = study.report.rows.category.among("data")[timing.groups.row][kernels.group]
+    # The functions of a pipeline that a graph makes are part of that graph.
+    in_pipeline |= (kernels.root >= 0) & (timing.trace.kind[kernels.root] == Kind.DATA_CALL)
     is_input = mask_of(np.append(waits, kernels.event[in_pipeline]), len(timing.parent))
     # An input function's Python may run eager ops, which nothing but their place marks as its own.
     is_eager = np.flatnonzero(study.report.rows.category.among("eager")[timing.groups.row][kernels.group])

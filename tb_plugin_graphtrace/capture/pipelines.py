@@ -5,8 +5,6 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-
 from . import tf_internals
 from .sources import chosen_frame
 
@@ -26,8 +24,7 @@ Entry = dict[str, object]
 
 
 def live_pipelines() -> list[list[Entry]]:
-    datasets = map(tf_internals.iterated_dataset, tf_internals.live_objects(tf.data.Iterator))
-    found = [list(_functions(dataset, ())) for dataset in datasets if dataset is not None]
+    found = [list(_functions(dataset, ())) for dataset in tf_internals.iterated_datasets()]
     return [entries for position, entries in enumerate(found) if entries and entries not in found[:position]]
 
 

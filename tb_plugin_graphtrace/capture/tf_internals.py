@@ -15,10 +15,10 @@ def _find(module: str, name: str) -> Any:
         return None
 
 
-def live_objects(cls: type) -> list[Any]:
+def live_objects(*wanted: type) -> list[Any]:
     # isinstance would read __class__, which makes lazy modules and proxies load.
     found = gc.get_objects()
-    classes = {kind for kind in set(map(type, found)) if cls in type.mro(kind)}
+    classes = {kind for kind in set(map(type, found)) if any(cls in type.mro(kind) for cls in wanted)}
     return [item for item in found if type(item) in classes]
 
 
@@ -49,9 +49,11 @@ def method_owner(bound_to: Any) -> Any:
     return getattr(bound_to, "target", None) if type(bound_to).__name__ == "TfMethodTarget" else bound_to
 
 
-def iterated_dataset(iterator: Any) -> Any:
+def iterated_datasets() -> list[Any]:
     """Fallback here and in the next three: none, so that stages of the input keep the names of their types."""
-    return getattr(iterator, "_dataset", None)
+    of_strategy = _find("distribute.input_lib", "_SingleWorkerOwnedDatasetIterator")
+    iterators = live_objects(*filter(None, (tf.data.Iterator, of_strategy)))
+    return [each._dataset for each in iterators if getattr(each, "_dataset", None) is not None]
 
 
 def dataset_inputs(dataset: Any) -> list[Any]:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from .. import results
 from ..model.messages import GraphTraceError
 from ..model.units import duration_text, share_text
-from ..views.records import columns
 from .data import printed_as_data
 from .ops import measure_cell
 from .output import note, print_table, say
@@ -24,10 +23,7 @@ def layers(arguments: Namespace) -> int:
         phases = [(phase, duration_text(time), share_text(time, total)) for phase, time in found.phases.items()]
         print_table(("phase", "mean/step", "share"), phases)
         say()
-        rows, measures = (
-            [],
-            [each for each in opened.table_measures(costly_too=True) if each.name in columns(results.Layer)],
-        )
+        rows, measures = [], [each for each in opened.table_measures(costly_too=True) if each.total is not None]
         for layer in found.layers:
             times = layer.forward_us, layer.backward_us, layer.optimizer_us
             cells = [duration_text(time) if time else "-" for time in times]

@@ -46,7 +46,7 @@ def _describe(op: Explanation, measures: list[Measure]) -> None:
         mean, median, spread = map(duration_text, (op.mean_us, op.median_us, op.spread_us))
         say(f"Per step: mean {mean}, median {median}, spread {spread}. It ran {counted(op.count, 'time')}.")
     for measure in measures:
-        if (value := op.measures.get(measure.name)) or (value == 0 and measure.total is None):
+        if (value := op.measures.get(measure.name)) or (value == 0 and measure.total == "at_least"):
             say(f"{measure.about}: {amount_text(value, measure.unit)}.")
     if op.variable:
         say(f"Variable {op.variable.name or '(its name is not in the file)'}: {op.variable.access}.")

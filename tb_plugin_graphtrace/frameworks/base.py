@@ -144,12 +144,20 @@ class Framework:
         """The name of the call that launches a compiled program."""
         return program_name
 
+    def runs_among_callbacks(self, function_name: str) -> bool:
+        """Whether it is the step of a training loop whose markers may also enclose the user's callbacks."""
+        return False
+
     def written_name(self, kernel_name: str) -> str:
         """A kernel's name less what the runtime adds while it runs, such as counters."""
         return kernel_name
 
     def portable_name(self, op_name: str) -> str:
         """An op's name less what differs between two logs of one model, such as the calls around it."""
+        return op_name
+
+    def name_in_replica(self, op_name: str) -> str:
+        """An op's name less what tells the replicas of a model apart."""
         return op_name
 
     def name_in_batch(self, op_name: str) -> str:

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.columns import Ints, factorize, group_rows, ints, lookup
+from ..model.columns import Ints, factorize, group_rows, ints, lookup, max_by
 from ..model.trace import NO_LINK, SHARED_LINK, Kind, Label, Trace
 from .nesting import nearest
 
@@ -70,8 +70,34 @@ def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
         for root, each in chains
     )
     root = ints(root for root, _ in chains)[anchor]
+    site = site[anchor]
+    _adopt_last_ops(trace, context, kernels, site, root)
     launched = trace.start[np.where(root >= 0, root, np.where(on_host >= 0, on_host, kernels))]
-    return Calls(list(sites), site[anchor], root, launched)
+    return Calls(list(sites), site, root, launched)
+
+
+def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root: Ints) -> None:
+    """An executor's event may still be open when the profiler stops, and is then lost while its ops are not.
+
+    They belong to the latest call of the function that ran the longest of them before.
+    """
+    is_lone = (trace.kind[kernels] == Kind.OP) & (context[kernels] < 0) & ~trace.on_device[kernels]
+    lone, executors = np.flatnonzero(is_lone), np.flatnonzero(trace.of_kind(Kind.EXECUTOR))
+    if not lone.size or not executors.size:
+        return
+    track = trace.track[kernels[lone]]
+    last_executor = max_by(trace.track[executors], executors, len(trace.tracks))
+    for each in np.unique(track).tolist():
+        own = lone[(track == each) & (kernels[lone] > last_executor[each])]
+        if not own.size:
+            continue
+        longest = kernels[own[trace.duration[kernels[own]].argmax()]]
+        earlier = np.flatnonzero((trace.label[kernels] == trace.label[longest]) & (root >= 0))
+        if earlier.size:
+            model = earlier[trace.start[kernels[earlier]].argmax()]
+            calls = np.flatnonzero((trace.label == trace.label[root[model]]) & (trace.start <= trace.start[longest]))
+            if calls.size:
+                site[own], root[own] = site[model], calls[trace.start[calls].argmax()]
 
 
 def _launches(trace: Trace, kernels: Ints) -> Ints:

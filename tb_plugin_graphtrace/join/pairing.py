@@ -2,11 +2,12 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..frameworks.base import Matcher, RanOp, framework_named
 from ..model.graph import Graph
+from ..model.names import scope_of
 from ..model.rows import Match
 from ..model.units import counted
 from .calls import Function
@@ -29,6 +30,8 @@ _SAMPLE = 400
 _MIN_SHARE = 0.5
 # And by number in any case, or one slow op with a common name would decide.
 _MIN_SHARE_BY_NUMBER = _MIN_SHARE / 4
+# With this share, a graph is a function's own.
+_OWN_SHARE = 0.9
 # The optimizer adds copies, transposes and loop plumbing, but never this many kernels for each op.
 _MAX_KERNELS_PER_OP = 20
 # An input function with fewer ops than this could match a graph with more than that by chance.
@@ -68,6 +71,7 @@ class _Candidate(NamedTuple):
     graph: Graph
     base: str
     why: str
+    share: float
 
 
 def _matcher(graph: Graph) -> Matcher:
@@ -83,6 +87,7 @@ class Pairing:
 
     def pair(self, functions: Mapping[Function, Sample]) -> dict[Function, Pair]:
         candidates = [each for function, sample in functions.items() for each in self._candidates(function, *sample)]
+        candidates = _without_borrowers(candidates, functions)
         equals = Counter((each.function, each.graph, each.score) for each in candidates)
         pairs: dict[Function, Pair] = {}
         owners: dict[Graph, list[str]] = {graph: [] for graph in self._graphs}
@@ -120,7 +125,21 @@ class Pairing:
                 score *= share  # so that, of two functions, the one with nothing left over wins
                 score *= _name_factor(function, graph)
                 why = f"it has {share:.0%} of the {counted(total, 'op name')} that {function.title or 'the trace'} ran"
-                yield _Candidate(score, rank, function, graph, base, why)
+                yield _Candidate(score, rank, function, graph, base, why, share)
+
+
+def _without_borrowers(candidates: list[_Candidate], functions: Mapping[Function, Sample]) -> list[_Candidate]:
+    """A training step has most of its validation step's ops, and may have its name too. That graph is not its own."""
+
+    def has_gradients(framework: str, scopes: Iterable[str]) -> bool:
+        return any(framework_named(framework).read_scope(scope).phase == "backward" for scope in scopes)
+
+    def trains(each: _Candidate) -> bool:
+        return has_gradients(each.graph.framework, (scope_of(op.ran.name) for op in functions[each.function].ops))
+
+    owned = {each.graph for each in candidates if not each.base and each.share >= _OWN_SHARE and not trains(each)}
+    forward_only = {graph for graph in owned if not has_gradients(graph.framework, graph.ops.scope.values)}
+    return [each for each in candidates if each.graph not in forward_only or not trains(each)]
 
 
 def _bases(function: Function, graph: Graph) -> list[str]:

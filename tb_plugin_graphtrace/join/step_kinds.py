@@ -164,7 +164,9 @@ def _called_kinds(top: TopCalls, free: Mask, length: int, marked: list[StepKind]
     for code in sorted(callees, key=lambda code: (top.callee.values[code].trains, work[code]), reverse=True):
         own, callee = np.flatnonzero(free & (top.callee.codes == code)), top.callee.values[code]
         if marked or kinds:
-            lasts = max((top.end[own] - top.start[own]).sum(), work[code]) >= _OTHER_SHARE * length
+            # By its shortest call, since a small helper's first call compiles it, and another may wait for a step.
+            shortest = int((top.end[own] - top.start[own]).min(initial=length))
+            lasts = max(shortest * own.size, work[code]) >= _OTHER_SHARE * length
             has_namesake = any(kind.main and kind.main.title == callee.title for kind in (*marked, *kinds))
             is_only_training = callee.trains and not any(kind.trains for kind in (*marked, *kinds))
             wanted = own.size > 0 if is_only_training else own.size > 1 and (lasts or has_namesake)
@@ -204,6 +206,12 @@ def _repeated(top: TopCalls, free: Mask, main: int) -> StepKind:
         times = top.start[free & (function == other)]
         if (times <= start).all() and (times[1:] > calls[:-1]).all():
             start = times
+    # The profile may have begun after the first of those. It then opens the steps that it lies nearer to.
+    for other in np.flatnonzero(np.bincount(function[free], minlength=size) == len(own) - 1).tolist():
+        found = np.flatnonzero(free & (function == other))
+        since_last, until_next = top.start[found] - top.end[own[:-1]], start[1:] - top.end[found]
+        if (np.minimum(since_last, until_next) >= 0).all() and np.median(until_next) < np.median(since_last):
+            start = np.append(start[:1], top.start[found])
     # What follows in most steps, such as a second function, is part of them. The first thing that does not ends one.
     step = np.searchsorted(start, top.start, "right") - 1
     after = np.flatnonzero(step >= 0)

@@ -51,6 +51,9 @@ def find_top_calls(trace: Trace, parent: Ints, kernels: Ints, work: Ints, calls:
     roots, root = factorize(calls.root + 1)
     roots = roots - 1
     is_bare = (roots >= 0) & trace.of_kind(Kind.FUNCTION_RUN, Kind.EXECUTOR)[roots]
+    # Beside calls from Python, what other threads run by themselves serves those, as by fetching their input.
+    if (callers := trace.track[is_top & trace.of_kind(Kind.CALL)]).size:
+        is_bare &= np.isin(trace.track[roots], callers)
     events = np.append(np.flatnonzero(is_top), roots[is_bare])
     end = trace.end[events]
     if is_bare.any():
@@ -61,7 +64,8 @@ def find_top_calls(trace: Trace, parent: Ints, kernels: Ints, work: Ints, calls:
 
     call = within(trace.start[events], end, calls.launched) + 1
     done = sum_by(call, work, len(events) + 1)[1:]
-    titles, numbers, copies = _identities(trace, events, call - 1, calls)
+    is_own = (call > 0) & (calls.root >= 0) & (trace.track[calls.root] == np.append(-1, trace.track[events])[call])
+    titles, numbers, copies = _identities(trace, events, np.where(is_own, call - 1, -1), calls)
     is_eager_op = trace.kind[events] == Kind.EAGER_OP
     gradients = sum_by(call, work * _gradient_labels(trace)[trace.label[kernels]], len(events) + 1)[1:]
     trains = _trains(copies.codes, gradients, done) & ~is_eager_op

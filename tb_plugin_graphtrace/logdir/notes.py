@@ -4,7 +4,10 @@ from ..model.columns import where
 from ..model.graph import Graph
 from ..model.messages import CALLBACK_LINE, PROFILE_LINE, Note
 from ..model.report import JoinedReport
+from ..model.timing import Timing
+from ..model.units import share_text
 
+_UNDERSTATED_SHARE = 0.25
 _RECORD = "Record it with capture."
 _PROFILER_REMEDY = "On a GPU, check that CUPTI is on the library path and that profiling is allowed for this user."
 
@@ -17,7 +20,7 @@ def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
         notes += [
             Note(f"The profiler reported: {error}", remedy=_PROFILER_REMEDY, blocks=True) for error in trace.errors
         ]
-        notes += map(Note, trace.notes)
+        notes += [*map(Note, trace.notes), _understated_ops(report.timing)]
         if not len(report.timing.groups):
             remedy = "Profile while the model runs, with host_tracer_level at 2 or more."
             notes.append(Note("The trace holds no op, so there are no times.", line, remedy, blocks=True))
@@ -29,6 +32,20 @@ def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
         notes.append(_missing_details(largest, report, line))
     notes += [note for each in report.graphs for note in each.graph.notes]
     return [note for note in dict.fromkeys(notes) if note is not None]
+
+
+def _understated_ops(timing: Timing) -> Note | None:
+    trace = timing.trace
+    if trace.finish is trace.end:
+        return None
+    unrecorded, recorded = int((trace.finish - trace.end).sum()), int(timing.kernels.time.sum())
+    if timing.side == "device" or unrecorded < _UNDERSTATED_SHARE * recorded:
+        return None
+    return Note(
+        "Some ops hand their work to threads that record none of it, so their times are too low. "
+        f"That work lasts {share_text(unrecorded, recorded)} as long as all that is recorded.",
+        remedy="The budget and the gains include it, so rank ops by gain.",
+    )
 
 
 def _missing_graph(report: JoinedReport, line: str) -> Note | None:

@@ -16,8 +16,11 @@ class Measure:
     title: str
     about: str
     unit: Unit
-    total: Literal["sum", "max"] | None
-    """How the values of ops make that of a scope or a layer; null if they make none."""
+    total: Literal["sum", "max", "at_least"] | None
+    """How the values of ops make that of a scope or a layer; null if they make none.
+
+    With "at_least", the largest of them is only a lower bound.
+    """
     colours: bool = False
     """Whether the graph can be coloured by it."""
     column: bool = True

@@ -15,13 +15,13 @@ from ..logdir.reports import Query
 from ..logdir.runs import Run
 from ..model.messages import GraphTraceError, Problem, choose
 from ..model.timing import Stats
-from ..views import answers, listing
+from ..views import answers, listing, predictions, time_spent
 from ..views.details import details
 from ..views.encoding import encoded
 from ..views.inventory import tag_values
-from ..views.measurements import measurements
+from ..views.measurements import costly_measures, measurements
 from ..views.structure import structure
-from ..views.timeline import Timeline, timeline
+from ..views.timeline import Timeline, timeline, window_of
 from .loading import Loader, StillLoading
 from .responses import download_response, error_response, json_response
 
@@ -33,6 +33,10 @@ def _number(arguments: Arguments, name: str) -> float:
         if math.isfinite(number := float(arguments[name])):
             return number
     raise GraphTraceError(f"The request needs a number for {name}.")
+
+
+def _window(arguments: Arguments) -> tuple[float, float] | None:
+    return (_number(arguments, "from_us"), _number(arguments, "to_us")) if "from_us" in arguments else None
 
 
 @remembered
@@ -54,6 +58,10 @@ class Routes:
             ),
             "structure": lambda arguments: _encoded_structure(self._study(arguments)),
             "stats": lambda arguments: measurements(*self._chosen(arguments)),
+            "costly": lambda arguments: costly_measures(*self._chosen(arguments)),
+            "budget": lambda arguments: time_spent.budget_bar(*self._chosen(arguments)),
+            "part_spans": self._part_spans,
+            "what_if": self._what_if,
             "op": lambda arguments: details(*self._chosen(arguments), int(_number(arguments, "op"))),
             "timeline": self._timeline,
             "layers": lambda arguments: answers.layers(*self._chosen(arguments)),
@@ -90,22 +98,30 @@ class Routes:
         return self._logdir.run(arguments.get("run", ""))
 
     def _study(self, arguments: Arguments, prefix: str = "") -> Study:
-        run, trace, host, graph, model = (
-            arguments.get(prefix + key) for key in ("run", "trace", "host", "graph", "model")
+        run, trace, host, graph, model, kind = (
+            arguments.get(prefix + key) for key in ("run", "trace", "host", "graph", "model", "kind")
         )
         # Only a model that we listed: a request must not name any file that the server can read.
         models = self._logdir.models() if model else {}
         file = models[choose(model, models, "model")] if model else None
-        return self._loader.study(Query(run, trace, host or None, graph or None, file))
+        return self._loader.study(Query(run, trace, host or None, graph or None, file, kind or None))
 
     def _chosen(self, arguments: Arguments) -> tuple[Study, Stats]:
         study = self._study(arguments)
         return study, study.stats(arguments.get("steps") or "steady")
 
     def _timeline(self, arguments: Arguments) -> Timeline:
-        window = (_number(arguments, "from_us"), _number(arguments, "to_us")) if "from_us" in arguments else None
+        return timeline(*self._chosen(arguments), _window(arguments))
+
+    def _part_spans(self, arguments: Arguments) -> list[time_spent.PartSpans]:
         study, stats = self._chosen(arguments)
-        return timeline(study.report, stats, window)
+        return time_spent.spans_of_parts(study, stats, window_of(study, stats, _window(arguments)))
+
+    def _what_if(self, arguments: Arguments) -> predictions.WhatIfCurve:
+        study, stats = self._chosen(arguments)
+        of = choose(arguments.get("of", ""), ("op", "scope", "layer", "type"), "selection")
+        graph = int(_number(arguments, "in_graph")) if of == "scope" else -1
+        return predictions.curve(study, stats, predictions.ops_of(study, of, arguments.get("name", ""), graph))
 
     def _compare(self, arguments: Arguments) -> answers.Comparison:
         (after, after_stats), before = self._chosen(arguments), self._study(arguments, "before_")

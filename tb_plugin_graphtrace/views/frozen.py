@@ -1,4 +1,4 @@
-"""The answers that an exported page carries: one trace, one choice of steps, and one step's timeline."""
+"""The answers that an exported page carries: one trace, one choice of steps, and one iteration's timeline."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ from ..logdir.logdir import Logdir
 from . import answers
 from .details import OpDetails, details
 from .listing import Index, ListedRun, RunFiles, RunInfo, run_files, run_info
-from .measurements import Measurements, measurements
+from .measurements import CostlyMeasures, Measurements, costly_measures, measurements
 from .structure import Structure, structure
-from .timeline import Timeline, timeline
+from .time_spent import BudgetBar, PartSpans, budget_bar, spans_of_parts
+from .timeline import Timeline, timeline, window_of
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Frozen:
     steps: str
     structure: Structure
     stats: Measurements
+    costly: CostlyMeasures
+    budget: BudgetBar | None
+    part_spans: list[PartSpans]
     ops: list[OpDetails]
     """By op index."""
     timeline: Timeline | None
@@ -44,8 +48,11 @@ def frozen(logdir: Logdir, study: Study, steps: str, worker: str) -> Frozen:
         steps=steps,
         structure=structure(study),
         stats=measurements(study, stats),
+        costly=costly_measures(study, stats),
+        budget=budget_bar(study, stats),
+        part_spans=spans_of_parts(study, stats, window_of(study, stats, None)) if report.timing else [],
         ops=[details(study, stats, row) for row in range(len(report.rows))],
-        timeline=timeline(report, stats) if report.timing else None,
+        timeline=timeline(study, stats) if report.timing else None,
         layers=answers.layers(study, stats),
         critical_path=answers.critical_path(study, stats),
         findings=findings(study, stats),

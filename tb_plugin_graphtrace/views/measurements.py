@@ -5,25 +5,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import results
-from ..answers.measures import telling_values
+from ..answers.measures import MEASURES, telling_values
 from ..answers.stats import device_times, warm_up_note
 from ..answers.study import Study
+from ..model.columns import ints
 from ..model.measures import Measure
 from ..model.report import JoinedReport
 from ..model.timing import Stats
+from . import time_spent
 
 
 @dataclass(frozen=True)
 class MeasureColumn:
     measure: Measure
     values: list[float | None]
-    """For the ops of `ran`, then those of `others`; null where it is unknown."""
+    """For the ops that are listed beside it, `ran` before `others`; null where it is unknown."""
 
 
 @dataclass(frozen=True)
 class Measurements:
     steps: list[int]
     """The steps that the choice came to."""
+    steps_text: str
+    """The same in words, with the writer's numbers."""
+    iteration_us: float | None
+    iteration_note: str | None
+    """How it was measured, if not in the usual way, and what it leaves out."""
     median_step_us: float | None
     """Wall time; null when there is no trace."""
     warm_up_note: str | None
@@ -41,6 +48,22 @@ class Measurements:
     """Only those that these logs can fill."""
 
 
+@dataclass(frozen=True)
+class CostlyMeasures:
+    """Those that follow when the others are on screen."""
+
+    ops: list[int]
+    measures: list[MeasureColumn]
+
+
+def costly_measures(study: Study, stats: Stats) -> CostlyMeasures:
+    computed = ((each.measure, np.asarray(each.compute(study, stats), np.float64)) for each in MEASURES if each.costly)
+    known = {measure: values for measure, values in computed if not np.isnan(values).all()}
+    ops = np.flatnonzero(~np.isnan([*known.values()]).all(axis=0)) if known else ints([])
+    columns = [MeasureColumn(measure, measure.numbers(values[ops])) for measure, values in known.items()]
+    return CostlyMeasures(ops.tolist(), columns)
+
+
 def device_totals(report: JoinedReport, stats: Stats) -> list[results.Device]:
     times = device_times(report.timing, stats) if report.timing else {}
     return [results.Device(name, side, round(time, 3)) for (name, side), time in times.items()]
@@ -52,9 +75,12 @@ def measurements(study: Study, stats: Stats) -> Measurements:
     for values in measures.values():
         has_value |= np.nan_to_num(values) != 0
     ran, others = stats.order[stats.count[stats.order] > 0], np.flatnonzero(has_value & (stats.count == 0))
-    listed = np.append(ran, others)
+    listed, steps = np.append(ran, others), time_spent.steps(study, stats)
     return Measurements(
         steps=stats.steps,
+        steps_text=time_spent.steps_text(steps) if steps.used else "No steps",
+        iteration_us=steps.iteration_us,
+        iteration_note=time_spent.iteration_note(study, stats),
         median_step_us=stats.median_step_us,
         warm_up_note=warm_up_note(report.timing.steps, stats) if report.timing else None,
         outside_us=stats.outside_us,

@@ -1,18 +1,19 @@
 """What a change would gain."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import results
+from ..answers.layers import row_layers
 from ..answers.replay.prediction import Change
 from ..answers.study import Study
 from ..answers.what_if import change_of, changeable, predict
-from ..model.columns import ints
-from ..model.messages import GraphTraceError
+from ..model.columns import Ints, ints, where
 from ..model.timing import Stats
 from ..model.units import microseconds
+from .pictures import pictures, places
 
 # The slider's stops: from no time at all to twice the time.
 _FACTORS = np.linspace(0, 2, 41).round(2).tolist()
@@ -44,17 +45,26 @@ def what_if(study: Study, stats: Stats, factors: Mapping[str, float], input_fact
     return results.WhatIf(_microseconds(found.measured), _microseconds(found.replayed), predicted, found.note, scaled)
 
 
-def curve(study: Study, stats: Stats, ops: Sequence[int]) -> WhatIfCurve | None:
-    """For ops of the input pipeline alone, the whole input is scaled. None if the ops have no time to change."""
-    if not all(0 <= op < len(study.report.rows) for op in ops):
-        raise GraphTraceError("The report has no such op.")
-    rows = changeable(study, stats, ints(ops))
-    if rows.size:
-        found, scope = predict(study, stats, [Change([(rows, factor)]) for factor in _FACTORS]), None
-    elif (stats.mean_us[ints(ops)] > 0).any():
-        found = predict(study, stats, [Change(input_factor=factor) for factor in _FACTORS])
-        scope = "This scales the whole input pipeline."
-    else:
-        return None
-    note = " ".join(filter(None, [scope, found.note])) or None
+def ops_of(study: Study, of: str, name: str, graph: int) -> Ints:
+    """The ops of what the tab has selected: an op by its index, a scope by its graph and place, a layer or a type."""
+    rows = study.report.rows
+    if of == "op":
+        return ints([int(name)] if name.isdecimal() and int(name) < len(rows) else [])
+    if of == "scope":
+        drawn, placed, prefix = list(pictures(study)), places(study), f"{name}/" if name else ""
+        in_graph = where(rows.graph == drawn[graph]) if 0 <= graph < len(drawn) else []
+        return ints(row for row in in_graph if placed.get(row, rows.name[row]).startswith(prefix))
+    return np.flatnonzero((row_layers(study) if of == "layer" else rows.type).among(name))
+
+
+def curve(study: Study, stats: Stats, ops: Ints) -> WhatIfCurve:
+    """For ops of the input pipeline alone, the whole input is scaled."""
+    if not (stats.mean_us[ops] > 0).any():
+        return WhatIfCurve(None, [], [], "It has no time in the chosen steps, so there is nothing to predict.")
+    rows, scope = changeable(study, stats, ops), None
+    changes = [Change([(rows, factor)]) for factor in _FACTORS]
+    if not rows.size:
+        changes, scope = [Change(input_factor=factor) for factor in _FACTORS], "This scales the whole input pipeline."
+    found = predict(study, stats, changes)
+    note = " ".join(filter(None, [scope if found.predicted else None, found.note])) or None
     return WhatIfCurve(_microseconds(found.measured), _FACTORS, list(map(microseconds, found.predicted or ())), note)

@@ -20,7 +20,7 @@ def columns(kind: type, costly_too: bool = False) -> list[str]:
         return names
     names.remove("measures")
     if kind is results.Layer:
-        held = [each for each in MEASURES if each.has_group_values]
+        held = [each for each in MEASURES if each.measure.total is not None]
     else:
         held = [each for each in MEASURES if costly_too or not each.costly]
     return list(dict.fromkeys([*names, *(each.measure.name for each in held)]))

@@ -114,6 +114,11 @@ class Structure:
     ops: OpColumns
     edges: EdgeColumns
     steps: list[StepInfo]
+    kind: str | None
+    """Of these steps."""
+    batches: int
+    """In one step."""
+    other_kinds: list[results.OtherSteps]
     steps_found_by: str | None
     """How the steps were found, as a sentence."""
     notes: list[Notice]
@@ -139,6 +144,9 @@ def structure(study: Study) -> Structure:
         ops=ops,
         edges=edges,
         steps=_steps(timing.steps) if timing else [],
+        kind=timing.steps.kind if timing else None,
+        batches=timing.steps.batches if timing else 1,
+        other_kinds=[results.OtherSteps(*other) for other in timing.steps.others] if timing else [],
         steps_found_by=timing.steps.found_by if timing else None,
         notes=[Notice(f"{note.text} {note.remedy}".strip(), note.paste) for note in report.notes],
         problems=list(report.problems),

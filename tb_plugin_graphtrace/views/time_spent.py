@@ -20,6 +20,7 @@ from ..model.units import PS_PER_US, counted, duration_text, microseconds
 
 _LISTED_STAGES = 3
 _LISTED_STRETCHES = 2
+_MAX_SPANS = 5_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class BudgetBar:
 class PartSpans:
     """The stretches of a window that one part of the budget has, on the device that computes least."""
 
+    part: Part
+    thinned: bool
+    """Whether only the longest are here."""
     start_us: list[float]
     end_us: list[float]
 
@@ -142,13 +146,16 @@ def budget_bar(study: Study, stats: Stats) -> BudgetBar | None:
     return BudgetBar([BudgetPart(part, TITLES[part], about[part], found.parts[part]) for part in PARTS])
 
 
-def spans_of_parts(study: Study, stats: Stats, from_us: float, to_us: float, limit: int) -> dict[Part, PartSpans]:
-    """Within the iterations of the chosen steps. Each part keeps its `limit` longest."""
-    found = _budget(study, stats)
-    window = union(ints([round(from_us * PS_PER_US)]), ints([round(to_us * PS_PER_US)]))
-    by_device = part_spans(study, window & union(found.iterations.start, found.iterations.end))
-    spans = {}
+def spans_of_parts(study: Study, stats: Stats, window: tuple[int, int]) -> list[PartSpans]:
+    """Within the iterations of the chosen steps."""
+    found = budgets.budget(study, stats)
+    if found is None:
+        return []
+    in_iterations = union(found.iterations.start, found.iterations.end)
+    by_device = part_spans(study, in_iterations & union(ints(window[:1]), ints(window[1:])))
+    spans = []
     for part, own in by_device.get(found.worst_device, next(iter(by_device.values()))).items():
-        kept = np.sort(np.argsort(own.start - own.end, kind="stable")[:limit])
-        spans[part] = PartSpans(*((times[kept] / PS_PER_US).round(3).tolist() for times in (own.start, own.end)))
+        kept = np.sort(np.argsort(own.start - own.end, kind="stable")[:_MAX_SPANS])
+        start_us, end_us = ((times[kept] / PS_PER_US).round(3).tolist() for times in (own.start, own.end))
+        spans.append(PartSpans(part, len(kept) < len(own.start), start_us, end_us))
     return spans

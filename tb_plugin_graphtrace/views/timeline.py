@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..answers.iterations import iterations
 from ..answers.stats import typical_step
+from ..answers.study import Study
 from ..join.nesting import depths, within
 from ..model.columns import Ints, factorize, ints, max_by, min_by
 from ..model.messages import GraphTraceError
-from ..model.report import JoinedReport
 from ..model.timing import Stats, Timing
 from ..model.trace import Side
 from ..model.units import PS_PER_US, microseconds
@@ -80,13 +81,13 @@ def chosen_events(timing: Timing, stats: Stats) -> tuple[Ints, Ints]:
 
 
 def timeline(
-    report: JoinedReport, stats: Stats, window_us: tuple[float, float] | None = None, limit: int = MAX_SLICES
+    study: Study, stats: Stats, window_us: tuple[float, float] | None = None, limit: int = MAX_SLICES
 ) -> Timeline:
-    """With no window, the typical step."""
-    timing = report.timing
+    """With no window, the typical iteration."""
+    timing = study.report.timing
     if timing is None:
         raise GraphTraceError("There is no trace, so there is no timeline.")
-    trace, (first, last) = timing.trace, _window(timing, stats, window_us)
+    trace, (first, last) = timing.trace, window_of(study, stats, window_us)
     events = np.flatnonzero((trace.start <= last) & (trace.end >= first))
     count, depth = len(events), depths(timing.parent, events)
     lanes = max_by(trace.track[events], depth + 1, len(trace.tracks))
@@ -122,11 +123,20 @@ def timeline(
     )
 
 
-def _window(timing: Timing, stats: Stats, window_us: tuple[float, float] | None) -> tuple[int, int]:
-    length = timing.trace.length
+def _typical_iteration(study: Study, stats: Stats) -> tuple[int, int]:
+    """That of the critical path's step, unless a pause or the end of the trace follows it."""
+    steps, found = study.timing.steps, iterations(study, stats)
+    if found is None:
+        return 0, study.timing.trace.length
+    own = np.flatnonzero(found.step == typical_step(steps, stats.steps))
+    at = own[0] if own.size else found.typical[0]
+    return int(found.start[at]), int(max(found.end[at], steps.end[found.step[at]]))
+
+
+def window_of(study: Study, stats: Stats, window_us: tuple[float, float] | None) -> tuple[int, int]:
+    length = study.timing.trace.length
     if window_us is None:
-        step = typical_step(timing.steps, stats.steps)
-        return (0, length) if step is None else (int(timing.steps.start[step]), int(timing.steps.end[step]))
+        return _typical_iteration(study, stats)
     if window_us[0] > window_us[1]:
         raise GraphTraceError("A time window needs two numbers, the earlier first.")
     first, last = (round(min(max(edge * PS_PER_US, 0), length)) for edge in window_us)

@@ -1,6 +1,6 @@
 import pytest
 from builders import event, graph_def, write_run, xspace
-from support import DEMO_LOGS, PROFILED_CASES, near, ranked_totals, steady
+from support import DEMO_LOGS, PROFILED_CASES, named, near, ranked_totals, steady
 
 import tb_plugin_graphtrace as graphtrace
 
@@ -61,6 +61,7 @@ def test_a_loop_is_one_link():
     (loop,) = [link for link in path.ops if link.name.startswith("while")]
     assert loop.name == "while"
     assert loop.time_us >= report.explain("every_third").step_us[path.step]
+    assert named(loop.members, "every_third$").time_us == near(report.explain("every_third").step_us[path.step])
 
 
 def test_a_tensorflow_1_loop_is_one_link(tmp_path):

@@ -1,7 +1,7 @@
 """Each finding on a real run that triggers it, and on one that does not. Copies need a GPU: see test_accelerators."""
 
 import pytest
-from support import steady
+from support import near, steady
 
 
 @pytest.mark.parametrize(
@@ -24,3 +24,17 @@ def test_a_run_with_one_thing_wrong(kind, case, evidence, op):
 @pytest.mark.parametrize("case", ["keras3.16-first-batch", "keras2.15-mid-run", "keras3.16-mid-run"])
 def test_an_ordinary_run_has_none(case):
     assert steady(case).findings() == []
+
+
+def test_a_retracing_is_reported_only_among_the_chosen_steps():
+    kinds = [each.kind for each in steady("tf2.22-retracing").with_steps("6:").findings()]
+    assert "retracing" not in kinds
+
+
+@pytest.mark.parametrize("case", ["keras3.16-recurrent", "tf-keras2.22-nested"])
+def test_the_largest_gain_comes_first(case):
+    report = steady(case)
+    gains = [each.gain_us for each in report.findings()]
+    assert len(gains) > 1
+    assert gains == sorted(gains, reverse=True)
+    assert all(each.gain_us + each.predicted_us == near(report.steps.iteration_us) for each in report.findings())

@@ -43,7 +43,9 @@ def page(chromium: Browser) -> Iterator[Page]:
     faults: list[str] = []
 
     def on_console(message: ConsoleMessage) -> None:
-        if message.type == "error" and _is_ours(message.location["url"]):
+        # A test may stop its own TensorBoard while a late request is on its way.
+        is_late = "net::ERR_CONNECTION_" in message.text or "net::ERR_EMPTY_RESPONSE" in message.text
+        if message.type == "error" and _is_ours(message.location["url"]) and not is_late:
             faults.append(f"console: {message.text} ({message.location['url']})")
 
     def on_exception(thrown: WebError) -> None:

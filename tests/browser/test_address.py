@@ -41,5 +41,5 @@ def test_a_stale_link_says_what_is_wrong_and_offers_a_way_out(open_run):
     tab = open_run("cnn", steps="99")
     expect(tab.notices.get_by_role("alert").first).to_contain_text("99")
     tab.picker("Steps").select_option("steady")
-    expect(tab.summary).to_contain_text("20 steps")  # The recipe records steps 10 to 29.
+    expect(tab.summary).to_contain_text("20 training steps")  # The recipe records steps 10 to 29.
     expect(tab.notices).to_have_count(0)

@@ -36,9 +36,8 @@ def test_stock_keras_logs_answer_with_no_click_and_every_pane_follows_the_steps(
     expect(tab.inputs).to_have_text([re.compile(end) for end in ("pool/MaxPool2d", "ShapeN:1", "ReluGrad")])
     expect(tab.inputs.last).to_be_in_viewport(ratio=1)
     # The recipe profiles batches 1 to 20, and the first traces the model.
-    expect(tab.summary.get_by_role("button", name="19 steps")).to_be_visible()
-    tab.summary.get_by_role("button", name="1 warm-up left out").hover()
-    expect(tab.summary.get_by_role("tooltip")).to_be_visible()
+    tab.summary.get_by_role("button", name="19 of 20 training steps (1–19)").hover()
+    expect(tab.summary.get_by_role("tooltip")).to_contain_text("Warm-up is left out")
 
     bars = tab.summary.get_by_role("slider")
     width = bars.bounding_box()["width"] / 20
@@ -46,7 +45,7 @@ def test_stock_keras_logs_answer_with_no_click_and_every_pane_follows_the_steps(
     expect(tab.timeline_view).to_contain_text("Step 5 ")
     bars.drag_to(bars, source_position={"x": 2.5 * width, "y": 10}, target_position={"x": 4.5 * width, "y": 10})
     expected = duration(op(steady("keras3.16-first-batch").with_steps("2:5"), FILTER_GRADIENT).mean_us)
-    expect(tab.summary).to_contain_text("3 of 20 steps")
+    expect(tab.summary).to_contain_text("3 of 20 training steps (2–4)")
     for pane in (tab.details, tab.row(FILTER_GRADIENT), tab.graph):
         expect(pane).to_contain_text(expected)
     expect(tab.timeline_view).to_have_text(re.compile(r"Step [234] "))

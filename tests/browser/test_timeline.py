@@ -43,14 +43,14 @@ def test_the_timeline_and_the_other_panes_share_one_selection(open_run):
 def test_keys_zoom_and_pan_across_the_steps(open_run):
     tab = open_run("cnn")
     tab.button("Whole trace").click()
-    expect(tab.timeline_view).to_contain_text("Steps 0 to 19")  # The recipe records 20 steps.
+    expect(tab.timeline_view).to_contain_text("Steps 10 to 29")  # The recipe records these.
     tab.canvas.hover(position={"x": 1, "y": 30})
     for _ in range(14):
         tab.page.keyboard.press("w")
-    expect(tab.timeline_view).to_contain_text("Step 0 ")
+    expect(tab.timeline_view).to_contain_text("Step 10 ")
     for _ in range(22):
         tab.page.keyboard.press("d")
-    expect(tab.timeline_view).to_contain_text("Step 1 ")
+    expect(tab.timeline_view).to_contain_text("Step 11 ")
 
 
 def test_a_thinned_drawing_says_so_until_it_is_zoomed_into_and_totals_stay_whole(open_run, logdir):
@@ -58,7 +58,7 @@ def test_a_thinned_drawing_says_so_until_it_is_zoomed_into_and_totals_stay_whole
     write_run(logdir / "dense", space=xspace({"/host:CPU": {"worker": events}}))
     tab = open_run("dense")
     expect(tab.timeline).to_contain_text("Thinned: 50,000 events")
-    expect(tab.summary).to_contain_text("50.0 ms of host op time")
+    expect(tab.summary).to_contain_text("50.0 ms of host time per step")
     tab.canvas.hover()
     tab.page.mouse.wheel(0, -2000)
     expect(tab.timeline).not_to_contain_text("Thinned")

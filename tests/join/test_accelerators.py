@@ -136,6 +136,40 @@ def test_a_tpu_counts_only_its_ops_line(tmp_path):
     assert report.explain("add/add.1").step_us == [300] * 3
 
 
+def tpu_planes(steps):
+    ops = [event("%add.1 = f32[] add(x, x)", 500 * n + 1010, 300) for n in range(steps)]
+    return {"/host:CPU": {"main": [event("PjitFunction(f)", 0, 5)]}, "/device:TPU:0": {"XLA Ops": ops}}
+
+
+@pytest.mark.parametrize(
+    ("plane", "lines", "more_us"),
+    [
+        ("/device:CUSTOM:Megascale Trace", {"line0": [event("NetworkReceive", 1000, 450)]}, 0),
+        ("/device:CUSTOM:MOSAIC:0", {"wg0": [event("mainloop", 1020, 90)]}, 0),
+        (
+            "/device:TPU:0 SparseCore 0",
+            {
+                "Sparse Core Modules": [event("jit_f(5)", 1000, 220)],
+                "Sparse Core Ops": [event("%while.2 = while(x)", 1010, 200), event("%gather.3 = gather(x)", 1020, 180)],
+                "Sparse Core Syncs": [event("SyncWait:1", 1220, 250)],
+            },
+            200,
+        ),
+    ],
+    ids=["network", "inside a kernel", "waits"],
+)
+def test_only_ops_count_as_device_time(tmp_path, plane, lines, more_us):
+    report = graphtrace.load(write_run(tmp_path, space=xspace(tpu_planes(3) | {plane: lines})), steps="all")
+    assert report.device.total_us == 900 + more_us
+
+
+def test_a_tpu_marks_the_steps_of_one_call_itself(tmp_path):
+    planes = tpu_planes(10)
+    planes["/device:TPU:0"]["Steps"] = [event(str(n), 500 * n + 1000, 480) for n in range(10)]
+    steps = graphtrace.load(write_run(tmp_path, space=xspace(planes))).steps
+    assert (steps.found, steps.median_us, steps.iteration_us) == (10, 480, 500)
+
+
 GPU_DEVICES = {
     "/job:localhost/replica:0/task:0/gpu:0": [("conv", "Conv2D", 0, 16)],
     "/gpu:0/stream:12": [("conv", "Conv2D", 20, 84)],

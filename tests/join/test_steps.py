@@ -110,6 +110,15 @@ def test_a_validation_pass_is_outside_every_step(tmp_path):
     assert report.with_steps("all").host.total_us == report.host.total_us + 200
 
 
+def test_a_validation_pass_is_a_kind_of_step_of_its_own(tmp_path):
+    calls = [("train", 1000 * n, 300) for n in range(5)] + [("test", 2400 + 150 * n, 105) for n in range(3)]
+    steps = run_of(tmp_path, calls).steps
+    assert [(each.name, each.found, each.median_us) for each in steps.others] == [("test", 3, 105)]
+    assert [(each.cause, each.count) for each in steps.pauses] == [("test steps", 1)]
+    other = graphtrace.load(tmp_path, kind="test").steps
+    assert (other.found, other.iteration_us, other.others[0].name) == (3, 150, "train")
+
+
 def test_markers_that_each_hold_several_calls_stand(tmp_path):
     calls = [("train", 200 * n + 10, 100) for n in range(7)]
     assert run_of(tmp_path, calls, markers=[(200, 590), (800, 590)]).steps.found == 2

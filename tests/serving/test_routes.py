@@ -82,10 +82,11 @@ def test_the_graph_can_be_had_before_its_times(serve):
     assert not any("No trace" in note["text"] for note in structure["notes"])
 
 
-def test_the_timeline_opens_on_a_typical_step(serve):
+def test_the_timeline_opens_on_a_typical_iteration(serve):
     served = serve(LOGS / "keras3.16-first-batch")
     drawn, names = served.get("timeline", run="train"), served.get("structure", run="train")["ops"]["name"]
-    assert drawn["to_us"] - drawn["from_us"] == near(steady("keras3.16-first-batch").steps.median_us)
+    assert drawn["to_us"] - drawn["from_us"] == near(steady("keras3.16-first-batch").steps.iteration_us, 0.05)
+    assert drawn["to_us"] - drawn["from_us"] > steady("keras3.16-first-batch").steps.median_us
     position = drawn["slices"]["op"].index(names.index("net/conv_a/convolution"))
     assert drawn["labels"][drawn["slices"]["label"][position]] == "net/conv_a/Relu:_FusedConv2D"
     assert drawn["events"] == len(drawn["slices"]["op"])
@@ -93,7 +94,7 @@ def test_the_timeline_opens_on_a_typical_step(serve):
 
 def test_a_thinned_timeline_loses_no_event():
     study = load_study(open_logdir(str(LOGS / "keras3.16-first-batch")), Query())
-    drawn = timeline(study.report, study.stats("all"), (0, 1e9), limit=500)
+    drawn = timeline(study, study.stats("all"), (0, 1e9), limit=500)
     assert len(drawn.slices.op) <= 500
     assert drawn.events > 500
     assert drawn.events == sum(drawn.slices.merged)

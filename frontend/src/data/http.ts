@@ -41,13 +41,17 @@ export function httpSource(root: string): DataSource {
     run: (run) => get("run", { run }),
     structure: (query, onProgress) => get("structure", { ...query }, onProgress),
     stats: (query, steps) => get("stats", { ...query, steps }),
+    costly: (query, steps) => get("costly", { ...query, steps }),
+    budget: (query, steps) => get("budget", { ...query, steps }),
+    partSpans: (query, steps, window) => get("part_spans", { ...query, steps, ...window }),
+    whatIf: (query, steps, subject) => get("what_if", { ...query, steps, ...subject }),
     op: (query, steps, op) => get("op", { ...query, steps, op }),
     timeline: (query, steps, window) => get("timeline", { ...query, steps, ...(window === "typical" ? {} : window) }),
     layers: (query, steps) => get("layers", { ...query, steps }),
     criticalPath: (query, steps) => get("critical_path", { ...query, steps }),
     findings: (query, steps) => get("findings", { ...query, steps }),
-    compare: (query, steps, { run, trace, host }) =>
-      get("compare", { ...query, steps, before_run: run, before_trace: trace, before_host: host }),
+    compare: (query, steps, { run, trace, host, kind }) =>
+      get("compare", { ...query, steps, before_run: run, before_trace: trace, before_host: host, before_kind: kind }),
     files: (run) => get("files", { run }),
     tagValues: (run, tag) => get("tag_values", { run, tag }),
     async exportFile(query, steps, to) {

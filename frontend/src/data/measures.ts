@@ -1,5 +1,5 @@
 /** The numbers per op that Python declared. Nothing here knows which there are. */
-import type { Measure, Measurements } from "./wire";
+import type { Measure, MeasureColumn } from "./wire";
 
 export interface OpMeasure extends Measure {
   /** By op index; NaN where it is unknown. */
@@ -7,10 +7,9 @@ export interface OpMeasure extends Measure {
   greatest: number;
 }
 
-export function measuresByOp(opCount: number, stats: Measurements | null): OpMeasure[] {
-  if (!stats) return [];
-  const ops = stats.ran.concat(stats.others);
-  return stats.measures.map(({ measure, values: listed }) => {
+/** `ops` are those that the columns list. */
+export function measuresByOp(opCount: number, ops: readonly number[], columns: MeasureColumn[]): OpMeasure[] {
+  return columns.map(({ measure, values: listed }) => {
     const values = new Float64Array(opCount).fill(Number.NaN);
     let greatest = 0;
     listed.forEach((value, at) => {
@@ -29,6 +28,9 @@ export function combine({ total }: Measure, one: number, other: number): number 
   if (Number.isNaN(other)) return one;
   return total === "sum" ? one + other : Math.max(one, other);
 }
+
+/** What goes before the total of several ops. */
+export const totalPrefix = ({ total }: Measure) => (total === "at_least" ? "≥ " : "");
 
 export function totalOver(measure: OpMeasure, ops: readonly number[]): number {
   return ops.reduce((total, op) => combine(measure, total, measure.values[op]), Number.NaN);

@@ -63,7 +63,7 @@ export interface Times {
 
 export function timesByOp(structure: Structure, stats: Measurements | null): Times {
   const opCount = structure.ops.name.length;
-  const measures = measuresByOp(opCount, stats);
+  const measures = stats ? measuresByOp(opCount, stats.ran.concat(stats.others), stats.measures) : [];
   const named = (name: string) => measures.find((measure) => measure.name === name);
   const byOp = (name: string) => named(name)?.values.map((value) => value || 0) ?? new Float64Array(opCount);
   const mean = byOp("mean_us");

@@ -10,10 +10,20 @@ export interface Query {
   graph?: string;
   /** A name from `Index.models`: a model file to pair with the trace. */
   model?: string;
+  /** A name from `Structure.other_kinds`. Default: training. */
+  kind?: string;
+}
+
+/** Some ops, named as the server can find them. An op's name is its index, and a scope's its place. */
+export interface Subject {
+  of: "op" | "scope" | "layer" | "type";
+  name: string;
+  /** For a scope. */
+  in_graph?: number;
 }
 
 /** "steady", "all", "N", or "A:B" (B excluded). Steps count from 0 within the trace. */
 export type StepChoice = string;
 
-/** A time range, or (the default) the typical step of the choice. */
+/** A time range, or (the default) the typical iteration of the choice. */
 export type TimeWindow = { from_us: number; to_us: number } | "typical";

@@ -1,11 +1,14 @@
-import type { Query, StepChoice, TimeWindow } from "./query";
+import type { Query, StepChoice, Subject, TimeWindow } from "./query";
 import type {
+  BudgetBar,
   Comparison,
+  CostlyMeasures,
   Finding,
   Index,
   LayerTable,
   Measurements,
   OpDetails,
+  PartSpans,
   PathTable,
   Progress,
   RunFiles,
@@ -13,16 +16,21 @@ import type {
   Structure,
   TagValue,
   Timeline,
+  WhatIfCurve,
 } from "./wire";
 
 /** All that the frontend knows comes through here. A failure rejects with a message fit to show. */
 export interface DataSource {
-  /** True in an exported page, which holds one trace, one choice of steps and one step's timeline. */
+  /** True in an exported page, which holds one trace, one choice of steps and one iteration's timeline. */
   readonly frozen: boolean;
   index(): Promise<Index>;
   run(name: string): Promise<RunInfo>;
   structure(query: Query, onProgress?: (progress: Progress) => void): Promise<Structure>;
   stats(query: Query, steps: StepChoice): Promise<Measurements>;
+  costly(query: Query, steps: StepChoice): Promise<CostlyMeasures>;
+  budget(query: Query, steps: StepChoice): Promise<BudgetBar | null>;
+  partSpans(query: Query, steps: StepChoice, window: Exclude<TimeWindow, "typical">): Promise<PartSpans[]>;
+  whatIf(query: Query, steps: StepChoice, subject: Subject): Promise<WhatIfCurve>;
   op(query: Query, steps: StepChoice, op: number): Promise<OpDetails>;
   timeline(query: Query, steps: StepChoice, window: TimeWindow): Promise<Timeline>;
   layers(query: Query, steps: StepChoice): Promise<LayerTable>;

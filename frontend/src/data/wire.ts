@@ -4,6 +4,7 @@
 // outlives a reload (the URL, the selection) uses the op's id.
 
 export type Match = "exact" | "rewritten" | "guess";
+export type Part = "compute" | "communication" | "copies" | "input" | "host" | "between_steps";
 export type Phase = "forward" | "backward" | "optimizer" | "input" | "other";
 export type Role = "" | "constant" | "variable" | "read" | "placeholder" | "identity" | "noop";
 export type Side = "host" | "device";
@@ -17,6 +18,9 @@ export interface Frozen {
   steps: string;
   structure: Structure;
   stats: Measurements;
+  costly: CostlyMeasures;
+  budget: BudgetBar | null;
+  part_spans: PartSpans[];
   /** By op index. */
   ops: OpDetails[];
   /** null when there is no trace. */
@@ -29,13 +33,30 @@ export interface Frozen {
   worker: string;
 }
 
-/** The report on screen is "after"; the one chosen in "Compare with" is "before". Means per step. */
+/** The report on screen is "after"; the one chosen in "Compare with" is "before".
+
+Times are for as many batches as a step has in the report on screen. */
 export interface Comparison {
+  before_batches: number;
+  after_batches: number;
+  before_iteration_us: number;
+  after_iteration_us: number;
+  /** Whether both programs set their own pace, as training does. */
+  iterations_count: boolean;
   before_step_us: number;
   after_step_us: number;
   warnings: string[];
   /** Largest real change first. */
   ops: ChangeRow[];
+}
+
+/** An iteration's time if some ops took each of several factors of theirs. */
+export interface WhatIfCurve {
+  measured_us: number | null;
+  factors: number[];
+  /** Empty, with a note, if nothing can be predicted. */
+  predicted_us: number[];
+  note: string | null;
 }
 
 export interface TagValue {
@@ -95,6 +116,11 @@ export interface Structure {
   ops: OpColumns;
   edges: EdgeColumns;
   steps: StepInfo[];
+  /** Of these steps. */
+  kind: string | null;
+  /** In one step. */
+  batches: number;
+  other_kinds: OtherSteps[];
   /** How the steps were found, as a sentence. */
   steps_found_by: string | null;
   notes: Notice[];
@@ -104,6 +130,11 @@ export interface Structure {
 export interface Measurements {
   /** The steps that the choice came to. */
   steps: number[];
+  /** The same in words, with the writer's numbers. */
+  steps_text: string;
+  iteration_us: number | null;
+  /** How it was measured, if not in the usual way, and what it leaves out. */
+  iteration_note: string | null;
   /** Wall time; null when there is no trace. */
   median_step_us: number | null;
   /** Why warm-up was or was not left out, as a sentence; null if there is none. */
@@ -119,6 +150,27 @@ export interface Measurements {
   others: number[];
   /** Only those that these logs can fill. */
   measures: MeasureColumn[];
+}
+
+/** Those that follow when the others are on screen. */
+export interface CostlyMeasures {
+  ops: number[];
+  measures: MeasureColumn[];
+}
+
+/** Where a typical iteration's wall time goes. */
+export interface BudgetBar {
+  /** They add up to the iteration. */
+  parts: BudgetPart[];
+}
+
+/** The stretches of a window that one part of the budget has, on the device that computes least. */
+export interface PartSpans {
+  part: Part;
+  /** Whether only the longest are here. */
+  thinned: boolean;
+  start_us: number[];
+  end_us: number[];
 }
 
 export interface OpDetails {
@@ -170,7 +222,11 @@ export interface LayerTable {
 export interface PathTable {
   /** The typical step that was measured; null, with a note, when there is no path to give. */
   step: number | null;
+  /** The writer's. */
+  step_number: string | null;
   note: string | null;
+  /** Whether a faster op would help. */
+  summary: string;
   /** The sum of the next three. */
   step_us: number;
   length_us: number;
@@ -187,6 +243,9 @@ export interface Finding {
   evidence: string;
   /** Rows of the report. */
   ops: number[];
+  /** How much shorter an iteration would be without the cause; null if that cannot be predicted. */
+  gain_us: number | null;
+  predicted_us: number | null;
 }
 
 export interface RunFiles {
@@ -297,6 +356,13 @@ export interface StepInfo {
   label: string;
 }
 
+/** Another kind of step. */
+export interface OtherSteps {
+  name: string;
+  found: number;
+  median_us: number;
+}
+
 /** Something that the logs lack. */
 export interface Notice {
   text: string;
@@ -320,8 +386,15 @@ export interface Device {
 
 export interface MeasureColumn {
   measure: Measure;
-  /** For the ops of `ran`, then those of `others`; null where it is unknown. */
+  /** For the ops that are listed beside it, `ran` before `others`; null where it is unknown. */
   values: (number | null)[];
+}
+
+export interface BudgetPart {
+  name: Part;
+  title: string;
+  about: string;
+  us: number;
 }
 
 export interface Kernel {
@@ -381,7 +454,7 @@ export interface LayerRow {
   forward_us: number;
   backward_us: number;
   optimizer_us: number;
-  /** The total of each measure that has one, by name. */
+  /** Of each measure that a group of ops can have, by name. */
   measures: Record<string, number | null>;
   /** Those that have time. */
   ops: number[];
@@ -393,6 +466,7 @@ export interface PathLink {
   time_us: number;
   /** A loop is one link, and these are the ops that ran in it. */
   members: number[];
+  member_us: number[];
 }
 
 /** How much longer each op that ran could take before the chain grows. */
@@ -433,8 +507,11 @@ export interface Measure {
   title: string;
   about: string;
   unit: Unit;
-  /** How the values of ops make that of a scope or a layer; null if they make none. */
-  total: "sum" | "max" | null;
+  /** How the values of ops make that of a scope or a layer; null if they make none.
+
+    With "at_least", the largest of them is only a lower bound.
+     */
+  total: "sum" | "max" | "at_least" | null;
   /** Whether the graph can be coloured by it. */
   colours: boolean;
   /** Whether tables for people show it. Files always hold it. */

@@ -7,6 +7,7 @@ import { IconButton } from "../ui/Icon";
 import { Pending } from "../ui/Message";
 import { OpSheet } from "./OpSheet";
 import { ScopeSheet } from "./ScopeSheet";
+import { WhatIf } from "./WhatIf";
 
 /** The whole name, wrapped after its slashes. */
 function FullName({ name }: { name: string }) {
@@ -23,6 +24,7 @@ export function DetailsPane({ report }: { report: ReportState }) {
   const store = useStore();
   const { structure } = report;
   const selection = report.selection.value;
+  const lit = report.spotlight.value;
   const graph = report.graph.value;
   const details = report.details.data.value;
   // Until the next op's details arrive the last one's stay, under its own name.
@@ -43,6 +45,7 @@ export function DetailsPane({ report }: { report: ReportState }) {
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div class="details" key={name} tabIndex={0}>
+        {lit?.subject && <WhatIf key={lit.label} report={report} subject={lit.subject} title={lit.label} />}
         <FullName name={name} />
         {op === null && <ScopeSheet report={report} graph={graph} place={place} />}
         {op !== null && (details ? <OpSheet report={report} details={details} /> : <Pending of={report.details} />)}

@@ -6,6 +6,7 @@ import { Name } from "../ui/Name";
 import { measureFacts } from "./measureFacts";
 import { OpTimes } from "./OpTimes";
 import { Facts, List, OpLink, OpList } from "./parts";
+import { WhatIf } from "./WhatIf";
 
 interface Props {
   report: ReportState;
@@ -69,7 +70,10 @@ export function OpSheet({ report, details }: Props) {
   return (
     <>
       <OpTimes report={report} details={details} />
-      <Facts facts={measureFacts(report, ({ values }) => values[details.op])} />
+      <Facts facts={measureFacts(report, [details.op])} />
+      {report.times.value.mean[details.op] > 0 && !report.spotlight.value?.subject && (
+        <WhatIf report={report} subject={{ of: "op", name: String(details.op) }} title="it" />
+      )}
       <Inputs report={report} details={details} />
       <Origin report={report} details={details} />
       <OpList report={report} title="Control inputs" ops={details.control_inputs} />

@@ -16,7 +16,11 @@ function PerStep({ report, values }: { report: ReportState; values: number[] }) 
       class="per-step"
       role="img"
       aria-label="Its time in each step"
-      title={hovered === null ? undefined : `Step ${hovered}: ${formatDuration(values[hovered] ?? 0)}`}
+      title={
+        hovered === null
+          ? undefined
+          : `Step ${report.structure.steps[hovered].label}: ${formatDuration(values[hovered] ?? 0)}`
+      }
       onPointerMove={({ clientX, currentTarget }) => {
         const { left, width } = currentTarget.getBoundingClientRect();
         setHovered(clamp(Math.floor(((clientX - left) / width) * values.length), 0, values.length - 1));
@@ -53,7 +57,7 @@ export function OpTimes({ report, details }: { report: ReportState; details: OpD
       <p class="status">
         <span class="swatch" style={{ background: statusColour(status) }} /> <b>{STATUS_LABELS[status]}</b>{" "}
         <span class="muted">· {reason}</span>
-        {match === "guess" && <span class="warn"> The match is a guess: no name in the trace fits exactly.</span>}
+        {match === "guess" && <span class="warn"> The match is a guess.</span>}
       </p>
       <Facts
         facts={{

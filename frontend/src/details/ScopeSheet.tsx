@@ -1,12 +1,12 @@
 import { useMemo } from "preact/hooks";
 import { STATUS_LABELS } from "../colours";
-import { totalOver } from "../data/measures";
 import { countBy, opsInScope, sumOver } from "../data/ops";
 import { formatCount } from "../format";
 import type { ReportState } from "../state/report";
 import { DeviceTimes } from "./DeviceTimes";
 import { measureFacts } from "./measureFacts";
 import { Facts, Headline, List, OpList } from "./parts";
+import { WhatIf } from "./WhatIf";
 
 /** A scope, or with the place "" the whole graph. */
 export function ScopeSheet({ report, graph, place }: { report: ReportState; graph: number; place: string }) {
@@ -27,11 +27,14 @@ export function ScopeSheet({ report, graph, place }: { report: ReportState; grap
         facts={{
           Layer: layer?.type,
           Shape: layer?.shape,
-          ...measureFacts(report, (measure) => totalOver(measure, ops)),
+          ...measureFacts(report, ops),
           Ops: formatCount(ops.length),
           Status: statuses.join(", "),
         }}
       />
+      {slowest.length > 0 && !report.spotlight.value?.subject && (
+        <WhatIf report={report} subject={{ of: "scope", name: place, in_graph: graph }} title="its ops" />
+      )}
       <List title="Input layers" items={layer?.inputs ?? []}>
         {(input) => (
           <>

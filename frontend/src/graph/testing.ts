@@ -36,6 +36,9 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     side: "host",
     graphs: [{ name: "graph", kind: "ops", compiled: false, helper: false, layers: [], ...info }],
     other_graphs: [],
+    kind: null,
+    batches: 1,
+    other_kinds: [],
     types,
     devices: [],
     tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [] }],
@@ -88,6 +91,9 @@ export function statsOf(structure: Structure, times: Record<string, number>): Me
   const op = Object.keys(times).map((name) => structure.ops.name.indexOf(name));
   return {
     steps: [0],
+    steps_text: "",
+    iteration_us: null,
+    iteration_note: null,
     median_step_us: null,
     warm_up_note: null,
     outside_us: 0,

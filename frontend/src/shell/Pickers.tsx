@@ -47,7 +47,7 @@ export function TracePickers({ run }: { run: RunInfo }) {
         <Picker
           label="Host"
           value={host}
-          choices={hosts.map((name) => choice(name, () => store.update({ host: name, steps: "steady" })))}
+          choices={hosts.map((name) => choice(name, () => store.update({ host: name, kind: null, steps: "steady" })))}
         />
       )}
       {models.length > 0 && (

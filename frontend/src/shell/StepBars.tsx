@@ -8,7 +8,7 @@ import { Picker } from "./Picker";
 import { describeChoice, rangeChoice } from "./steps";
 
 const BAR_WIDTH = 11;
-const WIDEST = 240;
+const WIDEST = 180;
 
 export function StepBars({ report }: { report: ReportState }) {
   const store = useStore();
@@ -59,7 +59,7 @@ export function StepBars({ report }: { report: ReportState }) {
         value={choice}
         choices={[...new Set(["steady", "all", choice])].map((value) => ({
           value,
-          label: describeChoice(value),
+          label: describeChoice(value, steps),
           pick: () => store.chooseSteps(value),
         }))}
       />
@@ -73,7 +73,7 @@ export function StepBars({ report }: { report: ReportState }) {
           aria-valuemin={0}
           aria-valuemax={last}
           aria-valuenow={used[0] ?? 0}
-          aria-valuetext={describeChoice(choice)}
+          aria-valuetext={describeChoice(choice, steps)}
           aria-disabled={frozen}
           onPointerDown={onPointerDown}
           onPointerMove={(event) => setHovered(stepAt(event))}
@@ -84,10 +84,10 @@ export function StepBars({ report }: { report: ReportState }) {
           {step && (
             <div class="tooltip">
               <b>
-                Step {hovered}: {formatDuration(step.wall_us)}
+                Step {step.label}: {formatDuration(step.wall_us)}
               </b>
               {step.warm_up && <span class="warn"> warm-up</span>}
-              {step.label !== String(hovered) && <div class="muted">Logged as {step.label}</div>}
+              {step.label !== String(hovered) && <div class="muted">For --steps, it is {hovered}</div>}
               {!frozen && <div class="muted">Click for this step, or drag for a range</div>}
             </div>
           )}

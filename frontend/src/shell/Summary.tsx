@@ -6,47 +6,44 @@ import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Hint } from "../ui/Hint";
 import { Icon } from "../ui/Icon";
+import { BudgetBar } from "./BudgetBar";
+import { Picker } from "./Picker";
 import { ProgressBar } from "./States";
 import { StepBars } from "./StepBars";
 
 /** Below this, the times on the graph miss enough of the step to mislead. */
 const WELL_MATCHED = 0.9;
 
+function Iteration({ report, stats }: { report: ReportState; stats: Measurements }) {
+  const { batches } = report.structure;
+  return (
+    <Hint
+      label={
+        <>
+          <b class="headline">{formatDuration(stats.iteration_us ?? 0)}</b> per iteration
+          {batches > 1 && ` of ${batches} batches`}
+        </>
+      }
+    >
+      <p>The median time from the start of one step to the start of the next, as your own clock would measure it.</p>
+      <p>
+        The step itself takes <b>{formatDuration(stats.median_step_us ?? 0)}</b>, until its last kernel ends.
+      </p>
+      {stats.iteration_note && <p>{stats.iteration_note}</p>}
+    </Hint>
+  );
+}
+
 function Figures({ report, stats }: { report: ReportState; stats: Measurements }) {
-  const { steps, steps_found_by, side } = report.structure;
-  const used = new Set(stats.steps);
-  const warmUp = steps.filter((step, at) => step.warm_up && !used.has(at)).length;
+  const { steps_found_by, side } = report.structure;
   const { total_us, matched_us, guessed_us } = stats[side];
-  const outsideCounts = report.steps.value === "all";
   return (
     <>
-      <Hint
-        label={
-          <>
-            <b class="headline">{formatDuration(stats.median_step_us ?? 0)}</b> per step
-          </>
-        }
-      >
-        <p>The median wall time of the chosen steps, from a step's start to the end of its last kernel.</p>
-      </Hint>
-      <Hint
-        label={used.size + warmUp < steps.length ? `${used.size} of ${steps.length} steps` : plural(used.size, "step")}
-      >
-        <p>Every time on this page is a mean over these steps. Click or drag the bars to choose others.</p>
+      <Iteration report={report} stats={stats} />
+      <Hint label={stats.steps_text}>
+        <p>Every op's time on this page is a mean over these steps. Click or drag the bars to choose others.</p>
         <p>{steps_found_by}</p>
-        {warmUp === 0 && <p>{stats.warm_up_note}</p>}
-      </Hint>
-      {warmUp > 0 && (
-        <Hint label={`${formatCount(warmUp)} warm-up left out`}>
-          <p>{stats.warm_up_note ?? "Leading steps that traced, compiled or took over twice the median."}</p>
-        </Hint>
-      )}
-      <Hint label={`${formatDuration(report.times.value.total)} of ${side} op time`}>
-        <p>
-          The ops' own time per step, summed over all {side === "host" ? "threads" : "streams"}, so it can exceed the
-          wall time. Shares are of this figure.
-        </p>
-        <DeviceTimes report={report} stats={stats} />
+        {stats.warm_up_note && <p>{stats.warm_up_note}</p>}
       </Hint>
       {total_us > 0 && (
         <Hint
@@ -54,22 +51,35 @@ function Figures({ report, stats }: { report: ReportState; stats: Measurements }
           label={`${formatPercent(matched_us / total_us)} of op time on the graph`}
         >
           <p>
-            The share of {side} op time that belongs to an op of a logged graph. The rest is in the table too, marked
-            "off graph".
+            Ops take <b>{formatDuration(report.times.value.total)}</b> of {side} time per step, summed over all{" "}
+            {side === "host" ? "threads" : "streams"}, so that can exceed the wall time. Shares are of that figure. What
+            belongs to no op of a logged graph is in the table too, marked "off graph".
           </p>
           {guessed_us > 0 && <p>{formatPercent(guessed_us / total_us)} rests on a guess, and is marked as such.</p>}
-        </Hint>
-      )}
-      {stats.outside_us > total_us / 100 && (
-        <Hint label={`${formatDuration(stats.outside_us)} outside steps`}>
-          <p>
-            Op time in this trace that lies in no step.{" "}
-            {outsideCounts ? "It is counted here." : 'It is left out here; the choice "All" counts it.'}
-          </p>
+          {stats.outside_us > total_us / 100 && (
+            <p>
+              Ops outside the steps took {formatDuration(stats.outside_us)} in all, summed in the same way.{" "}
+              {report.steps.value === "all" ? "They are counted here." : 'The choice "All" counts them.'}
+            </p>
+          )}
+          <DeviceTimes report={report} stats={stats} />
         </Hint>
       )}
     </>
   );
+}
+
+function KindPicker({ report }: { report: ReportState }) {
+  const store = useStore();
+  const { kind, other_kinds, steps } = report.structure;
+  if (kind === null || other_kinds.length === 0) return null;
+  const kinds = [{ name: kind, found: steps.length }, ...other_kinds];
+  const choices = kinds.map(({ name, found }) => ({
+    value: name,
+    label: `${name} (${formatCount(found)})`,
+    pick: () => store.chooseKind(name),
+  }));
+  return <Picker label="Kind" value={kind} choices={choices} />;
 }
 
 function Content({ report }: { report: ReportState }) {
@@ -91,6 +101,7 @@ function Content({ report }: { report: ReportState }) {
   return (
     <>
       <div class="figures">{stats && <Figures report={report} stats={stats} />}</div>
+      <BudgetBar report={report} />
       <button
         type="button"
         class="button"
@@ -105,6 +116,7 @@ function Content({ report }: { report: ReportState }) {
       >
         <Icon name="path" /> Critical path
       </button>
+      <KindPicker report={report} />
       <StepBars report={report} />
     </>
   );

@@ -71,7 +71,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
       run: (store, _, which) => store.commands.timeline?.pan(which ? 0.1 : -0.1),
     },
     { keys: ["Z"], does: "Zoom to the selection", run: (store) => store.commands.timeline?.zoomToSelection() },
-    { keys: ["0"], does: "Back to the typical step", run: (store) => store.commands.timeline?.reset() },
+    { keys: ["0"], does: "Back to the typical iteration", run: (store) => store.commands.timeline?.reset() },
     { keys: ["←", "→"], does: "Previous or next op on the track, with the focus there" },
   ],
   "With the focus on the drawing": [

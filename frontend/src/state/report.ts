@@ -1,9 +1,10 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { colourings } from "../colours";
+import { measuresByOp } from "../data/measures";
 import { findOp, isOpGraph, opId, opsInScope, timesByOp } from "../data/ops";
-import type { Query } from "../data/query";
+import type { Query, Subject } from "../data/query";
 import type { DataSource } from "../data/source";
-import type { Structure } from "../data/wire";
+import type { Part, Structure } from "../data/wire";
 import type { GraphView, Selection } from "../graph/props";
 import { Resource } from "./resource";
 import { searchOps } from "./search";
@@ -17,6 +18,8 @@ export interface Spotlight {
   ops: number[];
   /** Whether the table lists only these. */
   filters: boolean;
+  /** For a layer or a type, how to ask about it. */
+  subject?: Subject;
 }
 
 /**
@@ -55,6 +58,8 @@ export function createReportState(
     });
   });
   const answered = computed(() => timed && stats.data.value !== null);
+  const budget = new Resource(() => (answered.value ? source.budget(query, totalled.value) : null));
+  const costly = new Resource(() => (answered.value ? source.costly(query, totalled.value) : null));
   const findings = new Resource(() => (answered.value ? source.findings(query, totalled.value) : null));
   const layers = new Resource(() => (wantsLayers.value ? source.layers(query, totalled.value) : null));
   const criticalPath = new Resource(() =>
@@ -63,10 +68,16 @@ export function createReportState(
   const comparison = new Resource(() => {
     if (!timed || beforeRun.value === null) return null;
     const before = { run: beforeRun.value, trace: beforeTrace.value ?? undefined, host: beforeHost.value ?? undefined };
-    return source.compare(query, totalled.value, before);
+    return source.compare(query, totalled.value, { ...before, kind: query.kind });
   });
 
-  const times = computed(() => timesByOp(structure, stats.data.value));
+  const measured = computed(() => timesByOp(structure, stats.data.value));
+  const times = computed(() => {
+    const later = costly.data.value;
+    if (!later?.measures.length) return measured.value;
+    const added = measuresByOp(structure.ops.name.length, later.ops, later.measures);
+    return { ...measured.value, measures: [...added, ...measured.value.measures] };
+  });
   const changes = computed(
     () => new Map(comparison.data.value?.ops.filter((row) => row.op >= 0).map((row) => [row.op, row])),
   );
@@ -145,7 +156,7 @@ export function createReportState(
     };
   }
 
-  const resources = { stats, findings, layers, criticalPath, comparison, details };
+  const resources = { stats, budget, costly, findings, layers, criticalPath, comparison, details };
   return {
     query,
     structure,
@@ -170,6 +181,8 @@ export function createReportState(
     selectedOps,
     hits,
     spotlight,
+    /** The part of the budget that the timeline lights. */
+    litPart: signal<Part | null>(null),
     filteringSpotlight: computed(() => (spotlight.value?.filters ? spotlight.value : null)),
     highlighted,
     describe,

@@ -88,7 +88,7 @@ export class Store {
   }
 
   openTrace(trace: string): void {
-    this.update({ page: "report", trace, host: null, steps: "steady" });
+    this.update({ page: "report", trace, host: null, kind: null, steps: "steady" });
   }
 
   /** Draws a graph of the report, or else asks for a report on it. */
@@ -101,6 +101,11 @@ export class Store {
     const report = this.loader.report.value;
     // The selection is named, or it would move to whichever op is slowest in the new steps.
     this.update({ ...report?.describe(report.selection.value), steps }, history);
+  }
+
+  /** Another kind of step runs other ops. */
+  chooseKind(kind: string): void {
+    this.update({ ...FRESH_GRAPH, kind, steps: "steady" });
   }
 
   compareWith(beforeRun: string | null, beforeTrace: string | null = null, beforeHost: string | null = null): void {

@@ -16,6 +16,8 @@ export interface View extends Omit<GraphView, "mode"> {
   model: string | null;
   /** A logged graph to open in place of those that took part in the trace. */
   graph: string | null;
+  /** Of step. */
+  kind: string | null;
   steps: StepChoice;
   /** Which of the report's graphs is drawn, when no selected op decides it. */
   shown: string | null;
@@ -41,6 +43,7 @@ export const DEFAULT_VIEW: View = {
   host: null,
   model: null,
   graph: null,
+  kind: null,
   steps: "steady",
   shown: null,
   op: null,
@@ -101,7 +104,7 @@ export function decodeView(state: Record<string, string>): View {
   };
 }
 
-export function queryOf({ run, trace, host, graph, model }: View): Query | null {
+export function queryOf({ run, trace, host, graph, model, kind }: View): Query | null {
   if (run === null) return null;
   return {
     run,
@@ -109,9 +112,12 @@ export function queryOf({ run, trace, host, graph, model }: View): Query | null 
     host: host ?? undefined,
     graph: graph ?? undefined,
     model: model ?? undefined,
+    kind: kind ?? undefined,
   };
 }
 
 export function sameQuery(one: Query | null, other: Query | null): boolean {
-  return (["run", "trace", "host", "graph", "model"] as const).every((field) => one?.[field] === other?.[field]);
+  return (["run", "trace", "host", "graph", "model", "kind"] as const).every(
+    (field) => one?.[field] === other?.[field],
+  );
 }

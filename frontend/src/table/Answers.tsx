@@ -11,9 +11,9 @@ import { Split } from "../ui/Split";
 
 const PHASES: Phase[] = ["forward", "backward", "optimizer", "input", "other"];
 
-function FindingItem({ report, finding, alone }: { report: ReportState; finding: Finding; alone: boolean }) {
+function FindingItem({ report, finding, first }: { report: ReportState; finding: Finding; first: boolean }) {
   const store = useStore();
-  const [open, setOpen] = useState(alone);
+  const [open, setOpen] = useState(first);
   const { text, evidence, ops } = finding;
   function show() {
     store.update({ table: "ops", status: "all", search: "" });
@@ -42,8 +42,8 @@ function Findings({ report }: { report: ReportState }) {
   if (!findings?.length) return null;
   return (
     <ul class="answer findings" aria-label="Findings">
-      {findings.map((finding) => (
-        <FindingItem key={finding.text} report={report} finding={finding} alone={findings.length === 1} />
+      {findings.map((finding, at) => (
+        <FindingItem key={finding.text} report={report} finding={finding} first={at === 0} />
       ))}
     </ul>
   );
@@ -68,10 +68,10 @@ function PathSplit({ path }: { path: PathTable }) {
     <div class="answer">
       {path.step !== null && (
         <>
-          <p>
-            Step {path.step} took <b>{formatDuration(path.step_us)}</b>. Its longest chain of dependent ops is{" "}
-            <b>{formatPercent(path.length_us / path.step_us)}</b> of that: with threads to spare, only a faster op on
-            the chain shortens the step.
+          <p>{path.summary}</p>
+          <p class="muted">
+            Step {path.step_number}, a typical one, took {formatDuration(path.step_us)}. Below is its longest chain of
+            dependent ops.
           </p>
           <Split label="The step's wall time" parts={parts} />
         </>
@@ -81,19 +81,31 @@ function PathSplit({ path }: { path: PathTable }) {
   );
 }
 
+function Change({ what, before, after }: { what: string; before: number; after: number }) {
+  return (
+    <p>
+      {what} takes <b>{formatDuration(after)}</b> here and <b>{formatDuration(before)}</b> there:{" "}
+      <b>{formatChange(after - before)}</b>
+      {before > 0 && ` (${formatPercent(Math.abs(after - before) / before)})`}.
+    </p>
+  );
+}
+
 function StepChange({ comparison }: { comparison: Comparison }) {
-  const { before_step_us: before, after_step_us: after, warnings, ops } = comparison;
+  const { before_batches, after_batches, warnings, ops } = comparison;
   const counts = (["slower", "faster", "added", "removed"] as const)
     .map((verdict) => [ops.filter((op) => op.verdict === verdict).length, verdict] as const)
     .filter(([count]) => count > 0)
     .map(([count, verdict]) => `${plural(count, "op")} ${verdict}`);
   return (
     <div class="answer">
-      <p>
-        A step takes <b>{formatDuration(after)}</b> here and <b>{formatDuration(before)}</b> there:{" "}
-        <b>{formatChange(after - before)}</b>
-        {before > 0 && ` (${formatPercent(Math.abs(after - before) / before)})`}.
-      </p>
+      <Change what="An iteration" before={comparison.before_iteration_us} after={comparison.after_iteration_us} />
+      <Change what="Its step" before={comparison.before_step_us} after={comparison.after_step_us} />
+      {before_batches !== after_batches && (
+        <p>
+          Batches in a step: {after_batches} here and {before_batches} there. The times there are scaled to match.
+        </p>
+      )}
       <p class="muted">{counts.join(", ") || "No op changed beyond its spread"}.</p>
       {warnings.map((warning) => (
         <p key={warning} class="warn">

@@ -70,7 +70,7 @@ export function Cell({ report, row, column, greatest }: CellProps) {
       </td>
     );
   }
-  const text = value === 0 && column.id !== "slack_us" ? "–" : column.format(value);
+  const text = value === 0 && column.id !== "slack_us" ? "–" : column.format(value, row);
   if (column.id === "share") {
     const background = heatColour(row.mean, row.group ? greatest : report.times.value.greatest);
     return (

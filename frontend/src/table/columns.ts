@@ -1,5 +1,5 @@
 import { STATUS_LABELS } from "../colours";
-import { type OpMeasure, totalOver } from "../data/measures";
+import { type OpMeasure, totalOver, totalPrefix } from "../data/measures";
 import { formatAmount, formatChange, formatCount, formatDuration, formatPercent } from "../format";
 import type { ReportState } from "../state/report";
 import type { Row } from "./row";
@@ -15,10 +15,10 @@ export interface Column {
   width: number;
   value(row: Row): Value;
   /** Absent for a column of text. */
-  format?(value: number): string;
+  format?(value: number, row: Row): string;
 }
 
-const NAME: Column = { id: "name", title: "Name", about: "Name", width: 260, value: (row) => row.name };
+const NAME: Column = { id: "name", title: "Name", about: "Name", width: 235, value: (row) => row.name };
 
 const time = (id: string, title: string, about: string, value: Column["value"], width = 64): Column => ({
   id,
@@ -26,7 +26,7 @@ const time = (id: string, title: string, about: string, value: Column["value"], 
   about,
   width,
   value,
-  format: formatDuration,
+  format: (us) => formatDuration(us),
 });
 
 function measureColumn(measure: OpMeasure): Column {
@@ -40,9 +40,9 @@ function measureColumn(measure: OpMeasure): Column {
     id: name,
     title,
     about,
-    width: unit === "count" ? 56 : 64,
+    width: unit === "count" ? 56 : totalPrefix(measure) ? 70 : 64,
     value,
-    format: (number) => formatAmount(number, unit),
+    format: (number, { group, totals }) => (group && !totals ? totalPrefix(measure) : "") + formatAmount(number, unit),
   };
 }
 
@@ -55,7 +55,7 @@ function allColumns(report: ReportState) {
   return {
     mean: time("mean_us", "Per step", `Mean ${structure.side} time per step`, (row) => row.mean, 68),
     total: time("mean_us", "Total", "Forward, backward and optimizer, per step", (row) => row.mean, 58),
-    link: time("time_us", "Time", "Its time in the measured step", (row) => (row.depth ? undefined : row.mean)),
+    link: time("time_us", "Time", "Its time in the measured step", (row) => row.mean),
     slack: time("slack_us", "Slack", "How much longer it could take before the critical path grows", (row) =>
       slack.get(row.op),
     ),
@@ -113,7 +113,10 @@ export interface Columns {
 export function columnsFor(report: ReportState): Columns {
   const all = allColumns(report);
   const kind = report.table.value;
-  if (kind === "path") return { essential: [NAME, all.link, all.share], further: [all.type], dataOnly: [] };
+  if (kind === "path") {
+    const gains = report.times.value.measures.filter(({ total }) => total === "at_least").map(measureColumn);
+    return { essential: [NAME, all.link, all.share], further: [...gains, all.type], dataOnly: [] };
+  }
   const size = kind === "ops" ? [] : [all.size];
   const slack = report.slack.value.size > 0 && kind === "ops" ? [all.slack] : [];
   // The mean is each row's own, since a removed op and a link of the path have one too.
@@ -131,7 +134,7 @@ export function columnsFor(report: ReportState): Columns {
   }
   if (kind === "layers") {
     const essential = [{ ...NAME, width: 170 }, all.total, all.forward, all.backward, ...colouring];
-    return { essential, further: [all.optimizer, all.share, ...totals, all.size], dataOnly };
+    return { essential, further: [...totals, all.optimizer, all.share, all.size], dataOnly };
   }
   if (report.comparison.data.value) {
     const further = [all.before, all.verdict, ...slack, ...size, all.share, ...totals, ...perOp];

@@ -29,12 +29,15 @@ export function useCursor(report: ReportState, model: TableModel) {
     const lit = report.spotlight.value;
     if (target) {
       setResting(null);
-      if (lit && !lit.filters && !lit.ops.includes(row.op)) report.spotlight.value = null;
+      // The lit group stays lit while its own ops are looked at, but the details are then about them.
+      if (lit && !lit.filters)
+        report.spotlight.value = lit.ops.includes(row.op) ? { ...lit, subject: undefined } : null;
       store.select(target, history);
       return;
     }
     setResting({ key: keyOf(row), since: selection });
-    if (row.group && !lit?.filters) report.spotlight.value = { label: row.name, ops: row.group.ops, filters: false };
+    if (!row.group || lit?.filters) return;
+    report.spotlight.value = { label: row.name, ops: row.group.ops, filters: false, subject: row.group.subject };
   }
 
   function moveTo(position: number) {

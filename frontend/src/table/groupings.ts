@@ -37,10 +37,6 @@ function byScope(structure: Structure, make: RowMaker, ops: number[]): Row[] {
   );
 }
 
-function flatGroup(make: RowMaker, key: string, name: string, ops: number[]): Row {
-  return make.group(name, { key, ops, selection: null, children: () => ops.map((op) => make.op(op)) });
-}
-
 function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
   return [...groupBy(ops, (op) => structure.ops.type[op])].map(([position, members]) => {
     const type = structure.types[position];
@@ -50,7 +46,8 @@ function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
       return make.op(op, scope && leaf === type ? `${scope}…` : undefined);
     };
     const children = () => members.map(member);
-    return make.group(type || "(no type)", { key: `type ${type}`, ops: members, selection: null, children });
+    const subject = { of: "type", name: type } as const;
+    return make.group(type || "(no type)", { key: `type ${type}`, ops: members, selection: null, subject, children });
   });
 }
 
@@ -59,7 +56,13 @@ function byLayer({ layers }: LayerTable, make: RowMaker, passes: (op: number) =>
   return layers
     .filter((layer) => layer.ops.some(passes))
     .map(({ name, ops, forward_us, backward_us, optimizer_us, measures }) => ({
-      ...flatGroup(make, `layer ${name}`, name, ops),
+      ...make.group(name, {
+        key: `layer ${name}`,
+        ops,
+        selection: null,
+        subject: { of: "layer", name },
+        children: () => ops.map((op) => make.op(op)),
+      }),
       mean: forward_us + backward_us + optimizer_us,
       forward: forward_us,
       backward: backward_us,
@@ -72,10 +75,14 @@ function byLayer({ layers }: LayerTable, make: RowMaker, passes: (op: number) =>
 function byLink(path: PathTable, make: RowMaker, passes: (op: number) => boolean): Row[] {
   return path.ops
     .filter(({ op, members }) => passes(op) || members.some(passes))
-    .map(({ op, name, time_us, members }) => ({
-      ...(members.length > 0 ? flatGroup(make, `loop ${op} ${name}`, name, members) : make.op(op)),
-      mean: time_us,
-    }));
+    .map(({ op, name, time_us, members, member_us }) => {
+      const children = () =>
+        members
+          .map((member, at) => ({ ...make.op(member), mean: member_us[at] }))
+          .sort((one, other) => other.mean - one.mean);
+      const loop = { key: `loop ${op} ${name}`, ops: members, selection: null, children };
+      return { ...(members.length > 0 ? make.group(name, loop) : make.op(op)), mean: time_us };
+    });
 }
 
 function opFilter(report: ReportState): (op: number) => boolean {

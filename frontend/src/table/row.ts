@@ -1,4 +1,5 @@
 import { opType, sumOver } from "../data/ops";
+import type { Subject } from "../data/query";
 import type { Comparison, Verdict } from "../data/wire";
 import type { Selection } from "../graph/props";
 import type { ReportState } from "../state/report";
@@ -9,6 +10,7 @@ export interface Group {
   ops: number[];
   /** What a click selects. With null it lights the ops instead. */
   selection: Selection;
+  subject?: Subject;
   children(): Row[];
 }
 

@@ -21,19 +21,30 @@ function describeSteps(steps: StepInfo[], view: Span): string {
     NOTICEABLE * Math.min(wall_us, lengthOf(view));
   const [first, last] = [steps.findIndex(shows), steps.findLastIndex(shows)];
   if (first < 0) return "Outside the steps";
-  return first === last ? `Step ${first}${steps[first].warm_up ? ", warm-up" : ""}` : `Steps ${first} to ${last}`;
+  if (first !== last) return `Steps ${steps[first].label} to ${steps[last].label}`;
+  return `Step ${steps[first].label}${steps[first].warm_up ? ", warm-up" : ""}`;
 }
 
 function Caption({ report, model }: { report: ReportState; model: TimelineModel }) {
   const [data, view, error] = [model.data.value, model.view.value, model.error.value];
   if (!data) return null;
   const unseen = report.selection.value && model.selected.value.length === 0;
+  const part = report.budget.data.value?.parts.find(({ name }) => name === report.litPart.value);
+  const clearPart = () => {
+    report.litPart.value = null;
+  };
   return (
     <>
       <span class="muted timeline-view">
         {describeSteps(report.structure.steps, view)} · {formatDuration(lengthOf(view))} in view
         {unseen && " · the selection has no slice here"}
       </span>
+      {part && (
+        <button type="button" class="link" title="Stop lighting it" onClick={clearPart}>
+          Lit: {part.title}
+          {model.litSpans.value?.thinned && ", the longest stretches"} ×
+        </button>
+      )}
       {isThinned(data) && (
         <span
           class="warn clip"
@@ -74,8 +85,8 @@ function Timed({ report }: { report: ReportState }) {
         >
           Selection
         </button>
-        <button type="button" class="button quiet" title="Back to the typical step (0)" onClick={model.reset}>
-          Typical step
+        <button type="button" class="button quiet" title="Back to the typical iteration (0)" onClick={model.reset}>
+          Typical iteration
         </button>
         <button
           type="button"

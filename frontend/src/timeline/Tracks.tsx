@@ -102,6 +102,7 @@ export function Tracks({ report, model, data }: TracksProps) {
   }, [report.selection.value, model, lane === undefined, height === 0]);
 
   const lit = `${plural(model.selected.value.length, "slice")} selected, ${plural(model.producers.value.length, "arrow")} from inputs`;
+  const stretches = model.litSpans.value && `, ${plural(model.litSpans.value.start_us.length, "span")} lit`;
   const overOp = pointed !== null && pointed.data.slices.op[pointed.slice] >= 0;
   return (
     <div class="tracks" ref={scroller} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>
@@ -109,7 +110,7 @@ export function Tracks({ report, model, data }: TracksProps) {
       <canvas
         ref={canvas}
         tabIndex={0}
-        aria-label={`Slices over time: ${lit}`}
+        aria-label={`Slices over time: ${lit}${stretches ?? ""}`}
         style={{ width: `${width}px`, height: `${height}px`, cursor: overOp ? "pointer" : "grab" }}
         {...handlers}
       />

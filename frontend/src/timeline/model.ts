@@ -2,7 +2,7 @@ import { batch, computed, effect, signal } from "@preact/signals";
 import type { DataSource } from "../data/source";
 import type { Timeline } from "../data/wire";
 import type { ReportState } from "../state/report";
-import { messageOf } from "../state/resource";
+import { messageOf, Resource } from "../state/resource";
 import { lanesNeeded, layOut } from "./layout";
 import { extentOf, producerSlices, slicesOf } from "./slices";
 import { lengthOf, nextRequest, type Span, spanOf, within, zoomed } from "./span";
@@ -68,6 +68,14 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
     return () => clearTimeout(timer);
   });
 
+  const lightsPart = computed(() => report.litPart.value !== null);
+  const partSpans = new Resource(() => {
+    if (!lightsPart.value || !data.value) return null;
+    const { from_us, to_us } = data.value;
+    return source.partSpans(report.query, report.totalled.value, { from_us, to_us });
+  });
+  const litSpans = computed(() => partSpans.data.value?.find(({ part }) => part === report.litPart.value));
+
   const layout = computed(() => {
     const tracks = data.value?.tracks ?? [];
     const allFit = layOut(tracks, lanes.value, () => true).height <= room.value;
@@ -117,6 +125,7 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
     selected,
     current,
     producers,
+    litSpans,
     show,
     toggle(track: number) {
       toggled.value = new Map(toggled.value).set(track, !layout.value.bands[track]?.open);
@@ -137,6 +146,7 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
     dispose() {
       stopStepping();
       stopFollowing();
+      partSpans.dispose();
     },
   };
 }

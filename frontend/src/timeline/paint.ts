@@ -1,6 +1,6 @@
 /** Draws the timeline. It reads signals, so an effect around it repaints on any change. */
 import { scaleLinear } from "d3-scale";
-import { dark, inkOn, mix, neutralColour } from "../colours";
+import { dark, inkOn, mix, neutralColour, partColour } from "../colours";
 import type { Timeline } from "../data/wire";
 import { formatTick } from "../format";
 import { opColour } from "../state/colouring";
@@ -140,6 +140,25 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
   }
 }
 
+/** Veils all but the lit part of the budget. */
+function paintLitPart({ pen, model, theme, x, width, height }: Scene): void {
+  const spans = model.litSpans.value;
+  if (!spans) return;
+  const [veil, light] = [new Path2D(), new Path2D()];
+  let reached = 0;
+  spans.start_us.forEach((start, at) => {
+    const [left, right] = [Math.max(reached, x(start)), Math.min(width, x(spans.end_us[at]))];
+    if (right <= left) return;
+    veil.rect(reached, 0, left - reached, height);
+    light.rect(left, 0, right - left, height);
+    reached = right;
+  });
+  veil.rect(reached, 0, width - reached, height);
+  Object.assign(pen, { fillStyle: theme.paper, globalAlpha: 0.7 }).fill(veil);
+  Object.assign(pen, { fillStyle: partColour(spans.part), globalAlpha: 0.35 }).fill(light);
+  pen.globalAlpha = 1;
+}
+
 function paintSelection({ pen, report, model, theme, box, width }: Scene): void {
   const current = model.current.value;
   pen.fillStyle = theme.accent;
@@ -200,5 +219,6 @@ export function paint(canvas: HTMLCanvasElement, report: ReportState, model: Tim
   pen.clearRect(0, 0, viewport.width, viewport.height);
   const scene = sceneOf(pen, report, model, data, viewport);
   pen.font = `11px ${scene.theme.font}`;
-  for (const layer of [paintTracks, paintStepStarts, paintSlices, paintSelection, paintAxis]) layer(scene);
+  for (const layer of [paintTracks, paintStepStarts, paintSlices, paintLitPart, paintSelection, paintAxis])
+    layer(scene);
 }

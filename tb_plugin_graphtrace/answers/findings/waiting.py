@@ -8,6 +8,7 @@ from ...frameworks.base import framework_named
 from ...model.columns import Mask, flags, mask_of
 from ...model.units import PS_PER_US, percent_text, picoseconds_text, share_text
 from ..input_stages import StageCost, stage_costs
+from ..iterations import sets_own_pace
 from ..phases import row_phases
 from ..replay.prediction import Change, NoReplay
 from ..replay.supply import supply_of
@@ -59,10 +60,11 @@ def between_steps(outlook: Outlook) -> Lead | None:
     time = outlook.budget.parts["between_steps"]
     if outlook.budget.share("between_steps") < _BETWEEN_SHARE or time < _PLUMBING_PS:
         return None
+    unless = "" if sets_own_pace(outlook.study, outlook.stats) else " If it waits for requests, that is no fault."
     finding = Finding(
         "between_steps",
         "The model stands still between steps. Look at what the loop does there, such as logging, a callback or "
-        "making batches in Python, and do it less often or in the background.",
+        f"making batches in Python, and do it less often or in the background.{unless}",
         f"Between two steps, a typical iteration spends {outlook.of_iteration(time)}.",
         [],
     )
@@ -84,7 +86,7 @@ def overhead(outlook: Outlook) -> Lead | None:
         cause, advice = "calling and dispatching them takes that long", outlook.wording.for_overhead
     if around_calls > max(in_calls, _PLUMBING_PS):
         cause = "the step spends its time outside the model's calls"
-        advice = "If it prepares or copies a batch there, do that ahead of time. If not, use a larger batch."
+        advice = "Prepare and copy batches ahead of time, move any logging out of it, or use a larger batch."
     evidence = (
         f"The host holds up a typical iteration for {outlook.of_iteration(time)}: {picoseconds_text(in_calls)} within "
         f"the model's calls, and {picoseconds_text(around_calls)} around them. The profiler adds to this."

@@ -46,12 +46,32 @@ def retracing(outlook: Outlook) -> Lead | None:
 def dominant_op(outlook: Outlook) -> Lead | None:
     times, report = _computing_times(outlook), outlook.study.report
     row = int(times.argmax())
-    if times[row] < _OP_SHARE * times.sum() or np.count_nonzero(times) < _ENOUGH_PARTS:
+    rows = _with_replicas(outlook, row, np.flatnonzero(times))
+    if times[rows].sum() < _OP_SHARE * times.sum() or np.count_nonzero(times) < _ENOUGH_PARTS:
         return None
     shown, place = report.graph_of(row), ""
     if shown is not None and (line := shown.graph.facts.code_line(row - shown.first_row)) and not line.library:
         place = f" ({line.short_text})"
-    return _dominant(outlook, "dominant_op", f"One op dominates: {report.rows.name[row]}{place}.", ints([row]))
+    copies = f", in {len(rows)} replicas" if len(rows) > 1 else ""
+    return _dominant(outlook, "dominant_op", f"One op dominates: {report.rows.name[row]}{place}{copies}.", rows)
+
+
+def _with_replicas(outlook: Outlook, row: int, timed: Ints) -> Ints:
+    """Replicas run side by side, so that only a change to all of them gains anything."""
+    rows = outlook.study.report.rows
+    in_any_replica = framework_named(rows.framework[row]).name_in_replica
+    alike = timed[(rows.type.codes[timed] == rows.type.codes[row]) & (rows.graph[timed] == rows.graph[row])]
+    name = in_any_replica(rows.name[row])
+    return ints(
+        [
+            row,
+            *(
+                each
+                for each in alike.tolist()
+                if rows.name[each] != rows.name[row] and in_any_replica(rows.name[each]) == name
+            ),
+        ]
+    )
 
 
 def dominant_layer(outlook: Outlook) -> Lead | None:

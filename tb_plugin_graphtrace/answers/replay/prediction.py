@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...model.columns import Floats, Ints, mask_of, sum_by
-from ...model.timing import Stats
+from ...model.timing import Stats, Timing
 from ...model.units import PS_PER_US, picoseconds_text
 from ..iterations import iterations, middle
 from ..study import Study, remembered_per_choice
@@ -101,6 +101,16 @@ class NoReplay:
     replayed: float | None = None
 
 
+def _handed_over(timing: Timing, stats: Stats, size: int) -> Floats:
+    """By row and per step, the time for which its work went on after its event had ended."""
+    trace, kernels = timing.trace, timing.kernels
+    if trace.finish is trace.end:
+        return np.zeros(size)
+    own = np.flatnonzero(np.isin(kernels.step, stats.steps))
+    time = trace.finish[kernels.event[own]] - trace.end[kernels.event[own]]
+    return sum_by(timing.groups.row[kernels.group[own]], time, size) / len(stats.steps)
+
+
 @remembered_per_choice
 def replay(study: Study, stats: Stats) -> Replay | NoReplay:
     found = iterations(study, stats)
@@ -136,5 +146,5 @@ def replay(study: Study, stats: Stats) -> Replay | NoReplay:
     caveats = [_NO_EDGES] if producers is None else []
     if 2 * sum(schedule.may_miss_a_wait for schedule in schedules) > len(schedules):
         caveats.append(_NO_WAIT)
-    op_times = stats.mean_us * PS_PER_US
+    op_times = stats.mean_us * PS_PER_US + _handed_over(study.timing, stats, size)
     return Replay(measured, replayed, " ".join(caveats) or None, supply, schedules, unchanged, op_times, deciding)

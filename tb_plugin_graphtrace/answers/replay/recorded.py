@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...model.adjacency import Adjacency
-from ...model.columns import Ints, Mask, factorize, lookup, mask_of, max_by, min_by, sum_by
+from ...model.columns import Ints, Mask, factorize, ints, lookup, mask_of, max_by, min_by, sum_by
 from ...model.timing import OUTSIDE, Timing
 from ...model.trace import NO_LINK, Kind
 from ..pieces import Pieces, cut, model_kernels
@@ -87,6 +87,7 @@ class _Builder:
         self.nodes = self.draft.add(pieces.start, pieces.end, Tie.WORK)
         self.track, self.on_device = trace.track[pieces.event], trace.on_device[pieces.event]
         self.caller = Caller(self.timing, recorded.step, recorded.next_opened, self.draft)
+        self.begun = ints([])  # the nodes at which the work of each call begins
         self.on_caller = np.isin(self.track, self.caller.tracks)
         self.ranks = (recorded.row >= 0) & (self.on_device == (self.timing.side == "device"))
 
@@ -122,6 +123,7 @@ class _Builder:
         roots, run = factorize(recorded.root[own] + 1)
         first, last = min_by(run, draft.start[own], len(roots)), max_by(run, draft.end[own], len(roots))
         begun, done = draft.add(first, first, Tie.BEGIN), draft.add(last, last, Tie.DONE)
+        self.begun = begun
         draft.link(own, begun[run])
         draft.link(done[run], own)
         draft.link(begun, self.caller.call_points(roots - 1, first))
@@ -146,16 +148,15 @@ class _Builder:
         )
 
     def link_unexplained(self) -> None:
-        """A piece that began long after it was ready, and just after another ended, was waiting for that one."""
-        draft = self.draft
-        workers = self.nodes[
-            ~self.on_caller | (self.recorded.root >= 0) & (self.recorded.root != self.recorded.pieces.event)
-        ]
-        one_lane = np.zeros(len(workers), np.int64)
-        start = draft.start[workers]
-        last = draft.last_ended(workers, one_lane, start, one_lane)
-        explains = (last >= 0) & (draft.end[last] - draft.ready()[workers] > start - draft.end[last])
-        draft.link(workers[explains], last[explains])
+        """Work that began long after it was ready, and just after a piece ended, was waiting for that piece."""
+        draft, root = self.draft, self.recorded.root
+        in_call = (root >= 0) & (root != self.recorded.pieces.event)
+        workers = self.nodes[~self.on_caller | in_call]
+        waiting = np.append(workers, self.begun)
+        start = draft.start[waiting]
+        last = draft.last_ended(workers, np.zeros(len(workers), np.int64), start, np.zeros(len(waiting), np.int64))
+        explains = (last >= 0) & (draft.end[last] - draft.ready()[waiting] > start - draft.end[last])
+        draft.link(waiting[explains], last[explains])
 
 
 def schedule_of(study: Study, recorded: Recorded, producers: Adjacency | None, without_blocking: bool) -> Schedule:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.adjacency import Adjacency, adjacency
-from ...model.columns import Floats, Ints, Mask, ints, max_by
+from ...model.columns import Floats, Ints, Mask, ints, mask_of, max_by, where
 
 
 class Tie(enum.IntEnum):
@@ -126,6 +126,12 @@ class ScheduleDraft:
         waiting, awaited = np.concatenate(self._waiting), np.concatenate(self._awaited)
         forward = position[awaited] < position[waiting]
         waiting, awaited = waiting[forward], awaited[forward]
+        # A node that waits for none would stay at its recorded time, whatever is changed.
+        for node in where(~mask_of(np.append(waiting, [span.first for span in spans]), size)):
+            earlier = order[: position[node]]
+            earlier = earlier[self.end[earlier] <= self.start[node]]
+            if earlier.size:
+                waiting, awaited = np.append(waiting, node), np.append(awaited, earlier[self.end[earlier].argmax()])
         pairs = np.unique(position[waiting] * size + position[awaited])
         delay = self.start - max_by(waiting, self.end[awaited], size)
         duration = self.end - self.start

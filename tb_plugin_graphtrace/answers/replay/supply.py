@@ -16,6 +16,9 @@ from ..waits import input_waits
 # Handing over a batch that is ready takes some tens of microseconds. A step is held up only by more than both of these.
 _HELD_UP_PS = 200 * PS_PER_US
 _HELD_UP_SHARE = 0.05
+# A short wait for a pipeline that is mostly idle is a slow hand-over. A long one is for work that leaves no event.
+_BUSY_SHARE = 0.5
+_SURE_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +39,10 @@ def supply_of(study: Study, found: Iterations) -> Supply:
     blocked = sum_by(iteration, waits.blocked, len(found.step) + 1)[1:].astype(np.int64)
     inline = sum_by(iteration, trace.duration[waits.event] - waits.blocked, len(found.step) + 1)[1:]
     least = max(_HELD_UP_PS * study.timing.steps.batches, _HELD_UP_SHARE * found.typical_ps)
-    holds_up = bool(blocked[typical].mean() > least)
+    busy, held = busy_spans(study), blocked[typical].mean()
+    is_busy = busy.length_within(found.start, found.end)[typical].mean() > _BUSY_SHARE * found.typical_ps
+    holds_up = bool(held > least and (is_busy or held > _SURE_SHARE * found.typical_ps))
     # What a stage does within a wait is in the schedule already.
-    background = busy_spans(study) - union(trace.start[waits.event], trace.end[waits.event])
+    background = busy - union(trace.start[waits.event], trace.end[waits.event])
     period = found.typical_ps if holds_up else float(np.median(background.length_within(found.start, found.end)))
     return Supply(holds_up, min(period, found.typical_ps), blocked, float(inline[typical].mean()))

@@ -40,11 +40,17 @@ class TensorFlow(Framework):
     def function_name(self, runtime_name: str) -> str:
         return names.function_name(runtime_name)
 
+    def runs_among_callbacks(self, function_name: str) -> bool:
+        return function_name in names.KERAS_STEPS
+
     def written_name(self, kernel_name: str) -> str:
         return names.without_counters(kernel_name)
 
     def portable_name(self, op_name: str) -> str:
         return names.without_call_wrappers(op_name)
+
+    def name_in_replica(self, op_name: str) -> str:
+        return names.without_replica(op_name)
 
     def name_in_batch(self, op_name: str) -> str:
         return names.without_batch_loop(op_name)

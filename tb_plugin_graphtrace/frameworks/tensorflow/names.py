@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 _COUNTER = re.compile(r"(/(?:body|cond|then|else|branch\d+))/_\d+(?=/)")
 _CALL_WRAPPER = re.compile(r"(?:^|(?<=/))(?:Stateful)?PartitionedCall(?:_\d+)?/")
+_REPLICA = re.compile(r"(?:^|(?<=/))replica_\d+/")
 _FUNCTION = re.compile(r"__(?:inference|forward|backward)_(.*)_\d+")
 _BACKWARD_FUNCTION = re.compile(r"__inference___backward_(.*)_\d+_\d+")
 _XLA_FUNCTION = re.compile(r"a?_+inference_(.*?)_\d+_.*")
@@ -35,6 +36,11 @@ _DERIVED = [
 _RENAMED_LOOP = re.compile(r"((?:while|cond)(?:_\d+)?)_\d+(/(?:body|cond|then|else)/.+)")  # for the same reason
 _ARITHMETIC = re.compile(r"((?:.*?/)?)ArithmeticOptimizer/(.+)")
 _MAX_REWRITES = 8
+# The functions that `fit`, `evaluate` and `predict` call once a step, in Keras 2 and then in Keras 3.
+KERAS_STEPS = (
+    *("train_function", "test_function", "predict_function"),
+    *("one_step_on_data", "one_step_on_iterator", "multi_step_on_iterator"),
+)
 
 
 def without_counters(name: str) -> str:
@@ -50,6 +56,10 @@ def without_outer_scopes(name: str) -> str:
     """ "while/body/gradient_tape/net/dense/MatMul" is "net/dense/MatMul"."""
     found = _OUTER_SCOPES.match(name)
     return name[found.end() :] if found else name
+
+
+def without_replica(name: str) -> str:
+    return _REPLICA.sub("", name)
 
 
 def without_batch_loop(name: str) -> str:

@@ -22,9 +22,12 @@ _FAMILIES = {
     "LegacyParallelInterleave": "interleave",
     "Generator": "generator",
 }
+_MORE_PARALLEL = "Raise that map's num_parallel_calls if cores are free, make it faster, or cache() what it makes."
 _ADVICE = {
     "Map": "Give that map num_parallel_calls=tf.data.AUTOTUNE, make it faster, or cache() what it makes.",
-    "Generator": "A generator runs on one thread: make it faster, cache() what it makes, or do its work in a parallel map.",
+    "Generator": "Make the generator faster, cache() what it makes, or do its work in a map with num_parallel_calls.",
+    "ParallelMap": _MORE_PARALLEL,
+    "MapAndBatch": _MORE_PARALLEL,
     "Interleave": "Give that interleave num_parallel_calls=tf.data.AUTOTUNE, or cache() what it makes.",
 }
 

@@ -1,10 +1,13 @@
 """XLA. Its instructions carry the names that TensorFlow, Keras or JAX gave the ops, so it reads all of theirs."""
 
+import re
+
 from .. import jax
 from ..base import Framework, Scope, Wording
 from ..tensorflow import names, scopes
 from .events import COMMAND_BUFFER
 
+_CALL_OR_NUMBER = re.compile(r"^jit\([^()]*\)/|\.\d+$")
 _TO_NAME_ALL = "Run with XLA_FLAGS=--xla_gpu_enable_command_buffer= and every kernel will name its instruction."
 
 
@@ -32,7 +35,8 @@ class Xla(Framework):
         return names.without_call_wrappers(op_name)
 
     def name_in_batch(self, op_name: str) -> str:
-        return names.without_batch_loop(op_name)
+        # The instructions of another program have other numbers.
+        return _CALL_OR_NUMBER.sub("", names.without_batch_loop(op_name))
 
     def read_scope(self, path: str) -> Scope:
         parts = jax.without_own_scopes(path).split("/")

@@ -11,7 +11,7 @@ import {
   statusColour,
   verdictColour,
 } from "../../colours";
-import type { OpMeasure } from "../../data/measures";
+import { type OpMeasure, totalPrefix } from "../../data/measures";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import { formatAmount, formatChange, formatDuration, formatPercent } from "../../format";
@@ -99,7 +99,8 @@ function repaint(scene: Scene, paints: Paint[], measure: OpMeasure): Paint[] {
   return scene.boxes.map((box, at) => {
     const [paint, total, scale] = [paints[at], totals[at], scales.get(box.parent) ?? 0];
     if (total > 0) {
-      const [fill, figure] = [heatColour(total, scale), formatAmount(total, measure.unit)];
+      const prefix = box.op >= 0 && box.copies === 1 ? "" : totalPrefix(measure);
+      const [fill, figure] = [heatColour(total, scale), prefix + formatAmount(total, measure.unit)];
       const [spoken, share] = [`${measure.title}: ${figure}`, whole > 0 ? total / whole : null];
       return { ...paint, fill, ink: inkFor(fill, false), scale, figure, spoken, share, note: "" };
     }

@@ -67,7 +67,7 @@ describe("paint", () => {
     const ops = [change(3, 400, "slower"), change(2, 90, "same"), change(5, 0, "added")];
     const more = {
       colour: "change",
-      comparison: { ops, warnings: [], before_step_us: 1, after_step_us: 1 },
+      comparison: { ops } as Comparison,
     } satisfies Partial<Shading>;
     expect(paintOf([], "net", more)).toMatchObject({ note: "+300 µs", added: false });
     expect(paintOf([], "loss", more).added).toBe(true);
