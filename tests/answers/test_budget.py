@@ -125,3 +125,14 @@ def test_a_longer_iteration_fails_the_check_only_in_training(tmp_path, cli, op_t
     finished = cli("diff", run_of("before", 400), run_of("after", 800), "--fail-over", 10)
     assert finished.status == status
     assert "the iteration grew by 100.0%" in finished.err
+
+
+@pytest.mark.parametrize(("stage_us", "kinds"), [(4000, ["input_work"]), (500, [])])
+def test_an_input_that_keeps_up_but_works_hard_beside_the_model(tmp_path, stage_us, kinds):
+    python, producer = [], []
+    for start in range(0, 60_000, 5000):
+        python += [event("train", start, 4990, step_num=start), event("Iterator::Root::Prefetch", start + 1, 5)]
+        python.append(event("work:Mul", start + 10, 4970))
+        producer.append(event("Iterator::Root::Prefetch::Map", start + 10, stage_us))
+    report = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"python": python, "input": producer}})))
+    assert [each.kind for each in report.findings()] == kinds

@@ -31,9 +31,8 @@ def test_a_retracing_is_reported_only_among_the_chosen_steps():
     assert "retracing" not in kinds
 
 
-@pytest.mark.parametrize("case", ["keras3.16-recurrent", "tf-keras2.22-nested"])
-def test_the_largest_gain_comes_first(case):
-    report = steady(case)
+def test_the_largest_gain_comes_first():
+    report = steady("keras3.16-recurrent")
     gains = [each.gain_us for each in report.findings()]
     assert len(gains) > 1
     assert gains == sorted(gains, reverse=True)

@@ -119,6 +119,15 @@ def test_a_validation_pass_is_a_kind_of_step_of_its_own(tmp_path):
     assert (other.found, other.iteration_us, other.others[0].name) == (3, 150, "train")
 
 
+def test_the_last_call_keeps_its_ops_when_the_profiler_stops_before_their_executor_ends(tmp_path):
+    python = [event("SessionRun", 1000 * n, 900, id=n + 1) for n in range(4)]
+    worker = [event("op:Mul", 1000 * n + 10, 800) for n in range(4)]
+    worker += [event("ExecutorState::Process", 1000 * n + 5, 850, id=n + 1) for n in range(3)]
+    report = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"python": python, "worker": worker}})))
+    assert report.steps.found == 4
+    assert [each.count for each in report.ops()] == [4]
+
+
 def test_markers_that_each_hold_several_calls_stand(tmp_path):
     calls = [("train", 200 * n + 10, 100) for n in range(7)]
     assert run_of(tmp_path, calls, markers=[(200, 590), (800, 590)]).steps.found == 2

@@ -4,7 +4,7 @@ from ...model.timing import Stats
 from ..budget import budget
 from ..replay.prediction import replay
 from ..study import Study, remembered_per_choice
-from . import waiting, working
+from . import feeding, waiting, working
 from .outlook import Finding, Outlook
 
 __all__ = ["Finding", "findings"]
@@ -18,7 +18,7 @@ def findings(study: Study, stats: Stats) -> list[Finding]:
     outlook = Outlook(study, stats, found, replay(study, stats))
     tiny_ops = working.tiny_ops(outlook)
     leads = [
-        waiting.input_wait(outlook),
+        feeding.input_wait(outlook) or feeding.input_work(outlook),
         waiting.between_steps(outlook),
         # With so many ops, the overhead is theirs.
         tiny_ops or waiting.overhead(outlook),

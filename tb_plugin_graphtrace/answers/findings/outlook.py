@@ -8,11 +8,14 @@ import numpy as np
 from ...frameworks.base import Wording, framework_named
 from ...model.columns import Ints, Mask
 from ...model.timing import Stats
-from ...model.units import microseconds, picoseconds_text, share_text
+from ...model.units import PS_PER_US, microseconds, picoseconds_text, share_text
 from ..budget import Budget
 from ..pieces import model_kernels
 from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay
 from ..study import Study
+
+# Any loop spends up to this long per batch on taking it and going round, more so under a profiler.
+PLUMBING_PS = 750 * PS_PER_US
 
 
 @dataclass(frozen=True)

@@ -1,64 +1,23 @@
-"""Findings on the parts of an iteration in which the model does not compute."""
+"""Findings on the parts of an iteration in which the model neither computes nor waits for input."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ...frameworks.base import framework_named
 from ...model.columns import Mask, flags, mask_of
-from ...model.units import PS_PER_US, percent_text, picoseconds_text, share_text
-from ..input_stages import StageCost, stage_costs
+from ...model.units import percent_text, picoseconds_text, share_text
 from ..iterations import sets_own_pace
-from ..phases import row_phases
-from ..replay.prediction import Change, NoReplay
-from ..replay.supply import supply_of
-from ..waits import input_waits
-from .outlook import Finding, Lead, Outlook
+from .outlook import PLUMBING_PS, Finding, Lead, Outlook
 
-_INPUT_SHARE = 0.1
 _BETWEEN_SHARE = 0.15
 _OVERHEAD_SHARE = 0.4
 _COPY_SHARE = 0.05
 _COMMUNICATION_SHARE = 0.15
-# Any loop spends up to this long per batch on taking it and going round, more so under a profiler.
-_PLUMBING_PS = 750 * PS_PER_US
-
-
-def input_wait(outlook: Outlook) -> Lead | None:
-    study, found, model = outlook.study, outlook.budget, outlook.replay
-    wait, supply = found.parts["input"], supply_of(study, found.iterations)
-    if found.share("input") < _INPUT_SHARE or not (supply.holds_up or wait > _plumbing(outlook)):
-        return None
-    trace, stages = study.timing.trace, stage_costs(study, found.iterations)
-    wording = framework_named(trace.labels[trace.label[input_waits(study).event[0]]].framework).wording
-    evidence = f"A typical iteration waits {outlook.of_iteration(wait)}."
-    # A stage that does less than half of the work behind the wait is not its cause.
-    slowest = stages[0] if stages and 2 * stages[0].own_ps * study.timing.steps.batches > wait / len(stages) else None
-    cause = "input" if slowest is None else f"input, and its slowest stage is {_described(slowest)}"
-    advice = wording.for_slow_input if slowest is None else slowest.advice
-    if slowest is not None:
-        evidence += f" That stage works {picoseconds_text(slowest.own_ps)} on a batch."
-    if 2 * supply.inline > wait and not supply.holds_up:
-        overlapped = max(outlook.iteration - supply.inline, supply.inline)
-        evidence += f" No batch is made while a step runs. With a prefetch alone: {picoseconds_text(overlapped)}."
-        advice = wording.for_no_prefetch if overlapped > supply.inline else f"{wording.for_no_prefetch} {advice}"
-    rows = outlook.slowest_first(row_phases(study).among("input"))
-    predicted = None if isinstance(model, NoReplay) else model.predict([Change(input_factor=0.0)]).item()
-    finding = Finding("input_wait", f"The model waits for {cause}. {advice}", evidence, rows)
-    return outlook.lead(finding, wait, predicted, "Without this wait")
-
-
-def _plumbing(outlook: Outlook) -> float:
-    return _PLUMBING_PS * outlook.study.timing.steps.batches
-
-
-def _described(stage: StageCost) -> str:
-    return stage.name if stage.line is None else f"{stage.name} ({stage.line.short_text})"
 
 
 def between_steps(outlook: Outlook) -> Lead | None:
     time = outlook.budget.parts["between_steps"]
-    if outlook.budget.share("between_steps") < _BETWEEN_SHARE or time < _PLUMBING_PS:
+    if outlook.budget.share("between_steps") < _BETWEEN_SHARE or time < PLUMBING_PS:
         return None
     unless = "" if sets_own_pace(outlook.study, outlook.stats) else " If it waits for requests, that is no fault."
     finding = Finding(
@@ -84,7 +43,7 @@ def overhead(outlook: Outlook) -> Lead | None:
     else:
         kind, claim = "host_overhead", f"No op runs for {percent_text(found.share('host'))} of an iteration"
         cause, advice = "calling and dispatching them takes that long", outlook.wording.for_overhead
-    if around_calls > max(in_calls, _PLUMBING_PS):
+    if around_calls > max(in_calls, PLUMBING_PS):
         cause = "the step spends its time outside the model's calls"
         advice = "Prepare and copy batches ahead of time, move any logging out of it, or use a larger batch."
     evidence = (

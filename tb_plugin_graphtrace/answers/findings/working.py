@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...frameworks.base import framework_named
-from ...model.columns import Ints, flags, ints, mask_of
+from ...model.columns import Floats, Ints, flags, ints, mask_of
 from ...model.text import listed
 from ...model.units import PS_PER_US, counted, duration_text, picoseconds_text, share_text
 from ..gains import scalable_rows
@@ -78,10 +78,11 @@ def dominant_layer(outlook: Outlook) -> Lead | None:
     layers = layer_times(outlook.study, outlook.stats)
     if len(layers) < _ENOUGH_PARTS or sum(layers[0].times.values()) < _LAYER_SHARE * _computing_times(outlook).sum():
         return None
-    return _dominant(outlook, "dominant_layer", f"One layer dominates: {layers[0].name}.", ints(layers[0].timed_rows))
+    rows = outlook.slowest_first(mask_of(layers[0].timed_rows, len(outlook.study.report.rows)))
+    return _dominant(outlook, "dominant_layer", f"One layer dominates: {layers[0].name}.", ints(rows))
 
 
-def _computing_times(outlook: Outlook) -> np.ndarray:
+def _computing_times(outlook: Outlook) -> Floats:
     """By row. Input, copies and collectives have findings of their own."""
     timing, scalable = outlook.study.timing, scalable_rows(outlook.study)
     moves_data = flags(label.transfer or label.collective for label in timing.trace.labels)[timing.groups.label]
