@@ -153,7 +153,7 @@ CHANGES: dict[str, tuple[Callable[..., float], dict[str, object]]] = {
     "smaller kernel": (keras_cnn, {"kernel": 3}),
     "larger kernel": (keras_cnn, {"kernel": 7}),
     "removed layer": (keras_cnn, {"third": False}),
-    "prefetch": (partial(keras_cnn, read_ms=20, prefetch=False), {"prefetch": True}),
+    "prefetch": (partial(keras_cnn, read_ms=40, prefetch=False), {"prefetch": True}),
     "faster input": (partial(keras_cnn, read_ms=200), {"read_ms": 100}),
     "input no longer the bound": (partial(keras_cnn, read_ms=200), {"read_ms": 10}),
     "smaller kernel behind a slow input": (partial(keras_cnn, read_ms=120), {"kernel": 3}),

@@ -20,7 +20,7 @@ from tb_plugin_graphtrace.model.ops import Phase, Role
 from tb_plugin_graphtrace.model.rows import Match, Status
 from tb_plugin_graphtrace.model.trace import Side
 from tb_plugin_graphtrace.plugin.loading import Progress
-from tb_plugin_graphtrace.views.answers import Comparison
+from tb_plugin_graphtrace.views.comparison import Comparison
 from tb_plugin_graphtrace.views.frozen import Frozen
 from tb_plugin_graphtrace.views.inventory import TagValue
 from tb_plugin_graphtrace.views.predictions import WhatIfCurve

@@ -2,24 +2,28 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 
 from . import results
+from .answers.diff import compare
 from .answers.findings import findings
 from .answers.gains import op_gains
 from .answers.study import Study
 from .logdir.opening import open_logdir, open_study
 from .logdir.reports import Query
 from .model.columns import ints, where
-from .model.messages import GraphTraceError
+from .model.messages import GraphTraceError, choose
 from .model.units import microseconds
-from .views import answers, predictions, time_spent
+from .views import answers, comparison, predictions, time_spent
+from .views.comparison import Grouping
 from .views.details import details
+from .views.groups import explain_group
+from .views.layers import layers
 from .views.lookup import find_row
 from .views.measurements import device_totals
-from .views.ops import chosen_rows, op_results
+from .views.ops import chosen_rows, filtered, name_test, op_results
 from .views.records import columns, record
 from .views.timeline import chosen_events, rows_of_events
 
@@ -57,9 +61,18 @@ class Report:
         """Slowest first. `filter` is a regular expression to search for in the names; `gains` adds `gain_us`."""
         return list(op_results(self._study, self._stats, chosen_rows(self._joined, self._stats, filter), gains))
 
-    def explain(self, op: str) -> results.Explanation:
-        """One op, by name or id."""
-        row, names = find_row(self._joined, op), self._joined.rows.name
+    def explain(self, op: str) -> results.Explanation | results.Group:
+        """One op, by name or id; else a layer or a scope. A name that ends in "/" is always a scope's."""
+        try:
+            row = find_row(self._joined, op)
+        except GraphTraceError:
+            if (group := explain_group(self._study, self._stats, op)) is None:
+                raise
+            return group
+        return self._explain_op(row)
+
+    def _explain_op(self, row: int) -> results.Explanation:
+        names = self._joined.rows.name
         (listed,) = op_results(self._study, self._stats, ints([row]), costly_too=True)
         found = details(self._study, self._stats, row)
         return results.Explanation(
@@ -75,6 +88,7 @@ class Report:
             variable=found.variable,
             captured_as=found.captured_as,
             source=found.source,
+            rounds=found.rounds,
         )
 
     def events(self) -> Iterator[results.Event]:
@@ -110,13 +124,9 @@ class Report:
         """An iteration's time if the ops whose names match each regular expression took that factor of theirs."""
         return predictions.what_if(self._study, self._stats, scale or {}, scale_input)
 
-    def layers(self) -> results.Layers:
-        table = answers.layers(self._study, self._stats)
-        layers = [
-            results.Layer(row.name, row.forward_us, row.backward_us, row.optimizer_us, measures=row.measures)
-            for row in table.layers
-        ]
-        return results.Layers(layers, {str(phase): time for phase, time in table.phases.items()})
+    def layers(self, *, depth: int | None = None, filter: str | None = None) -> results.Layers:
+        """A model's own layers are at depth 1. By default, nested models and blocks are open too."""
+        return layers(self._study, self._stats, _checked(depth), filtered(self._joined, filter))
 
     def critical_path(self) -> results.CriticalPath:
         path, ids = answers.critical_path(self._study, self._stats), self._joined.rows.id
@@ -166,21 +176,16 @@ def load(
     return Report(open_study(logdir, query, None if model is None else os.fspath(model)), str(steps))
 
 
-def diff(before: Report, after: Report) -> results.Diff:
-    """What changed, the largest real change first."""
-    found = answers.comparison(before._study, before._stats, after._study, after._stats)
-    batches = 1 if found.before_batches == found.after_batches else found.after_batches
+def diff(
+    before: Report, after: Report, *, by: Grouping = "op", depth: int | None = None, filter: str | None = None
+) -> results.Diff:
+    """What changed, the largest real change first. `by` adds the same by "layer", "type" or "scope"."""
+    choose(by, get_args(Grouping), "grouping")
+    found = compare(before._study, before._stats, after._study, after._stats)
+    return comparison.diff(found, (before._study, after._study), by, _checked(depth), name_test(filter))
 
-    def each(time: float) -> float:
-        return round(time / batches, 3)
 
-    return results.Diff(
-        before_step_us=each(found.before_step_us),
-        after_step_us=each(found.after_step_us),
-        warnings=found.warnings,
-        ops=[results.Change(op.name, op.type, each(op.before_us), each(op.after_us), op.verdict) for op in found.ops],
-        per="step" if found.before_batches == found.after_batches else "batch",
-        before_iteration_us=each(found.before_iteration_us),
-        after_iteration_us=each(found.after_iteration_us),
-        iterations_count=found.iterations_count,
-    )
+def _checked(depth: int | None) -> int | None:
+    if depth is not None and depth < 1:
+        raise GraphTraceError(f"A depth is 1 or more, not {depth}.")
+    return depth

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .model.ops import Phase
 from .model.rows import Match, Status
 from .model.trace import Side
 
@@ -123,6 +124,10 @@ class Op(_WithMeasures):
     spread_us: float
     start_us: float | None
     output_bytes: int | None
+    label: str | None = field(default=None, kw_only=True)
+    """A variable's or captured value's name, a constant's value, or what it is to a signature."""
+    layer: str | None = field(default=None, kw_only=True)
+    phase: Phase | None = field(default=None, kw_only=True)
     measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
     """Those that have no field above."""
 
@@ -164,6 +169,15 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Rounds:
+    """Of a loop's body, or of one side of a branch."""
+
+    name: str
+    count: int
+    """In the chosen steps. It is that of the ops in it, so it is too low if the profiler skipped them all."""
+
+
+@dataclass(frozen=True)
 class Explanation(Op):
     reason: str | None
     consumers: list[str]
@@ -176,6 +190,7 @@ class Explanation(Op):
     variable: Variable | None
     captured_as: str | None
     source: Source | None
+    rounds: list[Rounds] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -195,6 +210,10 @@ class Layer(_WithMeasures):
     forward_us: float
     backward_us: float
     optimizer_us: float
+    depth: int = 1
+    type: str | None = None  # its class, if a config says
+    guess: bool = False  # only a scope's name shows that it is a layer
+    opened: bool = False  # its sublayers have rows of their own, so this is only the ops between them
     measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
     """The totals over its ops."""
 
@@ -203,6 +222,27 @@ class Layer(_WithMeasures):
 class Layers:
     layers: list[Layer]
     phases: dict[str, float]
+    in_no_layer_us: float = 0.0  # with the layers, it adds up to the phases
+    notes: list[str] = field(default_factory=list)
+
+
+GroupKind = Literal["model", "layer", "scope"]
+
+
+@dataclass(frozen=True)
+class Group(_WithMeasures):
+    """A layer or a scope, with all that lies in it."""
+
+    name: str
+    kind: GroupKind
+    type: str | None
+    phases: dict[str, float]
+    sublayers: list[str]
+    ops: list[str]  # ids, the slowest first
+    inputs: list[str] | None  # the ops outside that feed it; None: unknown
+    consumers: list[str]
+    variables: list[str]
+    measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
 
 
 @dataclass(frozen=True)
@@ -245,6 +285,9 @@ class Change:
     before_us: float
     after_us: float
     verdict: Literal["faster", "slower", "same", "added", "removed"]
+    # The times above are means. These decide the verdict.
+    before_median_us: float = 0.0
+    after_median_us: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -257,3 +300,8 @@ class Diff:
     before_iteration_us: float = 0.0
     after_iteration_us: float = 0.0
     iterations_count: bool = False  # whether both programs set their own pace, as training does
+    tested: bool = True  # False if there were too few steps, so that "same" says nothing
+    # The same change by another grouping, if that was asked for.
+    layers: list[Change] | None = None
+    types: list[Change] | None = None
+    scopes: list[Change] | None = None

@@ -1,5 +1,5 @@
 /** Every number on screen gets its unit here. Python's units.py spells them alike, and a test holds the two together. */
-import { SCALES, type Tensor, type Unit } from "./data/wire";
+import { type Comparison, SCALES, type Tensor, type Unit, type Verdict } from "./data/wire";
 
 /** A half goes up. `toFixed` alone would go by the binary value just above or below it. */
 const rounded = (value: number, decimals: number) => Math.floor(value * 10 ** decimals + 0.5) / 10 ** decimals;
@@ -74,4 +74,10 @@ export function formatTensor(tensor: Tensor | undefined): string {
 /** For an edge, which has no room for a tuple's elements. */
 export function formatTensorBriefly(tensor: Tensor | undefined): string {
   return tensor?.elements.length ? `${tensor.dtype} of ${tensor.elements.length}` : formatTensor(tensor);
+}
+
+/** "same" claims too much for a mean that moved, and more so where there were too few steps to test it. */
+export function verdictText(verdict: Verdict, comparison: Comparison | null): string {
+  if (verdict !== "same") return verdict;
+  return comparison?.tested ? "within noise" : "not tested";
 }

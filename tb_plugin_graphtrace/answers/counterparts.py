@@ -4,10 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
+import numpy as np
+
 from ..frameworks.base import framework_named
-from ..model.columns import where
-from ..model.names import without_scope_numbers
+from ..model.columns import Ints, where
+from ..model.names import scope_of, without_scope_numbers
 from ..model.timing import Stats
+from ..model.trace import Kind
 from .study import Study
 
 _LAST_NUMBER = re.compile(r"_\d+(?=/)")
@@ -45,8 +48,11 @@ class _Side:
         return [int(number) for number in re.findall(r"_(\d+)/", self.portable[row])], self.rows.id[row]
 
 
-def pair_rows(before: Study, before_stats: Stats, after: Study, after_stats: Stats) -> list[tuple[int, int]]:
-    """Tries ever looser names. Rows that share one pair in order, if both sides have as many. -1 is no row."""
+def pair_rows(before: Study, before_stats: Stats, after: Study, after_stats: Stats) -> Ints:
+    """By row that came before, its partner or -1.
+
+    It tries ever looser names. Rows that share one pair in order, if both sides have as many.
+    """
     old, new = _Side(before, before_stats), _Side(after, after_stats)
     stages: list[tuple[Sequence[str], Sequence[str], bool]] = [
         (old.rows.id, new.rows.id, False),
@@ -61,10 +67,60 @@ def pair_rows(before: Study, before_stats: Stats, after: Study, after_stats: Sta
         plain = old.names_in_batch(), new.names_in_batch()
         in_batch = [plain, (list(map(without_scope_numbers, plain[0])), list(map(without_scope_numbers, plain[1])))]
         stages = [(*names, timed_only) for timed_only in (True, False) for names in in_batch] + stages
-    pairs: list[tuple[int, int]] = []
+    partner = np.full(len(old.rows), -1)
+    for old_row, new_row in [*_fused_with_worker(old, new), *(pair[::-1] for pair in _fused_with_worker(new, old))]:
+        partner[old.take([old_row])] = new.take([new_row])
     for old_names, new_names, timed_only in stages:
         new_groups = new.groups(new_names, timed_only)
         for key, old_rows in old.groups(old_names, timed_only).items():
             if len(old_rows) == len(new_groups.get(key, ())):
-                pairs += zip(old.take(old_rows), new.take(new_groups[key]), strict=True)
-    return [*pairs, *((row, -1) for row in sorted(old.unpaired)), *((-1, row) for row in sorted(new.unpaired))]
+                partner[old.take(old_rows)] = new.take(new_groups[key])
+    return partner
+
+
+def _fused_with_worker(one: _Side, other: _Side) -> list[tuple[int, int]]:
+    """With no graph, a fused kernel keeps the name of its last op. Its partner is the op that does its work."""
+    fused: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for row in sorted(one.timed.intersection(where(~one.rows.on_graph))):
+        if worker := framework_named(one.rows.framework[row]).fused_worker(one.rows.type[row]):
+            fused[scope_of(one.portable[row]), worker].append(row)
+    workers: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for row in sorted(other.timed) if fused else ():
+        workers[scope_of(other.portable[row]), other.rows.type[row]].append(row)
+    return [(rows[0], workers[key][0]) for key, rows in fused.items() if len(rows) == len(workers[key]) == 1]
+
+
+def kernel_counterparts(before: Study, after: Study, partner: Ints) -> Ints:
+    """By kernel group that came before, its row in the report that came after, or -1.
+
+    A graph gathers several kernels on one op, and a report without it gives each a row. Where only one side has the
+    graph, a kernel therefore goes wherever the other side has put the kernel of its name.
+    """
+    target = partner[before.timing.groups.row]
+    if _is_all_on_graph(before) and _is_all_on_graph(after):
+        return target
+    old_names, new_names = _kernel_names(before), _kernel_names(after)
+    rows_of: dict[str, set[int]] = defaultdict(set)
+    for name, row in zip(new_names, after.timing.groups.row.tolist(), strict=True):
+        rows_of[name].add(row)
+    was_on_graph, is_on_graph = before.report.rows.on_graph[before.timing.groups.row], after.report.rows.on_graph
+    for group, name in enumerate(old_names):
+        if name and len(rows_of[name]) == 1 and was_on_graph[group] != is_on_graph[row := min(rows_of[name])]:
+            target[group] = row
+    return target
+
+
+def _is_all_on_graph(study: Study) -> bool:
+    return bool((study.report.rows.on_graph | ~study.report.rows.category.among("model")).all())
+
+
+def _kernel_names(study: Study) -> list[str]:
+    """By kernel group; "" for one that is no op of the model."""
+    groups, labels = study.timing.groups, study.timing.trace.labels
+    in_model = study.report.rows.category.among("model")[groups.row].tolist()
+    names = []
+    for label, counts in zip((labels[each] for each in groups.label.tolist()), in_model, strict=True):
+        framework = framework_named(label.framework)
+        is_op = counts and label.kind == Kind.OP
+        names.append(framework.portable_name(framework.written_name(label.name)) if is_op else "")
+    return names

@@ -1,16 +1,22 @@
-"""Compares two reports op by op, judging from the per-step samples so that one outlier is not a change."""
+"""Compares two reports, judging from the per-step samples so that one outlier is not a change.
 
+Both sides' kernels are put on one list of entries: the rows that came after, and then those that were removed. Any
+grouping is a sum over entries, so all groupings add up to the same change.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from ..model.columns import Floats
+from ..model.columns import Floats, Ints, Mask, factorize, sum_by
 from ..model.messages import GraphTraceError
-from ..model.timing import Stats
-from ..model.units import counted
-from .counterparts import pair_rows
+from ..model.timing import Stats, Timing
+from ..model.units import PS_PER_US, counted
+from .counterparts import kernel_counterparts, pair_rows
 from .iterations import iteration_us, sets_own_pace
+from .stats import quartiles
 from .study import Study
 
 Verdict = Literal["faster", "slower", "same", "added", "removed"]
@@ -22,18 +28,36 @@ _MIN_SAMPLES = 3
 _FEW_SAMPLES = 10
 _MOVED_TOGETHER = 0.8
 _ENOUGH_OPS = 8
+# A profiler may skip an op that is quicker than this, so a trace with no graph does not show that it is absent.
+_MAY_BE_SKIPPED_US = 10.0
 
 
 @dataclass(frozen=True)
-class RowChange:
-    before_row: int  # -1 if it was added
-    after_row: int  # -1 if it was removed
+class Tally:
+    """Of one entry, or of several together. Times are per step."""
+
     before_us: float
     after_us: float
+    before_median_us: float
+    after_median_us: float
     verdict: Verdict
 
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Real changes come first, the largest in either direction ahead."""
+        return self.verdict == "same", -abs(self.after_us - self.before_us)
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
+class _Side:
+    """Columns with one entry for each entry of the comparison."""
+
+    mean_us: Floats
+    samples: Floats  # by entry and step
+    lacks: Mask  # whether this side surely does not have it
+
+
+@dataclass(frozen=True, eq=False)
 class Changes:
     """Times are for as many batches as a step has in the report that came after."""
 
@@ -45,73 +69,124 @@ class Changes:
     after_iteration_us: float
     # Whether both programs set their own pace, as training does. A server's iterations are its clients'.
     iterations_count: bool
-    changes: list[RowChange]
     warnings: list[str]
+    # By entry. An entry has time on one side at least.
+    before_row: Ints  # -1 if it was added
+    after_row: Ints  # -1 if it was removed
+    before: _Side
+    after: _Side
+
+    @property
+    def tested(self) -> bool:
+        """Whether there are enough steps to tell a change from noise."""
+        steps: int = min(self.before.samples.shape[1], self.after.samples.shape[1])
+        return steps >= _MIN_SAMPLES
+
+    def tallies(self, groups: Sequence[Ints] | None = None) -> list[Tally]:
+        """Of each group of entries, or else of each entry."""
+        before, after = (side if groups is None else _summed(side, groups) for side in (self.before, self.after))
+        (before_low, before_median, before_high), (after_low, after_median, after_high) = (
+            quartiles(side.samples) for side in (before, after)
+        )
+        shift = after_median - before_median
+        noise = np.maximum(before_high - before_low + after_high - after_low, _MIN_SHIFT_US * self.after_batches)
+        moved = np.maximum(before_median, after_median) >= _MIN_RATIO * np.minimum(before_median, after_median)
+        # The means are what is shown and added up, so a verdict must not go against them.
+        moved &= (np.abs(shift) > noise) & (shift * (after.mean_us - before.mean_us) > 0) & self.tested
+        verdicts = np.select(
+            [before.lacks, after.lacks, moved & (shift > 0), moved], ["added", "removed", "slower", "faster"], "same"
+        )
+        columns = (each.round(3).tolist() for each in (before.mean_us, after.mean_us, before_median, after_median))
+        return [Tally(*values) for values in zip(*columns, verdicts.tolist(), strict=True)]
+
+
+def _summed(side: _Side, groups: Sequence[Ints]) -> _Side:
+    samples = np.zeros((len(groups), side.samples.shape[1]))
+    for position, entries in enumerate(groups):
+        samples[position] = side.samples[entries].sum(axis=0)
+    means = np.array([side.mean_us[entries].sum() for entries in groups], np.float64)
+    return _Side(means, samples, np.array([side.lacks[entries].any() for entries in groups], np.bool_) & (means == 0))
 
 
 def compare(before_study: Study, before_stats: Stats, after_study: Study, after_stats: Stats) -> Changes:
-    before, after = before_study.report, after_study.report
     if before_stats.median_step_us is None or after_stats.median_step_us is None:
-        lacking = before if before_stats.median_step_us is None else after
-        raise GraphTraceError(f"The run {lacking.run!r} has no trace with steps, so there is nothing to compare.")
-    samples = min(len(before_stats.steps), len(after_stats.steps))
-    before_steps, after_steps = before_study.timing.steps, after_study.timing.steps
-    scale = after_steps.batches / before_steps.batches
-    changes = []
-    for old, new in pair_rows(before_study, before_stats, after_study, after_stats):
-        before_us = scale * float(before_stats.mean_us[old]) if old >= 0 else 0.0
-        after_us = float(after_stats.mean_us[new]) if new >= 0 else 0.0
-        if not before_us and not after_us:
-            continue
-        verdict: Verdict = "added" if old < 0 else "removed" if new < 0 else "same"
-        if verdict == "same" and samples >= _MIN_SAMPLES:
-            spread = scale * before_stats.spread_us[old] + after_stats.spread_us[new]
-            least = max(spread, _MIN_SHIFT_US * after_steps.batches)
-            verdict = _verdict(scale * before_stats.median_us[old], after_stats.median_us[new], least)
-        changes.append(RowChange(old, new, before_us, after_us, verdict))
-    changes.sort(key=lambda each: (each.verdict == "same", -abs(each.after_us - each.before_us)))
-    warnings = _sample_warnings(samples) + _common_shift(changes, scale * before_stats.median_us, after_stats.median_us)
-    if before.timing and after.timing and before.timing.side != after.timing.side:
-        warnings.append(f"One trace has {before.timing.side} times and the other {after.timing.side} times.")
-    if before_steps.kind != after_steps.kind and (before_steps.others or after_steps.others):
-        warnings.append(f"This compares {before_steps.kind} steps with {after_steps.kind} steps.")
+        lacking = before_study if before_stats.median_step_us is None else after_study
+        raise GraphTraceError(
+            f"The run {lacking.report.run!r} has no trace with steps, so there is nothing to compare."
+        )
+    before, after, size = before_study.timing, after_study.timing, len(after_study.report.rows)
+    scale = after.steps.batches / before.steps.batches
+    partner = pair_rows(before_study, before_stats, after_study, after_stats)
+    target = kernel_counterparts(before_study, after_study, partner)
+    target = np.where(target >= 0, target, size + before.groups.row)
+    timed_before, timed_after = (
+        timing.groups.ranks & (stats.group_us > 0) for timing, stats in ((before, before_stats), (after, after_stats))
+    )
+    keys, _ = factorize(np.concatenate([target[timed_before], after.groups.row[timed_after]]))
+    # The row that came before is an op's partner, or else the one that held its kernel.
+    source = np.full(size + len(partner), -1)
+    source[target] = before.groups.row
+    source[partner[partner >= 0]] = np.flatnonzero(partner >= 0)
+    before_row, after_row = source[keys], np.where(keys < size, keys, -1)
+    old = _side(before, before_stats, np.where(timed_before, np.searchsorted(keys, target), -1), len(keys), scale)
+    new = _side(after, after_stats, np.where(timed_after, np.searchsorted(keys, after.groups.row), -1), len(keys), 1)
     return Changes(
-        before_batches=before_steps.batches,
-        after_batches=after_steps.batches,
+        before_batches=before.steps.batches,
+        after_batches=after.steps.batches,
         before_step_us=scale * before_stats.median_step_us,
         after_step_us=after_stats.median_step_us,
         before_iteration_us=scale * (iteration_us(before_study, before_stats) or 0.0),
         after_iteration_us=iteration_us(after_study, after_stats) or 0.0,
         iterations_count=sets_own_pace(before_study, before_stats) and sets_own_pace(after_study, after_stats),
-        changes=changes,
-        warnings=warnings,
+        warnings=[*_sample_warnings(old[1], new[1]), *_common_shift(old[1], new[1]), *_unlike(before, after)],
+        before_row=before_row,
+        after_row=after_row,
+        before=_Side(*old, lacks=(before_row < 0) & _would_show(before_study, new[0])),
+        after=_Side(*new, lacks=(after_row < 0) & _would_show(after_study, old[0])),
     )
 
 
-def _verdict(before: float, after: float, least: float) -> Verdict:
-    if abs(after - before) <= least or max(before, after) < _MIN_RATIO * min(before, after):
-        return "same"
-    return "slower" if after > before else "faster"
+def _side(timing: Timing, stats: Stats, entry: Ints, size: int, scale: float) -> tuple[Floats, Floats]:
+    """The means and the samples, from the entry of each kernel group, or -1."""
+    table, width, counts = timing.table, len(stats.steps), entry >= 0
+    column = np.full(len(timing.steps) + 1, -1)
+    column[stats.steps] = np.arange(width)
+    cells = counts[table.group] & (column[table.step] >= 0)
+    samples = sum_by(entry[table.group[cells]] * width + column[table.step[cells]], table.time[cells], size * width)
+    means = sum_by(entry[counts], stats.group_us[counts], size) / width
+    return scale * means, scale / PS_PER_US * samples.reshape(size, width)
 
 
-def _sample_warnings(samples: int) -> list[str]:
+def _would_show(study: Study, mean_us: Floats) -> Mask:
+    return (mean_us >= _MAY_BE_SKIPPED_US) | bool(study.report.paired_graphs)
+
+
+def _unlike(before: Timing, after: Timing) -> list[str]:
+    warnings = []
+    if before.side != after.side:
+        warnings.append(f"One trace has {before.side} times and the other {after.side} times.")
+    if before.steps.kind != after.steps.kind and (before.steps.others or after.steps.others):
+        warnings.append(f"This compares {before.steps.kind} steps with {after.steps.kind} steps.")
+    return warnings
+
+
+def _sample_warnings(before: Floats, after: Floats) -> list[str]:
+    samples = min(before.shape[1], after.shape[1])
     few = f"One side has only {counted(samples, 'step')}"
     if samples < _MIN_SAMPLES:
-        return [f"{few}, too few to tell a change from noise, so no op is called faster or slower."]
+        return [f"{few}, too few to tell a change from noise, so nothing is called faster or slower."]
     return [f"{few}, so the verdicts are weak. Record {_FEW_SAMPLES} or more."] if samples < _FEW_SAMPLES else []
 
 
-def _common_shift(changes: list[RowChange], before_us: Floats, after_us: Floats) -> list[str]:
-    pairs = [
-        (before_us[each.before_row], after_us[each.after_row])
-        for each in changes
-        if min(each.before_row, each.after_row) >= 0
-    ]
-    ratios = np.array([new / old for old, new in pairs if min(old, new) > _MIN_SHIFT_US])
+def _common_shift(before: Floats, after: Floats) -> list[str]:
+    old, new = quartiles(before)[1], quartiles(after)[1]
+    both = np.minimum(old, new) > _MIN_SHIFT_US
+    ratios = new[both] / old[both]
     for word, moved in (("slower", ratios > _MIN_RATIO), ("faster", ratios < 1 / _MIN_RATIO)):
         if len(ratios) >= _ENOUGH_OPS and moved.mean() >= _MOVED_TOGETHER:
             return [
-                f"{moved.mean():.0%} of the ops got {word} together, typically to {np.median(ratios):.2f} times their "
-                "time. That points to the machine, its load or the batch size, more than to any one op."
+                f"{moved.mean():.0%} of the ops in both runs got {word} together, typically to "
+                f"{np.median(ratios):.2f} times their time. That points to the machine, its load or the batch size, "
+                "more than to any one op."
             ]
     return []

@@ -1,32 +1,89 @@
-"""What each row's scope says, by the rules of its own framework."""
+"""The scopes of the user's that each row lies in, by the rules of its own framework."""
 
-import numpy as np
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 
-from ..frameworks.base import Scope, framework_named
-from ..model.coded import Coded
-from ..model.columns import Mask, flags, group_rows
-from ..model.names import scope_of
-from ..model.rows import Rows
+from ..frameworks.base import Call, Scope, framework_named
+from ..model.coded import Codebook, Coded
+from ..model.columns import Ints, Mask, flags, group_rows, ints, where
+from ..model.graph import Graph
 from .study import Study, remembered
+
+_Calls = tuple[Call, ...]
 
 
 @remembered
 def row_scopes(study: Study) -> Coded[Scope]:
     rows = study.report.rows
-    return _read_scopes(rows, np.zeros(len(rows), np.bool_))
+    book: Codebook[Scope] = Codebook()
+    examples, group = group_rows(rows.framework.codes, rows.scope.codes)
+    read = (framework_named(rows.framework[row]).read_scope(rows.scope[row]) for row in examples.tolist())
+    codes = ints(map(book.code, read))[group]
+    for shown in study.report.graphs:
+        own = codes[shown.rows]  # a view
+        if shown.graph.compiled:
+            _take_from_stacks(shown.graph, own, book)
+            _take_from_owners(shown.graph, own)
+        else:
+            _take_from_forward_calls(shown.graph, own, book)
+    return Coded(codes, book.values)
 
 
-def layer_scopes(study: Study) -> Coded[Scope]:
-    """An instruction is named under the op that it came from, which is no layer."""
-    report = study.report
-    compiled = flags([*(shown.graph.compiled for shown in report.graphs), False])[report.rows.graph]
-    return _read_scopes(report.rows, compiled) if compiled.any() else row_scopes(study)
+def _take_from_owners(graph: Graph, codes: Ints) -> None:
+    """An instruction that lost its name is at least where its loop or branch is."""
+    for op in where(graph.ops.scope.among("") & (graph.ops.region >= 0)):
+        codes[op] = codes[graph.regions[graph.ops.region.item(op)].owner]
 
 
-def _read_scopes(rows: Rows, one_up: Mask) -> Coded[Scope]:
-    examples, group = group_rows(rows.framework.codes, rows.scope.codes, one_up.astype(np.int8))
-    scopes = []
-    for row in examples.tolist():
-        path = scope_of(rows.scope[row]) if one_up[row] else rows.scope[row]
-        scopes.append(framework_named(rows.framework[row]).read_scope(path))
-    return Coded(group, scopes)
+def _take_from_stacks(graph: Graph, codes: Ints, book: Codebook[Scope]) -> None:
+    """Where modules open no scopes, the calls that made an op stand in for them."""
+    scopes, named = book.values, where(~graph.ops.scope.among(""))
+    in_scopes = sum(bool(scopes[codes[op]].user_scopes) for op in named)
+    if 2 * in_scopes >= len(named):
+        return
+    modules_in = framework_named(graph.framework).modules_in
+    calls = {op: found for op in named if (found := modules_in(graph.facts.stack(op)))}
+    if len(calls) > in_scopes:
+        names = _names_of_calls(calls.values())
+        for op, own in calls.items():
+            path = tuple(names[own[:depth]] for depth in range(1, len(own) + 1))
+            codes[op] = book.code(scopes[codes[op]]._replace(user_scopes=path, may_end_in_op=False, from_stack=True))
+
+
+def _names_of_calls(paths: Iterable[_Calls]) -> dict[_Calls, str]:
+    """A class's name, with the place of the call only where one module calls several of that class."""
+    siblings: dict[tuple[_Calls, str], set[Call]] = defaultdict(set)
+    for path in set(paths):
+        for depth, call in enumerate(path):
+            siblings[path[:depth], call.name].add(call)
+    names = {}
+    for (parent, name), alike in siblings.items():
+        on_line = Counter(call.line for call in alike)
+        for call in alike:
+            place = f"@{call.line}" if on_line[call.line] == 1 else f"@{call.line}:{call.column}"
+            names[(*parent, call)] = name + place if len(alike) > 1 else name
+    return names
+
+
+def _take_from_forward_calls(graph: Graph, codes: Ints, book: Codebook[Scope]) -> None:
+    """The gradient of a function may be a call in no scope. Its arguments show which call it is the gradient of."""
+    scopes = book.values
+    is_gradient = flags(scope.phase == "backward" for scope in scopes)[codes]
+    differentiate = graph.regions_holding(is_gradient)
+    prefixes: list[tuple[str, ...]] = []  # by region
+    for index, region in enumerate(graph.regions):
+        prefix = prefixes[region.parent] if region.parent >= 0 else ()
+        if region.kind == "call" and index in differentiate and not scopes[codes[region.owner]].user_scopes:
+            twins = {scopes[codes[call]].user_scopes for call in _calls_that_saved(graph, region.owner, is_gradient)}
+            prefix = twins.pop() if len(twins) == 1 else prefix
+        prefixes.append(prefix)
+    for op in where(is_gradient & flags([*prefixes, ()])[graph.ops.region]):
+        scope = scopes[codes[op]]
+        codes[op] = book.code(scope._replace(user_scopes=prefixes[graph.ops.region.item(op)] + scope.user_scopes))
+
+
+def _calls_that_saved(graph: Graph, call: int, is_gradient: Mask) -> set[int]:
+    """The other calls beside this one whose forward ops make its arguments."""
+    regions = (graph.ops.region.item(op) for op, _, _ in graph.op(call).inputs if op >= 0 and not is_gradient[op])
+    around = (graph.regions[each] for region in set(regions) for each in graph.regions_around(region))
+    return {each.owner for each in around if each.kind == "call" and each.parent == graph.op(call).region}

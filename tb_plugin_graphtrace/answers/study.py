@@ -1,5 +1,6 @@
 """A report with what has been worked out from it, since the tab asks for the same again with every click."""
 
+import dataclasses
 import functools
 import threading
 import weakref
@@ -9,7 +10,8 @@ from typing import Any, TypeVar
 from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
 from ..model.timing import Stats, Timing
-from .stats import compute_stats
+from .counts import run_counts
+from .stats import chosen_cells, compute_stats
 
 T = TypeVar("T")
 _KEPT_CHOICES = 3
@@ -49,12 +51,18 @@ class Study:
     def stats(self, choice: str) -> Stats:
         """The totals over a choice of steps."""
         with self._stats_lock:
-            stats = self._stats.pop(choice, None) or compute_stats(self.report, choice)
+            stats = self._stats.pop(choice, None) or self._counted(compute_stats(self.report, choice))
             self._stats[choice] = stats
             self.results_of.setdefault(stats, _Results())
             if len(self._stats) > _KEPT_CHOICES:
                 del self._stats[next(iter(self._stats))]
         return stats
+
+    def _counted(self, stats: Stats) -> Stats:
+        if (timing := self.report.timing) is None:
+            return stats
+        cells = chosen_cells(timing, stats.steps, stats.whole)
+        return dataclasses.replace(stats, count=run_counts(self.report, timing, cells, stats.group_count))
 
 
 def remembered(work_out: Callable[[Study], T]) -> Callable[[Study], T]:

@@ -4,10 +4,12 @@ import functools
 from argparse import Namespace
 from collections.abc import Callable
 
+from ..model.layers import LayerConfig
 from ..model.measures import Measure
+from ..model.text import dims_text
 from ..model.units import amount_text, duration_text, share_text
 from ..results import Layer, Op
-from ..views.ops import chosen_rows, is_costly, op_results, sorted_rows
+from ..views.ops import chosen_rows, is_costly, name_test, op_results, sorted_rows
 from .data import print_csv, print_json_ending_in
 from .output import note, print_table, say
 from .session import Opened, open_path, say_summary
@@ -19,7 +21,9 @@ def measure_cell(result: Op | Layer, measure: Measure) -> str:
     value = getattr(result, measure.name)
     # An op that did not run has zeros for its times, which were never measured.
     is_untimed = value == 0 and measure.unit == "us" and not getattr(result, "count", 0)
-    return "-" if value is None or is_untimed else amount_text(value, measure.unit)
+    # With no event, only some statuses show that it did not run.
+    is_uncounted = value == 0 and getattr(result, "status", None) in ("not_recorded", "fused", "input", "ran")
+    return "-" if value is None or is_untimed or is_uncounted else amount_text(value, measure.unit)
 
 
 def ops(arguments: Namespace) -> int:
@@ -41,12 +45,29 @@ def ops(arguments: Namespace) -> int:
         for finding in report.findings() if is_overview else ():
             say(f"{finding.text}\n  {finding.evidence}\n")
         with_start = arguments.filter is not None or arguments.sort == "start"
+        if not len(study.report.rows) and study.report.layer_config:
+            _print_configured(study.report.layer_config, arguments.filter)
+            return 0
         _print_ops(opened, list(shown), opened.table_measures(costly_too), with_start)
         if len(rows) < len(matching):
             note(f"note: {len(rows):,} of {len(matching):,} ops are shown; see --top, --filter and --format.")
     if arguments.filter is not None and not len(matching):
         note(f"note: no op's name matches {arguments.filter!r}.")
     return 0
+
+
+def _print_configured(config: LayerConfig, pattern: str | None) -> None:
+    rows = [
+        (
+            layer.type,
+            "" if layer.dims is None else dims_text(layer.dims),
+            layer.path,
+            ", ".join(config.layers[each].path for each in layer.inputs),
+        )
+        for layer in config.layers
+        if name_test(pattern)(layer.path)
+    ]
+    print_table(("type", "output", "layer", "inputs"), rows)
 
 
 def _print_ops(opened: Opened, shown: list[Op], measures: list[Measure], with_start: bool) -> None:
@@ -69,6 +90,8 @@ def _print_ops(opened: Opened, shown: list[Op], measures: list[Measure], with_st
         columns["id"] = lambda op: op.id
     else:
         columns["name"] = lambda op: op.name
+    if any(op.label not in (None, op.name) for op in shown):
+        columns["label"] = lambda op: op.label or ""
     if timing is None:
         columns["inputs"] = lambda op: ", ".join(op.inputs or ())
     print_table(list(columns), ([cell(op) for cell in columns.values()] for op in shown))

@@ -78,11 +78,17 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
     },
     "StackFrameIndexProto": {
         "file_names": (1, "[bytes]"),
+        "function_names": (2, "[bytes]"),
         "file_locations": (3, "[FileLocation]"),
         "stack_frames": (4, "[StackFrame]"),
     },
-    "FileLocation": {"file_name_id": (1, "int32"), "line": (3, "int32")},
-    "StackFrame": {"file_location_id": (1, "int32")},
+    "FileLocation": {
+        "file_name_id": (1, "int32"),
+        "function_name_id": (2, "int32"),
+        "line": (3, "int32"),
+        "column": (4, "int32"),
+    },
+    "StackFrame": {"file_location_id": (1, "int32"), "parent_frame_id": (2, "int32")},
 }
 
 _PACKAGE = "graphtrace"

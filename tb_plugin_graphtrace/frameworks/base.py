@@ -7,14 +7,14 @@ overrides only what it does otherwise.
 
 import functools
 import importlib
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..model.columns import Mask
 from ..model.graph import Graph
 from ..model.layers import LayerConfig
-from ..model.ops import Phase, Role, Trait
+from ..model.ops import Frame, Phase, Role, Trait
 from ..model.rows import Match
 
 
@@ -64,13 +64,26 @@ class Matcher:
         return None
 
 
+# What one scope's name sounds like. A function's scope holds the ops of one call of the framework, and is no layer.
+ScopeKind = Literal["", "function", "function_or_layer", "loss", "optimizer", "metrics"]
+
+
 class Scope(NamedTuple):
-    """What a scope's name suggests."""
+    """What the scopes in an op's name say."""
 
     user_scopes: tuple[str, ...]  # the parts that the user's code made, outermost first
-    phase: Phase | None = None
-    bookkeeping: bool = False  # the framework's own work beside the model, such as metrics
+    phase: Phase | None = None  # only where the framework marks it
     in_loop: bool = False
+    may_end_in_op: bool = False  # a gradient is named under the op that it is of
+    from_stack: bool = False  # the name had none, so these are the modules that were being called
+
+
+class Call(NamedTuple):
+    """Of a module, from one place in the code."""
+
+    name: str
+    line: int
+    column: int
 
 
 class Stage(NamedTuple):
@@ -83,16 +96,11 @@ class Stage(NamedTuple):
     advice: str = "Make that stage faster."
 
 
-class InLayer(NamedTuple):
-    layer: str  # its path
-    rest: str  # of the op's name
-    gradient: bool
-
-
 class LayerFinder:
-    """Finds the configured layer that an op's name lies in."""
+    """Leads from scopes to configured layers."""
 
-    def find(self, name: str) -> InLayer | None:
+    def child(self, path: str, scope: str) -> str | None:
+        """The path of the layer that a scope stands for, within the layer of this path or, with "", within none."""
         return None
 
 
@@ -125,6 +133,8 @@ class Wording:
 
 class Framework:
     wording = Wording()
+    # Whether the second call of a layer gets a scope of its own, such as dense_1.
+    numbers_each_call = False
 
     def role(self, op_type: str) -> Role:
         return ""
@@ -167,6 +177,13 @@ class Framework:
     def read_scope(self, path: str) -> Scope:
         return Scope(tuple(filter(None, path.split("/"))))
 
+    def scope_kind(self, name: str) -> ScopeKind:
+        """Of one scope, less its number."""
+        return ""
+
+    def modules_in(self, stack: Sequence[Frame]) -> tuple[Call, ...]:
+        return ()
+
     def read_stage(self, event_name: str) -> Stage:
         return Stage((event_name,), event_name)
 
@@ -177,7 +194,8 @@ class Framework:
     def matcher(self, graph: Graph) -> Matcher:
         return Matcher(graph)
 
-    def layer_finder(self, config: LayerConfig, op_names: Iterable[str]) -> LayerFinder:
+    def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
+        """`outermost` are the first scopes of the ops."""
         return LayerFinder()
 
     def always_run(self, graph: Graph) -> Iterable[int]:

@@ -1,18 +1,27 @@
 """What JAX puts into names. It has no graph of its own in any log: `xla` reads its programs with these rules."""
 
 import re
+from collections.abc import Sequence
 
-from ..model.ops import Phase
+from ..model.ops import Frame, Phase
+from .base import Call
 
 _CALL = re.compile(r"(?:jax::)?(?:PjitFunction|JaxCompiledFunction|PmapFunction)\((.*)\)")
 _PROGRAM_PREFIX = re.compile(r"^(?:p?jit|pmap)_")
 _OUTER_JIT = re.compile(r"^(?:p?jit|pmap)\([^/]*\)/(?:jit\(main\)/)?")
 _TRANSPOSED = re.compile(r"(^|[/(])transpose\(")
+_INNER_JIT = re.compile(r"\b(?:p?jit|pmap|shmap_body)\([^()]*\)")
 _TRANSFORM = re.compile(r"(?:transpose|jvp|vmap|remat|checkpoint)\(([^()]*)\)")
 # The gradient of a checkpointed function has its scopes twice.
 _BEFORE_CHECKPOINT = re.compile(r"^transpose\(.*/(?=jvp\(.*/checkpoint(?:/|$))")
-# For loops, branches and recomputation.
-_OWN_SCOPE = re.compile(r"eval_jaxpr|branch_\d+_fun|checkpoint|rematted_computation|jit\(dynamic_\w*index_in_dim\)")
+# For calls, branches and recomputation; and an einsum's equation.
+_OWN_SCOPE = re.compile(
+    r"eval_jaxpr|(closed|core)_call|custom_(jvp|vjp)_call\w*|shard_map|branch_\d+_fun|checkpoint|remat2?"
+    r"|rematted_computation|.*->.*"
+)
+_MODULE_CALL = re.compile(r"(?:.*\.)?(\w+)\.__call__")
+# Objects that are called, and are no modules: those that stand for a transformed function.
+_MACHINERY = re.compile(r"/(jax|optax|flax/(core|nnx)(?!/nn/)|keras)/|/flax/linen/(module|transforms)|/equinox/_")
 
 
 def called_function(event_name: str) -> str | None:
@@ -36,8 +45,19 @@ def phase_of_scope(path: str) -> Phase | None:
 
 
 def without_own_scopes(path: str) -> str:
-    """ "transpose(jvp(dense))/checkpoint" is "dense"."""
-    path = _BEFORE_CHECKPOINT.sub("", path)
+    """ "transpose(jvp(dense))/checkpoint/jit(relu)" is "dense"."""
+    path = _INNER_JIT.sub("", _BEFORE_CHECKPOINT.sub("", path))
     while (unwrapped := _TRANSFORM.sub(r"\1", path)) != path:
         path = unwrapped
     return "/".join(scope for scope in path.split("/") if scope and not _OWN_SCOPE.fullmatch(scope))
+
+
+def modules_in(stack: Sequence[Frame]) -> tuple[Call, ...]:
+    """Flax NNX and others open no scope for a module, but each is an object that was called."""
+    calls = []
+    for position, frame in enumerate(stack):
+        found = _MODULE_CALL.fullmatch(frame.function)
+        if found and not _MACHINERY.search(frame.file.replace("\\", "/")):
+            caller = stack[max(position - 1, 0)]
+            calls.append(Call(found[1], caller.line, caller.column))
+    return tuple(calls)

@@ -1,11 +1,10 @@
-"""How the names of ops relate to the layers of a Keras config."""
+"""How the scopes of ops relate to the layers of a Keras config."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from ..model.layers import LayerConfig
-from .base import Framework, InLayer, LayerFinder, Wording
-from .tensorflow.names import without_outer_scopes
+from .base import Framework, LayerFinder, Wording
 
 KEY = "keras"
 
@@ -13,14 +12,17 @@ _NUMBERED = re.compile(r"(.*)_\d+")
 
 
 class KerasLayerFinder(LayerFinder):
-    def __init__(self, config: LayerConfig, op_names: Iterable[str]) -> None:
+    def __init__(self, config: LayerConfig, outermost: Collection[str]) -> None:
         self._paths = {layer.path for layer in config.layers}
-        root = config.layers[0].path
+        self._root = config.layers[0].path
         # Some Keras versions number every scope, so that the trace's dense_1 is the config's dense.
-        scopes = {without_outer_scopes(name).partition("/")[0] for name in op_names}
-        self._all_numbered = root not in scopes and f"{root}_1" in scopes
+        self._all_numbered = self._root not in outermost and f"{self._root}_1" in outermost
 
-    def _child(self, path: str, scope: str) -> str | None:
+    def child(self, path: str, scope: str) -> str | None:
+        # On JAX, and in the graph of TensorFlow 2.2 and 2.3, the model has no scope of its own.
+        return self._spelled(path, scope) or (None if path else self._spelled(self._root, scope))
+
+    def _spelled(self, path: str, scope: str) -> str | None:
         spellings = [scope]
         if numbered := _NUMBERED.fullmatch(scope):
             spellings = [numbered[1], scope] if self._all_numbered else [scope, numbered[1]]
@@ -29,23 +31,12 @@ class KerasLayerFinder(LayerFinder):
                 return child
         return None
 
-    def find(self, name: str) -> InLayer | None:
-        scopes = without_outer_scopes(name).split("/")
-        path = self._child("", scopes[0]) if len(scopes) > 1 else None
-        if path is None:
-            return None
-        position = 1
-        while position < len(scopes) - 1 and (child := self._child(path, scopes[position])):
-            path, position = child, position + 1
-        rest = "/".join(scopes[position:])
-        return InLayer(path, rest, gradient="gradient" in name.removesuffix(rest))
-
 
 class Keras(Framework):
     wording = Wording(layers="Keras layers")
 
-    def layer_finder(self, config: LayerConfig, op_names: Iterable[str]) -> LayerFinder:
-        return KerasLayerFinder(config, op_names)
+    def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
+        return KerasLayerFinder(config, outermost)
 
 
 FRAMEWORK = Keras()

@@ -1,6 +1,7 @@
 """Pairs each function that ran with the logged graph that it matches best."""
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -62,6 +63,7 @@ class Pair(NamedTuple):
     base: str  # the prefix of the function within the graph, for a function of the input pipeline
     why: str
     certain: bool  # False if another function of the graph fits as well
+    forward_only: bool = False
 
 
 class _Candidate(NamedTuple):
@@ -105,7 +107,28 @@ class Pairing:
                     taken.append(name)
                 copy = taken.index(name)
             pairs[function] = Pair(each.graph, copy, each.base, each.why, equals[function, each.graph, each.score] == 1)
+        used = {pair.graph for pair in pairs.values()}
+        for function, sample in functions.items():
+            if function not in pairs and (pair := self._forward_pass(function, sample, used)):
+                pairs[function] = pair
+                used.add(pair.graph)
         return pairs
+
+    def _forward_pass(self, function: Function, sample: Sample, used: set[Graph]) -> Pair | None:
+        """Some writers log the model alone, as it was built. It explains the scopes that the gradients are of."""
+        for graph in (each for each in self._graphs if each not in used and not each.function and not each.compiled):
+            read_scope = framework_named(graph.framework).read_scope
+            scopes = [read_scope(scope_of(op.ran.name)) for op in sample.ops]
+            differentiated = {each.user_scopes[:1] for each in scopes if each.phase == "backward"} - {()}
+            if not differentiated or any(read_scope(each).phase == "backward" for each in graph.ops.scope.values):
+                continue
+            in_model = (each.phase is None and each.user_scopes[:1] in differentiated for each in scopes)
+            forward = list(itertools.compress(sample.ops, in_model))
+            found = sum(self.matcher(graph).find(op.ran) is not None for op in forward)
+            if found and found >= _MIN_SHARE * len(forward):
+                why = f"it has {found} of the {counted(len(forward), 'op name')} of the forward pass"
+                return Pair(graph, 0, "", why, certain=True, forward_only=True)
+        return None
 
     def _candidates(self, function: Function, sample: list[TimedOp], total: int) -> Iterator[_Candidate]:
         sample_time = sum(op.time for op in sample) or 1

@@ -60,7 +60,8 @@ class Placement:
         bases: dict[tuple[Graph, int], dict[int, str]] = defaultdict(dict)
         pairs = self._pairing.pair(samples)
         for function, pair in pairs.items():
-            first_row = self._table.show(pair.graph, pair.why, "" if pair.base else function.title, pair.copy)
+            title = "" if pair.base or pair.forward_only else function.title
+            first_row = self._table.show(pair.graph, pair.why, title, pair.copy, pair.forward_only)
             bases[pair.graph, first_row].update(dict.fromkeys(members[function], pair.base))
         for (graph, first_row), base_of in bases.items():
             self._place_on_graph(graph, first_row, base_of)
@@ -94,9 +95,10 @@ class Placement:
                 yield traced.get(site.function.name, site.function) if site.folding else site.function
 
     def _sample(self, groups: list[int]) -> Sample:
-        """Folding a constant says nothing about which graph ran."""
+        """Folding a constant says little about which graph ran, so it counts only where nothing else did."""
         sites, labels, times = self._ran
-        ran = [group for group in groups if not sites[group].folding]
+        ran = [group for group in groups if not sites[group].folding] or groups
+        ran = [group for group in ran if not labels[group].collective] or ran
         ran.sort(key=lambda group: (-times[group], self._op_names(group)[0], labels[group].type, sites[group].path))
         ops = [TimedOp(self._ran_op(group, self._op_names(group)[0]), times[group]) for group in sampled(ran)]
         return Sample(ops, len(ran))

@@ -36,7 +36,9 @@ class RowTable:
     def is_shown(self, graph: Graph | None) -> bool:
         return (graph, 0) in self._positions
 
-    def show(self, graph: Graph, why: str | None = None, function: str = "", copy: int = 0) -> int:
+    def show(
+        self, graph: Graph, why: str | None = None, function: str = "", copy: int = 0, forward_only: bool = False
+    ) -> int:
         """Adds a graph's ops, once, and gives the first one's row.
 
         A graph that its file does not name takes the name of the function that ran.
@@ -44,11 +46,11 @@ class RowTable:
         position = self._positions.setdefault((graph, copy), len(self._graphs))
         if position == len(self._graphs):
             name = self._graph_names.take(graph.name if graph.serves else function or graph.name)
-            self._graphs.append(ShownGraph(graph, name, self._size, why))
+            self._graphs.append(ShownGraph(graph, name, self._size, why, forward_only))
             self._blocks.append(position)
             self._size += len(graph.ops)
         elif why is not None and self._graphs[position].why is None:
-            self._graphs[position] = dataclasses.replace(self._graphs[position], why=why)
+            self._graphs[position] = dataclasses.replace(self._graphs[position], why=why, forward_only=forward_only)
         return self._graphs[position].first_row
 
     def add_apart(self, row: ApartRow) -> int:

@@ -8,7 +8,7 @@ from ..frameworks.base import Wording, framework_named
 from ..model.coded import Coded, CodedDraft
 from ..model.columns import Mask, flags, mask_of, where
 from ..model.graph import Graph
-from ..model.ops import Role
+from ..model.ops import Role, Trait
 from ..model.rows import Match, Outcomes, Rows, ShownGraph, Status
 from ..model.timing import Timing
 from ..model.trace import Kind
@@ -19,7 +19,8 @@ _RAN = "It has time of its own in the trace."
 _GUESSED = "Its time is a guess: it is that of a kernel whose name is much like this op's, or that fits several ops."
 _APART = "It ran, but it is in no logged graph, so its inputs are unknown."
 _EAGER = "It ran eagerly, outside any graph. This row holds every eager op of its type."
-_FUSED_APART = "It is a fused kernel, named after its last op, so this time includes the {worker} in it."
+_FUSED_APART = "Its kernel is a {worker} with other ops fused into it, and this is the time of them all."
+_TRANSFER = "It moves a tensor between devices or hosts. Its time may include waiting for the op that makes it."
 _FUSED = "It ran inside the kernel of {op}, which is charged with the time."
 _INPUTS: dict[Role, str] = {
     "constant": "It is a constant: it holds a value and does no work.",
@@ -28,7 +29,8 @@ _INPUTS: dict[Role, str] = {
     "": "It is a loop variable: it carries a value from one iteration to the next.",
 }
 _INLINED = "This call has no kernel of its own: the ops of its function, named under it, hold the time."
-_LOWERED = "This loop or branch has no kernel of its own: the ops named under it hold the time."
+_LOWERED = "This loop or branch has no kernel of its own: the ops in it hold the time."
+_HOLDS_OPS = "It has no kernel of its own in a step: the ops in it hold the time."
 _OPTIMIZED = (
     "Its result is needed, but the logged optimized graph no longer has it: "
     "it was folded, merged with an equal op, or bypassed."
@@ -39,6 +41,10 @@ _NOT_RECORDED = (
 )
 _SKIPPED = "It is in the optimized graph, but the profiler left no event for it, as it does for cheap ops."
 _NO_KERNEL = "The profiler left no event for this instruction. Those that only rename or regroup data launch no kernel."
+_FORWARD_ONLY = "No event was matched to it. This graph is the forward pass as it was built, not the one that ran."
+_NO_DEVICE_KERNELS = (
+    "It has no event on the host. If it ran on {device}, the profile does not hold that device's kernels."
+)
 _ELSEWHERE = "No kernel in this trace was matched to this graph, so the trace says nothing about this op."
 
 
@@ -85,9 +91,14 @@ def find_outcomes(rows: Rows, graphs: Sequence[ShownGraph], timing: Timing, abso
     ran = really_ran | (fused_into >= 0)
     for shown in graphs:
         wording, everything = framework_named(shown.graph.framework).wording, np.ones(len(shown.graph.ops), np.bool_)
+        # What is folded within a call, loop or branch may be charged to it, though it runs on.
+        holds_ops = mask_of((region.owner for region in shown.graph.regions), len(shown.graph.ops))
+        verdicts.give(timed[shown.rows] & holds_ops, "ran", _HOLDS_OPS, shown.first_row)
         verdicts.give(timed[shown.rows], "ran", wording.folded, shown.first_row)
         if shown.why is None:
             verdicts.give(everything, "not_recorded", _ELSEWHERE, shown.first_row)
+        elif shown.forward_only:
+            verdicts.give(everything, "not_recorded", _FORWARD_ONLY, shown.first_row)
         elif shown.graph in unplaced.values():
             verdicts.give(everything, "not_recorded", wording.maybe_replayed, shown.first_row)
         else:
@@ -122,6 +133,8 @@ def _wording(rows: Rows, row: int) -> Wording:
 
 
 def _apart_reason(rows: Rows, row: int) -> str:
+    if rows.traits[row] & Trait.TRANSFERS:
+        return _TRANSFER
     reason = {"model": _APART, "eager": _EAGER, "data": _wording(rows, row).in_pipeline}[rows.category[row]]
     worker = framework_named(rows.framework[row]).fused_worker(rows.type[row])
     return reason if worker is None else f"{reason} {_FUSED_APART.format(worker=worker)}"
@@ -149,6 +162,9 @@ def _explain_untimed(verdicts: _Verdicts, shown: ShownGraph, timing: Timing, ran
     calls = mask_of((region.owner for region in graph.regions if region.kind == "call"), size)
     verdicts.give(calls, "not_recorded", _INLINED, first_row)
     verdicts.give(mask_of((region.owner for region in graph.regions), size), "not_recorded", _LOWERED, first_row)
+    if devices := timing.trace.unrecorded_devices:
+        runs = kept if optimized else everything
+        verdicts.give(runs, "not_recorded", _NO_DEVICE_KERNELS.format(device=devices[0]), first_row)
     verdicts.give(kept, "not_recorded", _SKIPPED, first_row)
     if was_compiled:
         verdicts.give(everything, "not_recorded", wording.compiled_away, first_row)

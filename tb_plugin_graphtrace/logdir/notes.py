@@ -9,7 +9,9 @@ from ..model.units import share_text
 
 _UNDERSTATED_SHARE = 0.25
 _RECORD = "Record it with capture."
-_PROFILER_REMEDY = "On a GPU, check that CUPTI is on the library path and that profiling is allowed for this user."
+_PROFILER_REMEDY = (
+    "On an NVIDIA GPU, check that CUPTI is on the library path and that profiling is allowed for this user."
+)
 
 
 def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
@@ -20,6 +22,7 @@ def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
         notes += [
             Note(f"The profiler reported: {error}", remedy=_PROFILER_REMEDY, blocks=True) for error in trace.errors
         ]
+        notes += [_missing_kernels(device) for device in trace.unrecorded_devices[:1] if not trace.errors]
         notes += [*map(Note, trace.notes), _understated_ops(report.timing)]
         if not len(report.timing.groups):
             remedy = "Profile while the model runs, with host_tracer_level at 2 or more."
@@ -28,10 +31,18 @@ def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
         text = 'No trace was recorded, so there are no times, and the Profile tab says "No profile data was found".'
         notes.append(Note(text, line, _RECORD))
     largest = max((each.graph for each in report.graphs), key=lambda graph: len(graph.ops), default=None)
-    if largest is not None:
+    if largest is not None and not any(each.forward_only for each in report.graphs):
         notes.append(_missing_details(largest, report, line))
     notes += [note for each in report.graphs for note in each.graph.notes]
     return [note for note in dict.fromkeys(notes) if note is not None]
+
+
+def _missing_kernels(device: str) -> Note:
+    return Note(
+        f"Tensors go to {device}, but its kernels were not recorded. Only the host's ops have times.",
+        remedy=f"The profiler cannot record Apple's GPUs; there, profile with the GPU hidden. {_PROFILER_REMEDY}",
+        blocks=True,
+    )
 
 
 def _understated_ops(timing: Timing) -> Note | None:
@@ -59,6 +70,12 @@ def _missing_graph(report: JoinedReport, line: str) -> Note | None:
     paired = [each.graph for each in report.paired_graphs]
     if not paired:
         return _nothing_paired(report, line)
+    if any(each.forward_only for each in report.graphs):
+        text = (
+            "The logged graph is the forward pass alone, as Keras of TensorFlow 2.2 and 2.3 writes it. "
+            "Gradients and the optimizer have times, but no known inputs."
+        )
+        return Note(text, remedy="A later TensorFlow logs the whole step.")
     could_have_op_graph = all(graph.compiled for graph in paired) and any(graph.compiled_from for graph in paired)
     if could_have_op_graph and not report.chosen_graph:
         return Note("No TensorFlow graph matches this trace, so this is the HLO that XLA compiled.", line, _RECORD)

@@ -37,6 +37,8 @@ class Graph:
     function: str | None = None
     # The ops whose results the caller receives; empty if the file does not say.
     outputs: Sequence[int] = ()
+    # What some ops are to a signature, such as "input x".
+    signature: Mapping[int, str] = field(default_factory=dict)
     # Ops by the id that their events carry, for a writer that records one.
     op_ids: Mapping[int, int] = field(default_factory=dict)
     # The names that the framework's optimizer kept or added, if that graph was logged.

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from .coded import Coded, coded
 
 _SCOPE_NUMBERS = re.compile(r"(?:_\d+)+(?=/)")
+_NUMBER = re.compile(r"(?<=.)(?:_\d+)+$")
 
 
 def scope_of(name: str) -> str:
@@ -16,9 +17,19 @@ def leaf_of(name: str) -> str:
     return name.rpartition("/")[2]
 
 
+def lies_in(name: str, scope: str) -> bool:
+    """An op with a scope's very name, such as a loop, is part of it. Every name lies in the scope ""."""
+    return not scope or name == scope or name.startswith(f"{scope}/")
+
+
 def without_scope_numbers(name: str) -> str:
     """ "net_1/dense_1_2/add_3" is "net/dense/add_3"."""
     return _SCOPE_NUMBERS.sub("", name)
+
+
+def without_number(scope: str) -> str:
+    """ "dense_1_2" is "dense"."""
+    return _NUMBER.sub("", scope)
 
 
 def scope_column(names: Iterable[str]) -> Coded[str]:

@@ -4,7 +4,7 @@ import enum
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PureWindowsPath
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .coded import Coded
 from .columns import Ints, Mask
@@ -34,6 +34,7 @@ class Trait(enum.IntFlag):
     COMPUTES_GRADIENT = enum.auto()
     SUMS_GRADIENTS = enum.auto()  # if it comes after gradients
     STARTS_SAVED_VALUES = enum.auto()  # the list in which a loop keeps values for its gradient
+    TRANSFERS = enum.auto()  # a tensor between devices or hosts, and is named under the op that made it
     HEADS_LOOP = enum.auto()  # stands for a loop that is only a cycle of ops
 
 
@@ -53,6 +54,13 @@ class CodeLine:
     def short_text(self) -> str:
         """ "train.py:31"."""
         return f"{PureWindowsPath(self.file).name}:{self.line}"  # It splits at either kind of slash.
+
+
+class Frame(NamedTuple):
+    file: str
+    function: str
+    line: int
+    column: int = 0
 
 
 class OpFacts:
@@ -76,6 +84,10 @@ class OpFacts:
 
     def code_line(self, op: int) -> CodeLine | None:
         return None
+
+    def stack(self, op: int) -> Sequence[Frame]:
+        """The calls that made it, outermost first."""
+        return ()
 
     def origins(self, op: int) -> list[str]:
         """For a compiler's instruction, the ops that it was compiled from, the main one first."""

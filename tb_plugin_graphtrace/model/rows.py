@@ -56,6 +56,7 @@ class ShownGraph:
     name: str
     first_row: int
     why: str | None = None  # it was paired with the trace; None if it was not
+    forward_only: bool = False  # the function that ran also trained, and the graph lacks that part
 
     @property
     def rows(self) -> slice:

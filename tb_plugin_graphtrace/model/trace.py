@@ -1,6 +1,7 @@
 """The events of one host of one profile, as columns."""
 
 import enum
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -64,6 +65,7 @@ class Label(NamedTuple):
     collective: bool = False  # an exchange between devices or hosts
     buffer: str = ""  # the name of the recorded commands that replayed the kernel
     node: int | None = None  # the kernel's id among them
+    sends_to: str = ""  # the accelerator to which the host sends a tensor
 
 
 class Track(NamedTuple):
@@ -99,6 +101,11 @@ class Trace:
         wanted = np.zeros(len(Kind) + 1, np.bool_)
         wanted[list(kinds)] = True
         return wanted[self.kind]
+
+    @functools.cached_property
+    def unrecorded_devices(self) -> list[str]:
+        """The accelerators that are sent tensors, if the trace has no event of any."""
+        return [] if self.on_device.any() else sorted({label.sends_to for label in self.labels} - {""})
 
     @property
     def length(self) -> int:

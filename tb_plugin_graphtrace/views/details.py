@@ -5,6 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .. import results
+from ..answers.counts import RegionRuns, region_runs
 from ..answers.neighbours import fused_members, timed_producers
 from ..answers.stats import row_samples
 from ..answers.study import Study
@@ -17,6 +18,7 @@ from ..model.rows import ShownGraph
 from ..model.tensors import UNKNOWN_TENSOR
 from ..model.text import attribute_text
 from ..model.timing import Processor, Stats, Timing
+from ..model.units import counted
 from .tensors import described
 
 
@@ -54,6 +56,7 @@ class OpDetails:
     captured_as: str | None = None
     """The Python name of a captured constant."""
     source: results.Source | None = None
+    rounds: list[results.Rounds] = field(default_factory=list)
 
 
 def details(study: Study, stats: Stats, row: int) -> OpDetails:
@@ -61,7 +64,10 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
     if not 0 <= row < len(report.rows):
         raise GraphTraceError("That op is no longer in the logs. Reload the page.")
     reason = report.outcomes.reason[row]
-    if report.outcomes.status[row] == "ran" and not stats.count[row]:
+    rounds = region_runs(report, stats, row)
+    if any(each.runs for each in rounds):
+        reason = f"{reason} {_rounds_text(rounds, stats)}"
+    elif report.outcomes.status[row] == "ran" and not stats.count[row] and not _holds_ops(report, row):
         reason = f"{reason} It did not run in the chosen steps."
     from_trace = OpDetails(
         op=row,
@@ -71,9 +77,24 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
         fused=fused_members(study)[row],
         timed_producers=timed_producers(study, row) if stats.count[row] else [],
         step_us=row_samples(timing, row).round(3).tolist() if timing else [],
+        rounds=[results.Rounds(each.name, each.runs) for each in rounds],
     )
     shown = report.graph_of(row)
     return from_trace if shown is None else _with_graph(from_trace, report, shown)
+
+
+def _holds_ops(report: JoinedReport, row: int) -> bool:
+    shown = report.graph_of(row)
+    return shown is not None and any(region.owner == row - shown.first_row for region in shown.graph.regions)
+
+
+def _rounds_text(rounds: list[RegionRuns], stats: Stats) -> str:
+    total = sum(each.runs for each in rounds)
+    if rounds[0].kind == "body":
+        per_step = f"{total / len(stats.steps):,.1f}".removesuffix(".0")
+        return f"Its body ran {counted(total, 'time')} in the chosen steps, which is {per_step} a step."
+    sides = ", ".join(f"{each.runs:,} through {each.name}" for each in rounds)
+    return f"By their events, it ran {counted(total, 'time')} in the chosen steps: {sides}."
 
 
 def _with_graph(found: OpDetails, report: JoinedReport, shown: ShownGraph) -> OpDetails:

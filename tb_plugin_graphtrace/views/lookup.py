@@ -34,7 +34,9 @@ def find_row(report: JoinedReport, wanted: str) -> int:
     near = [own for own in rows.name if wanted.lower() in own.lower()][:_SUGGESTIONS]
     near = near or difflib.get_close_matches(wanted, rows.name, _SUGGESTIONS)
     hint = "".join(f"\n  {each}" for each in near)
-    raise GraphTraceError(f"There is no op named {wanted!r}." + (f" These are near:{hint}" if near else ""))
+    raise GraphTraceError(
+        f"There is no op, layer or scope named {wanted!r}." + (f" These are near:{hint}" if near else "")
+    )
 
 
 def _traced_as(report: JoinedReport, wanted: str) -> Iterator[int]:
@@ -42,7 +44,11 @@ def _traced_as(report: JoinedReport, wanted: str) -> Iterator[int]:
         return
     groups, labels = report.timing.groups, report.timing.trace.labels
     for row, label in zip(groups.row.tolist(), groups.label.tolist(), strict=True):
-        if wanted in (labels[label].text, labels[label].name):
+        traced = labels[label]
+        # On a GPU the text is the kernel's own name, and the Profile tab shows the op with its type.
+        if wanted in (traced.text, traced.name, f"{traced.name}:{traced.type}") or (
+            traced.type and f"{traced.name}:{traced.type}".endswith(f"/{wanted}") and ":" in wanted
+        ):
             yield row
 
 

@@ -1,38 +1,52 @@
 """The op table, with names in place of row numbers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import results
+from ..answers.labels import labels
+from ..answers.layers import row_layers
 from ..answers.measures import MEASURES, measure_values
+from ..answers.phases import row_phases
 from ..answers.stats import first_starts
 from ..answers.study import Study
 from ..model.adjacency import first_positions
 from ..model.coded import Coded
-from ..model.columns import Floats, Ints, flags, ints, mask_of
+from ..model.columns import Floats, Ints, Mask, flags, ints, mask_of
 from ..model.edges import EdgeKind
 from ..model.graph import tensor_name
 from ..model.messages import GraphTraceError, choose
 from ..model.report import JoinedReport
+from ..model.text import clipped
 from ..model.timing import Stats
 
 _SHORT_KEYS = {"median": "median_us", "spread": "spread_us", "gain": "gain_us"}
+_SHOWN_CHARACTERS = 80
+
+
+def name_test(pattern: str | None) -> Callable[[str], object]:
+    try:
+        return re.compile(pattern or "").search
+    except (re.error, OverflowError, RecursionError) as error:
+        shown = clipped(pattern or "", _SHOWN_CHARACTERS)
+        raise GraphTraceError(f"The filter {shown!r} is not a regular expression: {error}.") from error
+
+
+def filtered(report: JoinedReport, pattern: str | None) -> Mask:
+    """The rows that count, in every grouping alike."""
+    rows = report.rows
+    wanted = flags(map(name_test(pattern), rows.name))
+    if report.chosen_graph is not None:
+        wanted &= rows.on_graph & rows.function.among(report.chosen_graph)
+    return wanted
 
 
 def chosen_rows(report: JoinedReport, stats: Stats, pattern: str | None) -> Ints:
     """Slowest first."""
-    try:
-        search = re.compile(pattern or "").search
-    except re.error as error:
-        raise GraphTraceError(f"The filter {pattern!r} is not a regular expression: {error}.") from error
-    rows = report.rows
-    wanted = flags(map(search, rows.name))
-    if report.chosen_graph is not None:
-        wanted &= rows.on_graph & rows.function.among(report.chosen_graph)
-    return stats.order[wanted[stats.order]]
+    return stats.order[filtered(report, pattern)[stats.order]]
 
 
 def sorted_rows(study: Study, stats: Stats, chosen: Ints, key: str) -> Ints:
@@ -68,7 +82,8 @@ def op_results(study: Study, stats: Stats, chosen: Ints, costly_too: bool = Fals
     inputs, controls = (_ProducerNames(report, chosen, kind) for kind in (EdgeKind.ARGUMENT, EdgeKind.CONTROL))
     types, matches, statuses = rows.type.tolist(), outcomes.match.tolist(), outcomes.status.tolist()
     on_graph, functions, fused_into = rows.on_graph.tolist(), rows.function.tolist(), outcomes.fused_into.tolist()
-    starts = _starts(report, stats).tolist()
+    starts, labelled = _starts(report, stats).tolist(), labels(report, mask_of(chosen, len(rows)))
+    layers, phases = row_layers(study).tolist(), row_phases(study).tolist()
 
     measures = measure_values(study, stats, costly_too)
     numbers = {measure.name: measure.numbers(values) for measure, values in measures.items()}
@@ -94,6 +109,9 @@ def op_results(study: Study, stats: Stats, chosen: Ints, costly_too: bool = Fals
             spread_us=spread_us[row],
             start_us=starts[row] if count[row] else None,
             output_bytes=output_bytes[row],
+            label=labelled.get(row),
+            layer=layers[row],
+            phase=phases[row],
             measures={name: column[row] for name, column in numbers.items()},
         )
 

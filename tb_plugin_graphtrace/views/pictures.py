@@ -3,12 +3,15 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ..answers.layers import layer_tree
+from ..answers.phases import row_phases
+from ..answers.scopes import row_scopes
 from ..answers.study import Study
-from ..frameworks.base import LayerFinder, framework_named
+from ..frameworks.base import framework_named
 from ..logdir.graphs import is_helper
-from ..model.columns import sum_by, where
+from ..model.columns import Ints, ints, sum_by, where
 from ..model.layers import LayerConfig
-from ..model.names import UniqueNames
+from ..model.names import UniqueNames, leaf_of, lies_in
 from ..model.report import JoinedReport
 from ..model.text import dims_text
 
@@ -73,10 +76,8 @@ def pictures(study: Study) -> dict[int, GraphInfo]:
 
 def places(study: Study) -> dict[int, str]:
     """Of the rows that are in no graph, where that is not their name."""
-    rows, finder = study.report.rows, LayerFinder()
-    apart = where(~rows.on_graph)
-    if config := _drawn_config(study.report):
-        finder = framework_named(config.framework).layer_finder(config, (rows.name[row] for row in apart))
+    rows, apart = study.report.rows, where(~study.report.rows.on_graph)
+    in_layer = _places_in_layers(study) if _drawn_config(study.report) else {}
     means = study.stats("steady").mean_us
     slowest = max((row for row in apart if rows.category[row] == "model"), key=means.item, default=None)
 
@@ -86,11 +87,27 @@ def places(study: Study) -> dict[int, str]:
             return f"{function.replace('.function_', '/function_')}/{name}"
         if slowest is not None and function != rows.function[slowest]:
             return f"{function}/{name}"
-        found = finder.find(name)
-        if found is None:
-            return name
-        return f"{found.layer}/gradients/{found.rest}" if found.gradient else f"{found.layer}/{found.rest}"
+        return in_layer.get(row, name)
 
     taken = UniqueNames(separator=" #")
     unique = {row: taken.take(place(row)) for row in apart}
     return {row: each for row, each in unique.items() if each != rows.name[row]}
+
+
+def _places_in_layers(study: Study) -> dict[int, str]:
+    """A configured layer holds its gradients too, so that its card shows all of its time."""
+    tree, scopes, phases, names = layer_tree(study), row_scopes(study), row_phases(study), study.report.rows.name
+    found = {}
+    for row in where((tree.of_row >= 0) & ~study.report.rows.on_graph):
+        layers = (tree.layers[each] for each in tree.around(tree.of_row.item(row)))
+        if layer := next((each.name for each in layers if each.basis == "config"), None):
+            own_scopes = scopes[row].user_scopes[layer.count("/") + 1 :]
+            gradients = ["gradients"] if phases[row] == "backward" else []
+            found[row] = "/".join([layer, *gradients, *own_scopes, leaf_of(names[row])])
+    return found
+
+
+def rows_in_scope(study: Study, graph: int, place: str) -> Ints:
+    """`graph` is a key of `pictures`. An op with a scope's very name, such as a loop, is part of that scope."""
+    rows, placed = study.report.rows, places(study)
+    return ints(row for row in where(rows.graph == graph) if lies_in(placed.get(row, rows.name[row]), place))

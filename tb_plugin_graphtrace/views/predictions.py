@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import results
-from ..answers.layers import row_layers
+from ..answers.layers import layer_tree
 from ..answers.replay.prediction import Change
 from ..answers.study import Study
 from ..answers.what_if import change_of, changeable, predict
-from ..model.columns import Ints, ints, where
+from ..model.columns import Ints, ints
 from ..model.timing import Stats
 from ..model.units import microseconds
-from .pictures import pictures, places
+from .pictures import pictures, rows_in_scope
 
 # The slider's stops: from no time at all to twice the time.
 _FACTORS = np.linspace(0, 2, 41).round(2).tolist()
@@ -51,10 +51,12 @@ def ops_of(study: Study, of: str, name: str, graph: int) -> Ints:
     if of == "op":
         return ints([int(name)] if name.isdecimal() and int(name) < len(rows) else [])
     if of == "scope":
-        drawn, placed, prefix = list(pictures(study)), places(study), f"{name}/" if name else ""
-        in_graph = where(rows.graph == drawn[graph]) if 0 <= graph < len(drawn) else []
-        return ints(row for row in in_graph if placed.get(row, rows.name[row]).startswith(prefix))
-    return np.flatnonzero((row_layers(study) if of == "layer" else rows.type).among(name))
+        drawn = list(pictures(study))
+        return rows_in_scope(study, drawn[graph], name) if 0 <= graph < len(drawn) else ints([])
+    if of == "layer":
+        layer = layer_tree(study).find(name)
+        return ints([]) if layer is None else np.flatnonzero(layer_tree(study).rows_in(layer))
+    return np.flatnonzero(rows.type.among(name))
 
 
 def curve(study: Study, stats: Stats, ops: Ints) -> WhatIfCurve:

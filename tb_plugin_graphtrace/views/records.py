@@ -15,11 +15,12 @@ def record(result: object) -> dict[str, object]:
 
 def columns(kind: type, costly_too: bool = False) -> list[str]:
     """The keys of the record of any result of this class, for a table that may have no rows."""
-    names = [field.name for field in dataclasses.fields(kind)]
+    # A column keeps its place from release to release, so those that a base class gained come last.
+    names = [field.name for field in sorted(dataclasses.fields(kind), key=lambda field: bool(field.kw_only))]
     if "measures" not in names:
         return names
     names.remove("measures")
-    if kind is results.Layer:
+    if kind in (results.Layer, results.Group):
         held = [each for each in MEASURES if each.measure.total is not None]
     else:
         held = [each for each in MEASURES if costly_too or not each.costly]

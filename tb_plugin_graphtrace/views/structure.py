@@ -6,26 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import results
+from ..answers.labels import labels
 from ..answers.study import Study
 from ..answers.tensors import outputs_of, tensor_at
 from ..frameworks.base import framework_named
 from ..logdir.graphs import is_helper
 from ..model.coded import Codebook
 from ..model.columns import group_rows, ints, where
-from ..model.graph import Graph
 from ..model.messages import Problem
+from ..model.names import leaf_of
 from ..model.ops import Role
 from ..model.report import JoinedReport
 from ..model.rows import Match, Status
 from ..model.tensors import UNKNOWN_TENSOR, Tensor
-from ..model.text import clipped, constant_text
 from ..model.timing import StepSpans
 from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
 from .pictures import GraphInfo, largest_graph, pictures, places
 from .tensors import described
-
-_CHIP_CHARACTERS = 48
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class OpColumns:
     role: list[Role]
     """What kind of input chip the op can be folded into; "" for an op that works."""
     label: dict[int, str]
-    """A constant's value or a variable's name, short enough for a chip."""
+    """A constant's value, a variable's name, or what it is to a signature."""
     aliases: dict[int, list[str]]
     """More text that search finds the op by: the Profile tab's spellings, variable names, source lines."""
     includes: dict[int, str]
@@ -163,17 +161,13 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str]) -> O
         graph=[position[graph] for graph in graphs],
         place=places(study),
         role=rows.role.tolist(),
-        label={
-            shown.first_row + op: label
-            for shown in report.graphs
-            for op in where(shown.graph.ops.is_input)
-            if (label := _chip_label(shown.graph, op))
-        },
+        label=labels(report, np.ones(len(rows), np.bool_)),
         aliases=_aliases(report),
         includes={
             row: worker
             for row in where(~rows.on_graph)
             if (worker := framework_named(rows.framework[row]).fused_worker(rows.type[row]))
+            and worker not in leaf_of(rows.name[row])
         },
         status=report.outcomes.status.tolist(),
         match=report.outcomes.match.tolist(),
@@ -182,25 +176,12 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str]) -> O
     )
 
 
-def _chip_label(graph: Graph, op: int) -> str | None:
-    if graph.ops.role[op] == "variable":
-        return graph.facts.given_name(op)
-    constant = graph.facts.constant(op)
-    if constant is None:
-        label = graph.facts.given_name(op)
-    elif name := graph.facts.captured_as(op):
-        label = f"{name} = {constant_text(constant)}"
-    else:
-        label = constant_text(constant, brief=True)
-    return None if label is None else clipped(label, _CHIP_CHARACTERS)
-
-
 def _aliases(report: JoinedReport) -> dict[int, list[str]]:
     aliases: dict[int, list[str]] = defaultdict(list)
     if report.timing is not None:
-        groups, labels, types = report.timing.groups, report.timing.trace.labels, report.rows.type.tolist()
+        groups, traced, types = report.timing.groups, report.timing.trace.labels, report.rows.type.tolist()
         for row, index in zip(groups.row.tolist(), groups.label.tolist(), strict=True):
-            name, label = report.rows.name[row], labels[index]
+            name, label = report.rows.name[row], traced[index]
             for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
                 if spelled not in ("", name, f"{name}:{types[row]}") and spelled not in aliases[row]:
                     aliases[row].append(spelled)

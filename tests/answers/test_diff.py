@@ -7,12 +7,13 @@ import tb_plugin_graphtrace as graphtrace
 BEFORE, AFTER = "keras2.15-mid-run", "tf-keras2.22-mid-run"
 
 
-def run_of(folder, ops, steps=12):
+def run_of(folder, ops, steps=12, first_step=None):
     events = []
     for step in range(steps):
         events.append(event("train", 10_000 * step, 9000, step_num=step))
+        times = first_step if first_step and not step else ops
         events += [
-            event(f"{name}:Mul", 10_000 * step + 500 * n + 1, time) for n, (name, time) in enumerate(ops.items())
+            event(f"{name}:Mul", 10_000 * step + 500 * n + 1, time) for n, (name, time) in enumerate(times.items())
         ]
     return graphtrace.load(write_run(folder, space=xspace({"/host:CPU": {"thread": events}})))
 
@@ -63,7 +64,7 @@ def test_a_model_built_twice_pairs_its_layers_in_order(tmp_path):
 
 def test_everything_moving_together_is_warned_of(tmp_path):
     before, after = (run_of(tmp_path / str(time), {f"op{n}": time for n in range(10)}) for time in (100, 150))
-    assert "100% of the ops got slower together" in graphtrace.diff(before, after).warnings[0]
+    assert "100% of the ops in both runs got slower together" in graphtrace.diff(before, after).warnings[0]
 
 
 def test_two_steps_give_no_verdict(tmp_path):
@@ -71,6 +72,43 @@ def test_two_steps_give_no_verdict(tmp_path):
     changes = graphtrace.diff(before, after)
     assert changes.ops[0].verdict == "same"
     assert "too few" in changes.warnings[0]
+    assert not changes.tested
+
+
+def test_with_two_steps_the_table_does_not_say_same(cli, tmp_path):
+    for time in (100, 400):
+        run_of(tmp_path / str(time), {"op": time}, steps=2)
+    assert "not tested" in cli("diff", tmp_path / "100", tmp_path / "400").out
+
+
+def test_a_verdict_never_goes_against_the_means_beside_it(tmp_path):
+    before = run_of(tmp_path / "a", {"op": 200})
+    after = run_of(tmp_path / "b", {"op": 100}, first_step={"op": 8000})
+    (change,) = graphtrace.diff(before, after).ops
+    assert (change.before_median_us, change.after_median_us) == (200, 100)
+    assert change.after_us > change.before_us
+    assert change.verdict == "same"
+
+
+def test_a_removed_op_counts_in_its_layer_its_type_and_its_scope(tmp_path):
+    before = run_of(tmp_path / "a", {"net/a/mul": 100, "net/a/extra": 300, "net/b/mul": 100, "net/old/mul": 50})
+    after = run_of(tmp_path / "b", {"net_1/a/mul": 100, "net_1/b/mul": 200})
+    layers = graphtrace.diff(before, after, by="layer").layers
+    assert [(each.name, each.after_us - each.before_us, each.verdict) for each in layers] == [
+        ("net_1/a", -300, "faster"),
+        ("net_1/b", 100, "slower"),
+        ("net/old", -50, "removed"),
+    ]
+    assert [(each.before_us, each.after_us) for each in graphtrace.diff(before, after, by="type").types] == [(550, 300)]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_fused_kernel_pairs_with_its_op_with_or_without_a_graph(order):
+    """Both runs are of one model. Only cnn has a graph, in which conv_b's kernel is charged to its convolution."""
+    reports = [graphtrace.load(DEMO_LOGS / run) for run in ("cnn_stock", "cnn")[::order]]
+    changes = [each for each in graphtrace.diff(*reports).ops if max(each.before_us, each.after_us) > 300]
+    assert not [each for each in changes if each.verdict in ("added", "removed") or not each.before_us * each.after_us]
+    assert named(changes, "^net/conv_b/").verdict == "same"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from statistics import mean
 import pytest
 import raw
 from builders import event, write_run, xspace
-from support import PROFILED_CASES, named, near, ranked_totals, steady
+from support import LOGS, PROFILED_CASES, named, near, ranked_totals, steady
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.frameworks import xla
@@ -91,11 +91,42 @@ def test_a_training_step_has_all_three_phases(case):
     ],
 )
 def test_a_checkpointed_block_has_one_name_forward_and_backward(name):
-    assert xla.FRAMEWORK.read_scope(name.removesuffix("/dot_general")).user_scopes == ("Net", "Block_0", "Dense_0")
+    assert xla.FRAMEWORK.read_scope(name).user_scopes == ("Net", "Block_0", "Dense_0")
 
 
 def test_the_scope_around_all_the_others_is_no_layer_however_many_ops_it_holds(tmp_path):
     names = ["net/a/MatMul", "net/b/MatMul", "net/x", "net/y", "net/z"]
     events = [event(f"{name}:MatMul", 10 * position, 5) for position, name in enumerate(names)]
     report = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"worker": events}})))
-    assert {each.name: each.forward_us for each in report.layers().layers} == {"net": 15, "net/a": 5, "net/b": 5}
+    assert {each.name: each.forward_us for each in report.layers().layers} == {"net/a": 5, "net/b": 5}
+    assert report.layers().in_no_layer_us == 15
+
+
+def test_an_op_with_weights_and_a_name_of_its_own_is_a_layer():
+    """The recipe has no layers, but a product named recur in a loop. Its first step is warm-up."""
+    case = "tf2.22-custom-loop"
+    start = raw.events(case, "^EagerLocalExecute: __inference_train_step")[1].start_ps
+    forward, backward = (
+        raw.sum_us(each for each in raw.events(case, pattern) if each.start_ps > start) / 5
+        for pattern in ("/while/recur:", "/recur_grad/MatMul(_1)?:")
+    )
+    found = layer(case, "recur")
+    assert (found.forward_us, found.backward_us) == (near(forward, 0.01), near(backward, 0.01))
+
+
+@pytest.mark.parametrize(
+    "case", ["keras3.16-mid-run", "keras3.16-first-batch", "keras3.6-first-batch", "keras3.16-xla"]
+)
+def test_the_layers_are_the_recipe_s(case):
+    names = {each.name for each in steady(case).layers().layers} - {"compile_loss"}
+    assert names == {f"net/{name}" for name in ("conv_a", "norm", "pool", "conv_b", "drop", "hidden", "logits")}
+
+
+def test_explain_takes_a_layer_or_a_scope(cli):
+    report = steady("tf1.15-run-metadata")
+    hidden = report.explain("hidden")
+    assert (hidden.kind, sorted(hidden.variables)) == ("layer", ["hidden/bias", "hidden/kernel"])
+    assert "logits/MatMul" in hidden.consumers
+    assert report.explain("gradients/hidden").kind == "scope"
+    for output_format in ("table", "json", "csv"):
+        assert "hidden/kernel" in cli("explain", LOGS / "tf1.15-run-metadata", "hidden", "--format", output_format).out

@@ -143,7 +143,7 @@ def test_loops_and_branches():
         (FED, {"conv", "wide", "narrow", "head"}),
         (TWINS, {"block0", "block1", "block2", "chain", "cell", "rank"}),
         ("jax0.11-gpu-control-flow", {"cell", "refine", "taken"}),
-        ("keras3.16-jax-gpu", {"conv", "pool", "head", "compile_loss"}),
+        ("keras3.16-jax-gpu", {"net/conv", "net/pool", "net/head", "compile_loss"}),
     ],
 )
 def test_layers_are_the_scopes_that_the_user_wrote(case, names):

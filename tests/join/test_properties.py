@@ -106,11 +106,10 @@ def test_renaming_changes_nothing(workload, prefix):
 @given(workloads)
 def test_a_scope_is_the_sum_of_its_ops(workload):
     report, own = report_of(workload)
-    layers = {layer.name: layer.forward_us for layer in report.layers().layers}
     for scope in ("a", "b"):
         expected = sum(time for op, time in enumerate(own) if name_of(op).startswith(f"{scope}/")) / len(workload)
         assert abs(sum(each.mean_us for each in report.ops(f"^{scope}/")) - expected) < 0.01
-        assert abs(layers.get(scope, 0) - expected) < 0.01
+        assert abs(sum(report.layers(filter=f"^{scope}/").phases.values()) - expected) < 0.01
 
 
 @unhurried

@@ -19,7 +19,7 @@ import tb_plugin_graphtrace as graphtrace
         ("tf2.22-control-flow", "never_taken", "not_taken", "another branch did"),
         ("keras2.15-mid-run", "net/flat/Reshape", "not_recorded", "cheap ops"),
         ("keras2.15-mid-run", "train_function:Identity", "not_recorded", "is needed"),
-        ("keras3.16-mid-run", "net/conv_a/Relu", "ran", "includes the Conv2D"),
+        ("keras3.16-mid-run", "net/conv_a/Relu", "ran", "a Conv2D with other ops"),
         ("tf2.22-jit-compile", "hidden/Tanh", "fused", "inside the kernel of"),
     ],
 )

@@ -20,6 +20,11 @@ SETUPS = {
     "tf_loop": ("tf_loop", {}),
     "jax_loop": ("jax_loop", {}),
     "scenes": ("scenes", {}),
+    "keras2_layers": ("keras_layers", {"TF_USE_LEGACY_KERAS": "1"}),
+    "keras3_layers": ("keras_layers", {}),
+    "keras_on_jax_layers": ("keras_layers", {"KERAS_BACKEND": "jax"}),
+    "tf_layers": ("tf_layers", {}),
+    "flax_layers": ("flax_layers", {}),
 }
 ENVIRONMENT = {
     "KERAS_BACKEND": "tensorflow",
@@ -48,9 +53,9 @@ class Recorder:
     def case(self, case):
         return self._run(case.id, case.program, "train", dataclasses.asdict(case))
 
-    def scene(self, function, **arguments):
-        name = "-".join([function, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
-        return self._run(name, "scenes", function, arguments)
+    def scene(self, function, program="scenes", **arguments):
+        name = "-".join([program, function, *(f"{key}={value}" for key, value in sorted(arguments.items()))])
+        return self._run(name, program, function, arguments)
 
     def close(self):
         for launcher in self._launchers.values():

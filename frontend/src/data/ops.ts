@@ -26,10 +26,14 @@ export function opsWhere(structure: Structure, test: (op: number) => boolean): n
   return found;
 }
 
-/** The ops of a graph under a place; "" is the whole graph. */
+/** An op with a scope's very name, such as a loop, is part of it. Every place lies in "". */
+export function liesIn(place: string, scope: string): boolean {
+  return scope === "" || (place.startsWith(scope) && (place.length === scope.length || place[scope.length] === "/"));
+}
+
+/** The ops of a graph in a scope. */
 export function opsInScope(structure: Structure, graph: number, place: string): number[] {
-  const prefix = place && `${place}/`;
-  return opsWhere(structure, (op) => structure.ops.graph[op] === graph && opPlace(structure, op).startsWith(prefix));
+  return opsWhere(structure, (op) => structure.ops.graph[op] === graph && liesIn(opPlace(structure, op), place));
 }
 
 /** Whether the logs gave this graph's ops with their edges. */

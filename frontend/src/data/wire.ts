@@ -45,9 +45,14 @@ export interface Comparison {
   iterations_count: boolean;
   before_step_us: number;
   after_step_us: number;
+  /** Whether there were enough steps to tell a change from noise. */
+  tested: boolean;
   warnings: string[];
   /** Largest real change first. */
   ops: ChangeRow[];
+  removed: RemovedRow[];
+  /** Of the groups that changed, by the keys "type NAME", "layer NAME" and "scope GRAPH PLACE". */
+  verdicts: Record<string, Verdict>;
 }
 
 /** An iteration's time if some ops took each of several factors of theirs. */
@@ -197,6 +202,7 @@ export interface OpDetails {
   /** The Python name of a captured constant. */
   captured_as: string | null;
   source: Source | null;
+  rounds: Rounds[];
 }
 
 /** The slices that overlap a window. All times count from the start of the trace. */
@@ -213,10 +219,15 @@ export interface Timeline {
   events: number;
 }
 
-/** Means per step. */
 export interface LayerTable {
-  layers: LayerRow[];
-  phases: Record<Phase, number>;
+  /** Each after its parent. */
+  layers: LayerNode[];
+  /** By op: the innermost, as a position in `layers`, or -1. */
+  layer: number[];
+  /** By op: a position in `phases`. */
+  phase: number[];
+  phases: Phase[];
+  notes: string[];
 }
 
 export interface PathTable {
@@ -261,6 +272,16 @@ export interface ChangeRow {
   before_us: number;
   after_us: number;
   verdict: Verdict;
+}
+
+/** Where an op that only the other report has belongs in this one's groupings. */
+export interface RemovedRow {
+  /** A position in `Comparison.ops`. */
+  change: number;
+  graph: number;
+  place: string;
+  /** Outermost first. */
+  layers: string[];
 }
 
 export interface ListedRun {
@@ -323,7 +344,7 @@ export interface OpColumns {
   place: Record<number, string>;
   /** What kind of input chip the op can be folded into; "" for an op that works. */
   role: Role[];
-  /** A constant's value or a variable's name, short enough for a chip. */
+  /** A constant's value, a variable's name, or what it is to a signature. */
   label: Record<number, string>;
   /** More text that search finds the op by: the Profile tab's spellings, variable names, source lines. */
   aliases: Record<number, string[]>;
@@ -426,6 +447,13 @@ export interface Source {
   library: boolean;
 }
 
+/** Of a loop's body, or of one side of a branch. */
+export interface Rounds {
+  name: string;
+  /** In the chosen steps. It is that of the ops in it, so it is too low if the profiler skipped them all. */
+  count: number;
+}
+
 export interface TimelineTrack {
   name: string;
   /** Its host or device. */
@@ -449,15 +477,13 @@ export interface SliceColumns {
   merged: number[];
 }
 
-export interface LayerRow {
+export interface LayerNode {
   name: string;
-  forward_us: number;
-  backward_us: number;
-  optimizer_us: number;
-  /** Of each measure that a group of ops can have, by name. */
+  /** A position in the same list, or -1. Models are left out, so their layers have none. */
+  parent: number;
+  guess: boolean;
+  /** Of each measure that a group of ops can have, by name, with its sublayers. */
   measures: Record<string, number | null>;
-  /** Those that have time. */
-  ops: number[];
 }
 
 export interface PathLink {

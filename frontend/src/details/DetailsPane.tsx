@@ -45,6 +45,11 @@ export function DetailsPane({ report }: { report: ReportState }) {
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div class="details" key={name} tabIndex={0}>
+        {report.missingOp.value && !report.preview && (
+          <p class="warn" role="alert">
+            This report has no op {report.missingOp.value}. Below is the whole graph.
+          </p>
+        )}
         {lit?.subject && <WhatIf key={lit.label} report={report} subject={lit.subject} title={lit.label} />}
         <FullName name={name} />
         {op === null && <ScopeSheet report={report} graph={graph} place={place} />}

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { STATUS_LABELS, statusColour } from "../colours";
 import type { OpDetails } from "../data/wire";
-import { formatChange, formatDuration, plural } from "../format";
+import { formatChange, formatDuration, plural, verdictText } from "../format";
 import type { ReportState } from "../state/report";
 import { clamp } from "../ui/drag";
 import { StepChart } from "../ui/StepChart";
@@ -64,7 +64,7 @@ export function OpTimes({ report, details }: { report: ReportState; details: OpD
           "Fused into": ops.fused_into[op] >= 0 && <OpLink report={report} op={ops.fused_into[op]} />,
           Change:
             change &&
-            `${formatChange(change.after_us - change.before_us)} from ${formatDuration(change.before_us)}: ${change.verdict}`,
+            `${formatChange(change.after_us - change.before_us)} from ${formatDuration(change.before_us)}: ${verdictText(change.verdict, report.comparison.data.value)}`,
           Slack: report.criticalOps.value.has(op)
             ? "None: it is on the critical path"
             : slack !== undefined && formatDuration(slack),

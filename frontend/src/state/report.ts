@@ -102,9 +102,10 @@ export function createReportState(
 
   const selectedOp = computed(() => {
     if (op.value === "" || scope.value !== null) return -1;
-    const found = op.value === null ? -1 : findOp(structure, op.value);
-    return found >= 0 ? found : defaultOp();
+    return op.value === null ? defaultOp() : findOp(structure, op.value);
   });
+  /** The id in a link, if this report has no such op. */
+  const missingOp = computed(() => (op.value && scope.value === null && selectedOp.value < 0 ? op.value : null));
   const graph = computed(() =>
     selectedOp.value >= 0 ? structure.ops.graph[selectedOp.value] : Math.max(0, namedGraph.value),
   );
@@ -178,6 +179,7 @@ export function createReportState(
     colour,
     selection,
     selectedOp,
+    missingOp,
     selectedOps,
     hits,
     spotlight,

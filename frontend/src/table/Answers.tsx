@@ -1,15 +1,14 @@
 /** What stands above the rows: the findings, or the totals that the rows break down. */
 import { useState } from "preact/hooks";
 import { phaseColour } from "../colours";
-import { slowestOf } from "../data/ops";
-import type { Comparison, Finding, LayerTable, PathTable, Phase } from "../data/wire";
+import { opsWhere, slowestOf, sumOver } from "../data/ops";
+import type { Comparison, Finding, LayerTable, PathTable } from "../data/wire";
 import { formatChange, formatDuration, formatPercent, plural } from "../format";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Icon } from "../ui/Icon";
 import { Split } from "../ui/Split";
-
-const PHASES: Phase[] = ["forward", "backward", "optimizer", "input", "other"];
+import { tableFilter } from "./filter";
 
 function FindingItem({ report, finding, first }: { report: ReportState; finding: Finding; first: boolean }) {
   const store = useStore();
@@ -49,11 +48,21 @@ function Findings({ report }: { report: ReportState }) {
   );
 }
 
-function Phases({ layers }: { layers: LayerTable }) {
-  const parts = PHASES.map((name) => ({ name, us: layers.phases[name], colour: phaseColour(name) }));
+function Phases({ report, table }: { report: ReportState; table: LayerTable }) {
+  const { passes } = tableFilter(report);
+  const { mean } = report.times.value;
+  const parts = table.phases.map((name, phase) => {
+    const ops = opsWhere(report.structure, (op) => table.phase[op] === phase && passes(op));
+    return { name, us: sumOver(ops, mean), colour: phaseColour(name) };
+  });
   return (
     <div class="answer">
       <Split label="Op time by phase" parts={parts} />
+      {table.notes.map((note) => (
+        <p key={note} class="muted">
+          {note}
+        </p>
+      ))}
     </div>
   );
 }
@@ -106,7 +115,9 @@ function StepChange({ comparison }: { comparison: Comparison }) {
           Batches in a step: {after_batches} here and {before_batches} there. The times there are scaled to match.
         </p>
       )}
-      <p class="muted">{counts.join(", ") || "No op changed beyond its spread"}.</p>
+      {(counts.length > 0 || comparison.tested) && (
+        <p class="muted">{counts.join(", ") || "No op changed by more than its noise"}.</p>
+      )}
       {warnings.map((warning) => (
         <p key={warning} class="warn">
           {warning}
@@ -119,8 +130,9 @@ function StepChange({ comparison }: { comparison: Comparison }) {
 export function Answers({ report }: { report: ReportState }) {
   const kind = report.table.value;
   const { layers, criticalPath, comparison } = report;
-  if (kind === "layers") return layers.data.value && <Phases layers={layers.data.value} />;
   if (kind === "path") return criticalPath.data.value && <PathSplit path={criticalPath.data.value} />;
   if (comparison.busy.value) return <p class="answer muted">Comparing…</p>;
-  return comparison.data.value ? <StepChange comparison={comparison.data.value} /> : <Findings report={report} />;
+  if (comparison.data.value) return <StepChange comparison={comparison.data.value} />;
+  if (kind === "layers") return layers.data.value && <Phases report={report} table={layers.data.value} />;
+  return <Findings report={report} />;
 }

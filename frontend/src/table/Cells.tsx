@@ -12,7 +12,7 @@ const DEEPEST_INDENT = 10;
 /** What a reader must know before trusting the row's time. */
 function caveat({ structure, times }: ReportState, row: Row): string | null {
   if (row.verdict === "added" || row.verdict === "removed") return row.verdict;
-  if (row.op < 0) return null;
+  if (row.op < 0) return row.group?.tag ?? null;
   const status = structure.ops.status[row.op];
   if (status && status !== "ran") return STATUS_LABELS[status];
   if (status && row.mean === 0 && times.value.host[row.op] > 0) return "host only";
@@ -36,6 +36,7 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
   const indent = Math.min(row.depth, DEEPEST_INDENT) * INDENT;
   const [scope, leaf] = splitName(row.name);
   const title = row.op >= 0 ? report.structure.ops.name[row.op] : row.name;
+  const label = report.structure.ops.label[row.op];
   const critical = report.criticalOps.value.has(row.op);
   return (
     <td class={critical ? "name-cell critical" : "name-cell"} style={{ paddingLeft: `${8 + indent}px` }}>
@@ -43,6 +44,11 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
         <span class="twisty">{row.group && <Icon name={open ? "down" : "right"} />}</span>
       )}
       <Name name={twoLines ? leaf : row.name} title={title} />
+      {label && label !== row.name && (
+        <span class="clip muted op-label" title={label}>
+          {label}
+        </span>
+      )}
       {tag && <span class="tag">{tag}</span>}
       {twoLines && scope && (
         <span class="second-line">

@@ -66,7 +66,7 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
     const onTwisty = (event.target as Element).closest(".twisty") !== null;
     // The second click of a double click must not close what the first one opened.
     if (row.group && (onTwisty || event.detail < 2)) {
-      model.setOpen(row.group.key, onTwisty || row === rows[cursor.at] ? !model.isOpen(row.group.key) : true);
+      model.setOpen(row.group, onTwisty || row === rows[cursor.at] ? !model.isOpen(row.group) : true);
     }
     if (!row.group || !onTwisty) cursor.choose(row);
   }
@@ -99,7 +99,7 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
         <tbody style={{ height: `${rows.length * rowHeight}px`, paddingTop: `${first * rowHeight}px` }}>
           {drawn.map((row, offset) => {
             const at = first + offset;
-            const open = row.group && model.isOpen(row.group.key);
+            const open = row.group && model.isOpen(row.group);
             return (
               <tr
                 key={at}

@@ -1,6 +1,6 @@
 import { STATUS_LABELS } from "../colours";
 import { type OpMeasure, totalOver, totalPrefix } from "../data/measures";
-import { formatAmount, formatChange, formatCount, formatDuration, formatPercent } from "../format";
+import { formatAmount, formatChange, formatCount, formatDuration, formatPercent, verdictText } from "../format";
 import type { ReportState } from "../state/report";
 import type { Row } from "./row";
 
@@ -29,6 +29,16 @@ const time = (id: string, title: string, about: string, value: Column["value"], 
   format: (us) => formatDuration(us),
 });
 
+/** Never shown. It orders a comparison: real changes first, the largest in either direction ahead. */
+export const LARGEST_REAL_CHANGE: Column = {
+  ...NAME,
+  id: "rank",
+  value({ mean, before, verdict }) {
+    const size = Math.abs(mean - (before ?? 0));
+    return verdict === "same" ? -1 / (1 + size) : size;
+  },
+};
+
 function measureColumn(measure: OpMeasure): Column {
   const { name, title, about, unit, values } = measure;
   function value({ op, group, totals }: Row) {
@@ -54,7 +64,7 @@ function allColumns(report: ReportState) {
   const whole = report.table.value === "path" ? (report.criticalPath.data.value?.length_us ?? 0) : times.total;
   return {
     mean: time("mean_us", "Per step", `Mean ${structure.side} time per step`, (row) => row.mean, 68),
-    total: time("mean_us", "Total", "Forward, backward and optimizer, per step", (row) => row.mean, 58),
+    total: time("mean_us", "Total", "All of its time, per step", (row) => row.mean, 58),
     link: time("time_us", "Time", "Its time in the measured step", (row) => row.mean),
     slack: time("slack_us", "Slack", "How much longer it could take before the critical path grows", (row) =>
       slack.get(row.op),
@@ -98,7 +108,13 @@ function allColumns(report: ReportState) {
       width: 96,
       value: (row) => status(row) ?? undefined,
     },
-    verdict: { id: "verdict", title: "Verdict", about: "How it changed", width: 64, value: (row) => row.verdict },
+    verdict: {
+      id: "verdict",
+      title: "Verdict",
+      about: "How it changed, by the medians of the steps",
+      width: 84,
+      value: ({ verdict }) => verdict && verdictText(verdict, report.comparison.data.value),
+    },
   } satisfies Record<string, Column>;
 }
 
@@ -131,6 +147,10 @@ export function columnsFor(report: ReportState): Columns {
   if (!report.timed) {
     const essential = [NAME, ...(kind === "ops" ? [all.type] : size), ...colouring];
     return { essential, further: [...totals, ...ofOneOp], dataOnly };
+  }
+  if (kind === "layers" && report.comparison.data.value) {
+    const further = [all.before, all.verdict, all.forward, all.backward, all.optimizer, all.share, ...totals];
+    return { essential: [{ ...NAME, width: 170 }, all.total, all.change, ...colouring], further, dataOnly };
   }
   if (kind === "layers") {
     const essential = [{ ...NAME, width: 170 }, all.total, all.forward, all.backward, ...colouring];

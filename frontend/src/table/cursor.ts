@@ -37,7 +37,12 @@ export function useCursor(report: ReportState, model: TableModel) {
     }
     setResting({ key: keyOf(row), since: selection });
     if (!row.group || lit?.filters) return;
-    report.spotlight.value = { label: row.name, ops: row.group.ops, filters: false, subject: row.group.subject };
+    report.spotlight.value = {
+      label: row.group.subject?.name || row.name,
+      ops: row.group.ops,
+      filters: false,
+      subject: row.group.subject,
+    };
   }
 
   function moveTo(position: number) {
@@ -62,8 +67,8 @@ export function useCursor(report: ReportState, model: TableModel) {
     }[key];
     if (by !== undefined) moveTo(at + by);
     else if (key === "Enter" && row) reveal(row);
-    else if (key === "ArrowRight" && row?.group) model.setOpen(row.group.key, true);
-    else if (key === "ArrowLeft" && row?.group && model.isOpen(row.group.key)) model.setOpen(row.group.key, false);
+    else if (key === "ArrowRight" && row?.group) model.setOpen(row.group, true);
+    else if (key === "ArrowLeft" && row?.group && model.isOpen(row.group)) model.setOpen(row.group, false);
     else if (key === "ArrowLeft" && row?.depth)
       moveTo(rows.findLastIndex(({ depth }, up) => up < at && depth < row.depth));
     else return;

@@ -1,74 +1,127 @@
 /** The top rows of each kind of table. Rows further down are made only when their group opens. */
-import { isOpGraph, opPlace, opsWhere, splitName } from "../data/ops";
-import type { LayerTable, PathTable, Structure } from "../data/wire";
+import { opPlace, opsWhere, opType, splitName } from "../data/ops";
+import type { LayerTable, PathTable, Phase, Structure } from "../data/wire";
 import { groupBy } from "../graph/collections";
 import type { ReportState } from "../state/report";
-import { matcher } from "../state/search";
-import { type Row, type RowMaker, rowMaker } from "./row";
+import { tableFilter } from "./filter";
+import { type Removed, type Row, type RowMaker, rowMaker } from "./row";
 
 export const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
 
-function scopeRows(structure: Structure, make: RowMaker, graph: number, prefix: string, ops: number[]): Row[] {
-  const childScope = (op: number) => {
-    const place = opPlace(structure, op);
-    const end = place.indexOf("/", prefix.length + 1);
-    return end < 0 ? null : place.slice(0, end);
+/** What a table lists: the ops that pass its filters, and likewise those that only the compared report has. */
+interface Listed {
+  ops: number[];
+  removed: Removed[];
+}
+
+/** Splits both kinds of op by one key. */
+function split<Key>(
+  { ops, removed }: Listed,
+  ofOp: (op: number) => Key,
+  ofRemoved: (op: Removed) => Key,
+): [Key, Listed][] {
+  const [own, others] = [groupBy(ops, ofOp), groupBy(removed, ofRemoved)];
+  const keys = new Set([...own.keys(), ...others.keys()]);
+  return [...keys].map((key) => [key, { ops: own.get(key) ?? [], removed: others.get(key) ?? [] }]);
+}
+
+function scopeRows(structure: Structure, make: RowMaker, graph: number, outer: string, listed: Listed): Row[] {
+  const start = outer === "" ? 0 : outer.length + 1;
+  const child = (place: string) => {
+    const end = place.indexOf("/", start + 1);
+    return end < 0 ? place : place.slice(0, end);
   };
-  return [...groupBy(ops, childScope)].flatMap(([place, members]) => {
-    if (place === null) return members.map((op) => make.op(op, opPlace(structure, op).slice(prefix.length)));
-    return make.group(place.slice(prefix.length), {
+  const placeOf = (op: number) => opPlace(structure, op);
+  const children = split(
+    listed,
+    (op) => child(placeOf(op)),
+    ({ place }) => child(place),
+  );
+  return children.flatMap(([place, members]) => {
+    const isScope = members.ops.some((op) => placeOf(op) !== place) || members.removed.some((op) => op.place !== place);
+    const name = place.slice(start) || splitName(place)[1];
+    if (!isScope) return [...members.ops.map((op) => make.op(op, name)), ...members.removed.map(make.removed)];
+    return make.group(name, {
+      ...members,
       key: scopeKey(graph, place),
-      ops: members,
-      selection: { kind: "scope", graph, place },
-      children: () => scopeRows(structure, make, graph, `${place}/`, members),
+      selection: members.ops.length > 0 ? { kind: "scope", graph, place } : null,
+      children: () => scopeRows(structure, make, graph, place, members),
     });
   });
 }
 
-function byScope(structure: Structure, make: RowMaker, ops: number[]): Row[] {
-  if (structure.graphs.length === 1) return scopeRows(structure, make, 0, "", ops);
-  return [...groupBy(ops, (op) => structure.ops.graph[op])].map(([graph, members]) =>
+function byScope(structure: Structure, make: RowMaker, listed: Listed): Row[] {
+  if (structure.graphs.length === 1) return scopeRows(structure, make, 0, "", listed);
+  const graphs = split(
+    listed,
+    (op) => structure.ops.graph[op],
+    ({ graph }) => graph,
+  );
+  return graphs.map(([graph, members]) =>
     make.group(structure.graphs[graph].name, {
+      ...members,
       key: scopeKey(graph, ""),
-      ops: members,
+      opens: graph === 0,
       selection: null,
       children: () => scopeRows(structure, make, graph, "", members),
     }),
   );
 }
 
-function byType(structure: Structure, make: RowMaker, ops: number[]): Row[] {
-  return [...groupBy(ops, (op) => structure.ops.type[op])].map(([position, members]) => {
-    const type = structure.types[position];
+function byType(structure: Structure, make: RowMaker, listed: Listed): Row[] {
+  const types = split(
+    listed,
+    (op) => opType(structure, op),
+    ({ type }) => type,
+  );
+  return types.map(([type, members]) => {
     // Under its type, a name's room is better spent on its scope than on the type again.
     const member = (op: number) => {
       const [scope, leaf] = splitName(structure.ops.name[op]);
       return make.op(op, scope && leaf === type ? `${scope}…` : undefined);
     };
-    const children = () => members.map(member);
-    const subject = { of: "type", name: type } as const;
-    return make.group(type || "(no type)", { key: `type ${type}`, ops: members, selection: null, subject, children });
+    return make.group(type || "(no type)", {
+      ...members,
+      key: `type ${type}`,
+      selection: null,
+      subject: { of: "type", name: type },
+      children: () => [...members.ops.map(member), ...members.removed.map(make.removed)],
+    });
   });
 }
 
-/** A layer keeps its whole time under a filter, since its split into phases comes from the server. */
-function byLayer({ layers }: LayerTable, make: RowMaker, passes: (op: number) => boolean): Row[] {
-  return layers
-    .filter((layer) => layer.ops.some(passes))
-    .map(({ name, ops, forward_us, backward_us, optimizer_us, measures }) => ({
-      ...make.group(name, {
-        key: `layer ${name}`,
-        ops,
-        selection: null,
-        subject: { of: "layer", name },
-        children: () => ops.map((op) => make.op(op)),
-      }),
-      mean: forward_us + backward_us + optimizer_us,
-      forward: forward_us,
-      backward: backward_us,
-      optimizer: optimizer_us,
-      totals: measures,
-    }));
+/** The layers directly within the `outer` ones, and the ops that are in none of those. */
+function layerRows(table: LayerTable, make: RowMaker, outer: string[], listed: Listed, whole: boolean): Row[] {
+  const chains = layerChains(table);
+  const inner = split(
+    listed,
+    (op) => chains[table.layer[op]]?.[outer.length],
+    ({ layers }) => layers[outer.length],
+  );
+  const opRows = ({ ops, removed }: Listed) => [...ops.map((op) => make.op(op)), ...removed.map(make.removed)];
+  const nodes = new Map(table.layers.map((node) => [node.name, node]));
+  return inner.flatMap(([name, members]) => {
+    if (name === undefined && outer.length > 0) return opRows(members);
+    const node = name === undefined ? undefined : nodes.get(name);
+    const row = make.group(name?.slice(outer.length > 0 ? `${outer.at(-1)}/`.length : 0) ?? "In no layer", {
+      ...members,
+      key: `layer ${name ?? ""}`,
+      tag: node?.guess ? "guess" : undefined,
+      selection: null,
+      subject: node && { of: "layer", name: node.name },
+      children: () => (name === undefined ? opRows(members) : layerRows(table, make, [...outer, name], members, whole)),
+    });
+    const inPhase = (phase: Phase) => make.time(members.ops.filter((op) => table.phases[table.phase[op]] === phase));
+    const phases = { forward: inPhase("forward"), backward: inPhase("backward"), optimizer: inPhase("optimizer") };
+    return { ...row, ...phases, totals: whole ? node?.measures : undefined };
+  });
+}
+
+/** For each layer, the names of those around it and then its own. */
+function layerChains({ layers }: LayerTable): string[][] {
+  const chains: string[][] = [];
+  for (const { name, parent } of layers) chains.push([...(chains[parent] ?? []), name]);
+  return chains;
 }
 
 /** Here a row's time is that of the one step that was measured. */
@@ -85,40 +138,36 @@ function byLink(path: PathTable, make: RowMaker, passes: (op: number) => boolean
     });
 }
 
-function opFilter(report: ReportState): (op: number) => boolean {
-  const { structure } = report;
-  const status = report.status.value;
-  const hits = report.hits.value && new Set(report.hits.value.ops);
-  const lit = report.filteringSpotlight.value && new Set(report.filteringSpotlight.value.ops);
-  const hasStatus = (op: number) =>
-    status === "off_graph" ? !isOpGraph(structure, structure.ops.graph[op]) : structure.ops.status[op] === status;
-  return (op) => (status === "all" || hasStatus(op)) && (lit ? lit.has(op) : !hits || hits.has(op));
-}
-
 /** In the server's order, which puts real changes before larger ones that are only noise. */
-function byOp(report: ReportState, make: RowMaker, passes: (op: number) => boolean): Row[] {
+function byOp(report: ReportState, make: RowMaker, { ops, removed }: Listed): Row[] {
   const changes = report.changes.value;
-  const { matches } = matcher(report.search.value.trim());
-  const listsRemoved = report.status.value === "all" && !report.filteringSpotlight.value;
-  const compared = (report.comparison.data.value?.ops ?? [])
-    .filter(({ op, name, type }) => (op >= 0 ? passes(op) : listsRemoved && (matches(name) || matches(type))))
-    .map((change) => (change.op >= 0 ? make.op(change.op) : make.removed(change)));
-  return compared.concat(opsWhere(report.structure, (op) => passes(op) && !changes.has(op)).map((op) => make.op(op)));
+  const [listed, gone] = [new Set(changes.size > 0 ? ops : []), new Map(removed.map((op) => [op.change, op]))];
+  const compared = (report.comparison.data.value?.ops ?? []).flatMap(({ op }, at) => {
+    const other = gone.get(at);
+    if (other) return make.removed(other);
+    return listed.has(op) ? make.op(op) : [];
+  });
+  return compared.concat(ops.filter((op) => !changes.has(op)).map((op) => make.op(op)));
 }
 
 export function topRows(report: ReportState): Row[] {
   const { structure } = report;
-  const make = rowMaker(report);
-  const passes = opFilter(report);
+  const { passes, narrowed, removed } = tableFilter(report);
+  const make = rowMaker(report, narrowed);
+  const listed = { ops: opsWhere(structure, passes), removed };
   switch (report.table.value) {
     case "ops":
-      return byOp(report, make, passes);
+      return byOp(report, make, listed);
     case "scopes":
-      return byScope(structure, make, opsWhere(structure, passes));
+      return byScope(structure, make, listed);
     case "types":
-      return byType(structure, make, opsWhere(structure, passes));
-    case "layers":
-      return report.layers.data.value ? byLayer(report.layers.data.value, make, passes) : [];
+      return byType(structure, make, listed);
+    case "layers": {
+      const table = report.layers.data.value;
+      const { mean } = report.times.value;
+      const ops = listed.ops.filter((op) => mean[op] > 0 || report.changes.value.has(op));
+      return table ? layerRows(table, make, [], { ops, removed }, !narrowed) : [];
+    }
     case "path":
       return report.criticalPath.data.value ? byLink(report.criticalPath.data.value, make, passes) : [];
   }

@@ -17,7 +17,7 @@ const outline = (rows: Row[]) => rows.map(({ name, depth }) => " ".repeat(depth)
 
 test("each level is sorted by itself, closed groups stay closed, and rows with no value go last", () => {
   const top = [row("none"), row("shut", 1, [row("unseen", 9)]), row("open", 5, [row("small", 2), row("large", 3)])];
-  const list = (descending: boolean) => outline(listRows(top, { column, descending }, (key) => key === "open"));
+  const list = (descending: boolean) => outline(listRows(top, { column, descending }, ({ key }) => key === "open"));
   expect(list(true)).toEqual(["open", " large", " small", "shut", "none"]);
   expect(list(false)).toEqual(["shut", "open", " small", " large", "none"]);
 });

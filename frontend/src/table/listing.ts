@@ -1,5 +1,5 @@
 import type { Column, Value } from "./columns";
-import type { Row } from "./row";
+import type { Group, Row } from "./row";
 
 export interface Order {
   column: Column;
@@ -22,12 +22,12 @@ function sorted(rows: Row[], order: Order | null): Row[] {
 }
 
 /** The rows in the order shown, with those of each open group after it. */
-export function listRows(top: Row[], order: Order | null, isOpen: (key: string) => boolean): Row[] {
+export function listRows(top: Row[], order: Order | null, isOpen: (group: Group) => boolean): Row[] {
   const listed: Row[] = [];
   const waiting = sorted(top, order).toReversed();
   for (let row = waiting.pop(); row; row = waiting.pop()) {
     listed.push(row);
-    if (!row.group || !isOpen(row.group.key)) continue;
+    if (!row.group || !isOpen(row.group)) continue;
     for (const child of sorted(row.group.children(), order).toReversed()) {
       child.depth = row.depth + 1;
       waiting.push(child);

@@ -1,11 +1,11 @@
 import { computed, signal } from "@preact/signals";
 import type { ReportState } from "../state/report";
 import type { TableKind } from "../state/view";
-import { type Column, columnsFor } from "./columns";
+import { type Column, columnsFor, LARGEST_REAL_CHANGE } from "./columns";
 import { toCsv } from "./csv";
-import { scopeKey, topRows } from "./groupings";
+import { topRows } from "./groupings";
 import { listRows, type Order } from "./listing";
-import type { Row } from "./row";
+import type { Group, Row } from "./row";
 
 const SAMPLED_NAMES = 30;
 
@@ -28,18 +28,19 @@ export function tableModel(report: ReportState, { sort, toggled }: ReturnType<ty
     const column = find(chosen?.id);
     if (chosen && column) return { column, descending: chosen.descending };
     // A path, a list of changes and a graph with no times each come in an order of their own.
-    const change = find("change_us");
-    const usual = kind === "ops" && change ? undefined : (change ?? find("mean_us") ?? find("ops"));
+    if (find("change_us")) return kind === "ops" ? null : { column: LARGEST_REAL_CHANGE, descending: true };
+    const usual = find("mean_us") ?? find("ops");
     return usual ? { column: usual, descending: true } : null;
   });
 
-  const isOpen = (key: string) => toggled.value.get(key) ?? key === scopeKey(0, "");
+  const isOpen = ({ key, opens }: Group) => toggled.value.get(key) ?? opens ?? false;
   const top = computed(() => topRows(report));
   const rows = computed(() => listRows(top.value, order.value, isOpen));
 
-  /** A row of a scope tree shows only the last part of its name. */
+  /** A row of a tree shows only the last part of its name. */
   function fullName({ op, group, name }: Row): string {
     if (op >= 0) return report.structure.ops.name[op];
+    if (group?.subject?.of === "layer") return group.subject.name;
     return group?.selection?.kind === "scope" ? group.selection.place : name;
   }
 
@@ -56,8 +57,8 @@ export function tableModel(report: ReportState, { sort, toggled }: ReturnType<ty
       return lengths.reduce((sum, length) => sum + length, 0) / (lengths.length || 1);
     }),
     isOpen,
-    setOpen(key: string, open: boolean) {
-      if (isOpen(key) !== open) toggled.value = new Map(toggled.value).set(key, open);
+    setOpen(group: Group, open: boolean) {
+      if (isOpen(group) !== open) toggled.value = new Map(toggled.value).set(group.key, open);
     },
     /** One way, then the other, then back to the table's own order. */
     sortBy(column: Column) {

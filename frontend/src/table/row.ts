@@ -1,13 +1,21 @@
 import { opType, sumOver } from "../data/ops";
 import type { Subject } from "../data/query";
-import type { Comparison, Verdict } from "../data/wire";
+import type { ChangeRow, RemovedRow, Verdict } from "../data/wire";
 import type { Selection } from "../graph/props";
 import type { ReportState } from "../state/report";
+
+/** An op that only the compared report has. */
+export type Removed = ChangeRow & RemovedRow;
 
 /** Several ops under one row: a scope, a type, a layer or a loop. */
 export interface Group {
   key: string;
   ops: number[];
+  removed?: Removed[];
+  /** Whether it is open until the user says otherwise. */
+  opens?: boolean;
+  /** What a reader must know about it. */
+  tag?: string;
   /** What a click selects. With null it lights the ops instead. */
   selection: Selection;
   subject?: Subject;
@@ -34,11 +42,11 @@ export interface Row {
 }
 
 /** Makes rows from the report as it is now. Signals are read once here, not once for each of 100,000 rows. */
-export function rowMaker(report: ReportState) {
+export function rowMaker(report: ReportState, narrowed: boolean) {
   const { structure } = report;
   const times = report.times.value;
   const changes = report.changes.value;
-  const comparing = report.comparison.data.value !== null;
+  const comparison = report.comparison.data.value;
 
   function op(op: number, name = structure.ops.name[op]): Row {
     const change = changes.get(op);
@@ -47,15 +55,19 @@ export function rowMaker(report: ReportState) {
   }
 
   function group(name: string, group: Group): Row {
-    const before = comparing ? group.ops.reduce((sum, op) => sum + (changes.get(op)?.before_us ?? 0), 0) : undefined;
-    return { name, op: -1, group, depth: 0, mean: sumOver(group.ops, times.mean), before };
+    const row = { name, op: -1, group, depth: 0, mean: sumOver(group.ops, times.mean) };
+    if (!comparison) return row;
+    const all = [...group.ops.map((op) => changes.get(op)), ...(group.removed ?? [])];
+    const before = all.reduce((sum, change) => sum + (change?.before_us ?? 0), 0);
+    // The server has judged whole groups, which says nothing about a part of one.
+    return { ...row, before, verdict: narrowed ? undefined : (comparison.verdicts[group.key] ?? "same") };
   }
 
-  function removed({ name, type, before_us, verdict }: Comparison["ops"][number]): Row {
+  function removed({ name, type, before_us, verdict }: Removed): Row {
     return { name, op: -1, type, depth: 0, mean: 0, before: before_us, verdict };
   }
 
-  return { op, group, removed };
+  return { op, group, removed, time: (ops: number[]) => sumOver(ops, times.mean) };
 }
 
 export type RowMaker = ReturnType<typeof rowMaker>;

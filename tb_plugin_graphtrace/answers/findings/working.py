@@ -75,11 +75,16 @@ def _with_replicas(outlook: Outlook, row: int, timed: Ints) -> Ints:
 
 
 def dominant_layer(outlook: Outlook) -> Lead | None:
-    layers = layer_times(outlook.study, outlook.stats)
-    if len(layers) < _ENOUGH_PARTS or sum(layers[0].times.values()) < _LAYER_SHARE * _computing_times(outlook).sum():
+    times = _computing_times(outlook)
+    layers = layer_times(outlook.study, times)
+    if len(layers) < _ENOUGH_PARTS or sum(layers[0].times.values()) < _LAYER_SHARE * times.sum():
         return None
-    rows = outlook.slowest_first(mask_of(layers[0].timed_rows, len(outlook.study.report.rows)))
-    return _dominant(outlook, "dominant_layer", f"One layer dominates: {layers[0].name}.", ints(rows))
+    rows = outlook.slowest_first(mask_of(layers[0].rows, len(times)) & (times > 0))
+    layer = layers[0].layer
+    what = "The ops between the layers of one block dominate" if layers[0].opened else "One layer dominates"
+    return _dominant(
+        outlook, "dominant_layer", f"{'The loss dominates' if layer.is_loss else what}: {layer.name}.", ints(rows)
+    )
 
 
 def _computing_times(outlook: Outlook) -> Floats:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ...model.columns import Mask
 from ...model.graph import Graph
 from ...model.ops import Role, Trait
-from ..base import Framework, Matcher, Scope, Stage, Wording
+from ..base import Framework, Matcher, Scope, ScopeKind, Stage, Wording
 from . import control_flow, fusion, names, ops, pipeline, scopes
 from .matching import TensorFlowMatcher
 
@@ -27,6 +27,7 @@ class TensorFlow(Framework):
         for_overhead="Give each call more work, with a larger batch or steps_per_execution.",
         for_tiny_ops="Batch them, or let XLA fuse them with jit_compile=True.",
     )
+    numbers_each_call = True
 
     def role(self, op_type: str) -> Role:
         return ops.ROLES.get(op_type, "")
@@ -57,6 +58,9 @@ class TensorFlow(Framework):
 
     def read_scope(self, path: str) -> Scope:
         return scopes.read_scope(path)
+
+    def scope_kind(self, name: str) -> ScopeKind:
+        return scopes.scope_kind(name)
 
     def read_stage(self, event_name: str) -> Stage:
         return pipeline.read_stage(event_name)

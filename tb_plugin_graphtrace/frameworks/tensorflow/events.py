@@ -13,6 +13,7 @@ _NOT_AN_OP = re.compile(r"ThenExecuteCallback:")
 _RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__inference_.*")
 _COLLECTIVE = re.compile(r"(Collective|_?Nccl|Horovod)\w+|CrossReplicaSum|AllToAll|RecvTensor")
 _INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
+_OWN_ACCELERATOR = re.compile(r"(?:/job:localhost/replica:0/task:0)?(/device:GPU:\d+)")
 _FUNCTION = re.compile(r"__(inference|forward|backward)_")
 
 
@@ -31,7 +32,10 @@ def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
 
 def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
     if (op := _OP.fullmatch(name)) and not _NOT_AN_OP.match(name):
-        return op_label(name, op[1], op[2])
+        label = op_label(name, op[1], op[2])
+        return label._replace(sends_to=_accelerator(str(stats["to"]))) if "to" in stats else label
+    if name.startswith("_Send input "):  # An eager op's argument, "… from DEVICE to DEVICE".
+        return Label(name, Kind.OTHER, KEY, sends_to=_accelerator(name.rpartition(" to ")[2]))
     if name.startswith("Iterator::"):
         return Label(name, Kind.ITERATOR, KEY, name, "Dataset", origin=given_name(str(stats.get("name", ""))))
     if name == "ExecutorState::Process":
@@ -51,6 +55,12 @@ def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
     if name.startswith("tf.function-graph_building"):
         return Label(name, Kind.COMPILE, KEY)
     return None
+
+
+def _accelerator(device: str) -> str:
+    """Only one of this host's: another host has a profile of its own."""
+    found = _OWN_ACCELERATOR.fullmatch(device)
+    return found[1] if found else ""
 
 
 def _eager_label(name: str, stats: Mapping[str, str | int]) -> Label | None:

@@ -7,9 +7,11 @@ from collections.abc import Container, Iterable
 
 from ...model.graph import Graph
 from ...model.names import without_scope_numbers
+from ...model.ops import Trait
 from ..base import Found, Fusion, Matcher, RanOp
 from .fusion import find_fusion
 from .names import earlier_names, without_call_wrappers, without_counters
+from .ops import traits_of
 
 # What a loop, branch or call becomes when it is lowered.
 _PLUMBING = re.compile(
@@ -60,7 +62,8 @@ class TensorFlowMatcher(Matcher):
         if found is None and _PLUMBING.fullmatch(ran.type):
             found = self._find_lowered(prefix + each for each in names for prefix in prefixes)
         if found is None and at_top:
-            found = self._guess(name, ran.type)
+            is_copy = Trait.TRANSFERS in traits_of(ran.type) and len(names) > 1
+            found = self._guess(names[1], "") if is_copy else self._guess(name, ran.type)
         return found
 
     def _find_call(self, prefix: str, name: str) -> int:

@@ -37,6 +37,7 @@ _TRAITS = {
     Trait.COMPUTES_GRADIENT: r".*(Grad|Backprop).*",
     Trait.SUMS_GRADIENTS: r"AddN",
     Trait.STARTS_SAVED_VALUES: r"EmptyTensorList",
+    Trait.TRANSFERS: r"_(Host)?(Send|Recv)|RecvTensor",
     Trait.HEADS_LOOP: r"LoopCond",
 }
 

@@ -1,9 +1,12 @@
 """XLA. Its instructions carry the names that TensorFlow, Keras or JAX gave the ops, so it reads all of theirs."""
 
 import re
+from collections.abc import Sequence
 
+from ...model.names import scope_of
+from ...model.ops import Frame
 from .. import jax
-from ..base import Framework, Scope, Wording
+from ..base import Call, Framework, Scope, ScopeKind, Wording
 from ..tensorflow import names, scopes
 from .events import COMMAND_BUFFER
 
@@ -39,10 +42,16 @@ class Xla(Framework):
         return _CALL_OR_NUMBER.sub("", names.without_batch_loop(op_name))
 
     def read_scope(self, path: str) -> Scope:
-        parts = jax.without_own_scopes(path).split("/")
-        scope = scopes.read_scope("/".join(part for part in parts if not COMMAND_BUFFER.fullmatch(part)))
-        in_jax = jax.phase_of_scope(path)
-        return scope._replace(phase=in_jax if in_jax == "backward" else scope.phase or in_jax)
+        """An instruction is named under the op that it came from, which is no scope."""
+        origin = "/".join(part for part in path.split("/") if not COMMAND_BUFFER.fullmatch(part))
+        scope = scopes.read_scope(jax.without_own_scopes(scope_of(origin)))
+        return scope._replace(phase=jax.phase_of_scope(origin) or scope.phase)
+
+    def scope_kind(self, name: str) -> ScopeKind:
+        return scopes.scope_kind(name)
+
+    def modules_in(self, stack: Sequence[Frame]) -> tuple[Call, ...]:
+        return jax.modules_in(stack)
 
 
 FRAMEWORK = Xla()

@@ -1,11 +1,13 @@
 """The attributes, outputs and origins of a program's instructions."""
 
+import contextlib
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from ...formats.protos import text
 from ...frameworks.xla.ops import HEAVY, origin_name
-from ...model.ops import CodeLine, OpFacts
+from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, DType, Tensor, dims_of
 
 # By XLA's PrimitiveType.
@@ -69,6 +71,7 @@ class InstructionFacts(OpFacts):
     def __init__(self, computations: dict[int, Any], frames: Any) -> None:
         self._computations, self._frames = computations, frames
         self.instructions: list[Any] = []  # by op
+        self._stacks: dict[int, tuple[Frame, ...]] = {}
 
     def _fused(self, op: int) -> list[Any]:
         if self.instructions[op].opcode != b"fusion":
@@ -76,10 +79,14 @@ class InstructionFacts(OpFacts):
         called = called_computations(self.instructions[op], self._computations)
         return [each for computation in called for each in computation.instructions if each.opcode != b"parameter"]
 
-    def origins(self, op: int) -> list[str]:
+    def _named_parts(self, op: int) -> list[Any]:
+        """An instruction and those fused into it, if they name an op. The main one comes first."""
         # Last first, since the root of a fusion comes last; a product or convolution outweighs it.
         inner = sorted(self._fused(op), key=lambda each: text(each.opcode) in HEAVY)[::-1]
-        return [name for name in dict.fromkeys(map(_origin, [self.instructions[op], *inner])) if name]
+        return [each for each in (self.instructions[op], *inner) if each.metadata.op_name]
+
+    def origins(self, op: int) -> list[str]:
+        return [name for name in dict.fromkeys(map(_origin, self._named_parts(op))) if name]
 
     def attributes(self, op: int) -> dict[str, Attribute]:
         instruction = self.instructions[op]
@@ -101,13 +108,30 @@ class InstructionFacts(OpFacts):
         return _origin(self.instructions[op]) or None
 
     def code_line(self, op: int) -> CodeLine | None:
-        metadata, frames = self.instructions[op].metadata, self._frames
+        metadata = self.instructions[op].metadata
         if metadata.source_file:
             return CodeLine(text(metadata.source_file), metadata.source_line)
-        if not metadata.stack_frame_id:
-            return None
-        try:  # These ids count from 1.
-            location = frames.file_locations[frames.stack_frames[metadata.stack_frame_id - 1].file_location_id - 1]
-            return CodeLine(text(frames.file_names[location.file_name_id - 1]), location.line)
-        except IndexError:
-            return None
+        stack = self._stack(metadata.stack_frame_id)
+        return CodeLine(stack[-1].file, stack[-1].line) if stack else None
+
+    def stack(self, op: int) -> tuple[Frame, ...]:
+        frame_ids = (each.metadata.stack_frame_id for each in self._named_parts(op))
+        return self._stack(next(filter(None, frame_ids), 0))
+
+    def _stack(self, frame_id: int) -> tuple[Frame, ...]:
+        if frame_id not in self._stacks:
+            self._stacks[frame_id] = tuple(_frames_outward(self._frames, frame_id))[::-1]
+        return self._stacks[frame_id]
+
+
+def _frames_outward(index: Any, frame_id: int) -> Iterator[Frame]:
+    """The ids count from 1. A damaged index ends the stack, even one that goes in a circle."""
+    with contextlib.suppress(IndexError):
+        for _ in range(len(index.stack_frames)):
+            if frame_id < 1:
+                return
+            frame = index.stack_frames[frame_id - 1]
+            place = index.file_locations[frame.file_location_id - 1]
+            file, function = index.file_names[place.file_name_id - 1], index.function_names[place.function_name_id - 1]
+            yield Frame(text(file), text(function), place.line, place.column)
+            frame_id = frame.parent_frame_id

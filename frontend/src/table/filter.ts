@@ -1,0 +1,26 @@
+import { isOpGraph } from "../data/ops";
+import type { ReportState } from "../state/report";
+import { matcher } from "../state/search";
+import type { Removed } from "./row";
+
+/** What the search, the status and a finding leave of the ops. Every grouping adds up these and no others. */
+export function tableFilter(report: ReportState) {
+  const { structure } = report;
+  const status = report.status.value;
+  const hits = report.hits.value && new Set(report.hits.value.ops);
+  const lit = report.filteringSpotlight.value && new Set(report.filteringSpotlight.value.ops);
+  const hasStatus = (op: number) =>
+    status === "off_graph" ? !isOpGraph(structure, structure.ops.graph[op]) : structure.ops.status[op] === status;
+
+  const comparison = report.comparison.data.value;
+  const { matches } = matcher(report.search.value.trim());
+  // A removed op has no status here, and is in no finding.
+  const removed: Removed[] = (comparison && status === "all" && !lit ? comparison.removed : [])
+    .flatMap((where) => (comparison ? { ...comparison.ops[where.change], ...where } : []))
+    .filter(({ name, type }) => matches(name) || matches(type));
+  return {
+    passes: (op: number) => (status === "all" || hasStatus(op)) && (lit ? lit.has(op) : !hits || hits.has(op)),
+    removed,
+    narrowed: status !== "all" || Boolean(hits || lit),
+  };
+}

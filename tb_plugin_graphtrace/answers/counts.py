@@ -1,0 +1,86 @@
+"""How often each op ran, and each loop body and branch."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..frameworks.base import framework_named
+from ..model.columns import Floats, Ints, Mask, factorize, flags, group_rows, max_by, min_by, sum_by
+from ..model.graph import Graph, RegionKind
+from ..model.report import JoinedReport
+from ..model.timing import Stats, Timing
+
+
+class RegionRuns(NamedTuple):
+    kind: RegionKind
+    name: str
+    runs: int  # in the chosen steps; at least, since a profiler skips cheap ops
+
+
+def run_counts(report: JoinedReport, timing: Timing, cells: Mask, group_count: Floats) -> Ints:
+    """An op may have several kernels a run, so it ran as often as its commonest host kernel did."""
+    host, size = np.flatnonzero(~timing.groups.on_device), len(report.rows)
+    kinds, kind = factorize(timing.groups.row[host] * len(timing.trace.labels) + timing.groups.label[host])
+    runs = sum_by(kind, group_count[host], len(kinds)).astype(np.int64)
+    count = max_by(kinds // max(len(timing.trace.labels), 1), runs, size)
+    return np.where(count > 0, count, _device_counts(report, timing, cells)) if timing.side == "device" else count
+
+
+def _device_counts(report: JoinedReport, timing: Timing, cells: Mask) -> Ints:
+    """One run may launch a kernel many times. So an op runs once a step, or in a loop as often as its rarest kernel."""
+    table, groups = timing.table, timing.groups
+    group, step = table.group[cells], table.step[cells] + 1
+    if not group.size:
+        return np.zeros(len(report.rows), np.int64)
+    row, device = groups.row[group], groups.processor.codes[group]
+    examples, on_device = group_rows(row, step, device)
+    rounds = min_by(on_device, table.count[cells], len(examples))
+    rounds = np.where(_repeats(report)[row[examples]], rounds, 1)
+    in_steps, in_step = group_rows(row[examples], step[examples])
+    most = max_by(in_step, rounds, len(in_steps))
+    return sum_by(row[examples][in_steps], most, len(report.rows)).astype(np.int64)
+
+
+def _repeats(report: JoinedReport) -> Mask:
+    rows = report.rows
+    examples, group = group_rows(rows.framework.codes, np.where(rows.on_graph, -1, rows.scope.codes) + 1)
+    named = (framework_named(rows.framework[row]).read_scope(rows.scope[row]).in_loop for row in examples.tolist())
+    repeats = flags(named)[group]
+    for shown in report.graphs:
+        graph = shown.graph
+        kinds = ({graph.regions[each].kind for each in graph.regions_around(at)} for at in range(len(graph.regions)))
+        repeats[shown.rows] = flags([*(each & {"body", "condition"} for each in kinds), False])[graph.ops.region]
+    return repeats
+
+
+def region_runs(report: JoinedReport, stats: Stats, row: int) -> list[RegionRuns]:
+    """Of the body of a loop, or of each side of a branch. Empty for any other op."""
+    shown = report.graph_of(row)
+    if shown is None or report.timing is None:
+        return []
+    graph, count = shown.graph, stats.count[shown.rows]
+    held = [at for at, region in enumerate(graph.regions) if region.owner == row - shown.first_row]
+    return [
+        RegionRuns(graph.regions[at].kind, _side_name(graph, at, position), _runs(graph, at, count))
+        for position, at in enumerate(held)
+        if graph.regions[at].kind in ("body", "branch")
+    ]
+
+
+def _side_name(graph: Graph, region: int, position: int) -> str:
+    kind, owner, _, prefix = graph.regions[region]
+    return prefix.removeprefix(graph.ops.name[owner]).strip("/") or ("body" if kind == "body" else f"branch{position}")
+
+
+def _runs(graph: Graph, region: int, count: Ints) -> int:
+    """Each of its own ops runs once when it does. So does each call in it, and one side of each branch in it."""
+    inner = [(at, each) for at, each in enumerate(graph.regions) if each.parent == region]
+    # What a lowered loop or branch is charged with runs more often than it does.
+    own = graph.ops.region == region
+    own[[each.owner for _, each in inner]] = False
+    own &= ~graph.ops.is_input
+    of_owner: dict[int, int] = {}
+    for at, each in inner:
+        if each.kind in ("call", "branch"):
+            of_owner[each.owner] = of_owner.get(each.owner, 0) + _runs(graph, at, count)
+    return max([int(count[own].max(initial=0)), *of_owner.values()])

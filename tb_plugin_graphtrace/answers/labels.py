@@ -1,0 +1,34 @@
+"""What an op stands for, where its name does not say."""
+
+from ..model.columns import Mask, mask_of, where
+from ..model.graph import Graph
+from ..model.report import JoinedReport
+from ..model.text import clipped, constant_text
+
+# Short enough for a chip, or a cell of a table.
+_CHARACTERS = 48
+
+
+def labels(report: JoinedReport, rows: Mask) -> dict[int, str]:
+    """Of those among these rows that have one."""
+    found = {}
+    for shown in report.graphs:
+        graph = shown.graph
+        may_have_one = graph.ops.is_input | mask_of(graph.signature, len(graph.ops))
+        for op in where(rows[shown.rows] & may_have_one):
+            if label := graph.signature.get(op) or _label(graph, op):
+                found[shown.first_row + op] = label
+    return found
+
+
+def _label(graph: Graph, op: int) -> str | None:
+    if graph.ops.role[op] == "variable":
+        return graph.facts.given_name(op)
+    constant = graph.facts.constant(op)
+    if constant is None:
+        label = graph.facts.given_name(op)
+    elif name := graph.facts.captured_as(op):
+        label = f"{name} = {constant_text(constant)}"
+    else:
+        label = constant_text(constant, brief=True)
+    return None if label is None else clipped(label, _CHARACTERS)

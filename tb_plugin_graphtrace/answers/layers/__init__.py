@@ -1,0 +1,58 @@
+"""The model's layers as a tree, the layer of each row, and their times."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.adjacency import adjacency
+from ...model.coded import Coded
+from ...model.columns import Floats, Ints, ints, sum_by
+from ...model.ops import Phase
+from ..phases import PHASES, row_phases
+from ..study import Study, remembered
+from .choosing import choose_layers
+from .credit import with_credit
+from .scope_tree import scope_tree
+from .tree import Layer, LayerTree
+
+__all__ = ["NO_LAYER", "Layer", "LayerTime", "LayerTree", "layer_times", "layer_tree", "phase_times", "row_layers"]
+
+NO_LAYER = "(in no layer)"
+
+
+@dataclass(frozen=True)
+class LayerTime:
+    layer: Layer
+    opened: bool  # whether its sublayers are listed apart, which leaves it the ops between them
+    times: dict[Phase, float]  # means per step
+    rows: Ints
+
+
+@remembered
+def layer_tree(study: Study) -> LayerTree:
+    return with_credit(study, choose_layers(study.report, scope_tree(study)))
+
+
+def row_layers(study: Study, depth: int | None = None) -> Coded[str | None]:
+    """By default, models and blocks are open, and what they are built of is not."""
+    tree = layer_tree(study)
+    return Coded(tree.rows_at(depth) + 1, [None, *(layer.name for layer in tree.layers)])
+
+
+def layer_times(study: Study, mean_us: Floats, depth: int | None = None) -> list[LayerTime]:
+    """Of the layers that took any, slowest first. No row is in two of them."""
+    tree, phases = layer_tree(study), row_phases(study)
+    listed_as, code, count = tree.listed_as(depth), tree.rows_at(depth) + 1, len(tree.layers) + 1
+    opened = {tree.layers[index].parent for index, listed in enumerate(listed_as) if index == listed}
+    times = sum_by(code * len(PHASES) + phases.codes, mean_us, count * len(PHASES)).reshape(count, len(PHASES))
+    members = adjacency(code, np.arange(len(code)), count)
+    found = [
+        LayerTime(layer, index in opened, dict(zip(PHASES, own, strict=True)), ints(members[index + 1]))
+        for index, (layer, own) in enumerate(zip(tree.layers, times[1:].tolist(), strict=True))
+        if any(own)
+    ]
+    return sorted(found, key=lambda each: -sum(each.times.values()))
+
+
+def phase_times(study: Study, mean_us: Floats) -> dict[Phase, float]:
+    return dict(zip(PHASES, sum_by(row_phases(study).codes, mean_us, len(PHASES)).tolist(), strict=True))

@@ -1,0 +1,109 @@
+"""The scopes of the forward pass as a tree, with what is known about each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...frameworks.base import Framework, Scope, framework_named
+from ...model.columns import Ints, Mask, flags, where
+from ...model.names import leaf_of, without_number
+from ...model.report import JoinedReport
+from ..phases import row_phases
+from ..scopes import row_scopes
+from ..study import Study
+from .weights import variable_uses
+
+Path = tuple[str, ...]
+
+
+@dataclass(eq=False)
+class ScopeNode:
+    name: str
+    framework: Framework
+    children: dict[str, "ScopeNode"] = field(default_factory=dict)
+    # All of these count its children's too.
+    works: bool = False  # whether it holds an op that computes
+    variables: set[int] = field(default_factory=set)  # as rows
+    reads_variable: bool = False  # known even with no graph
+    from_stack: bool = False
+    is_op: bool = False  # it is no scope, but an op with weights that the user gave a name
+
+    def along(self, path: Path, framework: Framework) -> Iterator["ScopeNode"]:
+        """Makes what is missing."""
+        node = self
+        for name in path:
+            if name not in node.children:
+                node.children[name] = ScopeNode(name, framework)
+            node = node.children[name]
+            yield node
+
+
+@dataclass(frozen=True, eq=False)
+class ScopeTree:
+    root: ScopeNode
+    paths: list[Path]
+    path_of_row: Ints  # -1 for a row that its name puts in no layer
+    knows_variables: bool
+
+
+def scope_tree(study: Study) -> ScopeTree:
+    report, rows, scopes, phases = study.report, study.report.rows, row_scopes(study), row_phases(study)
+    in_model = rows.category.among("model") & phases.among("forward", "backward")
+    is_live = in_model & ~report.outcomes.status.among("unused")
+    is_forward = is_live & phases.among("forward")
+    works = is_live & rows.role.among("")
+    root = ScopeNode("", Framework())
+
+    def nodes(row: int, path: Path) -> Iterator[ScopeNode]:
+        return root.along(path, framework_named(rows.framework[row]))
+
+    # An op graph has the whole forward pass. Elsewhere a layer's may have been skipped or fused away.
+    in_op_graph = flags([*(not shown.graph.compiled for shown in report.graphs), False])[rows.graph]
+    for row in _one_per_scope(scopes.codes, works & (is_forward | ~in_op_graph)):
+        for node in nodes(row, _surely_scopes(scopes[row])):
+            node.works, node.from_stack = True, scopes[row].from_stack
+    for row in _one_per_scope(scopes.codes, is_forward & rows.role.among("read")):
+        for node in nodes(row, scopes[row].user_scopes):
+            node.reads_variable = True
+    for shown in report.graphs:
+        for variable, user in variable_uses(shown.graph, is_forward[shown.rows]):
+            row = shown.first_row + user
+            own_name = (leaf_of(rows.name[row]),) if works[row] else ()
+            for node in nodes(row, scopes[row].user_scopes + own_name):
+                node.reads_variable = True
+                node.variables.add(shown.first_row + variable)
+
+    paths = [scope.user_scopes for scope in scopes.values]
+    path_of_row = np.where(in_model, scopes.codes, -1)
+    for row, node in _named_ops_with_weights(report, root, paths, path_of_row, works & is_forward):
+        node.works = node.is_op = True
+        paths.append((*paths[path_of_row[row]], node.name))
+        path_of_row[row] = len(paths) - 1
+    return ScopeTree(root, paths, path_of_row, any(node.variables for node in root.children.values()))
+
+
+def _one_per_scope(codes: Ints, rows: Mask) -> list[int]:
+    examples: list[int] = np.flatnonzero(rows)[np.unique(codes[rows], return_index=True)[1]].tolist()
+    return examples
+
+
+def _surely_scopes(scope: Scope) -> Path:
+    return scope.user_scopes[:-1] if scope.may_end_in_op else scope.user_scopes
+
+
+def _named_ops_with_weights(
+    report: JoinedReport, root: ScopeNode, paths: list[Path], path_of_row: Ints, works: Mask
+) -> Iterator[tuple[int, ScopeNode]]:
+    """A model that is written without layers has these in their place: `matmul(x, weights, name="hidden")`."""
+    rows = report.rows
+    for row in where(works):
+        name = leaf_of(rows.name[row])
+        # By default an op is named for its type.
+        if rows.type[row].lower().startswith(without_number(name).lower()):
+            continue
+        node: ScopeNode | None = root
+        for scope in (*paths[path_of_row[row]], name):
+            node = node and node.children.get(scope)
+        if node is not None and node.reads_variable and not node.works:
+            yield row, node

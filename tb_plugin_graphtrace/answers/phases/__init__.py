@@ -1,0 +1,61 @@
+"""Sorts ops into forward, backward, optimizer, input and other.
+
+What the framework marked comes first, then an op's place in its graph. An op that is in no graph goes by when it ran.
+A scope that merely sounds like an optimizer decides only what nothing else does.
+"""
+
+import numpy as np
+
+from ...frameworks.base import Scope
+from ...model.coded import Coded
+from ...model.columns import Ints, Mask
+from ...model.ops import Phase, Trait, having
+from ...model.rows import Rows
+from ..scopes import row_scopes
+from ..study import Study, remembered
+from .codes import BACKWARD, FORWARD, INPUT, OPTIMIZER, OTHER, PHASES, UNKNOWN, first_that_holds
+from .in_graph import by_position
+from .in_time import by_time
+from .outermost import Outermost, outermost_scopes
+
+__all__ = ["PHASES", "row_phases"]
+
+
+@remembered
+def row_phases(study: Study) -> Coded[Phase]:
+    report, scopes = study.report, row_scopes(study)
+    phases = _as_marked(report.rows, scopes)
+    is_gradient = phases == BACKWARD
+    outermost = outermost_scopes(report.rows, scopes, is_gradient)
+    for shown in report.graphs:
+        phases[shown.rows] = by_position(shown.graph, phases[shown.rows], outermost.take(shown.rows))
+        if shown.forward_only:
+            phases[shown.rows] = FORWARD
+    phases = np.where(phases == UNKNOWN, by_time(report, scopes, is_gradient), phases)
+    return Coded(np.where(phases == UNKNOWN, _by_default(report.rows, outermost, is_gradient), phases), PHASES)
+
+
+def _as_marked(rows: Rows, scopes: Coded[Scope]) -> Ints:
+    return first_that_holds(
+        (rows.category.among("data") | having(rows.traits, Trait.FETCHES_INPUT), INPUT),
+        (having(rows.traits, Trait.FETCHES_INPUT_IF_UNSCOPED) & rows.scope.among(""), INPUT),
+        # A transfer is named for its tensor, and mostly waits for the op that makes it.
+        (having(rows.traits, Trait.TRANSFERS) & ~rows.on_graph, OTHER),
+        (scopes.passing(lambda scope: scope.phase == "backward"), BACKWARD),
+        (rows.category.among("eager") & having(rows.traits, Trait.COMPUTES_GRADIENT), BACKWARD),
+        (having(rows.traits, Trait.UPDATES_WEIGHTS), OPTIMIZER),
+        (scopes.passing(lambda scope: scope.phase == "forward"), FORWARD),
+    )
+
+
+def _by_default(rows: Rows, outermost: Outermost, is_gradient: Mask) -> Ints:
+    trains = bool(is_gradient.any())
+    # A function may apply gradients that were computed elsewhere. Then it writes variables, which inference does not.
+    may_update = trains | outermost.holding(having(rows.traits, Trait.WRITES_VARIABLE | Trait.UPDATES_WEIGHTS))
+    return first_that_holds(
+        (rows.category.among("eager"), OTHER),
+        (outermost.differentiated, FORWARD),
+        (outermost.kind.among("optimizer") & may_update, OPTIMIZER),
+        (outermost.kind.among("metrics") | trains, OTHER),
+        (np.ones(len(rows), np.bool_), FORWARD),
+    )

@@ -1,0 +1,68 @@
+"""Everything about one layer or scope."""
+
+import numpy as np
+
+from .. import results
+from ..answers.layers import layer_tree, phase_times
+from ..answers.phases import row_phases
+from ..answers.study import Study
+from ..model.columns import Mask, flags, where
+from ..model.edges import EdgeKind
+from ..model.names import lies_in
+from ..model.timing import Stats
+from .layers import measure_totals
+
+
+def explain_group(study: Study, stats: Stats, wanted: str) -> results.Group | None:
+    """A layer by its name or the end of it, else a scope. A name that ends in "/" is a scope's."""
+    tree, rows = layer_tree(study), study.report.rows
+    ending = [index for index, layer in enumerate(tree.layers) if layer.name.endswith(f"/{wanted}")]
+    in_scope = flags(lies_in(name, wanted.removesuffix("/")) for name in rows.name)
+    index = tree.find(wanted)
+    if index is None and len(ending) == 1 and not in_scope.any():
+        index = ending[0]
+    if index is not None:
+        layer = tree.layers[index]
+        sublayers = [each.name for each in tree.layers if each.parent == index]
+        return _group(
+            study, stats, tree.rows_in(index), layer.name, "layer" if layer.depth else "model", layer.type, sublayers
+        )
+    is_scope = any(rows.name[row] != wanted.removesuffix("/") for row in where(in_scope))
+    return _group(study, stats, in_scope, wanted.removesuffix("/"), "scope", None, []) if is_scope and wanted else None
+
+
+def _group(
+    study: Study, stats: Stats, inside: Mask, name: str, kind: results.GroupKind, type: str | None, sublayers: list[str]
+) -> results.Group:
+    report, rows = study.report, study.report.rows
+    members = stats.order[inside[stats.order]]
+    (measures,) = measure_totals(study, stats, [members])
+    inputs, consumers, variables = _neighbours(study, inside & (row_phases(study).among("forward") | (kind == "scope")))
+    return results.Group(
+        name=name,
+        kind=kind,
+        type=type,
+        phases={str(phase): round(time, 3) for phase, time in phase_times(study, stats.mean_us * inside).items()},
+        sublayers=sublayers,
+        ops=[rows.id[row] for row in members.tolist()],
+        inputs=inputs if report.rows.on_graph[inside].any() else None,
+        consumers=consumers,
+        variables=variables,
+        measures=measures,
+    )
+
+
+def _neighbours(study: Study, inside: Mask) -> tuple[list[str], list[str], list[str]]:
+    """The names of the ops outside that feed it and that it feeds, and of the variables that it is given."""
+    inputs, consumers, variables = [], [], []
+    for shown in study.report.graphs:
+        graph, edges, own = shown.graph, shown.graph.edges, inside[shown.rows]
+        is_data = (edges.kind != EdgeKind.CONTROL) & (edges.port >= 0) & (edges.producer >= 0)
+        producer, consumer = edges.producer[is_data], edges.consumer[is_data]
+        for op in np.unique(producer[own[consumer]]).tolist():
+            if graph.ops.role[op] == "variable":
+                variables.append(graph.facts.given_name(op) or graph.ops.name[op])
+            elif not own[op] and graph.ops.role[op] != "constant":
+                inputs.append(graph.ops.name[op])
+        consumers += [graph.ops.name[op] for op in np.unique(consumer[own[producer] & ~own[consumer]]).tolist()]
+    return inputs, consumers, variables

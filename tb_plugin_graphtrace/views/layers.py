@@ -1,0 +1,90 @@
+"""The layers, as a list at one depth for the API, and as a whole tree for the tab."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import results
+from ..answers.layers import Layer, layer_times, layer_tree, phase_times
+from ..answers.layers.notes import layer_notes
+from ..answers.measures import group_values
+from ..answers.phases import PHASES, row_phases
+from ..answers.study import Study
+from ..model.columns import Ints, Mask
+from ..model.ops import Phase
+from ..model.timing import Stats
+
+
+@dataclass(frozen=True)
+class LayerNode:
+    name: str
+    parent: int
+    """A position in the same list, or -1. Models are left out, so their layers have none."""
+    guess: bool
+    measures: dict[str, float | None]
+    """Of each measure that a group of ops can have, by name, with its sublayers."""
+
+
+@dataclass(frozen=True)
+class LayerTable:
+    layers: list[LayerNode]
+    """Each after its parent."""
+    layer: list[int]
+    """By op: the innermost, as a position in `layers`, or -1."""
+    phase: list[int]
+    """By op: a position in `phases`."""
+    phases: list[Phase]
+    notes: list[str]
+
+
+def measure_totals(study: Study, stats: Stats, groups: list[Ints]) -> list[dict[str, float | None]]:
+    totals = {measure.name: measure.numbers(column) for measure, column in group_values(study, stats, groups).items()}
+    return [{name: column[position] for name, column in totals.items()} for position in range(len(groups))]
+
+
+def layers(study: Study, stats: Stats, depth: int | None, counted: Mask) -> results.Layers:
+    mean_us = stats.mean_us * counted
+    found, phases = layer_times(study, mean_us, depth), phase_times(study, mean_us)
+    totals = measure_totals(study, stats, [each.rows[counted[each.rows]] for each in found])
+    listed = [
+        results.Layer(
+            name=each.layer.name,
+            forward_us=round(each.times["forward"], 3),
+            backward_us=round(each.times["backward"], 3),
+            optimizer_us=round(each.times["optimizer"], 3),
+            depth=each.layer.depth,
+            type=each.layer.type,
+            guess=each.layer.is_guess,
+            opened=each.opened,
+            measures=measures,
+        )
+        for each, measures in zip(found, totals, strict=True)
+    ]
+    tree = layer_tree(study)
+    return results.Layers(
+        layers=listed,
+        phases={str(phase): round(time, 3) for phase, time in phases.items()},
+        in_no_layer_us=round(float(mean_us[tree.rows_at(depth) < 0].sum()), 3),
+        notes=layer_notes(study, tree, [each.layer for each in found], mean_us),
+    )
+
+
+def layer_table(study: Study, stats: Stats) -> LayerTable:
+    tree = layer_tree(study)
+    kept = [index for index, layer in enumerate(tree.layers) if layer.depth]
+    position = np.full(len(tree.layers) + 1, -1)
+    position[kept] = np.arange(len(kept))
+    members = tree.members()
+    totals = measure_totals(study, stats, [members[index] for index in kept])
+
+    def node(layer: Layer, measures: dict[str, float | None]) -> LayerNode:
+        return LayerNode(layer.name, position.item(layer.parent), layer.is_guess, measures)
+
+    timed = [each.layer for each in layer_times(study, stats.mean_us)]
+    return LayerTable(
+        layers=[node(tree.layers[index], measures) for index, measures in zip(kept, totals, strict=True)],
+        layer=position[tree.of_row].tolist(),
+        phase=row_phases(study).codes.tolist(),
+        phases=list(PHASES),
+        notes=layer_notes(study, tree, timed, stats.mean_us),
+    )
