@@ -78,6 +78,7 @@ def _check(found: results.Diff, limit: float) -> int:
         return 1
     if iteration > limit:
         note(
-            f"note: the iteration grew by {iteration:.1f}%. Only that of a training loop is checked, and this is none."
+            f"note: the iteration grew by {iteration:.1f}%. "
+            "That is checked only where both runs set their own pace, as training does."
         )
     return 0

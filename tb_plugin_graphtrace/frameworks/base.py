@@ -112,9 +112,10 @@ class Wording:
     instruction_type: str = "compiled kernel"  # of a row for an instruction whose program was not logged
     layers: str = "Layers"  # the name of a drawing of configured layers
     # Reasons for a status.
-    in_pipeline: str = "It is part of the input pipeline, which is in no logged graph."
+    in_pipeline: str = "It is part of the input pipeline, and its inputs are unknown."
     folded: str = "It ran only while the graph was optimized, which replaced it with a constant."
     unused: str = "Nothing that ran uses its output."
+    seems_unused: str = "Nothing that left an event uses its output."
     compiled_away: str = "This function was compiled, and no kernel carries this op's name."
     charged_to_origin: str = "Its time is charged to {op}, the op that it was compiled from."
     replayed: str = "This kernel was replayed, and the profile does not show which instruction it belongs to."

@@ -17,14 +17,14 @@ from .placement import optimized_names
 
 _RAN = "It has time of its own in the trace."
 _GUESSED = "Its time is a guess: it is that of a kernel whose name is much like this op's, or that fits several ops."
-_APART = "It ran, but it is in no logged graph, so its inputs are unknown."
+_APART = "It ran, but no logged graph was found to hold it, so its inputs are unknown."
 _EAGER = "It ran eagerly, outside any graph. This row holds every eager op of its type."
 _FUSED_APART = "Its kernel is a {worker} with other ops fused into it, and this is the time of them all."
 _TRANSFER = "It moves a tensor between devices or hosts. Its time may include waiting for the op that makes it."
 _FUSED = "It ran inside the kernel of {op}, which is charged with the time."
 _INPUTS: dict[Role, str] = {
     "constant": "It is a constant: it holds a value and does no work.",
-    "variable": "It is a variable. The ops that read and write it do the work.",
+    "variable": "It is a variable, or another resource such as a table. The ops that use it do the work.",
     "placeholder": "It is an argument: its value is fed in.",
     "": "It is a loop variable: it carries a value from one iteration to the next.",
 }
@@ -158,7 +158,9 @@ def _explain_untimed(verdicts: _Verdicts, shown: ShownGraph, timing: Timing, ran
             verdicts.give_one(first_row + op, "not_taken", reason)
     if graph.compiled:
         verdicts.give(everything, "not_recorded", _NO_KERNEL, first_row)
-    verdicts.give(~needed, "unused", wording.unused, first_row)
+    # A session's graph does not say what was fetched, and only some writers record every op.
+    knows_needs = optimized or timing.trace.outputs or _asked_for(graph)
+    verdicts.give(~needed, "unused", wording.unused if knows_needs else wording.seems_unused, first_row)
     calls = mask_of((region.owner for region in graph.regions if region.kind == "call"), size)
     verdicts.give(calls, "not_recorded", _INLINED, first_row)
     verdicts.give(mask_of((region.owner for region in graph.regions), size), "not_recorded", _LOWERED, first_row)
@@ -177,4 +179,8 @@ def _explain_untimed(verdicts: _Verdicts, shown: ShownGraph, timing: Timing, ran
 def _demanded(graph: Graph, ran: Mask) -> Mask:
     """What a call of the graph must compute, even if all of it was too cheap to record."""
     started = (graph.regions[region].owner for region in graph.regions_holding(ran))
-    return mask_of([*graph.outputs, *framework_named(graph.framework).always_run(graph), *started], len(graph.ops))
+    return mask_of([*_asked_for(graph), *started], len(graph.ops))
+
+
+def _asked_for(graph: Graph) -> list[int]:
+    return [*graph.outputs, *framework_named(graph.framework).always_run(graph)]

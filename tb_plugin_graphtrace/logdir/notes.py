@@ -65,8 +65,13 @@ def _missing_graph(report: JoinedReport, line: str) -> Note | None:
             return None
         return Note("No op graph was logged, so these are the layers of the Keras config.", line, _RECORD)
     if report.has_untimed_calls:
-        text = "Functions ran, but the profiler timed none of their ops, as with XLA on the CPU in TensorFlow 2.15."
-        return Note(text, remedy="Profile without jit_compile, or with a later TensorFlow.", blocks=True)
+        text = (
+            "Functions ran, but the profiler timed none of their ops. It skips cheap ones, and in TensorFlow 2.15 "
+            "all that XLA runs on a CPU."
+        )
+        return Note(
+            text, remedy="If they are compiled, profile without jit_compile, or with a later TensorFlow.", blocks=True
+        )
     paired = [each.graph for each in report.paired_graphs]
     if not paired:
         return _nothing_paired(report, line)

@@ -68,7 +68,7 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
     if any(each.runs for each in rounds):
         reason = f"{reason} {_rounds_text(rounds, stats)}"
     elif report.outcomes.status[row] == "ran" and not stats.count[row] and not _holds_ops(report, row):
-        reason = f"{reason} It did not run in the chosen steps."
+        reason = f"{reason} It left no event in the chosen steps."
     from_trace = OpDetails(
         op=row,
         reason=reason,

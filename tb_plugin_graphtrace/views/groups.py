@@ -37,7 +37,8 @@ def _group(
     report, rows = study.report, study.report.rows
     members = stats.order[inside[stats.order]]
     (measures,) = measure_totals(study, stats, [members])
-    inputs, consumers, variables = _neighbours(study, inside & (row_phases(study).among("forward") | (kind == "scope")))
+    in_forward_pass = row_phases(study).among("forward") & ~report.outcomes.status.among("unused", "input")
+    inputs, consumers, variables = _neighbours(study, inside if kind == "scope" else inside & in_forward_pass)
     return results.Group(
         name=name,
         kind=kind,

@@ -1,7 +1,6 @@
 """Sentences and counts that an ordinary run once made false."""
 
 import pytest
-import raw
 from builders import call, event, graph_def, write_run, xspace
 from support import DEMO_LOGS, LOGS, op, steady, whole
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
@@ -23,10 +22,9 @@ def test_a_branch_says_how_often_each_side_ran():
 
 
 def test_an_op_in_a_loop_on_a_gpu_runs_in_each_round():
+    """The recipe scans 5 rounds in each of 6 steps."""
     report = whole("jax0.11-gpu-control-flow")
-    launched = len(raw.durations_us("jax0.11-gpu-control-flow", "^wrapped_tanh$"))
-    assert launched == 30
-    assert op(report, r"cell/dot_general/custom-call\.1$").count == launched
+    assert op(report, r"cell/dot_general/custom-call\.1$").count == 30
     assert op(report, r"taken/dot_general/custom-call\.2$").count == report.steps.found
 
 

@@ -40,7 +40,7 @@ def test_every_op_has_a_status_that_fits_its_time(case):
 def test_an_op_that_ran_only_in_warm_up_says_so():
     report = whole("keras3.16-first-batch").with_steps("steady")
     once = next(each for each in report.ops() if each.graph == "initialize_variables" and each.status == "ran")
-    assert "did not run in the chosen steps" in report.explain(once.id).reason
+    assert "left no event in the chosen steps" in report.explain(once.id).reason
 
 
 def test_the_untaken_side_of_a_tensorflow_1_cond(tmp_path):

@@ -13,11 +13,15 @@ from .matching import TensorFlowMatcher
 class TensorFlow(Framework):
     wording = Wording(
         pipeline="tf.data",
-        in_pipeline="It is part of the tf.data input pipeline, which is in no logged graph.",
+        in_pipeline="It is part of the tf.data input pipeline, and its inputs are unknown.",
         folded="It ran only while TensorFlow optimized the graph, which replaced it with a constant.",
         unused=(
             "Nothing that ran uses its output, so TensorFlow pruned it. To keep it, return or fetch its result, "
             "or make an op that runs depend on it with tf.control_dependencies."
+        ),
+        seems_unused=(
+            "Nothing that left an event uses its output. TensorFlow pruned it, unless it serves only a fetch "
+            "whose ops the profiler skipped."
         ),
         compiled_away=(
             "XLA compiled this function, and no kernel carries this op's name: it was fused, folded or removed."
