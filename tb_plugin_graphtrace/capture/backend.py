@@ -11,7 +11,8 @@ from .problems import Problems
 
 
 class Backend(Protocol):
-    files: Files
+    def files_for(self, logdir: str) -> Files:
+        """The framework's own way to write there, with its credentials, if it has one."""
 
     def watch_compilation(self) -> None:
         """Called before the first step, since a function is optimized when it first runs."""
@@ -36,7 +37,7 @@ class Backend(Protocol):
 
     def wait_for_devices(self) -> None: ...
 
-    def begin_step(self, number: int) -> Callable[[bool], None]:
+    def begin_step(self, name: str, number: int) -> Callable[[bool], None]:
         """Opens a step marker. The result closes it, and is told whether the step took place."""
 
 

@@ -1,43 +1,113 @@
-"""Recording Keras's `model.fit`."""
+"""Recording Keras's `fit`, `evaluate` and `predict`."""
 
 import os
+import threading
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from .backend import name_for
+from .interruption import KerasCall, is_end_of_data
 from .recording import Recording, StepRange, Window
 
+# As Keras names its hooks and its compiled functions.
+Mode = Literal["train", "test", "predict"]
 
+
+def _as_default(hook: Callable[..., None]) -> Callable[..., None]:
+    """Keras 3 waits for every step's results, unless no callback has a batch-end hook but its own default."""
+    hook._is_default = True  # type: ignore[attr-defined]
+    return hook
+
+
+@_as_default
 def _ignore(*args: Any, **kwargs: Any) -> None:
     pass
 
 
-# Keras 3 waits for every step's results, unless no callback has a batch-end hook but its own default.
-_ignore._is_default = True  # type: ignore[attr-defined]
+class _Session:
+    """The recording of one call of Keras."""
+
+    unfinished: ClassVar[list["_Session"]] = []
+    # The thread that notices an interruption must be done before the next call begins.
+    lock: ClassVar[threading.RLock] = threading.RLock()
+
+    def __init__(self, logdir: str, window: Window, model: Any, mode: Mode) -> None:
+        self.mode = mode
+        self.recording = Recording(logdir, window, name_for(model), model, marker=mode)
+        self._model = model
+        is_keras_2 = hasattr(model, "train_tf_function")
+        self._keras_marks_steps = is_keras_2 and mode != "predict"
+        # Keras 2 takes hold of its test function before the first step.
+        self.ends_steps_by_hook = is_keras_2 and mode == "test"
+        self._function: Any = None  # the model's own, while ours stands in for it
+        self.unfinished.append(self)
+        self.call = KerasCall(model, on_raised=self.finish)
+
+    def begin_step(self, batch: int) -> None:
+        if self._function is not None:
+            self._forget_step()
+        if self.recording.begin_step(batch if self._keras_marks_steps else None) and not self.ends_steps_by_hook:
+            self._wrap_next_step()
+
+    def finish(self) -> None:
+        with self.lock:
+            if self in self.unfinished:
+                self.unfinished.remove(self)
+                if self._function is not None:
+                    self._forget_step()
+                self.recording.close()
+                self.call.release()
+
+    def _forget_step(self) -> None:
+        """It began, but its function was never called."""
+        self._unwrap()
+        self.recording.end_step(took_place=False)
+
+    def _wrap_next_step(self) -> None:
+        """Ends the step when the model's function returns. A batch-end hook would slow down every other step."""
+        function = self._function = getattr(self._model, "__dict__", {}).get(f"{self.mode}_function")
+        if function is None:  # The step then lasts until the next one begins.
+            return
+
+        def run_once(*args: Any, **kwargs: Any) -> Any:
+            self._unwrap()
+            try:
+                result = function(*args, **kwargs)
+            except BaseException as error:
+                self.recording.end_step(took_place=False)
+                if not is_end_of_data(error):
+                    self.finish()
+                raise
+            self.recording.end_step()
+            return result
+
+        # Not by setattr, with which Keras tracks what to save.
+        vars(self._model)[f"{self.mode}_function"] = run_once
+
+    def _unwrap(self) -> None:
+        if self._function is not None:
+            vars(self._model)[f"{self.mode}_function"], self._function = self._function, None
 
 
 class GraphTraceCallback:
-    """Records the training step's graph, and a profile of the chosen steps.
+    """Records the graph of the step of `fit`, `evaluate` or `predict`, and a profile of the chosen steps.
 
     It inherits from neither Keras 3's Callback nor Keras 2's, so that it serves both and imports neither.
 
     Args:
-        logdir: The run's directory.
+        logdir: The run's directory, or a URL.
         steps: `(first, last)`, counted from 1 across epochs with both included, or how many from the start.
     """
 
     _supports_tf_logs = True  # Or Keras 2 waits for every step's results.
     on_train_batch_end = staticmethod(_ignore)  # Called in every step, and faster here than through __getattr__.
-    _unfinished: ClassVar[list["GraphTraceCallback"]] = []
 
     def __init__(self, logdir: str | os.PathLike[str], steps: StepRange = (10, 20)) -> None:
         self.logdir = os.fspath(logdir)
         self.steps = Window.parse(steps)
         self.model: Any = None
         self.params: Any = None
-        self._recording: Recording | None = None
-        self._train_function: Any = None
-        self._keras_marks_steps = False
+        self._session: _Session | None = None
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         if name.startswith("on_"):
@@ -51,56 +121,62 @@ class GraphTraceCallback:
         self.params = params
 
     def on_train_begin(self, logs: Any = None) -> None:
-        # Keras tells no callback when fit raises, so an earlier fit may have left the profiler running.
-        for callback in list(self._unfinished):
-            if callback is self or (callback._recording and callback._recording.started):
-                callback.on_train_end()
-        self._recording = Recording(self.logdir, self.steps, name_for(self.model), self.model)
-        self._unfinished.append(self)
-        self._keras_marks_steps = hasattr(self.model, "train_tf_function")  # Keras 2
+        self._begin("train")
+
+    def on_test_begin(self, logs: Any = None) -> None:
+        self._begin("test")
+
+    def on_predict_begin(self, logs: Any = None) -> None:
+        self._begin("predict")
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
-        if self._recording and self._recording.begin_step(batch if self._keras_marks_steps else None):
-            self._wrap_next_step(self._recording)
+        self._begin_step("train", batch)
+
+    def on_test_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._begin_step("test", batch)
+
+    def on_predict_batch_begin(self, batch: int, logs: Any = None) -> None:
+        self._begin_step("predict", batch)
+
+    @_as_default
+    def on_test_batch_end(self, batch: int, logs: Any = None) -> None:
+        if self._session and self._session.ends_steps_by_hook:
+            self._session.recording.end_step()
 
     def on_train_end(self, logs: Any = None) -> None:
-        self._unwrap()
-        recording, self._recording = self._recording, None
-        if recording:
-            self._unfinished.remove(self)
-            recording.close()
+        self._end("train")
 
-    def _wrap_next_step(self, recording: Recording) -> None:
-        """Ends the step when the train function returns. A batch-end hook would slow down every other step."""
-        self._unwrap()
-        train_function = self._train_function = getattr(self.model, "__dict__", {}).get("train_function")
-        if train_function is None:  # The step then lasts until the next one begins.
-            return
+    def on_test_end(self, logs: Any = None) -> None:
+        self._end("test")
 
-        def train_once(*args: Any, **kwargs: Any) -> Any:
-            self._unwrap()
-            try:
-                result = train_function(*args, **kwargs)
-            except BaseException as error:
-                recording.end_step(took_place=False)
-                # This is how Keras finds the end of a dataset of unknown length.
-                if type(error).__name__ not in ("StopIteration", "OutOfRangeError"):
-                    self.on_train_end()
-                raise
-            recording.end_step()
-            return result
+    def on_predict_end(self, logs: Any = None) -> None:
+        self._end("predict")
 
-        vars(self.model)["train_function"] = train_once  # Not by setattr, with which Keras tracks what to save.
+    def _begin(self, mode: Mode) -> None:
+        with _Session.lock:
+            for session in list(_Session.unfinished):
+                # A loop of the script's own, which nothing watches, may have raised and left the profiler running.
+                may_be_stale = session is self._session or (session.recording.started and not session.call.is_watched)
+                if session.call.has_ended or (mode == "train" and may_be_stale):
+                    session.finish()
+            # Validation is a part of the fit that is being recorded.
+            if self._session not in _Session.unfinished:
+                self._session = _Session(self.logdir, self.steps, self.model, mode)
 
-    def _unwrap(self) -> None:
-        if self._train_function is not None:
-            vars(self.model)["train_function"], self._train_function = self._train_function, None
+    def _begin_step(self, mode: Mode, batch: int) -> None:
+        if self._session and self._session.mode == mode:
+            self._session.begin_step(batch)
+
+    def _end(self, mode: Mode) -> None:
+        if self._session and self._session.mode == mode:
+            self._session.finish()
+            self._session = None
 
     def _implements_train_batch_hooks(self) -> bool:
         return True
 
     def _implements_test_batch_hooks(self) -> bool:
-        return False
+        return True
 
     def _implements_predict_batch_hooks(self) -> bool:
-        return False
+        return True

@@ -54,9 +54,9 @@ def write_graph(function: Any, /, *args: Any, logdir: str | os.PathLike[str], **
             raise ValueError("only TensorFlow gives a graph without running; use capture.profile")
         from . import graphs, tracing
 
-        files = backend.load("tensorflow").files
+        files = backend.load("tensorflow").files_for(os.fspath(logdir))
         events += logs.graph_events(graphs.describe(tracing.traces_of(function, args, kwargs), (), problems), step=0)
     if events:
         with problems.attempt("write the logs"), tempfile.TemporaryDirectory() as staging:
-            logs.write_events(files, os.fspath(logdir), events, staging)
+            logs.write_events(files, os.fspath(logdir), logs.stage_events(events, staging))
     problems.warn()

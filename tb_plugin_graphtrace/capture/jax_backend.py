@@ -10,7 +10,8 @@ from .problems import Problems
 
 
 class JaxBackend:
-    files: Files = FsspecFiles()
+    def files_for(self, logdir: str) -> Files:
+        return FsspecFiles()
 
     def watch_compilation(self) -> None:
         pass
@@ -44,7 +45,7 @@ class JaxBackend:
     def wait_for_devices(self) -> None:
         jax.block_until_ready([array for array in jax.live_arrays() if not array.is_deleted()])
 
-    def begin_step(self, number: int) -> Callable[[bool], None]:
-        marker = jax.profiler.StepTraceAnnotation("train", step_num=number)
+    def begin_step(self, name: str, number: int) -> Callable[[bool], None]:
+        marker = jax.profiler.StepTraceAnnotation(name, step_num=number)
         marker.__enter__()
         return lambda _took_place: marker.__exit__(None, None, None)

@@ -20,7 +20,7 @@ from .problems import Problems
 
 
 class Files(Protocol):
-    """The part of tf.io.gfile that we use, so that a logdir can be wherever the framework's own logs can."""
+    """The part of tf.io.gfile that we use."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -64,10 +64,14 @@ def pipeline_events(pipelines: list[list[dict[str, object]]], step: int) -> list
     return [_summary(annotations.PIPELINES_PLUGIN, "input_functions", content, step)] if pipelines else []
 
 
-def write_events(files: Files, logdir: str, events: list[Event], staging: str) -> None:
+def stage_events(events: list[Event], staging: str) -> Path:
     """Also with no events: older Profile plugins look for profiles only beside an event file."""
     staged = Path(staging, event_file_name(f"{uuid.uuid4().hex[:8]}.graphtrace"))
     staged.write_bytes(event_file_bytes(events))
+    return staged
+
+
+def write_events(files: Files, logdir: str, staged: Path) -> None:
     files.makedirs(logdir)
     files.copy(os.fspath(staged), posixpath.join(logdir, staged.name))
 

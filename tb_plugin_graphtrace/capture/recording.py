@@ -34,10 +34,10 @@ class Window(NamedTuple):
 
 
 class Recording:
-    def __init__(self, logdir: str, window: Window, framework: str, model: Any = None) -> None:
+    def __init__(self, logdir: str, window: Window, framework: str, model: Any = None, marker: str = "train") -> None:
         self.problems = Problems(logdir)
         self.steps_begun = 0
-        self._logdir, self._window = logdir, window
+        self._logdir, self._window, self._marker = logdir, window, marker
         self._events = logs.keras_events(model, self.problems)  # Now: under JAX, fit takes the model apart.
         self._staging: str | None = None  # Set from the first chosen step on.
         self._profiling = False
@@ -91,7 +91,9 @@ class Recording:
         self._end_marker = lambda _took_place: None
         if self._profiling and (marked_as is None or self.steps_begun in (self._window.first, self._window.last)):
             with self.problems.attempt("mark the steps"):
-                self._end_marker = self._backend.begin_step(self.steps_begun if marked_as is None else marked_as)
+                self._end_marker = self._backend.begin_step(
+                    self._marker, self.steps_begun if marked_as is None else marked_as
+                )
         return True
 
     def end_step(self, took_place: bool = True) -> None:
@@ -118,8 +120,7 @@ class Recording:
         profiled = self._profiling and self._stop_profiler(self._backend)
         with self.problems.attempt("record the optimized graph"):
             self._backend.stop_watching()
-        if self._staging:
-            self._write(self._backend, self._staging, profiled)
+        if self._staging and self._write(self._backend, self._staging, profiled):
             shutil.rmtree(self._staging, ignore_errors=True)
         self._backend = None
         self.problems.warn()
@@ -142,10 +143,16 @@ class Recording:
             return True
         return False
 
-    def _write(self, framework: backend.Backend, staging: str, profiled: bool) -> None:
+    def _write(self, framework: backend.Backend, staging: str, profiled: bool) -> bool:
+        """False if the logs are only in the staging folder."""
         with self.problems.attempt("record the graph"):
             self._events += logs.graph_events(framework.graphs(self.problems), self._window.first)
         with self.problems.attempt("write the logs"):
-            logs.write_events(framework.files, self._logdir, self._events, staging)
+            staged = logs.stage_events(self._events, staging)
+            files = framework.files_for(self._logdir)
+            logs.write_events(files, self._logdir, staged)
             if profiled:
-                logs.write_profile(framework.files, self._logdir, staging)
+                logs.write_profile(files, self._logdir, staging)
+            return True
+        self.problems.add(f"What was recorded is in {staging}, to open or copy from there.")
+        return False

@@ -6,15 +6,18 @@ import tensorflow as tf
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
 from . import graphs, pipelines, tf_internals
-from .logs import Files
+from .logs import Files, FsspecFiles
 from .problems import Problems
 
 
 class TensorFlowBackend:
-    files: Files = tf.io.gfile
-
     def __init__(self) -> None:
         self._watcher = tf_internals.Watcher()
+
+    def files_for(self, logdir: str) -> Files:
+        scheme, is_url, _ = logdir.partition("://")
+        files: Files = tf.io.gfile if not is_url or scheme in tf.io.gfile.get_registered_schemes() else FsspecFiles()
+        return files
 
     def watch_compilation(self) -> None:
         self._watcher.collect_optimized_graphs()
@@ -47,8 +50,8 @@ class TensorFlowBackend:
         if not (on_cpu and tf.config.experimental.get_synchronous_execution()):
             tf.test.experimental.sync_devices()
 
-    def begin_step(self, number: int) -> Callable[[bool], None]:
-        marker = tf.profiler.experimental.Trace("train")
+    def begin_step(self, name: str, number: int) -> Callable[[bool], None]:
+        marker = tf.profiler.experimental.Trace(name)
 
         def end(took_place: bool) -> None:
             if took_place:

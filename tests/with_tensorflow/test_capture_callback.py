@@ -4,12 +4,16 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+import threading
 from importlib.util import find_spec
 
+import fsspec
 import numpy as np
 import pytest
 import tensorflow as tf
 
+import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace import capture
 from tb_plugin_graphtrace.formats import annotations
 
@@ -145,20 +149,89 @@ def test_only_the_trace_that_ran_is_written(keras, tmp_path, read_log):
     assert sum(any(node.name.endswith("mine") for node in graph.node) for graph in graphs) == 1
 
 
-def test_a_fit_that_raised_does_not_spoil_the_next(keras, tmp_path, read_log, capture_warnings):
-    class Interrupt(keras.callbacks.Callback):
-        def on_train_batch_begin(self, batch, logs=None):
-            if batch == 2:
-                raise KeyboardInterrupt
+def patched_parts():
+    from tensorflow.python.eager import context
+    from tensorflow.python.eager.polymorphic_function.atomic_function import AtomicFunction
 
-    model = build(keras)
+    return getattr(AtomicFunction, "call_flat", None), vars(context.context()).get("export_run_metadata")
+
+
+def check_that_nothing_is_left_on(before, folder):
+    assert patched_parts() == before
+    tf.profiler.experimental.start(str(folder / "next cell"))  # It raises while another profiler runs.
+    tf.profiler.experimental.stop()
+
+
+@pytest.mark.parametrize(
+    ("hook", "steps", "recorded"),
+    [("on_train_batch_begin", (2, 5), True), ("on_epoch_end", (5, 9), True), ("on_epoch_end", (8, 9), False)],
+)
+def test_an_interruption_in_another_callback_ends_the_recording(
+    keras, hook, steps, recorded, tmp_path, read_log, capture_warnings
+):
+    def interrupt(self, number, logs=None):
+        if hook == "on_epoch_end" or number == 3:
+            raise KeyboardInterrupt
+
+    model, before = build(keras), patched_parts()
+    other = type("Interrupt", (keras.callbacks.Callback,), {hook: interrupt})()
     with pytest.raises(KeyboardInterrupt):
-        fit(model, capture.GraphTraceCallback(tmp_path / "first", steps=(2, 5)), Interrupt())
-    fit(model, capture.GraphTraceCallback(tmp_path / "second", steps=(2, 3)))
+        fit(model, capture.GraphTraceCallback(tmp_path / "first", steps=steps), other, epochs=2)
+    check_that_nothing_is_left_on(before, tmp_path)
+    assert f"ended after {6 if hook == 'on_epoch_end' else 3} steps" in capture_warnings.pop()
+    assert bool(read_log(tmp_path / "first").profiles) == recorded
 
-    assert "ended after" in capture_warnings.pop()
-    assert read_log(tmp_path / "first").profiles
+    fit(model, capture.GraphTraceCallback(tmp_path / "second", steps=(2, 3)))
     assert read_log(tmp_path / "second").step_numbers == numbers(keras, 2, 3)
+
+
+def test_an_interruption_in_keras_itself_ends_the_recording(keras, tmp_path, read_log, capture_warnings):
+    def evaluate(*args, **kwargs):
+        raise KeyboardInterrupt
+
+    model, before = build(keras), patched_parts()
+    vars(model)["evaluate"] = evaluate
+    with pytest.raises(KeyboardInterrupt):
+        fit(model, capture.GraphTraceCallback(tmp_path, steps=(5, 9)), epochs=2, validation_data=(X, X[:, :1]))
+    for watcher in (each for each in threading.enumerate() if each.name == "graphtrace-watch"):
+        watcher.join(60)
+    check_that_nothing_is_left_on(before, tmp_path)
+    assert "ended after 6 steps" in capture_warnings.pop()
+    assert read_log(tmp_path).step_numbers == numbers(keras, 5, 6)
+    assert read_log(tmp_path).source("mine") == (f"{__file__}:{WAVE_LINE}", False)
+
+
+@pytest.mark.parametrize("method", ["evaluate", "predict"])
+def test_evaluate_and_predict_are_recorded(keras, method, tmp_path):
+    model, data = build(keras), (X, X[:, :1]) if method == "evaluate" else (X,)
+    callback = capture.GraphTraceCallback(tmp_path, steps=(2, 5))
+    recorded = getattr(model, method)(*data, batch_size=8, verbose=0, callbacks=[callback])
+    np.testing.assert_array_equal(recorded, getattr(model, method)(*data, batch_size=8, verbose=0))
+    report = graphtrace.load(tmp_path, steps="all")
+    assert report.steps.found == 4
+    (sine,) = report.ops("/mine$")
+    assert len(sine.inputs) == 1
+    assert report.ops("gradient_tape") == []
+
+
+def test_validation_is_no_recording_of_its_own(keras, tmp_path, read_log):
+    fit(build(keras), capture.GraphTraceCallback(tmp_path, steps=(2, 3)), epochs=2, validation_data=(X, X[:, :1]))
+    assert read_log(tmp_path).step_numbers == numbers(keras, 2, 3)
+
+
+def test_a_logdir_that_tensorflow_cannot_reach_is_written_through_fsspec(keras, tmp_path, read_log):
+    fit(build(keras), capture.GraphTraceCallback(f"memory://logs/{keras.__name__}", steps=(2, 3)))
+    fsspec.filesystem("memory").get(f"/logs/{keras.__name__}", str(tmp_path / "copy"), recursive=True)
+    assert read_log(tmp_path / "copy").step_numbers == numbers(keras, 2, 3)
+
+
+def test_logs_that_cannot_be_delivered_are_kept(keras, tmp_path, read_log, capture_warnings, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    fit(build(keras), capture.GraphTraceCallback("nowhere://logs", steps=(2, 3)))
+    (kept,) = tmp_path.glob("graphtrace-*")
+    assert f"What was recorded is in {kept}" in capture_warnings.pop()
+    assert read_log(kept).step_numbers == numbers(keras, 2, 3)
+    assert read_log(kept).captured_names
 
 
 def test_keras_need_not_wait_for_each_step(keras):

@@ -1,0 +1,104 @@
+"""Notices that `fit`, `evaluate` or `predict` has raised, of which Keras tells no callback."""
+
+import functools
+import inspect
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+_LOOPS = ("fit", "evaluate", "predict")
+_POLL_SECONDS = 0.05
+
+
+class KerasCall:
+    """The call of Keras that is running now, as seen from a callback's hook.
+
+    An error that leaves a callback is seen on its way. Any other, such as Ctrl-C in Keras's own code or in a data
+    loader, is seen by a thread that watches the call's frame: a trace function would slow every step.
+    """
+
+    def __init__(self, model: Any, on_raised: Callable[[], None]) -> None:
+        self._on_raised = on_raised
+        self._released = threading.Event()
+        self._thread = threading.get_ident()
+        self._frame: FrameType | None = None
+        self._guarded: list[tuple[Any, str]] = []
+        callback_list = None
+        for frame, owner in _methods_under_way():
+            if callback_list is None and type(owner).__name__ == "CallbackList":
+                callback_list = owner
+            if owner is model and frame.f_code.co_name in _LOOPS:
+                self._frame = frame
+                break
+        if self._frame is None:  # The script calls the hooks itself, and may go on after an error.
+            return
+        if callback_list is not None:
+            self._guard(callback_list)
+        threading.Thread(target=self._watch, name="graphtrace-watch", daemon=True).start()
+
+    @property
+    def has_ended(self) -> bool:
+        frame = self._frame
+        return frame is not None and not _is_running(frame, self._thread)
+
+    @property
+    def is_watched(self) -> bool:
+        return self._frame is not None
+
+    def release(self) -> None:
+        self._released.set()
+        self._frame = None
+        while self._guarded:
+            callback_list, name = self._guarded.pop()
+            vars(callback_list).pop(name, None)
+
+    def _watch(self) -> None:
+        while not self._released.wait(_POLL_SECONDS):
+            if self.has_ended:
+                self._on_raised()
+                return
+
+    def _guard(self, callback_list: Any) -> None:
+        for name in (each for each in dir(type(callback_list)) if each.startswith("on_")):
+            guard = functools.partial(self._call_hook, getattr(callback_list, name))
+            vars(callback_list)[name] = guard
+            self._guarded.append((callback_list, name))
+
+    def _call_hook(self, hook: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            return hook(*args, **kwargs)
+        except BaseException as error:
+            if not is_end_of_data(error):
+                self._on_raised()
+            raise
+
+
+def is_end_of_data(error: BaseException) -> bool:
+    """This is how Keras finds the end of a dataset of unknown length."""
+    return type(error).__name__ in ("StopIteration", "OutOfRangeError")
+
+
+def _is_running(frame: FrameType, thread: int) -> bool:
+    if sys.version_info[:2] != (3, 11):
+        return any(each is frame for each in _outwards(sys._current_frames().get(thread)))
+    # In Python 3.11 that call can deadlock with the garbage collector. But it refuses to clear a frame that runs.
+    try:
+        frame.clear()
+    except RuntimeError:
+        return True
+    return False
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def _methods_under_way() -> Iterator[tuple[FrameType, Any]]:
+    """The innermost first, each with its `self`."""
+    for frame in _outwards(inspect.currentframe()):
+        if frame.f_code.co_varnames[:1] == ("self",):
+            yield frame, frame.f_locals.get("self")
