@@ -16,12 +16,12 @@ setup(
         "google-crc32c>=1.5",
         "numpy>=1.23",
         "protobuf>=4.21",
-        "setuptools",
+        "setuptools<80",  # TensorBoard 2.15 to 2.20 import pkg_resources, and cannot start without it.
         "tensorboard>=2.15",
         "werkzeug>=2",
     ],
     # As a plain requirement the Profile plugin would lift protobuf and break an installed TensorFlow 2.15.
-    extras_require={"profile": ["tensorboard-plugin-profile"]},
+    extras_require={"profile": ["tensorboard-plugin-profile"], "h5": ["h5py"]},
     entry_points={
         "tensorboard_plugins": ["graphtrace = tb_plugin_graphtrace.plugin:GraphTraceLoader"],
         "console_scripts": ["graphtrace = tb_plugin_graphtrace.cli:main"],

@@ -3,6 +3,7 @@ import { dark } from "./colours";
 import { frozenSource, thaw } from "./data/frozen";
 import { httpSource } from "./data/http";
 import type { DataSource } from "./data/source";
+import type { Frozen } from "./data/wire";
 import type { Host } from "./host/host";
 import { standaloneHost } from "./host/standalone";
 import { tensorBoardHost } from "./host/tensorboard";
@@ -34,9 +35,18 @@ export function render(): void {
   start(httpSource(document.baseURI), tensorBoardHost());
 }
 
-const exported = document.getElementById("graphtrace-frozen")?.textContent;
-if (exported) {
-  void thaw(exported).then((frozen) =>
-    start(frozenSource(frozen), standaloneHost({ run: frozen.run.name, steps: frozen.steps })),
-  );
+const embedded = (name: string) => document.getElementById(`graphtrace-${name}`)?.textContent ?? "";
+
+async function startExported(): Promise<void> {
+  const [answers, worker] = await Promise.all([thaw(embedded("frozen")), thaw(embedded("worker"))]);
+  const frozen: Frozen = JSON.parse(answers);
+  const { beforeRun, beforeTrace, beforeHost } = frozen.view;
+  const fixed = {
+    run: frozen.run.name,
+    steps: frozen.steps,
+    ...(frozen.before && { beforeRun, beforeTrace, beforeHost }),
+  };
+  start(frozenSource(frozen, worker), standaloneHost(frozen.view, fixed));
 }
+
+if (embedded("frozen")) void startExported();

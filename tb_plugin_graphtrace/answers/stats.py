@@ -12,6 +12,8 @@ from ..model.timing import OUTSIDE, Processor, SideTotals, Stats, StepSpans, Tim
 from ..model.units import PS_PER_US, counted, microseconds
 
 _RANGE = re.compile(r"(\d*):(\d*)")
+# Two numbers of 64 bits fit. Python refuses to read one of thousands of digits.
+_LONGEST_CHOICE = 41
 _CELLS_AT_ONCE = 1 << 16
 
 
@@ -19,6 +21,10 @@ def choose_steps(steps: StepSpans, choice: str) -> list[int]:
     count = len(steps)
     if choice in ("steady", "all"):
         return list(range(steps.warm_up if choice == "steady" and steps.warm_up < count else 0, count))
+    if len(choice) > _LONGEST_CHOICE:
+        raise GraphTraceError(
+            f"Steps cannot be {choice[:_LONGEST_CHOICE]}…: the trace has {counted(count, 'step')}, from 0."
+        )
     if found := _RANGE.fullmatch(choice):
         chosen = range(count)[int(found[1] or 0) : int(found[2] or count)]
     elif choice.isdecimal():

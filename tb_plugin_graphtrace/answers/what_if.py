@@ -8,6 +8,7 @@ import numpy as np
 
 from ..model.columns import Ints, flags
 from ..model.messages import GraphTraceError
+from ..model.text import clipped
 from ..model.timing import Stats
 from .gains import scalable_rows
 from .replay.prediction import Change, NoReplay, replay
@@ -56,6 +57,8 @@ def _matching(study: Study, stats: Stats, pattern: str) -> Ints:
         named = np.flatnonzero(flags(map(re.compile(pattern).search, report.rows.name)))
     except re.error as error:
         raise GraphTraceError(f"{pattern!r} is not a regular expression: {error}.") from error
+    except (OverflowError, RecursionError) as error:
+        raise GraphTraceError(f"The regular expression {clipped(pattern, 60)!r} is too large.") from error
     if not named.size:
         raise GraphTraceError(f"No op's name matches {pattern!r}.")
     rows, workers = changeable(study, stats, named), report.outcomes.fused_into[named]

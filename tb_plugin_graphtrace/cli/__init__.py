@@ -1,33 +1,34 @@
 """The `graphtrace` command."""
 
 import importlib
-import io
-import os
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 
-from ..model.messages import GraphTraceError
+from ..model.messages import GraphTraceError, OutOfMemoryError
 from .arguments import make_parser
 from .output import note
+from .streams import guarded_streams
 
 _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = make_parser().parse_args(argv)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    module, function = arguments.command
-    try:
-        status: int = getattr(importlib.import_module(f".{module}", __name__), function)(arguments)
-        sys.stdout.flush()
-    except GraphTraceError as error:
-        note(f"graphtrace: {error}")
+    with guarded_streams():
+        try:
+            return _run(make_parser().parse_args(argv))
+        except GraphTraceError as error:
+            complaint = str(error)
+        except MemoryError:
+            complaint = str(OutOfMemoryError())
+        except KeyboardInterrupt:
+            return _INTERRUPTED
+        note(f"graphtrace: {complaint}")
         return 2
-    except BrokenPipeError:  # as in `graphtrace ops … | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        return _INTERRUPTED
+
+
+def _run(arguments: Namespace) -> int:
+    module, function = arguments.command
+    status: int = getattr(importlib.import_module(f".{module}", __name__), function)(arguments)
+    sys.stdout.flush()
     return status

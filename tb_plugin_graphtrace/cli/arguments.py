@@ -2,13 +2,17 @@
 
 import argparse
 import math
+from typing import Any
 
 _PATH_HELP = "a logdir, a run, or one file: an event file, a profile, a timeline or a model"
+_MAX_DIGITS = 18
 
 
 def _positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    if not text.isdecimal() or len(text) > _MAX_DIGITS or not int(text):
+        raise argparse.ArgumentTypeError(
+            f"must be a whole number above 0, of up to {_MAX_DIGITS} digits, not {text[:40]!r}"
+        )
     return int(text)
 
 
@@ -39,12 +43,23 @@ def _scale(text: str) -> tuple[str, float]:
     return pattern, _factor(factor)
 
 
+class _Version(argparse.Action):
+    """argparse's own wants the version beforehand, and looking it up would slow every command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        from importlib.metadata import version
+
+        print(f"graphtrace {version('tb_plugin_graphtrace')}", flush=True)
+        parser.exit()
+
+
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="graphtrace",
         description="Each op of a model with its inputs, beside its trace timings.",
         epilog="Exit status: 0 done; 1 a check failed; 2 bad usage or nothing readable.",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, module: str, summary: str, *, of_report: bool = True) -> argparse.ArgumentParser:
@@ -57,7 +72,9 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("--trace", help="default: the newest")
             sub.add_argument("--host", help="default: the first")
             sub.add_argument("--graph", help="default: the graphs that took part in the trace, or the main graph")
-            sub.add_argument("--model", metavar="FILE", help="a model file to pair with the trace")
+            sub.add_argument(
+                "--model", metavar="PATH", help="a model file, or a run with a graph, to pair with the trace"
+            )
             sub.add_argument("--kind", help="of step, such as validation; default: training")
             steps = "steady (default; leaves warm-up out), all, N or A:B; from 0, B excluded"
             sub.add_argument("--steps", default="steady", help=steps)
@@ -98,5 +115,7 @@ def make_parser() -> argparse.ArgumentParser:
     doctor.add_argument("--fix", action="store_true", help="add the empty event file that older Profile plugins need")
     export = command("export", "export", "write an offline page, a Perfetto trace, or a log for the Graphs tab")
     export.add_argument("--to", choices=("html", "perfetto", "tfevents"), required=True)
-    export.add_argument("-o", "--output", metavar="OUT", required=True, help="a file; for tfevents, a folder")
+    export.add_argument(
+        "-o", "--output", metavar="OUT", required=True, help="a file; for tfevents, a folder; - for standard output"
+    )
     return parser

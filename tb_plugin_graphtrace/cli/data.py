@@ -3,12 +3,16 @@
 import csv
 import itertools
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ..views.records import columns, record
+from .output import plain
 
 _BATCH = 100
+# A spreadsheet runs a cell that starts like a formula. A tag's value of minus infinity is none.
+_FORMULA = re.compile(r"(?!-inf\Z)\s*[=+\-@]")
 
 
 def print_json(payload: object) -> None:
@@ -47,8 +51,9 @@ def print_records(names: Sequence[str], records: Iterable[Mapping[str, object]])
 
 
 def _cell(value: object) -> object:
-    if value is None or isinstance(value, str | int | float):
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return " ".join(value)
-    return json.dumps(value, default=record)
+        value = " ".join(value)
+    text = plain(value if isinstance(value, str) else json.dumps(value, default=record))
+    return f"'{text}" if _FORMULA.match(text) else text

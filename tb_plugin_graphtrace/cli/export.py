@@ -1,42 +1,44 @@
 """`graphtrace export`."""
 
+import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from pathlib import Path
 
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
 from ..export.tfevents import export_tfevents
-from ..formats.event_files import event_file_name
+from ..export.writing import checked_target, refuse_inputs, write_whole
+from ..formats.event_files import EXPORT_SUFFIX, event_file_name
 from ..model.graph import Graph
 from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
 from ..model.units import bytes_text
 from .output import note
-from .session import open_path
+from .session import Opened, open_path
+from .streams import write_bytes
 
 
 def export(arguments: Namespace) -> int:
-    _, study, stats, logdir = open_path(arguments)
-    target = Path(arguments.output)
-    chunks: Iterable[bytes]
-    if arguments.to == "html":
-        chunks = [export_html(logdir, study, arguments.steps)]
-    elif arguments.to == "perfetto":
-        chunks = export_perfetto(study, stats)
-    else:
-        target, chunks = target / event_file_name("graphtrace"), [export_tfevents(_graph(study.report))]
-    read = (file for run in logdir.runs.values() for file in run.files)
-    if target.exists() and any(file.storage.is_local and target.samefile(file.path) for file in read):
-        raise GraphTraceError(f"{target}: is one of the files being read. Choose another name.")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with target.open("wb") as stream:
-            size = sum(map(stream.write, chunks))
-    except OSError as error:
-        raise GraphTraceError(f"{target}: cannot be written ({error.strerror or error})") from error
+    if arguments.output == "-":
+        if sys.stdout.isatty():
+            raise GraphTraceError("An export is not for a terminal. Redirect the output, or give -o a name.")
+        write_bytes(_chunks(open_path(arguments), arguments))
+        return 0
+    name_inside = event_file_name(EXPORT_SUFFIX) if arguments.to == "tfevents" else None
+    target = checked_target(arguments.output, name_inside)
+    opened = open_path(arguments)
+    refuse_inputs(target, opened.logdir)
+    size = write_whole(target, _chunks(opened, arguments))
     note(f"Wrote {target} ({bytes_text(size)})")
     return 0
+
+
+def _chunks(opened: Opened, arguments: Namespace) -> Iterable[bytes]:
+    if arguments.to == "html":
+        return [export_html(opened.logdir, opened.study, arguments.steps)]
+    if arguments.to == "perfetto":
+        return export_perfetto(opened.study, opened.stats)
+    return [export_tfevents(_graph(opened.study.report))]
 
 
 def _graph(joined: JoinedReport) -> Graph:

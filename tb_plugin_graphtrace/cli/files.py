@@ -3,13 +3,14 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
+from ..logdir.choices import nothing_to_show
 from ..logdir.doctor import Diagnosis, add_marker, diagnose, needs_marker
 from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir
-from ..logdir.reports import nothing_to_show
 from ..logdir.runs import Run
 from ..model.messages import Problem
 from ..model.units import bytes_text, counted
+from ..readers import keras
 from ..views.inventory import Inventory, ListedTag, TagValue, inventory, tag_values
 from ..views.records import columns, record
 from .data import print_csv, print_json, print_records
@@ -54,7 +55,7 @@ def _inspect_tag(logdir: Logdir, arguments: Namespace) -> None:
 def _inspect_runs(logdir: Logdir, arguments: Namespace) -> None:
     problems = list(logdir.problems)
     runs = [inventory(logdir, run, problems) for run in _runs(logdir, arguments)]
-    readable = (run.contents or run.graphs or any(trace.readable for trace in run.traces) for run in runs)
+    readable = (_has_something(run) for run in runs)
     if not runs or (problems and not any(readable)):
         raise nothing_to_show(logdir, list(dict.fromkeys(problems)))
     problems = _warn_of(problems)
@@ -66,6 +67,11 @@ def _inspect_runs(logdir: Logdir, arguments: Namespace) -> None:
     else:
         for run in runs:
             _describe(run)
+
+
+def _has_something(run: Inventory) -> bool:
+    has_model = any(file.kind == keras.ARCHIVE_FORMAT.title for file in run.files)
+    return bool(run.contents or run.graphs or has_model or any(trace.readable for trace in run.traces))
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -9,17 +9,17 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+<]?[\d.,]+( \w+|%)?|-|")
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def say(text: str = "") -> None:
-    print(_plain(text))
+    print(plain(text))
 
 
 def note(text: str) -> None:
     sys.stdout.flush()
-    print(_plain(text), file=sys.stderr)
+    print(plain(text), file=sys.stderr)
 
 
 def indented(text: str, spaces: int = 4) -> str:
@@ -34,7 +34,7 @@ def progress(stage: str, fraction: float) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:
     """Never cuts or wraps a cell, so that a name can be copied. Columns of numbers are set to the right."""
-    cells = [[_plain(str(cell)).replace("\n", "\\n") for cell in row] for row in rows]
+    cells = [[plain(str(cell)).replace("\n", "\\n") for cell in row] for row in rows]
     lines = [list(header), *cells] if any(header) else cells
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     numeric = [all(_NUMBER.fullmatch(row[index]) for row in cells) for index in range(len(widths))]

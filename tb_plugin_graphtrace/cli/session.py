@@ -10,13 +10,14 @@ from ..api import Report
 from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir, open_study
 from ..logdir.reports import Query
+from ..model.layers import LayerConfig
 from ..model.measures import Measure
 from ..model.messages import GraphTraceError
-from ..model.text import listed
+from ..model.text import dims_text, listed
 from ..model.timing import Stats
 from ..model.units import counted, duration_text, share_text
 from ..views.time_spent import iteration_note, steps_text
-from .output import indented, note, progress, say
+from .output import indented, note, print_table, progress, say
 
 _LISTED_NAMES = 6
 _NOTABLE_SHARE = 0.01
@@ -56,7 +57,7 @@ def open_path(arguments: Namespace) -> Opened:
         )
     if arguments.host is None:
         hosts = [host for trace in traces if trace.name == report.trace for host, _ in trace.hosts]
-        _mention(hosts[1:], "other host", "in this trace; see --host")
+        _mention([host for host in hosts if host != report.host_name], "other host", "in this trace; see --host")
     return Opened(report, study, study.stats(arguments.steps), logdir)
 
 
@@ -103,4 +104,21 @@ def say_summary(opened: Opened) -> None:
                 f"{each.name} ({each.side}) {duration_text(each.total_us / steps.used)}" for each in report.devices
             )
             say(f"Per step: {' · '.join(times)}")
+    say()
+    if timing is None and not graphs and (config := opened.study.report.layer_config):
+        _print_layers(config)
+
+
+def _print_layers(config: LayerConfig) -> None:
+    layers = config.layers
+    rows = [
+        (
+            each.type,
+            "" if each.dims is None else dims_text(each.dims),
+            each.path,
+            ", ".join(layers[at].path for at in each.inputs),
+        )
+        for each in layers
+    ]
+    print_table(("type", "output", "layer", "inputs"), rows)
     say()

@@ -3,12 +3,13 @@
 import base64
 import gzip
 import html
+from collections.abc import Mapping
 from pathlib import Path
 
 from ..answers.study import Study
 from ..logdir.logdir import Logdir
-from ..views.encoding import encoded
 from ..views.frozen import frozen
+from .paths import PathHider
 
 STATIC = Path(__file__).parents[1] / "static"
 
@@ -20,6 +21,7 @@ _PAGE = """<!doctype html>
 <title>{title}</title>
 <body>
 <script type="application/octet-stream" id="graphtrace-frozen">{frozen}</script>
+<script type="application/octet-stream" id="graphtrace-worker">{worker}</script>
 <script type="text/plain" id="graphtrace-licences">{licences}</script>
 <script type="module">{script}</script>
 </body>
@@ -31,12 +33,20 @@ def _static(name: str) -> str:
     return (STATIC / name).read_text(encoding="utf-8")
 
 
-def export_html(logdir: Logdir, study: Study, steps: str) -> bytes:
-    report, worker = study.report, f"{_static('viz.js')}\n{_static('worker.js')}"
-    packed = gzip.compress(encoded(frozen(logdir, study, steps, worker)), compresslevel=6, mtime=0)
+def _packed(text: str) -> str:
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=6, mtime=0)).decode()
+
+
+def export_html(
+    logdir: Logdir, study: Study, steps: str, before: Study | None = None, view: Mapping[str, str] | None = None
+) -> bytes:
+    """`before` is what the study is compared with, and `view` the tab's address, on which the page opens."""
+    report, paths = study.report, PathHider(logdir.paths.values())
+    answers = paths.encode(frozen(logdir, study, steps, before, view or {}))
     return _PAGE.format(
-        title=html.escape(f"GraphTrace: {' '.join(filter(None, (report.run, report.trace)))}"),
-        frozen=base64.b64encode(packed).decode(),
+        title=html.escape(paths.hide(f"GraphTrace: {' '.join(filter(None, (report.run, report.trace)))}")),
+        frozen=_packed(answers),
+        worker=_packed(f"{_static('viz.js')}\n{_static('worker.js')}"),
         licences=html.escape(_static("THIRD_PARTY_NOTICES.txt"), quote=False),
         script=_static("index.js"),
     ).encode()

@@ -10,13 +10,14 @@ import numpy as np
 
 from ..answers.neighbours import timed_producers
 from ..answers.study import Study
+from ..formats.exported_trace import OPENING
 from ..model.columns import Ints
 from ..model.messages import GraphTraceError
 from ..model.timing import Stats, Timing
-from ..model.units import PS_PER_US
 from ..views.timeline import chosen_events, rows_of_events
 
 _BATCH = 20_000
+_PS_PER_NS = _NS_PER_US = 1000
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def export_perfetto(study: Study, stats: Stats) -> Iterator[bytes]:
 
 
 def _document(events: Iterator[_Event]) -> Iterator[bytes]:
-    yield b'{"displayTimeUnit":"ms","traceEvents":['
+    yield OPENING
     separator = ""
     while batch := list(itertools.islice(events, _BATCH)):
         yield (separator + json.dumps(batch, default=_fields, separators=(",", ":"))[1:-1]).encode()
@@ -56,42 +57,68 @@ def _document(events: Iterator[_Event]) -> Iterator[bytes]:
 
 def _events(study: Study, timing: Timing, stats: Stats) -> Iterator[_Event]:
     report, trace = study.report, timing.trace
-    devices = list(dict.fromkeys(track.device for track in trace.tracks))
-    threads = [(devices.index(track.device) + 1, index + 1) for index, track in enumerate(trace.tracks)]
+    events, steps = chosen_events(timing, stats)
+    # Perfetto counts nanoseconds. Rounding a start and a duration apart could push a slice out of its parent.
+    start, end = ((column[events] + _PS_PER_NS // 2) // _PS_PER_NS for column in (trace.start, trace.end))
+    order = np.lexsort((-end, start))
+    events, steps, start, end = events[order], steps[order], start[order], end[order]
+    rows, track = rows_of_events(timing, events), trace.track[events]
+    lanes = list(zip(track.tolist(), _lanes(track, start, end), strict=True))
+
+    devices = list(dict.fromkeys(each.device for each in trace.tracks))
     for pid, device in enumerate(devices, 1):
         yield _Event("M", "process_name", pid, args={"name": device})
-    for (pid, tid), track in zip(threads, trace.tracks, strict=True):
-        yield _Event("M", "thread_name", pid, tid, args={"name": track.name})
+    threads = {}
+    for tid, (index, lane) in enumerate(sorted(set(lanes)), 1):
+        name, pid = trace.tracks[index].name, devices.index(trace.tracks[index].device) + 1
+        threads[index, lane] = pid, tid
+        yield _Event("M", "thread_name", pid, tid, args={"name": f"{name}, overlapping {lane}" if lane else name})
 
-    events, steps = chosen_events(timing, stats)
-    rows = rows_of_events(timing, events)
-    for event, row in zip(events, rows, strict=True):
+    for at, (event, row) in enumerate(zip(events, rows, strict=True)):
         name, args = trace.labels[trace.label[event]].text, {}
         if row >= 0:
             name, args = report.rows.name[row], {"type": report.rows.type[row], "kernel": name}
-        pid, tid = threads[trace.track[event]]
-        yield _Event("X", name, pid, tid, trace.start[event] / PS_PER_US, trace.duration[event] / PS_PER_US, args)
+        yield _Event("X", name, *threads[lanes[at]], start[at] / _NS_PER_US, (end[at] - start[at]) / _NS_PER_US, args)
 
-    def arrow_end(phase: Literal["s", "f"], event: int, number: int) -> _Event:
-        # An arrow attaches to the slice around its time, and the middle is safe from rounding.
-        middle, (pid, tid) = (trace.start[event] + trace.end[event]) / 2 / PS_PER_US, threads[trace.track[event]]
-        return _Event(phase, "input", pid, tid, middle, cat="input", id=number, bp="e" if phase == "f" else None)
+    def arrow_end(phase: Literal["s", "f"], at: int, number: int) -> _Event:
+        # An arrow attaches to the innermost slice at its time, and a slice's children have not begun just after it.
+        when, binding = min(start[at] + 1, end[at]) / _NS_PER_US, "e" if phase == "f" else None
+        return _Event(phase, "input", *threads[lanes[at]], when, cat="input", id=number, bp=binding)
 
-    for number, (producer, consumer) in enumerate(_arrows(study, timing, events, steps, rows)):
+    ranked = (rows >= 0) & (trace.on_device[events] == (timing.side == "device"))
+    for number, (producer, consumer) in enumerate(_arrows(study, np.where(ranked, rows, -1), steps, start, end)):
         yield arrow_end("s", producer, number)
         yield arrow_end("f", consumer, number)
 
 
-def _arrows(study: Study, timing: Timing, events: Ints, steps: Ints, rows: Ints) -> Iterator[tuple[int, int]]:
-    """From the last slice of each producer to have started before a slice, in its step."""
-    ranked = np.flatnonzero((rows >= 0) & (timing.trace.on_device[events] == (timing.side == "device")))
-    ranked = ranked[np.argsort(rows[ranked], kind="stable")]
+def _lanes(track: Ints, start: Ints, end: Ints) -> Iterator[int]:
+    """Perfetto drops a slice that partly overlaps another on its thread, so that one goes on a lane of its own."""
+    open_ends: dict[int, list[list[int]]] = {}
+    for own_track, own_start, own_end in zip(track.tolist(), start.tolist(), end.tolist(), strict=True):
+        stacks = open_ends.setdefault(own_track, [])
+        for lane in itertools.count():
+            if lane == len(stacks):
+                stacks.append([])
+            stack = stacks[lane]
+            while stack and stack[-1] <= own_start:
+                stack.pop()
+            if not stack or own_end <= stack[-1]:
+                stack.append(own_end)
+                yield lane
+                break
+
+
+def _arrows(study: Study, rows: Ints, steps: Ints, start: Ints, end: Ints) -> Iterator[tuple[int, int]]:
+    """Positions of slices: to each, from the last one of each producer to have ended before it, in its step."""
+    ranked = np.flatnonzero((rows >= 0) & (end > start))
+    ranked = ranked[np.lexsort((end[ranked], rows[ranked]))]
     bounds = np.searchsorted(rows[ranked], np.arange(len(study.report.rows) + 1))
     for row in np.flatnonzero(np.diff(bounds)).tolist():
         consumers = ranked[bounds[row] : bounds[row + 1]]
         for producer in timed_producers(study, row):
             made = ranked[bounds[producer] : bounds[producer + 1]]
             if made.size:
-                last = made[np.searchsorted(made, consumers) - 1]
-                linked = (last < consumers) & (steps[last] == steps[consumers])
-                yield from zip(events[last[linked]].tolist(), events[consumers[linked]].tolist(), strict=True)
+                ended = np.searchsorted(end[made], start[consumers], side="right")
+                last = made[ended - 1]
+                linked = (ended > 0) & (steps[last] == steps[consumers])
+                yield from zip(last[linked].tolist(), consumers[linked].tolist(), strict=True)

@@ -10,6 +10,8 @@ from .records import frame
 
 # Profile plugins up to 2.18 look for profiles only beside an event file.
 PROFILE_MARKER_SUFFIX = "profile-empty"
+# Tells what `graphtrace export` wrote from what a training script did.
+EXPORT_SUFFIX = "graphtrace-export"
 
 
 def event_file_name(suffix: str) -> str:

@@ -9,6 +9,10 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
+class Abandoned(BaseException):
+    """Stops a build that its caller no longer wants. It is no Exception, so that nothing takes it for a bad file."""
+
+
 class Cache:
     def __init__(self, limit_bytes: int) -> None:
         self._limit = limit_bytes
@@ -25,21 +29,25 @@ class Cache:
                 return value
             pending = self._building.get(key)
             if pending is None:
-                result = self._building[key] = Future()
+                self._building[key] = Future()
         if pending is not None:
+            if isinstance(pending.exception(), Abandoned):
+                return self.get(key, build, size)
             value = pending.result()
             return value
         try:
             value = build()
             self._keep(key, value, size(value))
-            result.set_result(value)
         except BaseException as error:
-            result.set_exception(error)
+            # A new one, since a traceback would keep all that was read in memory.
+            self._finish(key).set_exception(Abandoned() if isinstance(error, Abandoned) else error)
             raise
-        finally:
-            with self._lock:
-                del self._building[key]
+        self._finish(key).set_result(value)
         return value
+
+    def _finish(self, key: Hashable) -> Future[Any]:
+        with self._lock:
+            return self._building.pop(key)
 
     def _keep(self, key: Hashable, value: Any, size: int) -> None:
         """The newest value stays even if it alone is over the limit, since someone is looking at it."""

@@ -8,33 +8,44 @@ from collections.abc import Iterator
 
 from ..model.messages import Problem, UnreadableError
 from ..readers import registry
-from ..readers.base import EventFormat, TraceFormat, ValuesFormat
-from ..readers.sniff import HEAD_BYTES
-from .runs import Run, is_candidate, lone_trace, read_run
-from .storage import File, Storage
+from ..readers.base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
+from .cousins import link_cousins
+from .runs import PROFILES, Run, head_of, is_candidate, lone_trace, place_in_profiles, read_run, unsupported_models
+from .storage import File, Storage, printable
 
-_IN_PROFILE_FOLDER = re.compile(r"(.*)/plugins/profile(?:/([^/]+))?")
+_IN_PROFILE_FOLDER = re.compile(rf"(?s)(|.*?)(?:^|/){PROFILES}(?:/(.*))?")
 _SKIPPED_FOLDERS = re.compile(r"\..*|node_modules|__pycache__|site-packages")
+# Outside the path that was asked for, only a folder's name can say that it is a part of the same run.
+_PART_OF_A_RUN = re.compile(r"(?i)train|prof(iles?|iler|iling)?|traces?")
 
 
-def find_runs(storage: Storage, prefix: str, problems: list[Problem]) -> Iterator[Run]:
-    """Yields each run as it is found. `prefix` is the name that `--logdir_spec` gave the path."""
+def find_runs(storage: Storage, prefix: str, problems: list[Problem]) -> list[Run]:
+    """`prefix` is the name that `--logdir_spec` gave the path."""
     try:
-        if storage.is_folder(storage.root):
-            if inside := _IN_PROFILE_FOLDER.fullmatch(storage.root):
-                yield from filter(None, [_profile_run(storage, prefix, inside[1], inside[2])])
-            else:
-                yield from _walk(storage, prefix, problems)
-        elif file := storage.file(storage.root):
-            yield _file_run(file, prefix)
-        else:
-            raise UnreadableError("there is no such file or folder")
+        runs = _runs_at_root(storage, prefix, problems)
     except UnreadableError as error:
-        problems.append(Problem(storage.typed, str(error)))
+        problems.append(error.at(storage.shown(storage.root)))
+        return []
+    link_cousins([*runs, *_other_parts(storage, runs)])
+    return runs
 
 
-def _walk(storage: Storage, prefix: str, problems: list[Problem]) -> Iterator[Run]:
-    pending: list[tuple[str, Run | None]] = [(storage.root, None)]
+def _runs_at_root(storage: Storage, prefix: str, problems: list[Problem]) -> list[Run]:
+    root = storage.root
+    if not storage.is_folder(root):
+        if file := storage.file(root):
+            return [_file_run(file, prefix)]
+        raise UnreadableError("there is no such file or folder", "unreachable")
+    if inside := _IN_PROFILE_FOLDER.fullmatch(root):
+        return list(filter(None, [_profile_run(storage, prefix, inside[1])]))
+    runs = list(_walk(storage, root, prefix, problems))
+    if runs and runs[0].path == root:
+        runs[0].parent = _logs_above(runs[0])
+    return runs or ([] if problems else _what_was_passed_over(storage, prefix, problems))
+
+
+def _walk(storage: Storage, top: str, prefix: str, problems: list[Problem]) -> Iterator[Run]:
+    pending: list[tuple[str, Run | None]] = [(top, None)]
     seen = set()
     for folder, parent in pending:
         if (identity := storage.identity(folder)) in seen:
@@ -43,13 +54,13 @@ def _walk(storage: Storage, prefix: str, problems: list[Problem]) -> Iterator[Ru
         try:
             listing = storage.list(folder, is_candidate)
         except UnreadableError as error:
-            problems.append(Problem(storage.shown(folder), str(error)))
+            problems.append(error.at(storage.shown(folder)))
             continue
-        name = posixpath.normpath(posixpath.join(prefix, folder[len(storage.root) :].lstrip("/")))
-        run = read_run(name.encode("utf-8", "replace").decode(), storage, folder, listing)
+        name = posixpath.normpath(posixpath.join(prefix, folder[len(top) :].lstrip("/")))
+        run = read_run(printable(name), storage, folder, listing)
         if run:
-            run.parent = _logs_above(run) if parent is None else parent or None
             if parent is not None:
+                run.parent = parent or None
                 parent.children.append(run)
             yield run
         for child in listing.folders:
@@ -57,6 +68,30 @@ def _walk(storage: Storage, prefix: str, problems: list[Problem]) -> Iterator[Ru
             holds_profiles = child_name == "plugins" and storage.is_folder(f"{child}/profile")
             if not holds_profiles and not _SKIPPED_FOLDERS.fullmatch(child_name):
                 pending.append((child, run))
+
+
+def _what_was_passed_over(storage: Storage, prefix: str, problems: list[Problem]) -> list[Run]:
+    """To name a folder that holds only our exports, or only models that we cannot read, is to name those."""
+    problems += unsupported_models(storage, storage.root)
+    run = read_run(prefix or ".", storage, storage.root, storage.list(storage.root, is_candidate), with_exports=True)
+    return [run] if run else []
+
+
+def _other_parts(storage: Storage, runs: list[Run]) -> list[Run]:
+    """If the path is a part of a run, such as `train` or `prof/<time>`, that run's folder and its other parts."""
+    top = runs[0].path if runs and not runs[0].path.startswith(storage.root) else storage.root
+    named = (each for each in (top, storage.above(top)) if each and _PART_OF_A_RUN.fullmatch(posixpath.basename(each)))
+    part = next(named, None)
+    home = None if part is None else storage.above(part)
+    if home is None:
+        return []
+    whole, folders = _folder_run(storage, "..", home)
+    found = [whole]
+    for folder in folders:
+        if folder != part and _PART_OF_A_RUN.fullmatch(name := posixpath.basename(folder)):
+            with contextlib.suppress(UnreadableError):
+                found += _walk(storage, folder, f"../{name}", [])
+    return found
 
 
 def _folder_run(storage: Storage, name: str, folder: str) -> tuple[Run, list[str]]:
@@ -69,8 +104,8 @@ def _folder_run(storage: Storage, name: str, folder: str) -> tuple[Run, list[str
 
 def _logs_above(run: Run) -> Run | None:
     """Keras may put the profile beside `train/`, so look there even when only `train/` was named."""
-    above = posixpath.dirname(run.path)
-    if above in ("", run.path) or not (run.events or run.profiles):
+    above = run.storage.above(run.path)
+    if above is None or not (run.events or run.profiles):
         return None
     parent, _ = _folder_run(run.storage, "..", above)
     parent.models, parent.problems, parent.children = [], [], [run]
@@ -80,7 +115,8 @@ def _logs_above(run: Run) -> Run | None:
 
 def _run_with_neighbours(storage: Storage, prefix: str, folder: str, look_below: bool) -> Run:
     run, folders = _folder_run(storage, prefix or ".", folder)
-    run.problems = []
+    # What is wrong with the rest of the folder was not asked about.
+    run.problems = [each for each in run.problems if each.path.startswith(f"{storage.shown(storage.root)}/")]
     for child in folders if look_below else ():
         if found := _folder_run(storage, posixpath.basename(child), child)[0]:
             found.parent, found.profiles = run, []
@@ -89,15 +125,24 @@ def _run_with_neighbours(storage: Storage, prefix: str, folder: str, look_below:
     return run
 
 
-def _profile_run(storage: Storage, prefix: str, folder: str, profile: str | None) -> Run:
+def _profile_run(storage: Storage, prefix: str, folder: str) -> Run:
+    """Only the hosts whose files lie under the root."""
     run = _run_with_neighbours(storage, prefix, folder, look_below=True)
-    run.profiles = [trace for trace in run.profiles if trace.in_profile_folder and profile in (None, trace.name)]
+    every, run.profiles = run.profiles, []
+    for trace in every:
+        if hosts := tuple(each for each in trace.hosts if each[1][0].path.startswith(f"{storage.root}/")):
+            run.profiles.append(dataclasses.replace(trace, hosts=hosts))
     return run
 
 
+def _format_of(file: File) -> Format:
+    # A remote profile would be fetched in part here, and then again.
+    by_name = None if file.storage.is_local else registry.format_in_folder(file.name, lambda _: False)
+    return by_name if isinstance(by_name, TraceFormat) else registry.format_of(file.name, head_of(file))
+
+
 def _file_run(file: File, prefix: str) -> Run:
-    storage, folder = file.storage, posixpath.dirname(file.path)
-    found = registry.format_of(file.name, file.read(HEAD_BYTES))
+    storage, folder, found = file.storage, file.folder, _format_of(file)
     if isinstance(found, EventFormat):
         run = _run_with_neighbours(storage, prefix, folder, look_below=False)
         run.events, run.models = [file], []
@@ -105,11 +150,13 @@ def _file_run(file: File, prefix: str) -> Run:
     if isinstance(found, ValuesFormat):
         return Run(prefix or ".", storage, folder, values={file: found})
     if not isinstance(found, TraceFormat):
-        return Run(prefix or ".", storage, folder, models=[file])
+        without_ops = {file} if isinstance(found, ModelFormat) and not found.has_ops else set()
+        return Run(prefix or ".", storage, folder, models=[file], without_ops=without_ops)
     inside = _IN_PROFILE_FOLDER.fullmatch(folder)
     run = _run_with_neighbours(storage, prefix, inside[1] if inside else folder, look_below=bool(inside))
     trace = lone_trace(file, found, run)
-    if inside and inside[2]:
-        trace = dataclasses.replace(trace, name=inside[2], in_profile_folder=True)
+    if inside:
+        name = place_in_profiles(inside[2] or "")[0] or trace.name
+        trace = dataclasses.replace(trace, name=name, in_profile_folder=True)
     run.profiles, run.only_profiles = [trace], True
     return run

@@ -3,17 +3,29 @@
 import importlib.metadata
 import importlib.util
 import posixpath
+import shlex
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from ..formats.event_files import PROFILE_MARKER_SUFFIX, event_file_bytes, event_file_name
-from ..model.messages import CALLBACK_LINE, GraphTraceError, Problem, UnreadableError
+from ..model.messages import CALLBACK_LINE, Cause, GraphTraceError, Problem, UnreadableError
+from ..readers import xplane
+from ..readers.sniff import unpacked_name
 from .logdir import Logdir
-from .reports import Query, load_study
-from .runs import Run
+from .reports import OnStage, Query, ignore_progress, load_study
+from .runs import PROFILES, Run, TraceRef
+from .storage import File
 
-_FILE_REMEDY = "Copy or record the file again. Whatever else is readable still opens."
+_REST_OPENS = "Whatever else is readable still opens."
+_REMEDIES: dict[Cause, str] = {
+    "damaged": f"Copy or record the file again. {_REST_OPENS}",
+    "unfinished": "Look again when its writer has finished.",
+    "unreachable": "Check the path, its permissions, and any link, disk or server on the way.",
+    "unrecognised": f"If it should be a log or a model, compare it with the original. {_REST_OPENS}",
+    "unsupported": _REST_OPENS,
+}
 
 
 @dataclass(frozen=True)
@@ -26,34 +38,80 @@ class Diagnosis:
     paste: str | None = None
 
 
-def diagnose(logdir: Logdir, runs: list[Run]) -> list[Diagnosis]:
+def diagnose(logdir: Logdir, runs: list[Run], on_progress: OnStage = ignore_progress) -> list[Diagnosis]:
     found = [*_installation(), *map(_file_diagnosis, logdir.problems)]
     for run in runs:
-        found += _hidden_profile(run) + _contents(logdir, run)
-    if logdir.default_run() is None:
+        found += _hidden_profile(run) + _misplaced_profiles(logdir, run) + _contents(logdir, run, on_progress)
+    # A file that cannot be read may hold all three.
+    if logdir.default_run() is None and not logdir.known_problems():
         message = 'There is no graph, profile or model here, and the Profile tab says "No profile data was found".'
         remedy = "Check that this is the folder that the training script writes to. To record both:"
-        found.append(Diagnosis(", ".join(logdir.paths.values()), "problem", message, remedy, CALLBACK_LINE))
+        found.append(Diagnosis(logdir.shown, "problem", message, remedy, CALLBACK_LINE))
     return sorted(dict.fromkeys(found), key=lambda each: each.level != "problem")
 
 
 def needs_marker(run: Run) -> bool:
-    return not run.has_event_file and any(trace.in_profile_folder for trace in run.profiles)
+    return not run.has_event_file and any(_is_in_place(file, run) for trace in run.profiles for file in trace.files)
 
 
 def add_marker(run: Run) -> str:
     """Writes an empty event file beside `plugins/`, and gives its path."""
     path = posixpath.join(run.path, event_file_name(PROFILE_MARKER_SUFFIX))
     try:
-        with run.storage.errors(), run.storage.open(path, "xb") as stream:
-            stream.write(event_file_bytes())
+        run.storage.create(path, event_file_bytes())
     except UnreadableError as error:
         raise GraphTraceError(f"{run.storage.shown(path)}: {error}") from error
     return run.storage.shown(path)
 
 
 def _file_diagnosis(problem: Problem) -> Diagnosis:
-    return Diagnosis(problem.path, "problem", problem.message[:1].upper() + problem.message[1:] + ".", _FILE_REMEDY)
+    message = problem.message[:1].upper() + problem.message[1:].removesuffix(".") + "."
+    return Diagnosis(
+        problem.path, "advice" if problem.cause == "unfinished" else "problem", message, _REMEDIES[problem.cause]
+    )
+
+
+def _is_in_place(file: File, run: Run) -> bool:
+    return posixpath.dirname(file.folder) == posixpath.join(run.path, PROFILES)
+
+
+def opens_in_profile_plugin(file: File, run: Run) -> bool:
+    return _is_in_place(file, run) and file.name.endswith(".xplane.pb")
+
+
+def _misplaced_profiles(logdir: Logdir, run: Run) -> list[Diagnosis]:
+    if run.only_profiles:
+        return []
+    return [
+        _misplaced(file, _proper_place(logdir, trace, host))
+        for trace in run.profiles
+        for host, (file, *_) in trace.hosts
+        if xplane.FORMAT.match_name(unpacked_name(file.name)) and not opens_in_profile_plugin(file, run)
+    ]
+
+
+def _proper_place(logdir: Logdir, trace: TraceRef, host: str) -> str:
+    run, name = trace.run, trace.name
+    if not trace.in_profile_folder and len(lenders := logdir.lenders(run)) == 1:
+        run = lenders[0]
+    if name == trace.files[0].name:
+        name = time.strftime("%Y_%m_%d_%H_%M_%S", time.localtime(trace.when))
+    return posixpath.join(run.path, PROFILES, name, f"{host.replace('/', '_')}.xplane.pb")
+
+
+def _misplaced(file: File, place: str) -> Diagnosis:
+    is_packed = unpacked_name(file.name) != file.name
+    source, target, folder = (file.storage.shown(each) for each in (file.path, place, posixpath.dirname(place)))
+    reads = "reads no gzipped profile" if is_packed else f"looks only in <run>/{PROFILES}/<name>/"
+    message = f'GraphTrace reads this profile, but the Profile plugin {reads}, and may say "No profile data was found".'
+    remedy = f"For the Profile tab, {'unpack' if is_packed else 'move'} it to {target}"
+    if not file.storage.is_local:
+        return Diagnosis(source, "problem", message, remedy)
+    source_word, target_word = (shlex.quote(posixpath.expanduser(each)) for each in (source, target))
+    command = f"gunzip -c {source_word} > {target_word}" if is_packed else f"mv -n {source_word} {target_word}"
+    return Diagnosis(
+        source, "problem", message, f"{remedy}:", f"mkdir -p {shlex.quote(posixpath.expanduser(folder))} && {command}"
+    )
 
 
 def _hidden_profile(run: Run) -> list[Diagnosis]:
@@ -68,16 +126,17 @@ def _hidden_profile(run: Run) -> list[Diagnosis]:
     return [Diagnosis(run.shown, "advice" if is_root else "problem", message, remedy)]
 
 
-def _contents(logdir: Logdir, run: Run) -> list[Diagnosis]:
+def _contents(logdir: Logdir, run: Run, on_progress: OnStage) -> list[Diagnosis]:
     problems, found = list(run.problems), []
     for file in run.events:
         logdir.files.index(file, problems)
+    problems += logdir.files.unfinished(run.events)
     traces = logdir.traces(run)
     queries = [Query(run.name, trace.name, host) for trace in traces if trace.run is run for host, _ in trace.hosts]
     if not queries and logdir.has_graph(run) and not any(trace.run.name in logdir.runs for trace in traces):
         queries = [Query(run.name)]
     for query in queries:
-        report = load_study(logdir, query).report
+        report = load_study(logdir, query, on_progress).report
         problems += report.problems
         place = f"{run.shown}, trace {report.trace}" if len(traces) > 1 and report.trace else run.shown
         for note in report.notes:

@@ -1,46 +1,79 @@
 """Opens files for the readers, remembers what they found, and turns their complaints into problems with a path."""
 
 import contextlib
+import dataclasses
 import hashlib
 import logging
 import threading
+import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from ..model.messages import Problem, UnreadableError
+from ..model.messages import OutOfMemoryError, Problem, UnreadableError
 from ..model.trace import Trace
 from ..readers import registry
 from ..readers.base import ModelFile, OnProgress
-from ..readers.events.index import EventIndex, RecordRef, read_payload
+from ..readers.events.index import NO_RECORD, EventIndex, RecordRef, read_payload
 from ..readers.events.records import read_trace
+from ..readers.gzipped import is_gzipped, unpacked
 from ..readers.sniff import HEAD_BYTES, refuse_other_formats
 from .cache import Cache
-from .runs import TraceRef
+from .runs import TraceRef, head_of
 from .storage import File
 
 _logger = logging.getLogger(__name__)
 # A parsed message takes about this many times the room of its file.
 _PARSED_FACTOR = 4
 _IDENTIFYING_BYTES = 64
+# A summary writer flushes every two minutes by default. A file that is older than this has no writer any more.
+_WRITING_SECONDS = 600
 
 
 @contextlib.contextmanager
 def blaming(file: File, problems: list[Problem]) -> Iterator[None]:
-    """Whatever goes wrong with one file, the others still open."""
+    """Whatever is wrong with one file, the others still open."""
     try:
         yield
     except UnreadableError as error:
-        problems.append(Problem(file.shown, str(error)))
+        problems.append(error.at(file.shown))
+    except OutOfMemoryError:
+        raise
+    except MemoryError as error:
+        raise OutOfMemoryError(f"reading {file.shown}") from error
     except Exception as error:
         _logger.debug("Cannot read %s", file.shown, exc_info=True)
-        problems.append(Problem(file.shown, f"holds something unexpected ({type(error).__name__}: {error})"))
+        complaint = f"holds something unexpected ({type(error).__name__}: {error})"
+        problems.append(Problem(file.shown, complaint, "unrecognised"))
 
 
 def _read_trace_file(file: File, on_progress: OnProgress) -> Trace:
-    with file.open() as stream:
+    with file.open(for_all=True) as stored, unpacked(stored) as stream:
         head = stream.read(HEAD_BYTES)
         refuse_other_formats(head)
         stream.seek(0)
         return registry.trace_format(file.name, head).read(stream, on_progress)
+
+
+def _read_model_file(file: File, for_all: bool) -> ModelFile:
+    with file.open(for_all=for_all) as stored, unpacked(stored) as stream:
+        found = registry.model_format(file.name, stream.read(HEAD_BYTES))
+        stream.seek(0)
+        excerpt = found.excerpt(stream)
+    return found.read(excerpt)
+
+
+def _end_problems(file: File) -> list[Problem]:
+    problems: list[Problem] = []
+    if file.storage.is_local or not file.size:
+        with blaming(file, problems), file.open() as stream:
+            if not is_gzipped(stream):
+                refuse_other_formats(head := stream.read(HEAD_BYTES))
+                if check := registry.trace_format(file.name, head).check_end:
+                    check(stream)
+    return problems
+
+
+def _is_recent(file: File) -> bool:
+    return time.time() - file.modified < _WRITING_SECONDS
 
 
 class _IndexedFile:
@@ -50,12 +83,18 @@ class _IndexedFile:
         self.head = b""
         self.index = EventIndex()
 
+    @property
+    def ends_inside_record(self) -> bool:
+        return self.file is not None and self.index.end < self.file.size
+
 
 class Files:
     def __init__(self, cache: Cache) -> None:
         self._cache = cache
         self._indexed: dict[Hashable, _IndexedFile] = {}
         self._is_timed: dict[File, bool] = {}
+        self._end_problems: dict[File, list[Problem]] = {}
+        self._models_read: set[File] = set()
 
     def index(self, file: File, problems: list[Problem]) -> EventIndex:
         entry = self._indexed.setdefault((file.storage, file.path), _IndexedFile())
@@ -72,8 +111,23 @@ class Files:
                             entry.index = EventIndex()
                         entry.index.extend(stream, file.size)
                         entry.file, entry.head = file, head
-        problems.extend(Problem(file.shown, message) for message in entry.index.damage)
+            if entry.ends_inside_record and not _is_recent(file):
+                complaint = f"is cut off inside a record, so all after byte {entry.index.end:,} is missing"
+                problems.append(Problem(file.shown, complaint, "damaged"))
+        for message in entry.index.damage:
+            problems.append(Problem(file.shown, message, "unrecognised" if message == NO_RECORD else "damaged"))
         return entry.index
+
+    def unfinished(self, events: Iterable[File]) -> list[Problem]:
+        """Of those that have been indexed. `index` leaves this out, since it must not be cached with what it found."""
+        complaint = "ends inside a record, and is probably still being written"
+        entries = ((file, self._indexed.get((file.storage, file.path))) for file in events)
+        short = (file for file, entry in entries if entry and entry.ends_inside_record and _is_recent(file))
+        return [Problem(file.shown, complaint, "unfinished") for file in short]
+
+    def read_files(self) -> list[File]:
+        """The event files and models that have been opened, wherever they lie."""
+        return [*self._models_read, *filter(None, (entry.file for entry in self._indexed.values()))]
 
     def is_indexed(self, file: File) -> bool:
         return (file.storage, file.path) in self._indexed
@@ -85,23 +139,47 @@ class Files:
                 yield ref, read_payload(stream, index.end, ref, index.items)
 
     def model(self, file: File) -> ModelFile:
-        def read() -> ModelFile:
-            data = file.read()
-            return registry.model_format(file.name, data[:HEAD_BYTES]).read(data)
-
-        return self._cache.get(file, read, lambda _: file.size * _PARSED_FACTOR)
+        self._models_read.add(file)
+        has_ops = registry.model_format(file.name, b"").has_ops
+        size = file.size * _PARSED_FACTOR if has_ops else HEAD_BYTES
+        return self._cache.get(file, lambda: _read_model_file(file, for_all=has_ops), lambda _: size)
 
     def is_timed_model(self, file: File) -> bool:
         """Whether a model file also holds a trace."""
         if file not in self._is_timed:
             timed = False
             with blaming(file, []):
-                head = file.read(HEAD_BYTES)
+                head = head_of(file)
                 timed = registry.model_format(file.name, head).may_hold_trace(head) and bool(self.model(file).trace)
             self._is_timed[file] = timed
         return self._is_timed[file]
 
-    def trace(
+    def end_problems(self, ref: TraceRef) -> list[Problem]:
+        """Why no host of a trace can be whole, if a few local reads show it. Otherwise none."""
+        if ref.format is None or ref.spares:
+            return []
+        problems = []
+        for file in ref.files:
+            if file not in self._end_problems:
+                self._end_problems[file] = _end_problems(file)
+            if not self._end_problems[file]:
+                return []
+            problems += self._end_problems[file]
+        return problems
+
+    def trace(self, ref: TraceRef, host: str, problems: list[Problem], on_progress: OnProgress) -> Trace | None:
+        """From the host's spare file if its first one gives no event."""
+        files = dict(ref.hosts)[host]
+        trace, spare = self._trace_in(ref, files, problems, on_progress), dict(ref.spares).get(host)
+        if spare is None or (trace is not None and trace.start.size):
+            return trace
+        repeated = self._trace_in(ref, [spare], problems, on_progress)
+        if repeated is None or not repeated.start.size:
+            return trace
+        note = f"{files[0].name} gives no event, so the times are those of {spare.name} beside it."
+        return dataclasses.replace(repeated, notes=[note, *repeated.notes], errors=trace.errors if trace else ())
+
+    def _trace_in(
         self, ref: TraceRef, files: Sequence[File], problems: list[Problem], on_progress: OnProgress
     ) -> Trace | None:
         first = files[0]
@@ -116,12 +194,17 @@ class Files:
     def _timed_records(self, file: File) -> Iterator[tuple[RecordRef, bytes]]:
         return self.payloads(file, [ref for ref in self.index(file, []).refs if ref.timed])
 
-    def version(self, files: Iterable[File], events: Iterable[File]) -> str:
+    def version(self, files: Iterable[File], events: Sequence[File]) -> str:
         """Changes when a report could. New scalars in an event file do not change it."""
-        parts: list[object] = [(file.path, file.size, file.modified) for file in files]
+        parts: list[object] = [(file.path, file.size, file.modified, file.recoveries) for file in files]
+        has_op_graph = False
         for file in events:
-            index = self.index(file, [])
-            if index.refs or index.damage:
+            problems: list[Problem] = []
+            refs = self.index(file, problems).refs
+            has_op_graph |= any(ref.has_graph and not ref.is_layer_config for ref in refs)
+            if refs or problems:
                 head = self._indexed[file.storage, file.path].head
-                parts.append((file.path, head, len(index.refs), index.damage))
+                parts.append((file.path, head, len(refs), problems, file.recoveries))
+        if not has_op_graph:  # It may be in the record that is being written.
+            parts += self.unfinished(events)
         return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

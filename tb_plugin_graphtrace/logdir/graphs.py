@@ -40,6 +40,7 @@ class LoggedGraphs:
     # How many functions with these very ops one record held.
     copies: dict[Graph, int]
     layer_config: LayerConfig | None = None
+    layer_config_file: File | None = None
     problems: list[Problem] = field(default_factory=list)
 
     def main(self) -> Graph | None:
@@ -65,20 +66,23 @@ def is_helper(graph: Graph, largest: int) -> bool:
 def gather_graphs(files: Files, graph_files: Sequence[GraphFile]) -> LoggedGraphs:
     problems: list[Problem] = []
     records: list[tuple[File, list[Graph]]] = []
-    layer_config = None
+    configs: list[tuple[LayerConfig, File]] = []
     for file, is_events in graph_files:
         with blaming(file, problems):
-            for found in _event_records(files, file, problems) if is_events else [files.model(file).graphs()]:
+            for found in _event_records(files, file, problems) if is_events else _model_records(files, file):
                 if isinstance(found, LayerConfig):
-                    layer_config = layer_config or found
+                    configs.append((found, file))
                 else:
                     records.append((file, found))
     kept = _named([each for each in _merged(records) if len(each.graph.ops)])
+    if not kept:
+        problems += files.unfinished(file for file, is_events in graph_files if is_events)
     return LoggedGraphs(
         graphs=[each.graph for each in kept],
         file_of={each.graph: each.file for each in kept},
         copies={each.graph: each.copies for each in kept},
-        layer_config=layer_config,
+        layer_config=configs[0][0] if configs else None,
+        layer_config_file=configs[0][1] if configs else None,
         problems=problems,
     )
 
@@ -92,6 +96,11 @@ def gather_pipelines(files: Files, graph_files: Sequence[GraphFile], problems: l
             for _, payload in files.payloads(file, refs):
                 found += read_pipelines(payload).functions
     return Pipelines(found)
+
+
+def _model_records(files: Files, file: File) -> Iterator[list[Graph] | LayerConfig]:
+    model = files.model(file)
+    yield model.layer_config or model.graphs()
 
 
 def _event_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:

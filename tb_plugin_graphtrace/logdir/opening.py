@@ -1,12 +1,18 @@
 """Opens one path for a program or a command, where having nothing to show is an error."""
 
 import dataclasses
+import os
 
 from ..answers.study import Study
-from ..model.messages import GraphTraceError
+from ..model.messages import GraphTraceError, Problem
+from ..model.text import listed
+from .choices import Query, nothing_to_show
+from .graphs import GraphFile
 from .logdir import Logdir
-from .reports import OnStage, Query, ignore_progress, load_study, nothing_to_show
-from .storage import File
+from .reports import OnStage, ignore_progress, load_study
+from .runs import Run
+
+_LISTED_NAMES = 10
 
 
 def open_logdir(path: str) -> Logdir:
@@ -19,20 +25,52 @@ def open_logdir(path: str) -> Logdir:
 
 def open_study(logdir: Logdir, query: Query, model: str | None, on_progress: OnStage = ignore_progress) -> Study:
     if model is not None:
-        query = dataclasses.replace(query, model=_model_file(model))
+        query = dataclasses.replace(query, model=_graph_files(logdir, model))
     report = load_study(logdir, query, on_progress).report
-    problems = list(dict.fromkeys([*logdir.problems, *report.problems]))
-    model_failed = query.model is not None and any(each.path == query.model.shown for each in problems)
-    if model_failed or not (len(report.rows) or report.layer_config or report.timing):
+    run = logdir.run(report.run)
+    passed_over: list[Problem] = []
+    if query.run is None and query.trace is None:
+        logdir.default_run(passed_over)
+    unfinished = logdir.files.unfinished(file for each in (run, *run.neighbours) for file in each.events)
+    problems = list(dict.fromkeys([*logdir.problems, *passed_over, *report.problems, *unfinished]))
+    if query.model is not None and not (logged := logdir.graphs(list(query.model))).graphs and not logged.layer_config:
+        raise GraphTraceError("\n".join(map(str, logged.problems)) or f"{model} holds no graph.")
+    if not (len(report.rows) or report.layer_config or report.timing):
         raise nothing_to_show(logdir, problems, report.run if query.run else None)
     return Study(dataclasses.replace(report, problems=problems))
 
 
-def _model_file(path: str) -> File:
-    models = open_logdir(path).models()
+def graph_files_of(logdir: Logdir, run: Run) -> tuple[GraphFile, ...]:
+    """All that a run would pair its own trace with."""
+    has_own = logdir.has_graph(run)
+    if not has_own and not any(map(logdir.has_graph, run.neighbours)):
+        raise GraphTraceError(f"{run.shown} holds no model file and no logged graph.")
+    return tuple(logdir.graph_files(run, with_neighbours=not has_own))
+
+
+def _graph_files(logdir: Logdir, wanted: str) -> tuple[GraphFile, ...]:
+    """Of a model file, of any folder or event file, or of a run of this logdir by its name."""
+    if not os.path.lexists(wanted) and (run := logdir.find_run(wanted)):
+        return graph_files_of(logdir, run)
+    other = open_logdir(wanted)
+    layers_only = {file for run in other.runs.values() for file in run.without_ops}
+    models = {name: file for name, file in other.models().items() if file not in layers_only}
+    if not models:
+        runs = [run for run in other.runs.values() if other.has_graph(run)]
+        logged = [run for run in runs if any(each.is_events for each in other.graph_files(run, with_neighbours=False))]
+        if not runs:
+            raise GraphTraceError(
+                "\n".join(map(str, other.known_problems())) or f"{wanted} holds no model file and no logged graph."
+            )
+        return graph_files_of(
+            other, other.run(_only(wanted, "runs with a graph", [run.name for run in logged or runs]))
+        )
     nearest = [name for name in models if name.count("/") == min(each.count("/") for each in models)]
     nearest = [name for name in nearest if name.endswith("saved_model.pb")] or nearest
-    if len(nearest) != 1:
-        found = f"several model files ({', '.join(nearest)}). Name one" if nearest else "no model file"
-        raise GraphTraceError(f"{path} holds {found}.")
-    return models[nearest[0]]
+    return (GraphFile(models[_only(wanted, "model files", nearest)], is_events=False),)
+
+
+def _only(path: str, what: str, names: list[str]) -> str:
+    if len(names) > 1:
+        raise GraphTraceError(f"{path} holds several {what} ({listed(names, _LISTED_NAMES)}). Name one.")
+    return names[0]

@@ -1,46 +1,28 @@
 """Turns a choice of run, trace, host, graph and model into a report."""
 
+import contextlib
 import dataclasses
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from ..answers.study import Study
+from ..frameworks.base import framework_named
 from ..join.joining import graph_alone, join
 from ..model.graph import Graph
-from ..model.messages import GraphTraceError, Problem, choose
+from ..model.messages import Note, choose
 from ..model.report import JoinedReport
 from ..model.trace import Trace
-from .graphs import GraphFile, LoggedGraphs, gather_pipelines
+from .choices import Choice, Query, choices
+from .graphs import LoggedGraphs, gather_pipelines
 from .logdir import BYTES_PER_OP, Logdir
 from .notes import notes_on
-from .runs import Run, TraceRef
-from .storage import File
+
+__all__ = ["OnStage", "Query", "ignore_progress", "load_study"]
 
 OnStage = Callable[[str, float], None]
-NO_TRACE = ""
 _BYTES_PER_LABEL = 600
-
-
-@dataclass(frozen=True)
-class Query:
-    run: str | None = None
-    trace: str | None = None
-    host: str | None = None
-    graph: str | None = None
-    model: File | None = None
-    kind: str | None = None  # of step
-
-
-@dataclass(frozen=True)
-class _Choice:
-    run: Run
-    trace: TraceRef | None
-    host: str | None
-    graph_files: list[GraphFile]
-    graph: str | None
-    kind: str | None = None
+_TURN_POLL_SECONDS = 0.1
 
 
 def ignore_progress(stage: str, fraction: float) -> None:
@@ -48,76 +30,116 @@ def ignore_progress(stage: str, fraction: float) -> None:
 
 
 def load_study(logdir: Logdir, query: Query, on_progress: OnStage = ignore_progress) -> Study:
-    choice = _choose(logdir, query)
-    version = logdir.version_of(choice.graph_files, filter(None, [choice.trace]))
-    key = "report", choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, choice.kind, version
-    return logdir.cache.get(key, lambda: Study(_build(logdir, choice, on_progress)), _size)
+    """Where the query leaves the trace or the host open, the first that can be read."""
+    unreadable: list[tuple[Choice, Study]] = []
+    for choice in choices(logdir, query):
+        if choice.trace is None and unreadable:
+            break
+        study = _study(logdir, choice, on_progress)
+        if choice.trace is not None and study.report.timing is None:
+            unreadable.append((choice, study))
+        elif not choice.must_fit or _fits(study.report):
+            return _in_place_of(unreadable, study)
+    return _in_place_of(unreadable[1:], unreadable[0][1])
 
 
-def _choose(logdir: Logdir, query: Query) -> _Choice:
-    run = logdir.run(query.run) if query.run is not None else _default_run(logdir, query.trace)
-    traces = {trace.name: trace for trace in logdir.traces(run)}
-    trace = next(iter(traces.values()), None)
-    if query.trace:
-        trace = traces[choose(query.trace, traces, "trace")]
-    if query.model is not None:
-        graph_files = [GraphFile(query.model, is_events=False)]
-    elif trace is not None:
-        graph_files = list(
-            dict.fromkeys(logdir.graph_files(run, with_neighbours=False) + logdir.graph_files(trace.run))
-        )
-    else:
-        graph_files = logdir.graph_files(run, with_neighbours=False)
-    if trace is None or query.trace == NO_TRACE:
-        return _Choice(run, None, None, graph_files, query.graph)
-    hosts = [host for host, _ in trace.hosts]
-    return _Choice(run, trace, choose(query.host or hosts[0], hosts, "host"), graph_files, query.graph, query.kind)
+def _in_place_of(unreadable: list[tuple[Choice, Study]], study: Study) -> Study:
+    if not unreadable:
+        return study
+    report, (wanted, _) = study.report, unreadable[0]
+    problems = dict.fromkeys([*report.problems, *(each for _, other in unreadable for each in other.report.problems)])
+    notes = list(report.notes)
+    if report.timing is not None and wanted.trace is not None:
+        if wanted.trace.name == report.trace:
+            notes.insert(0, Note(f"The first host, {wanted.host}, cannot be read, so this is {report.host}."))
+        else:
+            notes.insert(0, Note(f"The newest trace, {wanted.trace.name}, cannot be read, so this is {report.trace}."))
+    return Study(dataclasses.replace(report, problems=list(problems), notes=notes))
 
 
-def _default_run(logdir: Logdir, trace: str | None) -> Run:
-    for run in logdir.runs.values() if trace else ():
-        if any(each.name == trace for each in logdir.own_traces(run)):
-            return run
-    found = logdir.default_run()
-    if found is None:
-        raise nothing_to_show(logdir, logdir.known_problems())
-    return found
+def _study(logdir: Logdir, choice: Choice, on_progress: OnStage) -> Study:
+    def build() -> Study:
+        with _turn(logdir, on_progress):
+            return Study(_build(logdir, choice, on_progress))
+
+    version = logdir.version_of([*choice.graph_files, *choice.borrowed], list(filter(None, [choice.trace])))
+    names = choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, choice.kind
+    return logdir.cache.get(("report", *names, choice.has_trace, version, *choice.run.problems), build, _size)
 
 
-def nothing_to_show(logdir: Logdir, problems: list[Problem], run: str | None = None) -> GraphTraceError:
-    place = f"The run {run!r}" if run else ", ".join(logdir.paths.values())
-    advice = f"{place} holds no graph, profile or model. `graphtrace doctor` says what to log."
-    return GraphTraceError("\n".join(map(str, problems)) or advice)
+@contextlib.contextmanager
+def _turn(logdir: Logdir, on_progress: OnStage) -> Iterator[None]:
+    while not logdir.turns.acquire(timeout=_TURN_POLL_SECONDS):
+        on_progress("Waiting for another trace to load", 0.0)
+    try:
+        yield
+    finally:
+        logdir.turns.release()
 
 
-def _build(logdir: Logdir, choice: _Choice, on_progress: OnStage) -> JoinedReport:
+def _build(logdir: Logdir, choice: Choice, on_progress: OnStage) -> JoinedReport:
     on_progress("Reading the graph", 0.0)
-    logged = logdir.graphs(choice.graph_files)
-    problems, trace = [*choice.run.problems, *logged.problems], None
+    graph_files = [*choice.graph_files, *choice.borrowed]
+    logged, problems, trace = logdir.graphs(graph_files), list(choice.run.problems), None
     if choice.trace is not None:
-        files = dict(choice.trace.hosts)[choice.host or ""]
         on_progress("Reading the trace", 0.1)
         trace = logdir.files.trace(
-            choice.trace, files, problems, lambda done: on_progress("Reading the trace", 0.1 + 0.55 * done)
+            choice.trace, choice.host or "", problems, lambda done: on_progress("Reading the trace", 0.1 + 0.55 * done)
         )
-    if trace is None:
-        report = graph_alone(_named(choice.graph, logged.graphs) if choice.graph else logged.main())
-    else:
         on_progress("Joining the trace to the graph", 0.7)
-        report = _join(trace, logged, choice.graph, choice.kind)
-    shown = {each.graph for each in report.graphs}
-    every_graph = [*logged.graphs, *(trace.programs.values() if trace else ())]
+    report = _joined(trace, logged, choice)
+    if choice.borrowed and not _fits(report):
+        graph_files = choice.graph_files
+        logged = logdir.graphs(graph_files)
+        report = _joined(trace, logged, choice)
+    problems += logged.problems
     report = dataclasses.replace(
         report,
-        layer_config=logged.layer_config,
-        pipelines=gather_pipelines(logdir.files, choice.graph_files, problems),
-        other_graphs=[graph for graph in every_graph if graph not in shown],
+        pipelines=gather_pipelines(logdir.files, graph_files, problems),
         run=choice.run.name,
         trace=choice.trace.name if trace and choice.trace else None,
         host=choice.host if trace else None,
         problems=list(dict.fromkeys(problems)),
     )
-    return dataclasses.replace(report, notes=notes_on(report, has_trace=bool(logdir.traces(choice.run))))
+    notes = notes_on(report, has_trace=choice.has_trace)
+    if choice.pairs_cousins and _fits(report):
+        notes.insert(0, _pairing_note(report, logged, choice))
+    return dataclasses.replace(report, notes=notes)
+
+
+def _joined(trace: Trace | None, logged: LoggedGraphs, choice: Choice) -> JoinedReport:
+    if trace is None:
+        report = graph_alone(_named(choice.graph, logged.graphs) if choice.graph else logged.main())
+    else:
+        report = _join(trace, logged, choice.graph, choice.kind)
+    shown = {each.graph for each in report.graphs}
+    every_graph = [*logged.graphs, *(trace.programs.values() if trace else ())]
+    others = [graph for graph in every_graph if graph not in shown]
+    return dataclasses.replace(report, layer_config=logged.layer_config, other_graphs=others)
+
+
+def _fits(report: JoinedReport) -> bool:
+    """Whether the trace's op names show it to be of the graphs or the layers that were logged."""
+    if report.timing is None:
+        return False
+    if any(not each.graph.compiled for each in report.paired_graphs):
+        return True
+    if (config := report.layer_config) is None:
+        return False
+    finder = framework_named(config.framework).layer_finder(config, report.rows.name)
+    return any(map(finder.find, report.rows.name))
+
+
+def _pairing_note(report: JoinedReport, logged: LoggedGraphs, choice: Choice) -> Note:
+    assert choice.trace is not None
+    files = (logged.file_of[each.graph] for each in report.paired_graphs if each.graph in logged.file_of)
+    file = next(files, logged.layer_config_file)
+    assert file is not None
+    return Note(
+        f"The trace in {choice.trace.run.shown} has no graph beside it. "
+        f"It is paired with the one in {file.storage.shown(file.folder)}, since their op names agree.",
+        remedy="To pair it with another, use --model, or Pair with in the tab.",
+    )
 
 
 def _named(name: str, graphs: list[Graph], also_known: tuple[str, ...] = ()) -> Graph:

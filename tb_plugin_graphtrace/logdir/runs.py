@@ -1,23 +1,27 @@
-"""What one folder holds, going by names alone: listing a run decodes nothing."""
+"""What one folder holds, going by names and first bytes: listing a run decodes nothing."""
 
 import functools
 import posixpath
 import re
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..model.messages import Problem, UnreadableError
 from ..readers import registry
 from ..readers.base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
-from ..readers.sniff import HEAD_BYTES, UNSUPPORTED_TRACES
-from .storage import File, Listing, Storage
+from ..readers.gzipped import unpacked_head
+from ..readers.sniff import HEAD_BYTES, UNSUPPORTED_MODELS, UNSUPPORTED_TRACES, unpacked_name
+from .storage import File, Listing, Storage, printable
 
 PROFILES = "plugins/profile"
 # The kind of a trace that lies in event files or a model file, and so has no format of its own.
 EMBEDDED = "run_metadata"
 
 _TIMESTAMP = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
+
+_HostFiles = list[tuple[File, TraceFormat]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,19 @@ class TraceRef:
     hosts: tuple[tuple[str, tuple[File, ...]], ...]
     when: float
     run: "Run" = field(compare=False)
-    in_profile_folder: bool = False
+    in_profile_folder: bool = False  # anywhere under plugins/profile
+    # By host, a file that repeats its trace in another format.
+    spares: tuple[tuple[str, File], ...] = ()
+
+    @property
+    def is_stray(self) -> bool:
+        """Nothing but its place says that it is of this run."""
+        return self.format is not None and self.format.common and not self.in_profile_folder
+
+    @property
+    def rank(self) -> tuple[bool, float, str]:
+        """The highest opens by default."""
+        return not self.is_stray, self.when, self.name
 
     @property
     def kind(self) -> str:
@@ -48,6 +64,7 @@ class Run:
     path: str
     events: list[File] = field(default_factory=list)
     models: list[File] = field(default_factory=list)
+    without_ops: set[File] = field(default_factory=set)  # the models that hold only layers
     profiles: list[TraceRef] = field(default_factory=list)
     values: dict[File, ValuesFormat] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
@@ -55,6 +72,8 @@ class Run:
     only_profiles: bool = False  # a profile was asked for by name, so the run has no other trace
     parent: "Run | None" = None
     children: list["Run"] = field(default_factory=list)
+    # Further off than neighbours: the runs that may hold the graph of this one's traces, or the traces of its graph.
+    cousins: list["Run"] = field(default_factory=list)
 
     def __bool__(self) -> bool:
         return bool(self.events or self.models or self.profiles or self.values or self.problems)
@@ -69,46 +88,93 @@ class Run:
 
     @property
     def files(self) -> list[File]:
-        return [*self.events, *self.models, *(file for trace in self.profiles for file in trace.files), *self.values]
+        traces = (file for trace in self.profiles for file in (*trace.files, *dict(trace.spares).values()))
+        return [*self.events, *self.models, *traces, *self.values]
 
 
 def is_candidate(name: str) -> bool:
     return name in UNSUPPORTED_TRACES or registry.may_be_readable(name)
 
 
-def read_run(name: str, storage: Storage, path: str, listing: Listing) -> Run:
-    run, formats = Run(name, storage, path), _formats(listing)
+def read_run(name: str, storage: Storage, path: str, listing: Listing, with_exports: bool = False) -> Run:
+    run, formats = Run(name, storage, path, problems=list(listing.problems)), _formats(listing, with_exports)
     run.events = [file for file, found in formats.items() if isinstance(found, EventFormat)]
-    run.models = [file for file, found in formats.items() if isinstance(found, ModelFormat)]
+    models = {file: found for file, found in formats.items() if isinstance(found, ModelFormat)}
+    run.models, run.without_ops = list(models), {file for file, found in models.items() if not found.has_ops}
     run.values = {file: found for file, found in formats.items() if isinstance(found, ValuesFormat)}
     run.has_event_file = bool(run.events)
-    run.profiles = [lone_trace(file, found, run) for file, found in _trace_files(formats, run).values()]
+    run.profiles = [_host_alone(host, files, run) for host, files in _trace_files(formats, run).items()]
     if posixpath.join(path, "plugins") in listing.folders:
-        try:
-            run.profiles += _profile_folders(run)
-        except UnreadableError as error:
-            run.problems.append(Problem(storage.shown(posixpath.join(path, PROFILES)), str(error)))
+        run.profiles += _profiles(run)
     return run
 
 
+def unsupported_models(storage: Storage, folder: str) -> list[Problem]:
+    files = storage.list(folder, lambda name: name.endswith(tuple(UNSUPPORTED_MODELS))).files
+    return [Problem(file.shown, UNSUPPORTED_MODELS[f".{file.name.rpartition('.')[2]}"]) for file in files]
+
+
 def lone_trace(file: File, trace_format: TraceFormat, run: Run) -> TraceRef:
-    return TraceRef(file.name, trace_format, ((_host(file, trace_format), (file,)),), file.modified, run)
+    return _host_alone(_host(file, trace_format), [(file, trace_format)], run)
+
+
+def _host_alone(host: str, files: _HostFiles, run: Run, in_profile_folder: bool = False) -> TraceRef:
+    file = files[0][0]
+    return _trace(file.name, {host: files}, file.modified, run, in_profile_folder)
+
+
+def _trace(name: str, hosts: dict[str, _HostFiles], when: float, run: Run, in_profile_folder: bool) -> TraceRef:
+    trace_format = next(iter(hosts.values()))[0][1]
+    firsts = tuple((host, (files[0][0],)) for host, files in hosts.items())
+    spares = tuple((host, files[1][0]) for host, files in hosts.items() if len(files) > 1)
+    return TraceRef(name, trace_format, firsts, when, run, in_profile_folder, spares)
 
 
 def _host(file: File, trace_format: TraceFormat) -> str:
-    found = trace_format.match_name(file.name)
+    found = trace_format.match_name(unpacked_name(file.name))
     return found[1] if found else file.name
 
 
-def _profile_folders(run: Run) -> Iterator[TraceRef]:
-    root = posixpath.join(run.path, PROFILES)
-    if not run.storage.is_folder(root):
-        return
-    for folder in run.storage.list(root, lambda _: False).folders:
-        if found := _trace_files(_formats(run.storage.list(folder, is_candidate)), run):
-            name, (first, trace_format) = posixpath.basename(folder), next(iter(found.values()))
-            hosts = tuple((host, (file,)) for host, (file, _) in found.items())
-            yield TraceRef(name, trace_format, hosts, _named_time(name) or first.modified, run, in_profile_folder=True)
+def place_in_profiles(inside: str) -> tuple[str, str]:
+    """Of a folder's path under plugins/profile: the name of its profile, and the rest. Either may be empty."""
+    name, _, rest = re.sub(f"(^|/){PROFILES}(?=/|$)", "", printable(inside)).strip("/").partition("/")
+    return name, rest
+
+
+def _profiles(run: Run) -> Iterator[TraceRef]:
+    """A profile is one folder of plugins/profile. A copy by hand often leaves its files higher or deeper."""
+    profiles: dict[str, dict[str, _HostFiles]] = defaultdict(dict)
+    for inside, listing in _profile_folders(run):
+        name, rest = place_in_profiles(inside)
+        for host, files in _trace_files(_formats(listing), run).items():
+            if not name:
+                yield _host_alone(host, files, run, in_profile_folder=True)
+            else:
+                label = posixpath.join(rest, host)
+                profiles[name][posixpath.join(inside, host) if label in profiles[name] else label] = files
+    for name, hosts in profiles.items():
+        first = next(iter(hosts.values()))[0][0]
+        yield _trace(name, hosts, _named_time(name) or first.modified, run, in_profile_folder=True)
+
+
+def _profile_folders(run: Run) -> Iterator[tuple[str, Listing]]:
+    storage, root = run.storage, posixpath.join(run.path, PROFILES)
+    pending, seen = [root], {storage.identity(run.path)}
+    for folder in pending:
+        try:
+            if storage.identity(folder) in seen:
+                continue
+            seen.add(storage.identity(folder))
+            if folder == root and not storage.is_folder(root):
+                storage.file(root)  # It raises for a link that leads nowhere.
+                return
+            listing = storage.list(folder, is_candidate)
+        except UnreadableError as error:
+            run.problems.append(error.at(storage.shown(folder)))
+            continue
+        run.problems += listing.problems
+        pending += [each for each in listing.folders if not posixpath.basename(each).startswith(".")]
+        yield folder[len(root) + 1 :], listing
 
 
 def _named_time(name: str) -> float | None:
@@ -120,27 +186,45 @@ def _named_time(name: str) -> float | None:
         return None
 
 
-def _formats(listing: Listing) -> dict[File, Format | None]:
-    return {file: registry.format_in_folder(file.name, functools.partial(_starts_like, file)) for file in listing.files}
+def _formats(listing: Listing, with_exports: bool = False) -> dict[File, Format | None]:
+    formats = {
+        file: registry.format_in_folder(file.name, functools.partial(_starts_like, file)) for file in listing.files
+    }
+    return {file: found for file, found in formats.items() if with_exports or not (found and _is_export(file, found))}
 
 
-def _trace_files(formats: dict[File, Format | None], run: Run) -> dict[str, tuple[File, TraceFormat]]:
-    """Each host's file. A writer may repeat a trace in a second format, which the registry lists later."""
+def _trace_files(formats: dict[File, Format | None], run: Run) -> dict[str, _HostFiles]:
+    """Each host's files. A writer may repeat a trace in a second format, which the registry lists later."""
     traces = [(file, found) for file, found in formats.items() if isinstance(found, TraceFormat)]
-    hosts: dict[str, tuple[File, TraceFormat]] = {}
+    hosts: dict[str, _HostFiles] = defaultdict(list)
     for file, found in sorted(traces, key=lambda each: registry.FORMATS.index(each[1])):
-        hosts.setdefault(_host(file, found), (file, found))
+        hosts[_host(file, found)].append((file, found))
     if not hosts:
         unsupported = (file for file in formats if file.name in UNSUPPORTED_TRACES)
         run.problems += [Problem(file.shown, UNSUPPORTED_TRACES[file.name]) for file in unsupported]
     return hosts
 
 
+def head_of(file: File) -> bytes:
+    return unpacked_head(file.start(HEAD_BYTES))
+
+
 @functools.lru_cache(maxsize=1 << 14)
 def _starts_like(file: File, candidate: Format) -> bool:
-    if not file.storage.is_local:  # A request for every config.json would make listing slow.
+    if candidate.common and not file.storage.is_local:  # A request for every config.json would make listing slow.
         return re.search(r"(?i)trace|timeline", file.path) is not None
     try:
-        return candidate.starts_like(file.read(HEAD_BYTES))
+        return candidate.starts_like(head_of(file))
+    except UnreadableError:
+        return False
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _is_export(file: File, found: Format) -> bool:
+    # We gzip no export, and a profiler gzips the trace beside every profile.
+    if not file.storage.is_local and unpacked_name(file.name) != file.name:
+        return False
+    try:
+        return found.is_export(file.name, lambda: head_of(file))
     except UnreadableError:
         return False

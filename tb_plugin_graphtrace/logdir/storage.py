@@ -1,51 +1,56 @@
-"""Local folders and fsspec URLs behind one small interface."""
+"""The small interface through which all files are read, and the local disk behind it."""
 
 import contextlib
 import os
 import posixpath
-import re
+import stat
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
-from ..model.messages import GraphTraceError, UnreadableError
+from ..model.messages import Problem, UnreadableError
 
-_URL = re.compile(r"([A-Za-z][\w+.-]+)://")
-_DRIVERS = {
-    "s3": "s3fs",
-    "s3a": "s3fs",
-    "gs": "gcsfs",
-    "gcs": "gcsfs",
-    "az": "adlfs",
-    "abfs": "adlfs",
-    "hdfs": "pyarrow",
-}
+
+def printable(name: str) -> str:
+    """Bytes that are not UTF-8 are spelled out, so that names which differ in them stay apart."""
+    return name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
 
 
 @dataclass(frozen=True)
 class File:
-    """A file as it was when its folder was listed. Equal values mean equal contents."""
+    """A file as it was when its folder was listed. Reading equal values gives equal results."""
 
     storage: "Storage"
     path: str
     size: int
     modified: float
+    recoveries: int = 0  # how often it could be read again after a read had failed
 
     @property
     def name(self) -> str:
-        return posixpath.basename(self.path)
+        return printable(posixpath.basename(self.path))
+
+    @property
+    def folder(self) -> str:
+        return posixpath.dirname(self.path)
 
     @property
     def shown(self) -> str:
         return self.storage.shown(self.path)
 
     @contextlib.contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        with self.storage.errors(), self.storage.open(self.path, "rb") as stream:
-            yield stream
+    def open(self, *, for_all: bool = False) -> Iterator[IO[bytes]]:
+        """`for_all` says that all of it will be read, in any order."""
+        try:
+            with self.storage.reading(self, for_all) as stream:
+                yield stream
+        except UnreadableError as error:
+            if error.cause == "unreachable":
+                self.storage.failed[self.path] = self
+            raise
 
-    def read(self, count: int = -1) -> bytes:
+    def start(self, count: int) -> bytes:
         with self.open() as stream:
             return stream.read(count)
 
@@ -53,6 +58,7 @@ class File:
 class Listing(NamedTuple):
     files: list[File]
     folders: list[str]
+    problems: list[Problem]  # of entries that lead nowhere
 
 
 class Storage:
@@ -62,23 +68,37 @@ class Storage:
 
     def __init__(self, typed: str) -> None:
         self.typed = typed
-        self.root = os.path.abspath(os.path.expanduser(typed.removeprefix("file://"))).replace(os.sep, "/")
+        self.failed: dict[str, File] = {}
+        self._recoveries: Counter[str] = Counter()
+        self.root = self._find_root()
+
+    def _find_root(self) -> str:
+        return os.path.abspath(os.path.expanduser(self.typed.removeprefix("file://"))).replace(os.sep, "/")
+
+    def renew(self) -> None:
+        """Before each new look. A file that can be read again becomes a new value, which no cache has seen."""
+        for path in list(self.failed):
+            with contextlib.suppress(UnreadableError):
+                self.failed.pop(path).start(1)
+                self._recoveries[path] += 1
 
     def shown(self, path: str) -> str:
         """A path as the user would write it, given how they wrote the root."""
         typed = self.typed.removeprefix("file://")
-        shown = os.path.normpath(os.path.join(typed, os.path.relpath(path, self.root)))
-        return shown.encode("utf-8", "replace").decode()
+        return printable(os.path.normpath(os.path.join(typed, os.path.relpath(path, self.root))))
+
+    def above(self, path: str) -> str | None:
+        folder = posixpath.dirname(path)
+        return None if folder == path else folder
 
     @contextlib.contextmanager
-    def errors(self) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise UnreadableError(f"cannot be opened ({error.strerror or error})") from error
+    def reading(self, file: File, for_all: bool) -> Iterator[IO[bytes]]:
+        with disk_errors("opened"), open(file.path, "rb") as stream:
+            yield stream
 
-    def open(self, path: str, mode: str) -> IO[bytes]:
-        return open(path, mode)
+    def create(self, path: str, content: bytes) -> None:
+        with disk_errors("written"), open(path, "xb") as stream:
+            stream.write(content)
 
     def identity(self, folder: str) -> str:
         """The same for a folder and for any link to it."""
@@ -89,81 +109,44 @@ class Storage:
 
     def file(self, path: str) -> File | None:
         """None unless it is a regular file: reading a pipe would never end."""
-        if not os.path.isfile(path):
-            return None
-        status = os.stat(path)
-        return File(self, path, status.st_size, status.st_mtime)
+        with disk_errors("opened"):
+            try:
+                status = os.stat(path)
+            except OSError as error:
+                if os.path.islink(path):
+                    complaint = (
+                        f"is a link to {printable(os.readlink(path))}, which cannot be opened ({error.strerror})"
+                    )
+                    raise UnreadableError(complaint, "unreachable") from error
+                if isinstance(error, FileNotFoundError | NotADirectoryError):
+                    return None
+                raise
+        return self._listed(path, status.st_size, status.st_mtime) if stat.S_ISREG(status.st_mode) else None
+
+    def _listed(self, path: str, size: int, modified: float) -> File:
+        return File(self, path, size, modified, self._recoveries[path])
 
     def list(self, folder: str, wanted: Callable[[str], object]) -> Listing:
-        with self.errors(), os.scandir(folder) as entries:
-            names = sorted((entry.name, entry.is_dir()) for entry in entries)
-            files = [self.file(posixpath.join(folder, name)) for name, is_dir in names if not is_dir and wanted(name)]
-        return Listing(list(filter(None, files)), [posixpath.join(folder, name) for name, is_dir in names if is_dir])
+        with disk_errors("opened"), os.scandir(folder) as found:
+            entries = sorted(found, key=lambda entry: entry.name)
+        listing = Listing([], [], [])
+        for entry in entries:
+            path = posixpath.join(folder, entry.name)
+            if self.is_folder(path) if entry.is_symlink() else entry.is_dir():
+                listing.folders.append(path)
+            # A link with no suffix may have led to a folder.
+            elif wanted(entry.name) or (entry.is_symlink() and "." not in entry.name):
+                try:
+                    if (file := self.file(path)) and wanted(entry.name):
+                        listing.files.append(file)
+                except UnreadableError as error:
+                    listing.problems.append(error.at(self.shown(path)))
+        return listing
 
 
-class RemoteStorage(Storage):
-    is_local = False
-
-    def __init__(self, typed: str, protocol: str) -> None:
-        from fsspec.core import url_to_fs
-
-        self.typed, self._protocol = typed, protocol
-        try:
-            self._fs, root = url_to_fs(typed, use_listings_cache=False)
-        except ImportError as error:
-            cure = f"pip install {_DRIVERS[protocol]}" if protocol in _DRIVERS else str(error)
-            raise GraphTraceError(f"{typed}: reading {protocol}:// needs a driver. Run: {cure}") from error
-        except ValueError as error:
-            raise GraphTraceError(f"{typed}: {error}") from error
-        self.root = root.rstrip("/")
-
-    def shown(self, path: str) -> str:
-        return path if "://" in path else f"{self._protocol}://{path}"
-
-    @contextlib.contextmanager
-    def errors(self) -> Iterator[None]:
-        try:
-            yield
-        except GraphTraceError:
-            raise
-        except Exception as error:  # Each driver has errors of its own.
-            raise UnreadableError(f"cannot be opened ({type(error).__name__}: {error})") from error
-
-    def open(self, path: str, mode: str) -> IO[bytes]:
-        stream: IO[bytes] = self._fs.open(path, mode.replace("x", "w"))
-        return stream
-
-    def identity(self, folder: str) -> str:
-        return folder
-
-    def is_folder(self, path: str) -> bool:
-        with self.errors():
-            return bool(self._fs.isdir(path))
-
-    def file(self, path: str) -> File | None:
-        with self.errors(), contextlib.suppress(FileNotFoundError):
-            return self._file(self._fs.info(path))
-        return None
-
-    def _file(self, info: dict[str, Any]) -> File:
-        when = next((info[key] for key in ("mtime", "LastModified", "last_modified", "created") if info.get(key)), 0)
-        seconds = when.timestamp() if isinstance(when, datetime) else when
-        return File(self, info["name"], info["size"], seconds if isinstance(seconds, int | float) else 0)
-
-    def list(self, folder: str, wanted: Callable[[str], object]) -> Listing:
-        with self.errors():
-            entries = sorted(self._fs.ls(folder, detail=True), key=lambda info: info["name"])
-        entries = [info for info in entries if info["name"].rstrip("/") != folder]
-        return Listing(
-            [
-                self._file(info)
-                for info in entries
-                if info["type"] == "file" and wanted(posixpath.basename(info["name"]))
-            ],
-            [info["name"].rstrip("/") for info in entries if info["type"] == "directory"],
-        )
-
-
-def storage_for(typed: str) -> Storage:
-    url = _URL.match(typed)
-    return RemoteStorage(typed, url[1]) if url and url[1] != "file" else Storage(typed)
+@contextlib.contextmanager
+def disk_errors(done: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UnreadableError(f"cannot be {done} ({error.strerror or error})", "unreachable") from error

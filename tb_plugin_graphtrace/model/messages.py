@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 from .text import listed
 
@@ -12,6 +13,9 @@ CALLBACK_LINE = (
 PROFILE_LINE = 'from tb_plugin_graphtrace import capture\ncapture.profile(train_step, batch, logdir="logs/run1")'
 _LISTED_CHOICES = 20
 
+# Why a file gave nothing, or not all. It decides the remedy: only what is damaged needs copying again.
+Cause = Literal["unsupported", "unrecognised", "damaged", "unfinished", "unreachable"]
+
 
 class GraphTraceError(Exception):
     """A request that cannot be met. The message is for the user, and names the cause."""
@@ -19,6 +23,19 @@ class GraphTraceError(Exception):
 
 class UnreadableError(GraphTraceError):
     """A reader's complaint about its input. Whoever opened the file adds the path."""
+
+    def __init__(self, message: str, cause: Cause = "unsupported") -> None:
+        super().__init__(message)
+        self.cause = cause
+
+    def at(self, path: str) -> "Problem":
+        return Problem(path, str(self), self.cause)
+
+
+class OutOfMemoryError(GraphTraceError):
+    def __init__(self, doing: str = "") -> None:
+        when = f" while {doing}" if doing else ""
+        super().__init__(f"Memory ran out{when}. Free some, or profile fewer steps.")
 
 
 def choose(wanted: str, names: Iterable[str], what: str) -> str:
@@ -34,6 +51,7 @@ def choose(wanted: str, names: Iterable[str], what: str) -> str:
 class Problem:
     path: str
     message: str
+    cause: Cause = "unsupported"
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}"

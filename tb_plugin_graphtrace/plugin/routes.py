@@ -10,14 +10,17 @@ from ..answers.findings import findings
 from ..answers.study import Study, remembered
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
+from ..logdir.graphs import GraphFile
 from ..logdir.logdir import Logdir
-from ..logdir.reports import Query
+from ..logdir.opening import graph_files_of
+from ..logdir.reports import Query, load_study
 from ..logdir.runs import Run
-from ..model.messages import GraphTraceError, Problem, choose
+from ..model.messages import GraphTraceError, OutOfMemoryError, choose
 from ..model.timing import Stats
 from ..views import answers, listing, predictions, time_spent
 from ..views.details import details
 from ..views.encoding import encoded
+from ..views.frozen import compared
 from ..views.inventory import tag_values
 from ..views.measurements import costly_measures, measurements
 from ..views.structure import structure
@@ -39,20 +42,25 @@ def _window(arguments: Arguments) -> tuple[float, float] | None:
     return (_number(arguments, "from_us"), _number(arguments, "to_us")) if "from_us" in arguments else None
 
 
+def _steps(arguments: Arguments) -> str:
+    return arguments.get("steps") or "steady"
+
+
 @remembered
 def _encoded_structure(study: Study) -> bytes:
     return encoded(structure(study))
 
 
 class Routes:
-    def __init__(self, paths: Mapping[str, str], has_profile_plugin: bool) -> None:
+    def __init__(self, paths: Mapping[str, str], has_profile_plugin: bool, from_logdir_spec: bool = False) -> None:
         self._logdir = Logdir(paths)
         self._loader = Loader(self._logdir)
         self._has_profile_plugin = has_profile_plugin
+        self._from_logdir_spec = from_logdir_spec
         self._handlers: dict[str, Callable[[Arguments], object]] = {
             "index": self._index,
             "run": lambda arguments: listing.run_info(self._logdir, self._run(arguments)),
-            "files": lambda arguments: listing.run_files(self._logdir, self._run(arguments)),
+            "files": self._files,
             "tag_values": lambda arguments: tag_values(
                 self._logdir, [self._run(arguments)], arguments.get("tag", ""), []
             ),
@@ -71,12 +79,6 @@ class Routes:
             "export": self._export,
         }
 
-    def has_anything(self) -> bool:
-        problems: list[Problem] = []
-        found = next(self._logdir.walk(problems), None) is not None
-        # A remote logdir that cannot be read has a remedy, and the tab is the place to give it.
-        return found or any("://" in problem.path for problem in problems)
-
     def answer(self, request: Request, name: str) -> Response:
         if name not in self._handlers:
             return error_response(request, f"There is no route {name}.", 404)
@@ -84,15 +86,17 @@ class Routes:
             if name != "index" and not self._logdir.runs:
                 self._logdir.refresh()
             result = self._handlers[name](request.args)
+            return result if isinstance(result, Response) else json_response(request, result)
         except StillLoading as loading:
             return json_response(request, loading.progress, 202)
         except GraphTraceError as error:
             return error_response(request, str(error))
-        return result if isinstance(result, Response) else json_response(request, result)
+        except MemoryError:
+            return error_response(request, str(OutOfMemoryError()))
 
     def _index(self, _: Arguments) -> listing.Index:
         self._logdir.refresh()
-        return listing.index(self._logdir, self._has_profile_plugin)
+        return listing.index(self._logdir, self._has_profile_plugin, self._from_logdir_spec)
 
     def _run(self, arguments: Arguments) -> Run:
         return self._logdir.run(arguments.get("run", ""))
@@ -101,14 +105,25 @@ class Routes:
         run, trace, host, graph, model, kind = (
             arguments.get(prefix + key) for key in ("run", "trace", "host", "graph", "model", "kind")
         )
-        # Only a model that we listed: a request must not name any file that the server can read.
-        models = self._logdir.models() if model else {}
-        file = models[choose(model, models, "model")] if model else None
-        return self._loader.study(Query(run, trace, host or None, graph or None, file, kind or None))
+        query = Query(
+            run, trace, host or None, graph or None, self._graph_files(model) if model else None, kind or None
+        )
+        return self._loader.result(query, lambda on_progress: load_study(self._logdir, query, on_progress))
+
+    def _graph_files(self, model: str) -> tuple[GraphFile, ...]:
+        """Only of a model or a run that we listed: a request must not name any file that the server can read."""
+        if model.endswith("/"):
+            return graph_files_of(self._logdir, self._logdir.run(model.removesuffix("/")))
+        models = self._logdir.models()
+        return (GraphFile(models[choose(model, models, "model")], is_events=False),)
+
+    def _files(self, arguments: Arguments) -> listing.RunFiles:
+        run = self._run(arguments)
+        return self._loader.result(run.name, lambda on_progress: listing.run_files(self._logdir, run, on_progress))
 
     def _chosen(self, arguments: Arguments) -> tuple[Study, Stats]:
         study = self._study(arguments)
-        return study, study.stats(arguments.get("steps") or "steady")
+        return study, study.stats(_steps(arguments))
 
     def _timeline(self, arguments: Arguments) -> Timeline:
         return timeline(*self._chosen(arguments), _window(arguments))
@@ -124,13 +139,13 @@ class Routes:
         return predictions.curve(study, stats, predictions.ops_of(study, of, arguments.get("name", ""), graph))
 
     def _compare(self, arguments: Arguments) -> answers.Comparison:
-        (after, after_stats), before = self._chosen(arguments), self._study(arguments, "before_")
-        # Step numbers mean nothing in another trace.
-        return answers.comparison(before, before.stats("all" if after_stats.whole else "steady"), after, after_stats)
+        after = self._study(arguments)
+        return compared(self._study(arguments, "before_"), after, _steps(arguments))
 
     def _export(self, arguments: Arguments) -> Response:
         study, stats = self._chosen(arguments)
         if choose(arguments.get("to", ""), ("html", "perfetto"), "export") == "perfetto":
             return download_response(export_perfetto(study, stats), "graphtrace.json")
-        page = export_html(self._logdir, study, arguments.get("steps") or "steady")
-        return download_response([page], "graphtrace.html")
+        before = self._study(arguments, "before_") if "before_run" in arguments else None
+        view = {key.removeprefix("view_"): value for key, value in arguments.items() if key.startswith("view_")}
+        return download_response([export_html(self._logdir, study, _steps(arguments), before, view)], "graphtrace.html")

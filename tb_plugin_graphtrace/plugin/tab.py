@@ -1,7 +1,10 @@
 """What TensorBoard calls while it starts and lists its tabs. Nothing here may raise or be slow."""
 
+import contextlib
 import functools
+import itertools
 import logging
+import os
 import re
 import threading
 from collections.abc import Iterable
@@ -16,20 +19,21 @@ if TYPE_CHECKING:
     from .routes import Routes
 
 _logger = logging.getLogger("tensorboard")
-_ACTIVE_WAIT_SECONDS = 0.1
-_URL = re.compile(r"[a-zA-Z][\w+.-]*://")
+_URL = re.compile(r"[a-zA-Z][\w+.-]*(://|::)")
 
 
 def logdir_paths(logdir: str | None, spec: str | None) -> dict[str, str]:
     """Run-name prefix -> path, from `--logdir` or from `--logdir_spec name:path,path`."""
     if logdir or not spec:
         return {"": logdir} if logdir else {}
-    paths = {}
-    for part in filter(None, spec.split(",")):
+    paths: dict[str, str] = {}
+    for part in dict.fromkeys(filter(None, spec.split(","))):
         name, _, path = part.partition(":")
-        is_named = path and not _URL.match(part) and not part.startswith("/") and not path.startswith("\\")
-        # Several paths with no name would otherwise all claim the run ".".
-        paths[name if is_named else part if "," in spec else ""] = path if is_named else part
+        if not path or _URL.match(part) or part.startswith("/") or os.path.splitdrive(part)[0] or path.startswith("\\"):
+            # Several paths with no name would otherwise all claim the run ".".
+            name, path = part if "," in spec else "", part
+        numbered = (f"{name}_{number}" for number in itertools.count(2))
+        paths[next(each for each in itertools.chain([name], numbered) if each not in paths)] = path
     return paths
 
 
@@ -39,8 +43,7 @@ class GraphTracePlugin(TBPlugin):  # type: ignore[misc]
     def __init__(self, context: Any) -> None:
         self._context = context
         self._lock = threading.RLock()
-        self._search: threading.Thread | None = None
-        self._found: bool | None = None
+        self._is_warm = False
 
     def frontend_metadata(self) -> Any:
         return FrontendMetadata(es_module_path="/static/index.js", tab_name="GraphTrace")
@@ -49,21 +52,16 @@ class GraphTracePlugin(TBPlugin):  # type: ignore[misc]
         return {"/static/*": self._serve, "/internal/*": self._serve}
 
     def is_active(self) -> bool:
-        """True once any run has been seen, and while the first look is still going on."""
-        if self._found:
-            return True
-        if self._search is None or not self._search.is_alive():
-            self._search = threading.Thread(target=self._look_for_runs, name="graphtrace-search", daemon=True)
-            self._search.start()
-        self._search.join(_ACTIVE_WAIT_SECONDS)
-        return self._found is not False
+        """Always. A look at the logdir may take any time, and with nothing to draw the tab says what to record."""
+        if not self._is_warm:
+            self._is_warm = True
+            threading.Thread(target=self._warm_up, name="graphtrace-import", daemon=True).start()
+        return True
 
-    def _look_for_runs(self) -> None:
-        try:
-            self._found = self._routes().has_anything()
-        except Exception:
-            _logger.exception("GraphTrace could not look at the logdir.")
-            self._found = True  # so that the tab is there to say why
+    def _warm_up(self) -> None:
+        """Imports the backend while the browser loads the page. The first request meets any error again."""
+        with contextlib.suppress(Exception):
+            self._routes()
 
     def _routes(self) -> "Routes":
         with self._lock:
@@ -75,7 +73,7 @@ class GraphTracePlugin(TBPlugin):  # type: ignore[misc]
 
         context = self._context
         paths = logdir_paths(context.logdir, getattr(context.flags, "logdir_spec", None))
-        return Routes(paths, "profile" in (context.plugin_name_to_instance or {}))
+        return Routes(paths, "profile" in (context.plugin_name_to_instance or {}), from_logdir_spec=not context.logdir)
 
     def _serve(self, environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         request = Request(environ)

@@ -6,12 +6,18 @@ from dataclasses import dataclass
 from typing import IO
 
 from ..model.graph import Graph
+from ..model.layers import LayerConfig
 from ..model.trace import Trace
+from .sniff import read_whole
 
 OnProgress = Callable[[float], None]  # from 0 to 1
 
 
 def _never(head: bytes) -> bool:
+    return False
+
+
+def _no_export(name: str, head: Callable[[], bytes]) -> bool:
     return False
 
 
@@ -24,6 +30,11 @@ class Format:
     may_be_named: re.Pattern[str] | None = None
     # Given a file's first bytes. It decides about a file that the user named.
     starts_like: Callable[[bytes], bool] = _never
+
+    # Whether `graphtrace export` wrote a file, given its name and a way to read its first bytes.
+    is_export: Callable[[str, Callable[[], bytes]], bool] = _no_export
+    # Whether all sorts of programs write such files, so that one may have nothing to do with the run beside it.
+    common: bool = False
 
     def match_name(self, name: str) -> re.Match[str] | None:
         if (found := self.named.fullmatch(name)) or self.may_be_named is None:
@@ -42,6 +53,8 @@ class TraceFormat(Format):
 
     kind: str  # of its traces, as `inspect` lists them
     read: Callable[[IO[bytes], OnProgress], Trace]
+    # Raises UnreadableError if a few reads show that the file stops short.
+    check_end: Callable[[IO[bytes]], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,11 +65,16 @@ class ModelFile:
     graphs: Callable[[], list[Graph]]
     # For a file that also holds one step's times. It is given the step's label.
     trace: Callable[[str], Trace] | None = None
+    layer_config: LayerConfig | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelFormat(Format):
     read: Callable[[bytes], ModelFile]
+    # The part of the file that `read` is given.
+    excerpt: Callable[[IO[bytes]], bytes] = read_whole
+    # If not, it holds only layers.
+    has_ops: bool = True
     # Whether, by its first bytes, a file is worth parsing to look for times.
     may_hold_trace: Callable[[bytes], bool] = _never
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from . import chrome, events, graphdef, xplane
+from . import chrome, events, graphdef, keras, xplane
 from .base import EventFormat, Format, ModelFormat, TraceFormat
+from .sniff import unpacked_name
 
 F = TypeVar("F", bound=Format)
 
@@ -14,16 +15,19 @@ FORMATS: list[Format] = [
     xplane.FORMAT,
     chrome.FORMAT,
     graphdef.FORMAT,
+    keras.ARCHIVE_FORMAT,
+    keras.HDF5_FORMAT,
 ]
 
 
 def may_be_readable(name: str) -> bool:
     """By its name alone. macOS keeps a file's attributes in another whose name starts with "._"."""
-    return not name.startswith("._") and any(each.match_name(name) for each in FORMATS)
+    return not name.startswith("._") and any(each.match_name(unpacked_name(name)) for each in FORMATS)
 
 
 def format_in_folder(name: str, starts_like: Callable[[Format], bool]) -> Format | None:
     """Of a file that was only listed. `starts_like` is asked only where the name leaves doubt."""
+    name = unpacked_name(name)
     for each in FORMATS:
         if each.named.fullmatch(name) or (each.match_name(name) and starts_like(each)):
             return each
@@ -50,5 +54,5 @@ def trace_format(name: str, head: bytes) -> TraceFormat:
 def _best(wanted: type[F], name: str, head: bytes) -> F | None:
     formats = [each for each in FORMATS if isinstance(each, wanted)]
     by_content = (each for each in formats if each.starts_like(head))
-    by_name = (each for each in formats if each.match_name(name))
+    by_name = (each for each in formats if each.match_name(unpacked_name(name)))
     return next(by_content, None) or next(by_name, None)

@@ -1,6 +1,7 @@
 """The answers that an exported page carries: one trace, one choice of steps, and one iteration's timeline."""
 
 import dataclasses
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..answers.findings import Finding, findings
@@ -33,18 +34,31 @@ class Frozen:
     critical_path: answers.PathTable
     findings: list[Finding]
     files: RunFiles
-    worker: str
-    """The layout worker's script."""
+    comparison: answers.Comparison | None
+    before: RunInfo | None
+    """The run that it is compared with."""
+    view: dict[str, str]
+    """The tab's address when the page was exported."""
 
 
-def frozen(logdir: Logdir, study: Study, steps: str, worker: str) -> Frozen:
+def compared(before: Study, after: Study, steps: str) -> answers.Comparison:
+    stats = after.stats(steps)
+    # Step numbers mean nothing in another trace.
+    return answers.comparison(before, before.stats("all" if stats.whole else "steady"), after, stats)
+
+
+def _run_with_one_trace(logdir: Logdir, study: Study) -> RunInfo:
+    report = study.report
+    whole, hosts = run_info(logdir, logdir.run(report.run)), [] if report.host is None else [report.host]
+    traces = [dataclasses.replace(each, hosts=hosts) for each in whole.traces if each.name == report.trace]
+    return dataclasses.replace(whole, traces=traces)
+
+
+def frozen(logdir: Logdir, study: Study, steps: str, before: Study | None, view: Mapping[str, str]) -> Frozen:
     report, stats, run = study.report, study.stats(steps), logdir.run(study.report.run)
-    whole_run = run_info(logdir, run)
-    hosts = [] if report.host is None else [report.host]
-    traces = [dataclasses.replace(each, hosts=hosts) for each in whole_run.traces if each.name == report.trace]
     return Frozen(
         index=Index("", [ListedRun(run.name, empty=False)], run.name, models=[], has_profile_plugin=False, problems=[]),
-        run=dataclasses.replace(whole_run, traces=traces),
+        run=_run_with_one_trace(logdir, study),
         steps=steps,
         structure=structure(study),
         stats=measurements(study, stats),
@@ -57,5 +71,7 @@ def frozen(logdir: Logdir, study: Study, steps: str, worker: str) -> Frozen:
         critical_path=answers.critical_path(study, stats),
         findings=findings(study, stats),
         files=run_files(logdir, run),
-        worker=worker,
+        comparison=None if before is None else compared(before, study, steps),
+        before=None if before is None else _run_with_one_trace(logdir, before),
+        view=dict(view),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..logdir.files import blaming
 from ..logdir.graphs import is_helper
 from ..logdir.logdir import Logdir
-from ..logdir.reports import Query, load_study
+from ..logdir.reports import OnStage, Query, ignore_progress, load_study
 from ..logdir.runs import Run, TraceRef
 from ..model.messages import Problem, choose
 from ..model.report import JoinedReport
@@ -38,6 +38,8 @@ class ListedGraph:
     helper: bool
     file: str
     origin: str
+    trace: str | None = None
+    """The trace that holds it, for a compiled program."""
 
 
 @dataclass(frozen=True)
@@ -68,14 +70,15 @@ class Inventory:
 class TagValue:
     run: str
     step: int
-    wall_time: float
+    wall_time: float | None
+    """null if the writer gave no finite number."""
     value: float | str
     """What is no finite scalar is described as text."""
 
 
-def inventory(logdir: Logdir, run: Run, problems: list[Problem]) -> Inventory:
+def inventory(logdir: Logdir, run: Run, problems: list[Problem], on_progress: OnStage = ignore_progress) -> Inventory:
     logged = logdir.graphs(logdir.graph_files(run, with_neighbours=False))
-    problems += [*run.problems, *logged.problems]
+    problems += [*run.problems, *logged.problems, *logdir.files.unfinished(run.events)]
     largest = max((len(graph.ops) for graph in logged.graphs), default=0)
     graphs = [
         ListedGraph(graph.name, len(graph.ops), is_helper(graph, largest), logged.file_of[graph].shown, graph.origin)
@@ -83,11 +86,11 @@ def inventory(logdir: Logdir, run: Run, problems: list[Problem]) -> Inventory:
     ]
     traces = []
     for trace in logdir.traces(run):
-        report = load_study(logdir, Query(run.name, trace.name)).report
+        report = load_study(logdir, Query(run.name, trace.name), on_progress).report
         problems += report.problems
         traces.append(_trace(trace, report))
         graphs += [
-            ListedGraph(shown.name, len(shown.graph.ops), False, trace.files[0].shown, shown.graph.origin)
+            ListedGraph(shown.name, len(shown.graph.ops), False, trace.files[0].shown, shown.graph.origin, trace.name)
             for shown in report.graphs
             if shown.graph.compiled
         ]
@@ -144,4 +147,9 @@ def tag_values(logdir: Logdir, runs: list[Run], tag: str, problems: list[Problem
             with blaming(file, problems), file.open() as stream:
                 for step, wall_time, value in read_tag(stream, file.size, tag):
                     values.append(TagValue(run.name, step, wall_time, value))
+                    if wall_time is None:
+                        problems.append(
+                            Problem(file.shown, "gives a wall time that is not a number, so it is left out")
+                        )
+        problems += logdir.files.unfinished(run.events)
     return values

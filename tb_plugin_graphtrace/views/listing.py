@@ -3,11 +3,11 @@
 import posixpath
 from dataclasses import dataclass
 
-from ..logdir.doctor import Diagnosis, diagnose
+from ..logdir.doctor import Diagnosis, diagnose, opens_in_profile_plugin
 from ..logdir.logdir import Logdir
+from ..logdir.reports import OnStage, ignore_progress
 from ..logdir.runs import Run, TraceRef
 from ..model.messages import Problem
-from ..readers import xplane
 from .inventory import Inventory, inventory
 
 
@@ -16,6 +16,7 @@ class ListedRun:
     name: str
     empty: bool
     """Known to hold no graph, trace or model."""
+    has_events: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Index:
     has_profile_plugin: bool
     """Whether the Profile plugin is loaded in this TensorBoard."""
     problems: list[Problem]
+    from_logdir_spec: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,15 @@ class TraceInfo:
     hosts: list[str]
     profile_run: str | None
     """`<directory>/<profile>` relative to the logdir, as the Profile plugin names it; null if it cannot open it."""
+    cut_short: bool
+    """Known to be unreadable as it is now, for example since it is being written."""
 
 
 @dataclass(frozen=True)
 class RunInfo:
     name: str
     traces: list[TraceInfo]
-    """Newest first."""
+    """Profiles and then stray files, each newest first."""
     version: str
     """Changes whenever the files behind this run's graphs or traces do."""
 
@@ -54,33 +58,40 @@ class RunFiles:
     diagnoses: list[Diagnosis]
 
 
-def index(logdir: Logdir, has_profile_plugin: bool) -> Index:
+def index(logdir: Logdir, has_profile_plugin: bool, from_logdir_spec: bool = False) -> Index:
     default = logdir.default_run()
     return Index(
-        logdir=", ".join(logdir.paths.values()),
-        runs=[ListedRun(run.name, logdir.is_known_empty(run)) for run in logdir.runs.values()],
+        logdir=logdir.shown,
+        runs=[ListedRun(run.name, logdir.is_known_empty(run), bool(run.events)) for run in logdir.runs.values()],
         default_run=None if default is None else default.name,
         models=list(logdir.models()),
         has_profile_plugin=has_profile_plugin,
         problems=logdir.known_problems(),
+        from_logdir_spec=from_logdir_spec,
     )
 
 
 def run_info(logdir: Logdir, run: Run) -> RunInfo:
     traces = [
-        TraceInfo(trace.name, trace.kind, [host for host, _ in trace.hosts], _profile_run(logdir, trace))
+        TraceInfo(
+            trace.name,
+            trace.kind,
+            [host for host, _ in trace.hosts],
+            _profile_run(logdir, trace),
+            bool(logdir.files.end_problems(trace)),
+        )
         for trace in logdir.traces(run)
     ]
     return RunInfo(run.name, traces, logdir.version(run))
 
 
 def _profile_run(logdir: Logdir, trace: TraceRef) -> str | None:
-    if trace.format is not xplane.FORMAT or not trace.in_profile_folder or trace.run.name not in logdir.runs:
+    if not opens_in_profile_plugin(trace.files[0], trace.run) or trace.run.name not in logdir.runs:
         return None
-    folder = posixpath.basename(posixpath.dirname(trace.files[0].path))
+    folder = posixpath.basename(trace.files[0].folder)
     return posixpath.normpath(posixpath.join(trace.run.name, folder))
 
 
-def run_files(logdir: Logdir, run: Run) -> RunFiles:
+def run_files(logdir: Logdir, run: Run, on_progress: OnStage = ignore_progress) -> RunFiles:
     homes = dict.fromkeys([run, *(trace.run for trace in logdir.traces(run) if trace.run.name in logdir.runs)])
-    return RunFiles(inventory(logdir, run, []), diagnose(logdir, list(homes)))
+    return RunFiles(inventory(logdir, run, [], on_progress), diagnose(logdir, list(homes), on_progress))

@@ -1,8 +1,13 @@
+import base64
+import gzip
 import json
 import re
 
 from browser.tab import Tab
+from builders import graph_def, write_run
 from playwright.sync_api import expect
+
+from tb_plugin_graphtrace.formats import annotations
 
 OP = "net/conv_b/convolution"
 
@@ -32,9 +37,43 @@ def test_the_exported_page_works_from_disk_with_no_request(page, open_run):
     expect(tab.canvas).to_have_accessible_name(re.compile("spans lit"))
     tab.button("Critical path").click()
     expect(tab.table).to_contain_text("longest chain")
-    for control in (*map(tab.picker, ("Run", "Trace", "Steps", "Compare with")), tab.button("Whole trace")):
+    for control in (*map(tab.picker, ("Run", "Trace", "Steps")), tab.button("Whole trace")):
         expect(control).to_be_disabled()
 
     offline.reload()
     expect(tab.selected_name).to_have_text(OP)
     assert {address for address in asked if not address.startswith("blob:")} == {exported.as_uri()}
+
+
+def test_the_exported_page_keeps_the_selection_and_the_comparison(page, open_run):
+    served = open_run("cnn_slow")
+    served.picker("Compare with").select_option("cnn")
+    expect(served.table).to_contain_text("Change")
+    first_row, first_name = served.rows.first.text_content(), served.selected_name.text_content()
+    served.select("net/conv_a/convolution")
+    baseline = served.view()["beforeTrace"]
+    page.goto(served.export("Page as HTML").as_uri())
+    tab = Tab(page, page).ready()
+    expect(tab.selected_name).to_have_text("net/conv_a/convolution")
+    tab.search.fill(first_name)
+    expect(tab.rows.first).to_have_text(first_row)
+    expect(tab.picker("Compare with")).to_have_value("cnn")
+    expect(tab.picker("Its trace")).to_have_value(baseline)
+    for picker in page.get_by_role("combobox").all():
+        expect(picker.locator("option:checked")).to_have_text(re.compile(r"\w"))
+
+
+def test_the_exported_page_holds_no_folder_of_its_author(page, open_run, logdir):
+    graph = graph_def("y Neg")
+    graph.node[0].attr[annotations.VERSION].i = 2
+    graph.node[0].attr[annotations.SOURCE].s = b"/home/some one/secret/train.py:7"
+    (write_run(logdir / "private", graph) / "broken.pb").write_bytes(b"\x00")
+    exported = open_run("private", op="graph:y").export("Page as HTML")
+    packed = re.search('id="graphtrace-frozen">([^<]*)', exported.read_text(encoding="utf-8"))[1]
+    answers = gzip.decompress(base64.b64decode(packed)).decode()
+    assert str(logdir.parent) not in answers
+    assert "secret" not in answers
+    page.goto(exported.as_uri())
+    tab = Tab(page, page).ready()
+    expect(tab.details).to_contain_text("train.py:7")
+    expect(tab.notices).to_contain_text(f"{logdir.name}/private/broken.pb")

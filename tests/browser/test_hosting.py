@@ -1,5 +1,6 @@
 import functools
 import os
+import shutil
 import threading
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
@@ -7,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 from browser.server import copy_logs, tensorboard
 from browser.tab import FRAME, Tab, link
 from playwright.sync_api import expect
-from support import DEMO_LOGS
+from support import DEMO_LOGS, only
 
 OP = "net/conv_a/convolution"
 
@@ -37,13 +38,30 @@ def test_with_logdir_spec_the_python_loader_and_no_profile_plugin(visit, tmp_pat
     # The first distribution of a name on the path hides the others, and this one registers no plugin.
     (shadow := tmp_path / "path" / "xprof-0.dist-info").mkdir(parents=True)
     (shadow / "METADATA").write_text("Metadata-Version: 2.1\nName: xprof\nVersion: 0\n")
-    env = os.environ | {"PYTHONPATH": str(shadow.parent)}
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(shadow.parent), os.environ.get("PYTHONPATH")]))}
     with tensorboard(f"--logdir_spec=new:{logdir / 'cnn'},old:{logdir / 'tf1'}", "--load_fast=false", env=env) as url:
         assert "profile" not in visit(url).page.request.get(f"{url}data/plugins_listing").json()
         tab = visit(url, run="new")
         expect(tab.picker("Run").locator("option")).to_have_text(["new", "old"])
         expect(tab.graph).to_contain_text("Conv2DBackpropFilter")
         expect(tab.button("Open in Profile")).to_have_count(0)
+
+
+def test_with_one_name_twice_in_logdir_spec_and_the_profile_plugin(visit, tmp_path):
+    logdir = copy_logs(tmp_path, DEMO_LOGS / "cnn", DEMO_LOGS / "tf1")
+    with tensorboard(f"--logdir_spec=a:{logdir / 'cnn'},a:{logdir / 'tf1'}", "--load_fast=false") as url:
+        tab = visit(url, run="a")
+        expect(tab.picker("Run").locator("option")).to_have_text(["a", "a_2"])
+        tab.button("Open in Profile").click()
+        expect(tab.root.locator(".menu-list")).to_contain_text("Start TensorBoard with --logdir")
+
+
+def test_the_trace_viewer_opens_on_the_chosen_host(visit, tmp_path):
+    first = only(copy_logs(tmp_path, DEMO_LOGS / "cnn"), "**/*.xplane.pb")
+    shutil.copyfile(first, first.with_name("second.xplane.pb"))
+    with tensorboard("--logdir", tmp_path) as url:
+        asked = follow_link_to_profile(visit(url, run="cnn", host="second"), "Trace viewer")
+    assert asked.get("hosts", asked.get("host")) == "second"
 
 
 def test_inside_another_origins_frame_as_in_a_notebook(page, url, tmp_path):

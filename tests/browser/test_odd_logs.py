@@ -1,9 +1,14 @@
 import csv
+import json
+import os
+import shutil
+import zipfile
 from xml.etree import ElementTree
 
 from browser.tab import Tab
 from builders import graph_def, write_run
 from playwright.sync_api import expect
+from support import LOGS
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event, TaggedRunMetadata
 
@@ -37,3 +42,38 @@ def test_names_from_files_are_only_ever_text(page, open_run, logdir):
     assert "<img_src" in "".join(ElementTree.parse(tab.export("Graph as SVG")).getroot().itertext())
     page.goto(tab.export("Page as HTML").as_uri())
     check_that_names_are_text(Tab(page, page))
+
+
+def test_a_cut_event_file_and_a_misplaced_profile_are_explained(open_run, logdir):
+    run = shutil.copytree(LOGS / "tf2.22-nested-calls", logdir / "mishaps")
+    (events,), (profile,) = run.glob("*tfevents*"), run.rglob("*.xplane.pb")
+    os.truncate(events, 1000)
+    os.utime(events, (1e9, 1e9))
+    profile.rename(run / "plugins/profile" / profile.name)
+    tab = open_run("mishaps")
+    expect(tab.notices.get_by_role("alert")).to_contain_text("is cut off inside a record")
+    expect(tab.notices).to_contain_text("No op graph could be read")
+    expect(tab.table).to_contain_text("sum_heavy")
+    tab.button("Files").click()
+    expect(tab.root.get_by_role("list", name="Diagnoses")).to_contain_text("For the Profile tab, move it to")
+
+
+def test_a_keras_file_is_drawn_as_its_layers(open_run, logdir):
+    layers = [{"class_name": "Dense", "config": {"name": name}} for name in ("hidden", "head")]
+    (logdir / "saved").mkdir()
+    with zipfile.ZipFile(logdir / "saved/model.keras", "w") as archive:
+        archive.writestr(
+            "config.json", json.dumps({"class_name": "Sequential", "config": {"name": "net", "layers": layers}})
+        )
+    tab = open_run("saved")
+    expect(tab.graph).to_contain_text("hidden")
+    expect(tab.graph).to_contain_text("head")
+
+
+def test_runs_whose_names_are_not_utf_8_both_open(open_run, logdir):
+    for byte, name in ((b"\xfe", "first"), (b"\xff", "second")):
+        write_run(logdir / "odd" / os.fsdecode(byte), graph_def(f"{name} Neg"))
+    tab = open_run("odd/\\xfe")
+    expect(tab.table).to_contain_text("first")
+    tab.picker("Run").select_option("odd/\\xff")
+    expect(tab.table).to_contain_text("second")

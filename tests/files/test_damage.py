@@ -17,7 +17,24 @@ def test_a_half_written_event_file_keeps_its_whole_records(tmp_path):
     report = graphtrace.load(case)
     # The op takes the layer's input, the filter's size and the gradient of the output.
     assert len(op(report, "conv_b/Conv2D/Conv2DBackpropFilter$").inputs) == 3
-    assert report.problems == []
+    assert report.problems == [f"{events}: ends inside a record, and is probably still being written"]
+
+
+@pytest.mark.parametrize(
+    ("is_recent", "words", "status"), [(True, "still being written", 0), (False, "cut off inside a record", 1)]
+)
+def test_an_event_file_that_ends_inside_its_graph(tmp_path, cli, is_recent, words, status):
+    events = only(copy_of("tf2.22-nested-calls", tmp_path), "*tfevents*")
+    os.truncate(events, 1000)
+    if not is_recent:
+        os.utime(events, (1e9, 1e9))
+    doctor, ops = cli("doctor", tmp_path), cli("ops", tmp_path)
+    assert doctor.status == status
+    for said in (doctor.out, ops.err):
+        assert events.name in said
+        assert words in said
+        assert "No op graph could be read" in said
+        assert "capture" not in said
 
 
 def test_a_flipped_bit_in_a_graph_is_reported(tmp_path, cli):

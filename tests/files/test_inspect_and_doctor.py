@@ -32,6 +32,13 @@ def test_a_tags_values_when_only_its_first_event_names_the_plugin(tmp_path, cli)
     assert "Choose from: file_version, loss" in cli("inspect", tmp_path, "--tag", "los").err
 
 
+def test_a_wall_time_that_is_no_number(tmp_path, cli):
+    write_run(tmp_path, events=[Event(wall_time=float("nan"), summary={"value": [{"tag": "loss", "simple_value": 2}]})])
+    done = cli("inspect", tmp_path, "--tag", "loss", "--format", "json")
+    assert done.json()["values"] == [{"run": ".", "step": 0, "wall_time": None, "value": 2}]
+    assert "a wall time that is not a number" in done.err
+
+
 def test_doctor_mends_the_layout_that_hides_a_profile(tmp_path, cli):
     case = copy_of("keras2.15-mid-run", tmp_path)
     before = snapshot(tmp_path)

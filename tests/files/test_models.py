@@ -71,6 +71,19 @@ def test_several_meta_graphs_as_text(tmp_path):
     assert op(opened(tmp_path, text.encode(), graph="serve+gpu.negate"), "^other$").inputs == ["x"]
 
 
+ASSETS = """
+collection_def { key: "saved_model_assets" value { any_list { value {
+  [type.googleapis.com/tensorflow.AssetFileDef] { tensor_info { name: "Const:0" } filename: "words.txt" }
+} } } }
+"""
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "meta_graphs {{ {} }}"])
+def test_a_meta_graph_with_assets_as_text(tmp_path, wrapping):
+    text = wrapping.format(text_format.MessageToString(tf1_meta_graph("serve")) + ASSETS)
+    assert op(opened(tmp_path, text.encode()), "^y$").inputs == ["product", "a"]
+
+
 def test_a_meta_file():
     assert op(graphtrace.load(LOGS / "tf1.15-run-metadata/model.meta"), "^hidden/Relu$").inputs == ["hidden/BiasAdd"]
 

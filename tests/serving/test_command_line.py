@@ -1,5 +1,9 @@
 import csv
 import io
+import os
+import subprocess
+import sys
+from importlib.metadata import version
 
 import pytest
 import raw
@@ -82,7 +86,12 @@ def test_every_command_in_every_format(cli, command, words, output_format):
         (["ops", KERAS, "--graph", "x"], "Choose from: train_function"),
         (["ops", KERAS, "--filter", "("], "not a regular expression"),
         (["ops", KERAS, "--top", "0"], "above 0"),
-        (["ops", KERAS, "--model", KERAS], "holds no model file"),
+        (["ops", KERAS, "--top", "9" * 5000], "up to 18 digits"),
+        (["ops", KERAS, "--steps", "9" * 5000], "the trace has 6 steps"),
+        (["ops", KERAS, "--steps", "1:" + "9" * 5000], "the trace has 6 steps"),
+        (["what-if", KERAS, "--scale", "a{99999999999}=0"], "is too large"),
+        (["what-if", KERAS, "--scale", "(" * 5000 + ")" * 5000 + "=0"], "is too large"),
+        (["ops", KERAS, "--model", KERAS / "validation"], "holds no model file"),
         (["explain", TF1, "loss/gather"], "These are near:\n  loss/Gather"),
         (["explain", LOGS / "tf2.22-two-functions", "product"], "train:product"),
         (["critical-path", LOGS / "keras3.16-mid-run"], "needs an op graph"),
@@ -104,3 +113,31 @@ def test_the_newest_trace_opens_and_the_others_are_mentioned(cli):
 
 def test_a_name_cannot_steer_the_terminal(cli, tmp_path):
     assert "a\\x1b[2Jb" in cli("ops", write_run(tmp_path, graph_def("a\x1b[2Jb Neg"))).out
+
+
+def test_a_name_stays_text_in_a_spreadsheet(cli, tmp_path):
+    run = write_run(tmp_path, graph_def("=1+1 Neg", "@a\x1b[2J Neg =1+1"))
+    rows = csv.DictReader(io.StringIO(cli("ops", run, "--format", "csv").out))
+    assert [(row["name"], row["inputs"]) for row in rows] == [("'=1+1", ""), ("'@a\\x1b[2J", "'=1+1")]
+
+
+@pytest.mark.parametrize("output_format", ["table", "csv"])
+def test_a_closed_pipe_does_not_pass_the_gate(output_format):
+    runs = [DEMO_LOGS / "cnn", DEMO_LOGS / "cnn_slow"]
+    command = [sys.executable, "-m", "tb_plugin_graphtrace", "diff", *runs, "--fail-over=10", "--format", output_format]
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, text=True)
+        assert done.returncode == 1
+        assert "which is over 10%" in done.stderr.splitlines()[-1]
+        assert subprocess.run([*command, "--fail-over=1000"], stdout=pipe, stderr=pipe).returncode == 0
+
+
+@pytest.mark.parametrize("run", ["cnn_slow/", "./cnn_slow", DEMO_LOGS / "cnn_slow"])
+def test_a_run_as_a_shell_completes_it(cli, run):
+    assert cli("ops", DEMO_LOGS, "--run", run, "--top", "1", "--format", "json").json()["run"] == "cnn_slow"
+
+
+def test_version(cli):
+    assert cli("--version")[:2] == (0, f"graphtrace {version('tb_plugin_graphtrace')}\n")

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -36,11 +35,17 @@ def test_a_broken_installation_only_drops_our_tab(monkeypatch):
     assert GraphTraceLoader().load(None) is None
 
 
-def test_a_logdir_that_never_answers_does_not_hold_up_the_tab_list(serve, monkeypatch):
-    released = threading.Event()
-    monkeypatch.setattr(logdir, "find_runs", lambda *_: released.wait() and ())
+def test_listing_the_tabs_never_looks_at_the_logdir(serve, monkeypatch):
+    looks = spy(monkeypatch, logdir, "find_runs")
     assert serve(LOGS).plugin.is_active()
-    released.set()
+    assert looks == []
+
+
+def test_the_tab_is_listed_for_an_empty_logdir_however_often_it_is_asked(serve, tmp_path):
+    served = serve(tmp_path)
+    assert served.plugin.is_active()
+    assert served.get("index")["runs"] == []
+    assert served.plugin.is_active()
 
 
 def test_a_bug_of_ours_is_an_answer_and_the_next_request_works(serve, monkeypatch):
@@ -119,6 +124,8 @@ def test_the_cache_drops_what_was_used_longest_ago():
     ("spec", "paths"),
     [
         ("a:/logs/1,b:s3://bucket/2", {"a": "/logs/1", "b": "s3://bucket/2"}),
+        ("a:/x,a:/y,a:/x", {"a": "/x", "a_2": "/y"}),
+        ("simplecache::s3://bucket/logs", {"": "simplecache::s3://bucket/logs"}),
         ("s3://bucket/logs", {"": "s3://bucket/logs"}),
         ("/logs/12:30,c:rel", {"/logs/12:30": "/logs/12:30", "c": "rel"}),
     ],

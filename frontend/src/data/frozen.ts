@@ -3,21 +3,22 @@ import type { Frozen } from "./wire";
 
 export const NEEDS_SERVER = "This needs TensorBoard: an exported page holds one trace and one choice of steps.";
 
-/** From base64 of gzipped JSON. */
-export function thaw(base64: string): Promise<Frozen> {
+/** From base64 of gzipped text. */
+export function thaw(base64: string): Promise<string> {
   const text = atob(base64);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).text();
 }
 
-export function frozenSource(frozen: Frozen): DataSource {
+export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
   const refuse = () => Promise.reject(new Error(NEEDS_SERVER));
-  const worker = URL.createObjectURL(new Blob([frozen.worker], { type: "text/javascript" }));
+  const worker = URL.createObjectURL(new Blob([workerScript], { type: "text/javascript" }));
   return {
     frozen: true,
+    lostRequests: () => 0,
     index: async () => frozen.index,
-    run: async () => frozen.run,
+    run: async (name) => (name !== frozen.run.name && frozen.before) || frozen.run,
     structure: async () => frozen.structure,
     stats: async () => frozen.stats,
     costly: async () => frozen.costly,
@@ -30,7 +31,7 @@ export function frozenSource(frozen: Frozen): DataSource {
     criticalPath: async () => frozen.critical_path,
     findings: async () => frozen.findings,
     files: async () => frozen.files,
-    compare: refuse,
+    compare: async () => frozen.comparison ?? refuse(),
     tagValues: refuse,
     exportFile: refuse,
     startWorker: () => new Worker(worker),

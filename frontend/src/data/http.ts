@@ -1,4 +1,5 @@
-import type { DataSource } from "./source";
+import type { Query } from "./query";
+import type { DataSource, Waiting } from "./source";
 import type { Progress } from "./wire";
 
 type Params = Record<string, string | number | undefined>;
@@ -7,39 +8,51 @@ function throwIfFailure(body: unknown): void {
   if (body && typeof body === "object" && "error" in body) throw new Error(String(body.error));
 }
 
+const prefixed = (prefix: string, params: Partial<Query> | Params = {}): Params =>
+  Object.fromEntries(Object.entries(params).map(([key, value]) => [prefix + key, value]));
+
 /** The source that asks the plugin's routes. `root` is the URL of data/plugin/graphtrace/. */
 export function httpSource(root: string): DataSource {
-  async function respond(route: string, params: Params, onProgress?: (progress: Progress) => void) {
+  let lost = 0;
+
+  function noAnswer(): never {
+    lost++;
+    throw new Error("TensorBoard is not answering. When it is back, press its reload button.");
+  }
+
+  async function respond(route: string, params: Params, { onProgress, signal }: Waiting = {}) {
     const url = new URL(`internal/${route}`, root);
     for (const [key, value] of Object.entries(params)) {
       if (value !== undefined) url.searchParams.set(key, String(value));
     }
     for (;;) {
-      const response = await fetch(url).catch(() => {
-        throw new Error("TensorBoard is not answering. Is it still running?");
-      });
+      // The server gives up a load that nobody asks about any more.
+      signal?.throwIfAborted();
+      const response = await fetch(url).catch(noAnswer);
       if (!response.ok) {
+        lost++;
         throwIfFailure(await response.json().catch(() => null));
         throw new Error(`TensorBoard answered ${response.status} ${response.statusText}.`);
       }
       if (response.status !== 202) return response;
       // The server holds each request for a moment, so asking again at once is no busy loop.
-      const progress: Progress = await response.json();
-      onProgress?.(progress);
+      const progress: Progress = await response.json().catch(noAnswer);
+      if (!signal?.aborted) onProgress?.(progress);
     }
   }
 
-  async function get<T>(route: string, params: Params = {}, onProgress?: (progress: Progress) => void): Promise<T> {
-    const body = await (await respond(route, params, onProgress)).json();
+  async function get<T>(route: string, params: Params = {}, waiting?: Waiting): Promise<T> {
+    const body = await (await respond(route, params, waiting)).json().catch(noAnswer);
     throwIfFailure(body);
     return body;
   }
 
   return {
     frozen: false,
+    lostRequests: () => lost,
     index: () => get("index"),
     run: (run) => get("run", { run }),
-    structure: (query, onProgress) => get("structure", { ...query }, onProgress),
+    structure: (query, waiting) => get("structure", { ...query }, waiting),
     stats: (query, steps) => get("stats", { ...query, steps }),
     costly: (query, steps) => get("costly", { ...query, steps }),
     budget: (query, steps) => get("budget", { ...query, steps }),
@@ -50,14 +63,15 @@ export function httpSource(root: string): DataSource {
     layers: (query, steps) => get("layers", { ...query, steps }),
     criticalPath: (query, steps) => get("critical_path", { ...query, steps }),
     findings: (query, steps) => get("findings", { ...query, steps }),
-    compare: (query, steps, { run, trace, host, kind }) =>
-      get("compare", { ...query, steps, before_run: run, before_trace: trace, before_host: host, before_kind: kind }),
-    files: (run) => get("files", { run }),
+    compare: (query, steps, before, signal) =>
+      get("compare", { ...query, steps, ...prefixed("before_", before) }, { signal }),
+    files: (run, signal) => get("files", { run }, { signal }),
     tagValues: (run, tag) => get("tag_values", { run, tag }),
-    async exportFile(query, steps, to) {
-      const response = await respond("export", { ...query, steps, to });
+    async exportFile(query, steps, to, page) {
+      const shown = { ...prefixed("before_", page?.before), ...prefixed("view_", page?.view) };
+      const response = await respond("export", { ...query, steps, to, ...shown });
       if (!response.headers.has("Content-Disposition")) throwIfFailure(await response.clone().json());
-      return response.blob();
+      return response.blob().catch(noAnswer);
     },
     startWorker: () => new Worker(new URL("static/worker.js", root)),
   };

@@ -8,7 +8,7 @@ export interface Query {
   host?: string;
   /** A name from `Structure.other_graphs`. Default: the graphs that took part in the trace. */
   graph?: string;
-  /** A name from `Index.models`: a model file to pair with the trace. */
+  /** A name from `Index.models`: a model file to pair with the trace. Or a run's name and "/", for its graphs. */
   model?: string;
   /** A name from `Structure.other_kinds`. Default: training. */
   kind?: string;

@@ -19,13 +19,28 @@ import type {
   WhatIfCurve,
 } from "./wire";
 
+/** For a request that may take long. */
+export interface Waiting {
+  onProgress?(progress: Progress): void;
+  /** Says that the answer is no longer wanted. */
+  signal?: AbortSignal;
+}
+
+/** What an exported page opens on. */
+export interface ShownPage {
+  view: Record<string, string>;
+  before?: Query;
+}
+
 /** All that the frontend knows comes through here. A failure rejects with a message fit to show. */
 export interface DataSource {
   /** True in an exported page, which holds one trace, one choice of steps and one iteration's timeline. */
   readonly frozen: boolean;
+  /** How many requests so far got no proper answer, so that asking again may help. */
+  lostRequests(): number;
   index(): Promise<Index>;
   run(name: string): Promise<RunInfo>;
-  structure(query: Query, onProgress?: (progress: Progress) => void): Promise<Structure>;
+  structure(query: Query, waiting?: Waiting): Promise<Structure>;
   stats(query: Query, steps: StepChoice): Promise<Measurements>;
   costly(query: Query, steps: StepChoice): Promise<CostlyMeasures>;
   budget(query: Query, steps: StepChoice): Promise<BudgetBar | null>;
@@ -36,10 +51,10 @@ export interface DataSource {
   layers(query: Query, steps: StepChoice): Promise<LayerTable>;
   criticalPath(query: Query, steps: StepChoice): Promise<PathTable>;
   findings(query: Query, steps: StepChoice): Promise<Finding[]>;
-  compare(query: Query, steps: StepChoice, before: Query): Promise<Comparison>;
-  files(run: string): Promise<RunFiles>;
+  compare(query: Query, steps: StepChoice, before: Query, signal?: AbortSignal): Promise<Comparison>;
+  files(run: string, signal?: AbortSignal): Promise<RunFiles>;
   tagValues(run: string, tag: string): Promise<TagValue[]>;
-  exportFile(query: Query, steps: StepChoice, to: "html" | "perfetto"): Promise<Blob>;
+  exportFile(query: Query, steps: StepChoice, to: "html" | "perfetto", page?: ShownPage): Promise<Blob>;
   /** Starts the layout worker, which a server gives by URL and an exported page from a Blob. */
   startWorker(): Worker;
 }

@@ -29,8 +29,11 @@ export interface Frozen {
   critical_path: PathTable;
   findings: Finding[];
   files: RunFiles;
-  /** The layout worker's script. */
-  worker: string;
+  comparison: Comparison | null;
+  /** The run that it is compared with. */
+  before: RunInfo | null;
+  /** The tab's address when the page was exported. */
+  view: Record<string, string>;
 }
 
 /** The report on screen is "after"; the one chosen in "Compare with" is "before".
@@ -62,7 +65,8 @@ export interface WhatIfCurve {
 export interface TagValue {
   run: string;
   step: number;
-  wall_time: number;
+  /** null if the writer gave no finite number. */
+  wall_time: number | null;
   /** What is no finite scalar is described as text. */
   value: number | string;
 }
@@ -89,11 +93,12 @@ export interface Index {
   /** Whether the Profile plugin is loaded in this TensorBoard. */
   has_profile_plugin: boolean;
   problems: Problem[];
+  from_logdir_spec: boolean;
 }
 
 export interface RunInfo {
   name: string;
-  /** Newest first. */
+  /** Profiles and then stray files, each newest first. */
   traces: TraceInfo[];
   /** Changes whenever the files behind this run's graphs or traces do. */
   version: string;
@@ -267,11 +272,13 @@ export interface ListedRun {
   name: string;
   /** Known to hold no graph, trace or model. */
   empty: boolean;
+  has_events: boolean;
 }
 
 export interface Problem {
   path: string;
   message: string;
+  cause: "unsupported" | "unrecognised" | "damaged" | "unfinished" | "unreachable";
 }
 
 export interface TraceInfo {
@@ -280,6 +287,8 @@ export interface TraceInfo {
   hosts: string[];
   /** `<directory>/<profile>` relative to the logdir, as the Profile plugin names it; null if it cannot open it. */
   profile_run: string | null;
+  /** Known to be unreadable as it is now, for example since it is being written. */
+  cut_short: boolean;
 }
 
 export interface GraphInfo {
@@ -541,6 +550,8 @@ export interface ListedGraph {
   helper: boolean;
   file: string;
   origin: string;
+  /** The trace that holds it, for a compiled program. */
+  trace: string | null;
 }
 
 export interface ListedTrace {

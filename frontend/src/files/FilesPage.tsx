@@ -52,9 +52,9 @@ function Contents({ run, files: { inventory, diagnoses } }: { run: string; files
         title="Graphs"
         items={inventory.graphs.toSorted((one, other) => other.ops - one.ops)}
         columns={{
-          Name: ({ name, helper }) => (
+          Name: ({ name, helper, trace }) => (
             <>
-              {link(name, () => store.openGraph(name))} {helper && <span class="tag">helper</span>}
+              {link(name, () => store.openListedGraph(name, trace))} {helper && <span class="tag">helper</span>}
             </>
           ),
           "#Ops": ({ ops }) => formatCount(ops),
@@ -90,7 +90,7 @@ function Contents({ run, files: { inventory, diagnoses } }: { run: string; files
 
 export function FilesPage({ run }: { run: string }) {
   const store = useStore();
-  const files = useReloaded(() => store.source.files(run), [run]);
+  const files = useReloaded((signal) => store.source.files(run, signal), [run]);
   return (
     <div class="page">
       <div class="card files">

@@ -1,39 +1,12 @@
-import { scaleLinear } from "d3-scale";
 import { useStore } from "../state/store";
 import { useReloaded } from "../ui/hooks";
 import { Pending } from "../ui/Message";
+import { Curve, pointsOf } from "./Curve";
 import { Listing } from "./Listing";
 
-const [WIDTH, HEIGHT, LEFT, BOTTOM] = [420, 150, 52, 20];
-
-function Curve({ points }: { points: { step: number; value: number }[] }) {
-  const range = (values: number[]) => [
-    values.reduce((a, b) => Math.min(a, b)),
-    values.reduce((a, b) => Math.max(a, b)),
-  ];
-  const x = scaleLinear(range(points.map(({ step }) => step)), [LEFT, WIDTH - 16]);
-  const y = scaleLinear(range(points.map(({ value }) => value)), [HEIGHT - BOTTOM, 8]).nice(3);
-  return (
-    <svg class="curve" viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="img" aria-label="The values by step">
-      {y.ticks(3).map((tick) => (
-        <g key={tick} transform={`translate(0 ${y(tick)})`}>
-          <line x1={LEFT} x2={WIDTH} />
-          <text x={LEFT - 6} dy="0.35em" text-anchor="end">
-            {y.tickFormat(3, "~g")(tick)}
-          </text>
-        </g>
-      ))}
-      {x
-        .ticks(5)
-        .filter(Number.isInteger)
-        .map((tick) => (
-          <text key={tick} x={x(tick)} y={HEIGHT - 4} text-anchor="middle">
-            {tick}
-          </text>
-        ))}
-      <polyline points={points.map(({ step, value }) => `${x(step)},${y(value)}`).join(" ")} />
-    </svg>
-  );
+function writtenAt(seconds: number | null): string {
+  const date = new Date((seconds ?? Number.NaN) * 1000);
+  return Number.isNaN(date.getTime()) ? "unknown" : date.toLocaleString();
 }
 
 export function TagValues({ run, tag }: { run: string; tag: string }) {
@@ -41,7 +14,7 @@ export function TagValues({ run, tag }: { run: string; tag: string }) {
   const resource = useReloaded(() => source.tagValues(run, tag), [run, tag]);
   const values = resource.data.value;
   if (!values) return <Pending of={resource} />;
-  const points = values.flatMap(({ step, value }) => (typeof value === "number" ? [{ step, value }] : []));
+  const points = pointsOf(values);
   return (
     <div class="tag-values">
       <Listing
@@ -49,7 +22,7 @@ export function TagValues({ run, tag }: { run: string; tag: string }) {
         items={values}
         columns={{
           "#Step": ({ step }) => step,
-          Written: ({ wall_time }) => new Date(wall_time * 1000).toLocaleString(),
+          Written: ({ wall_time }) => writtenAt(wall_time),
           Value: ({ value }) =>
             typeof value === "number" && !Number.isInteger(value) ? Number(value.toPrecision(7)) : value,
         }}

@@ -21,13 +21,17 @@ export async function profileLinks(profileRun: string, host: string | null): Pro
   const runs = await ask("runs");
   const run = runs.find((name) => name.replace(/^\.\//, "") === profileRun.replace(/^\.\//, ""));
   if (run === undefined) {
-    throw new Error("The Profile plugin does not list this profile. The Files view gives the remedy, if there is one.");
+    throw new Error(
+      "The Profile plugin does not list this profile. It may not have seen it yet; Files names any known cause.",
+    );
   }
   const tools = await ask(`run_tools?${new URLSearchParams({ run })}`);
   return TOOLS.flatMap(({ label, names }) => {
     const tool = tools.find((name) => names.test(name));
     if (!tool) return [];
     const search = new URLSearchParams({ run, tool, ...(host ? { host } : {}) });
+    // The trace viewer of 2.24 can show several hosts, and reads only this.
+    if (host && tool.startsWith("trace_viewer")) search.set("hosts", host);
     return [{ label, url: new URL(`../../../?${search}#profile`, document.baseURI).href }];
   });
 }

@@ -1,8 +1,10 @@
 import { useState } from "preact/hooks";
 import { NEEDS_SERVER } from "../data/frozen";
+import type { ShownPage } from "../data/source";
 import type { ReportState } from "../state/report";
 import { messageOf } from "../state/resource";
 import { useStore } from "../state/store";
+import { encodeView } from "../state/view";
 import { Menu } from "../ui/Menu";
 
 interface Export {
@@ -21,8 +23,15 @@ function save(file: Blob, name: string): void {
 }
 
 function useExports(report: ReportState): Export[] {
-  const { commands, source } = useStore();
-  const fromServer = (to: "html" | "perfetto") => () => source.exportFile(report.query, report.steps.value, to);
+  const { commands, source, view } = useStore();
+  function shownPage(): ShownPage {
+    const { beforeRun, beforeTrace, beforeHost } = view.value;
+    if (beforeRun === null || report.comparison.data.value === null) {
+      return { view: encodeView({ ...view.value, beforeRun: null, beforeTrace: null, beforeHost: null }) };
+    }
+    const before = { run: beforeRun, trace: beforeTrace ?? undefined, host: beforeHost ?? undefined };
+    return { view: encodeView(view.value), before: { ...before, kind: report.query.kind } };
+  }
   const serverOff = source.frozen ? NEEDS_SERVER : null;
   return [
     {
@@ -44,14 +53,14 @@ function useExports(report: ReportState): Export[] {
       about: "One interactive file that opens offline",
       extension: "html",
       off: serverOff,
-      make: fromServer("html"),
+      make: () => source.exportFile(report.query, report.steps.value, "html", shownPage()),
     },
     {
       label: "Trace for Perfetto",
       about: "JSON with op names and input arrows",
       extension: "json",
       off: serverOff ?? (report.timed ? null : "There is no trace."),
-      make: fromServer("perfetto"),
+      make: () => source.exportFile(report.query, report.steps.value, "perfetto"),
     },
   ];
 }

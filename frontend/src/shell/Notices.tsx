@@ -30,15 +30,18 @@ function useNotices(report: ReportState): Notice[] {
   const store = useStore();
   const { error, index, newTrace } = store.loader;
   const { structure } = report;
-  const failures = [error.value, report.stats.error.value, report.comparison.error.value, report.findings.error.value];
+  const { stats, comparison, findings, budget, costly } = report;
+  const failures = [error, ...[stats, comparison, findings, budget, costly].map((each) => each.error)].map(
+    ({ value }) => value,
+  );
   const problems = [...structure.problems, ...(index.value ? problemsAround(index.value, structure.run) : [])];
   // A preview lacks its trace only for now, so its notes would be wrong.
   const notes = report.preview ? [] : structure.notes;
   const notices: Notice[] = [
     ...failures.filter((text) => text !== null).map((text): Notice => ({ level: "problem", text })),
     ...problems.map(
-      ({ path, message }): Notice => ({
-        level: "problem",
+      ({ path, message, cause }): Notice => ({
+        level: cause === "unfinished" ? "note" : "problem",
         text: message.includes(path) ? message : `${path}: ${message}`,
       }),
     ),

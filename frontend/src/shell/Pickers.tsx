@@ -30,12 +30,19 @@ export function TracePickers({ run }: { run: RunInfo }) {
   const store = useStore();
   const view = store.view.value;
   if (run.traces.length === 0) return null;
-  const trace = view.trace ?? run.traces[0].name;
+  const { report, progress, index } = store.loader;
+  // The address names no trace if none could be read.
+  const trace = view.trace ?? (report.value && !progress.value ? "" : run.traces[0].name);
   const hosts = run.traces.find(({ name }) => name === trace)?.hosts ?? [];
-  const host = view.host ?? store.loader.report.value?.structure.host ?? hosts[0];
-  const models = store.loader.index.value?.models ?? [];
+  const host = view.host ?? report.value?.structure.host ?? hosts[0];
   const openTrace = (name: string) => store.openTrace(name);
   const pair = (model: string) => store.update({ ...FRESH_GRAPH, graph: null, model: model || null });
+  const partners = [
+    ...(index.value?.models ?? []).map((name) => choice(name, pair, { group: "Model files" })),
+    ...(index.value?.runs ?? [])
+      .filter(({ name, empty, has_events }) => has_events && !empty && name !== run.name)
+      .map(({ name }) => choice(`${name}/`, pair, { label: name, group: "The graph of another run" })),
+  ];
   return (
     <>
       <Picker
@@ -50,12 +57,12 @@ export function TracePickers({ run }: { run: RunInfo }) {
           choices={hosts.map((name) => choice(name, () => store.update({ host: name, kind: null, steps: "steady" })))}
         />
       )}
-      {models.length > 0 && (
+      {(partners.length > 0 || view.model !== null) && (
         <Picker
-          label="Model file"
+          label="Pair with"
           optional
           value={view.model ?? ""}
-          choices={[choice("", pair, { label: "Automatic" }), ...models.map((name) => choice(name, pair))]}
+          choices={[choice("", pair, { label: "Automatic" }), ...partners]}
         />
       )}
     </>
@@ -90,13 +97,9 @@ export function GraphPicker({ report }: { report: ReportState }) {
 function baselines(run: RunInfo, shown: Structure) {
   return run.traces
     .flatMap(({ name, hosts }) =>
-      hosts.length > 1
-        ? hosts.map((host) => ({ trace: name, host: host as string | null, label: `${name}, ${host}` }))
-        : [{ trace: name, host: null, label: name }],
+      hosts.map((host) => ({ trace: name, host, label: hosts.length > 1 ? `${name}, ${host}` : name })),
     )
-    .filter(
-      ({ trace, host }) => run.name !== shown.run || trace !== shown.trace || (host ?? shown.host) !== shown.host,
-    );
+    .filter(({ trace, host }) => run.name !== shown.run || trace !== shown.trace || host !== shown.host);
 }
 
 export function ComparePickers({ report, run }: { report: ReportState; run: RunInfo }) {
@@ -115,16 +118,17 @@ export function ComparePickers({ report, run }: { report: ReportState; run: RunI
       .map(({ name }) => choice(name, () => store.compareWith(name))),
   ];
   const traces = before.data.value ? baselines(before.data.value, report.structure) : [];
-  const current = traces.find(({ trace, host }) => trace === beforeTrace && host === beforeHost) ?? traces[0];
+  const current = traces.find(({ trace, host }) => trace === beforeTrace && host === beforeHost);
+  const hasChoice = traces.length > (beforeRun === run.name ? 0 : 1);
   return (
     <>
-      {(runs.length > 1 || store.source.frozen) && (
+      {(runs.length > 1 || beforeRun !== null) && (
         <Picker label="Compare with" optional value={beforeRun ?? ""} choices={runs} />
       )}
-      {traces.length > (beforeRun === run.name ? 0 : 1) && (
+      {beforeTrace !== null && (hasChoice || store.source.frozen) && (
         <Picker
           label="Its trace"
-          value={current.label}
+          value={current?.label ?? beforeTrace}
           choices={traces.map(({ trace, host, label }) =>
             choice(label, () => store.compareWith(beforeRun, trace, host)),
           )}

@@ -28,5 +28,11 @@ export function ProfileMenu({ report, run }: { report: ReportState; run: RunInfo
   const { trace, host } = report.structure;
   const profile = run.traces.find(({ name }) => name === trace)?.profile_run;
   if (!profile || source.frozen || !loader.index.value?.has_profile_plugin) return null;
-  return <Menu label="Open in Profile">{(close) => <Links profile={profile} host={host} close={close} />}</Menu>;
+  const content = (close: () => void) =>
+    loader.index.value?.from_logdir_spec ? (
+      <Message>The Profile plugin lists no profile under --logdir_spec. Start TensorBoard with --logdir.</Message>
+    ) : (
+      <Links profile={profile} host={host} close={close} />
+    );
+  return <Menu label="Open in Profile">{content}</Menu>;
 }

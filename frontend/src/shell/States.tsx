@@ -71,7 +71,7 @@ export function Empty() {
   const { loader, source, view } = store;
   const index = loader.index.value;
   const { run } = view.value;
-  const files = useReloaded(() => (run === null ? null : source.files(run)), [run]);
+  const files = useReloaded((signal) => (run === null ? null : source.files(run, signal)), [run]);
   const problems = [
     ...(index ? problemsAround(index, run ?? ".") : []),
     ...(loader.report.value?.structure.problems ?? []),
@@ -100,7 +100,10 @@ export function Empty() {
         </p>
       ))}
       <Diagnoses diagnoses={diagnoses} />
-      <p>Record a graph and a profile in one of these ways, then press TensorBoard's reload button.</p>
+      <p>
+        {problems.length > 0 ? "Once those files can be read, press" : "Press"} TensorBoard's reload button to look
+        again. To record a graph and a profile, use one of these:
+      </p>
       {RECIPES.map(({ title, code }) => (
         <section key={title}>
           <h2>{title}</h2>
@@ -109,8 +112,8 @@ export function Empty() {
       ))}
       <p class="muted">
         Logs from TensorBoard's own Keras callback, <code>tf.profiler</code> and <code>jax.profiler</code> work too. A
-        SavedModel, a frozen <code>.pb</code> or <code>.pbtxt</code>, an <code>.xplane.pb</code> or a trace JSON file
-        opens as it is: point <code>--logdir</code> at it or at its folder.
+        SavedModel, a frozen <code>.pb</code> or <code>.pbtxt</code>, a <code>.keras</code>, an <code>.xplane.pb</code>{" "}
+        or a trace JSON file opens as it is: point <code>--logdir</code> at it or at its folder.
       </p>
     </Card>
   );

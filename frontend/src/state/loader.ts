@@ -9,6 +9,8 @@ import { queryOf, sameQuery } from "./view";
 
 const STARTING: Progress = { stage: "Reading the logs", fraction: 0 };
 
+const wholeTraces = (run: RunInfo | null) => run?.traces.filter((trace) => !trace.cut_short) ?? [];
+
 /** Keeps the index, the run and the report in step with the view and with the files. */
 export class Loader {
   readonly index = signal<Index | null>(null);
@@ -23,7 +25,9 @@ export class Loader {
 
   private asked: Query | null = null;
   private version: string | null = null;
-  private turn = 0;
+  /** The source's count of lost requests when the report on screen was asked for. */
+  private lostRequests = 0;
+  private wanted = new AbortController();
   private loading = false;
 
   constructor(
@@ -35,9 +39,13 @@ export class Loader {
       const query = queryOf(address.view.value);
       if (listed.value && query && !sameQuery(query, this.asked)) untracked(() => this.load(query, false));
     });
+    const unpinned = computed(() => (address.view.value.beforeHost === null ? address.view.value.beforeRun : null));
+    effect(() => {
+      if (this.index.value && unpinned.value !== null) void this.pinBaseline(unpinned.value);
+    });
   }
 
-  /** Lists the runs again, and reads the report again if its files have changed. */
+  /** Lists the runs again, and reads the report again if its files have changed or a request was lost. */
   async refresh(): Promise<void> {
     try {
       const index = await this.source.index();
@@ -55,8 +63,10 @@ export class Loader {
 
   /** A `quiet` load leaves the report on screen usable, and keeps it if the load fails. */
   private async load(query: Query, quiet: boolean): Promise<void> {
-    const turn = ++this.turn;
-    const isLatest = () => turn === this.turn;
+    this.wanted.abort();
+    this.wanted = new AbortController();
+    const { signal } = this.wanted;
+    const lostRequests = this.source.lostRequests();
     this.asked = query;
     this.loading = true;
     if (!quiet) {
@@ -66,16 +76,17 @@ export class Loader {
     }
     try {
       const run = await this.source.run(query.run);
-      if (!isLatest()) return;
-      const newest = run.traces[0]?.name;
-      if (quiet && newest !== this.run.value?.traces[0]?.name) this.newTrace.value = newest ?? null;
+      if (signal.aborted) return;
+      if (quiet) this.lookForNewTrace(run);
       this.run.value = run;
-      if (!quiet || run.version !== this.version) await this.loadReport(query, quiet, isLatest);
-      if (!isLatest()) return;
+      const isStale = run.version !== this.version || lostRequests !== this.lostRequests;
+      if (!quiet || isStale) await this.loadReport(query, run, quiet, signal);
+      if (signal.aborted) return;
       this.version = run.version;
+      this.lostRequests = lostRequests;
       this.finish(null);
     } catch (failure) {
-      if (!isLatest()) return;
+      if (signal.aborted) return;
       batch(() => {
         if (!quiet) this.show(null);
         this.finish(messageOf(failure));
@@ -83,34 +94,52 @@ export class Loader {
     }
   }
 
-  private async loadReport(query: Query, quiet: boolean, isLatest: () => boolean): Promise<void> {
-    let previewing = false;
-    let arrived = false;
-    const structure = await this.source.structure(query, (progress) => {
-      if (!isLatest()) throw new Error("Another report was asked for.");
-      if (quiet) return;
-      this.progress.value = progress;
-      if (!previewing && query.trace !== "") void this.preview(query, () => isLatest() && this.loading && !arrived);
-      previewing = true;
-    });
-    arrived = true;
-    if (!isLatest()) return;
-
-    // Naming the trace keeps a link, and the view after a reload, on it when a newer one is written.
-    const exact = { ...query, trace: structure.trace ?? query.trace };
-    this.asked = exact;
-    this.address.update({ trace: exact.trace ?? null }, "replace");
-    const report = this.create(exact, structure, false);
-    await report.stats.settled;
-    if (isLatest()) this.show(report);
-    else report.dispose();
+  private lookForNewTrace(run: RunInfo): void {
+    const [before, now] = [this.run.value, run].map((each) => wholeTraces(each).map(({ name }) => name));
+    if (now.length > 0 && !before.includes(now[0])) this.newTrace.value = now[0];
+    else if (!now.includes(this.newTrace.value ?? "")) this.newTrace.value = null;
   }
 
-  private async preview(query: Query, isWanted: () => boolean): Promise<void> {
+  /** Names a comparison's trace and host in the address, or it would mean another once that run gains a profile. */
+  private async pinBaseline(name: string): Promise<void> {
+    // Any failure is the comparison's to report.
+    const run = await this.source.run(name).catch(() => null);
+    const { beforeRun, beforeTrace, beforeHost } = this.address.view.peek();
+    const trace = wholeTraces(run).find((each) => each.name === (beforeTrace ?? each.name));
+    if (!trace || beforeRun !== name || beforeHost !== null) return;
+    this.address.update({ beforeTrace: trace.name, beforeHost: trace.hosts[0] }, "replace");
+  }
+
+  private async loadReport(query: Query, run: RunInfo, quiet: boolean, signal: AbortSignal): Promise<void> {
+    let previewing = false;
+    const awaited = new AbortController();
+    const onProgress = (progress: Progress) => {
+      if (quiet) return;
+      this.progress.value = progress;
+      if (!previewing && query.trace !== "") void this.preview(query, awaited.signal);
+      previewing = true;
+    };
+    signal.addEventListener("abort", () => awaited.abort());
+    const structure = await this.source.structure(query, { onProgress, signal }).finally(() => awaited.abort());
+    if (signal.aborted) return;
+
+    // Naming the trace keeps a link, and the view after a reload, on it when a newer one is written.
+    const trace = structure.trace ?? query.trace;
+    const firstHost = run.traces.find(({ name }) => name === trace)?.hosts[0];
+    const exact = { ...query, trace, host: structure.host === firstHost ? query.host : (structure.host ?? query.host) };
+    this.asked = exact;
+    this.address.update({ trace: trace ?? null, host: exact.host ?? null }, "replace");
+    const report = this.create(exact, structure, false);
+    await report.stats.settled;
+    if (signal.aborted) report.dispose();
+    else this.show(report);
+  }
+
+  private async preview(query: Query, signal: AbortSignal): Promise<void> {
     const untimed = { ...query, trace: "", host: undefined };
     // Any failure is the real request's to report.
-    const structure = await this.source.structure(untimed).catch(() => null);
-    if (structure?.graphs.length && isWanted()) this.show(this.create(untimed, structure, true));
+    const structure = await this.source.structure(untimed, { signal }).catch(() => null);
+    if (structure?.graphs.length && !signal.aborted) this.show(this.create(untimed, structure, true));
   }
 
   private create(query: Query, structure: Structure, preview: boolean): ReportState {

@@ -16,19 +16,19 @@ export class Resource<T> {
   /** Resolves when the latest request has succeeded or failed. */
   settled: Promise<void> = Promise.resolve();
 
-  /** `request` returns null when there is nothing to ask. */
-  constructor(request: () => Promise<T> | null) {
+  /** `request` returns null when there is nothing to ask. Its signal says when the answer is no longer wanted. */
+  constructor(request: (signal: AbortSignal) => Promise<T> | null) {
     this.dispose = effect(() => {
-      let latest = true;
+      const wanted = new AbortController();
       const settle = (data: T | null, error: string | null) => {
-        if (!latest) return;
+        if (wanted.signal.aborted) return;
         batch(() => {
           this.data.value = data;
           this.error.value = error;
           this.busy.value = false;
         });
       };
-      const answer = request();
+      const answer = request(wanted.signal);
       if (answer) {
         this.busy.value = true;
         this.settled = answer.then(
@@ -36,9 +36,7 @@ export class Resource<T> {
           (failure) => settle(null, messageOf(failure)),
         );
       } else settle(null, null);
-      return () => {
-        latest = false;
-      };
+      return () => wanted.abort();
     });
   }
 }

@@ -88,13 +88,29 @@ export class Store {
   }
 
   openTrace(trace: string): void {
-    this.update({ page: "report", trace, host: null, kind: null, steps: "steady" });
+    const { graph } = this.view.value;
+    // A compiled program is a part of its trace.
+    const isCompiled = this.loader.report.value?.structure.graphs.some((each) => each.name === graph && each.compiled);
+    this.update({ page: "report", trace, host: null, kind: null, steps: "steady", ...(isCompiled && { graph: null }) });
   }
 
   /** Draws a graph of the report, or else asks for a report on it. */
   openGraph(name: string): void {
     const inReport = this.loader.report.value?.structure.graphs.some((graph) => graph.name === name);
     this.update({ ...FRESH_GRAPH, page: "report", ...(inReport ? { shown: name } : { graph: name }) });
+  }
+
+  /** One that Files lists: logged by the run, or held by `trace`. The report on screen may be of neither. */
+  openListedGraph(name: string, trace: string | null): void {
+    const view = this.view.value;
+    const isOtherTrace = trace !== null && trace !== view.trace;
+    if (!isOtherTrace && view.model === null) {
+      this.openGraph(name);
+      return;
+    }
+    if (isOtherTrace) this.openTrace(trace);
+    const drawn = trace === null ? { graph: name } : { graph: null, shown: name };
+    this.update({ ...FRESH_GRAPH, page: "report", model: null, ...drawn });
   }
 
   chooseSteps(steps: StepChoice, history?: History): void {

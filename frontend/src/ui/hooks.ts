@@ -23,14 +23,14 @@ export function useSize(element: RefObject<HTMLElement | null>): { width: number
 }
 
 /** A Resource that lasts until `inputs` change or the component goes. */
-export function useResource<T>(request: () => Promise<T> | null, inputs: unknown[]): Resource<T> {
+export function useResource<T>(request: (signal: AbortSignal) => Promise<T> | null, inputs: unknown[]): Resource<T> {
   const resource = useMemo(() => new Resource(request), inputs);
   useEffect(() => resource.dispose, [resource]);
   return resource;
 }
 
 /** A Resource that is asked for again on TensorBoard's reload, which renews the index. */
-export function useReloaded<T>(request: () => Promise<T> | null, inputs: unknown[]): Resource<T> {
+export function useReloaded<T>(request: (signal: AbortSignal) => Promise<T> | null, inputs: unknown[]): Resource<T> {
   const { index } = useStore().loader;
-  return useResource(() => index.value && request(), inputs);
+  return useResource((signal) => index.value && request(signal), inputs);
 }

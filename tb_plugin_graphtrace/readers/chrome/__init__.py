@@ -2,14 +2,17 @@
 
 import re
 
+from ...formats.exported_trace import is_exported
 from ..base import TraceFormat
 from .trace import read_trace_json, starts_like_trace
 
 FORMAT = TraceFormat(
     title="trace JSON",
     kind="timeline",
-    named=re.compile(r"(?i)(.*?)\.trace\.json(\.gz)?"),
-    may_be_named=re.compile(r"(?i)(.*?)\.json(\.gz)?"),
+    named=re.compile(r"(?i)(.*?)\.trace\.json"),
+    may_be_named=re.compile(r"(?i)(.*?)\.json"),
     starts_like=starts_like_trace,
+    is_export=lambda name, head: is_exported(head()),
+    common=True,
     read=read_trace_json,
 )

@@ -1,47 +1,56 @@
 """Reads Chrome trace JSON: a profiler's `*.trace.json.gz`, or a TensorFlow 1 timeline."""
 
 import dataclasses
-import gzip
 import json
-import zlib
+import re
 from collections import defaultdict
 from typing import IO, Any
 
+from ...formats.exported_trace import is_exported
 from ...model.columns import ints
 from ...model.messages import UnreadableError
 from ...model.trace import NO_LINK, Label, Trace, Track, ordered_trace
 from ...model.units import PS_PER_US
 from ..base import OnProgress
 from ..graphdef.node_runs import NodeRun, trace_of_steps
-from ..sniff import HEAD_BYTES, decode_text
+from ..sniff import decode_text, read_whole
 from ..xplane.finishes import with_finishes
 from ..xplane.labels import DESCRIBING_STATS, LINKING_STATS, counted_lines, describe, is_marker, track_of
 
-_GZIP_MAGIC = b"\x1f\x8b"
 # The profiler keeps only this many events in the JSON that it writes beside a profile.
 _EVENT_LIMIT = 1_000_000
+_OPENS_LIST = re.compile(r"\s*\[")
+_EXPORT_NOTE = (
+    "This file is an export for Perfetto. It lacks what ties events to ops and steps, so these times are not those of "
+    "the model. Open the logs that it was made from."
+)
 
 
 def starts_like_trace(head: bytes) -> bool:
-    if head.startswith(_GZIP_MAGIC):
-        try:
-            head = zlib.decompressobj(31).decompress(head, HEAD_BYTES)
-        except zlib.error:
-            return False
     start = decode_text(head).lstrip()
     return start[:1] in ("{", "[") and ('"traceEvents"' in start or '"ph"' in start)
 
 
 def read_trace_json(stream: IO[bytes], on_progress: OnProgress) -> Trace:
-    data = stream.read()
+    data = read_whole(stream)
+    notes = [_EXPORT_NOTE] if is_exported(data) else []
+    document = _parsed(decode_text(data))
+    on_progress(0.5)
     try:
-        document = json.loads(decode_text(gzip.decompress(data) if data.startswith(_GZIP_MAGIC) else data))
-    except (OSError, EOFError, ValueError, RecursionError, zlib.error) as error:
-        raise UnreadableError(f"is cut short or is not JSON ({error})") from error
-    try:
-        return _trace(document["traceEvents"] if isinstance(document, dict) else document)
+        trace = _trace(document["traceEvents"] if isinstance(document, dict) else document)
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise UnreadableError(f"is JSON, but not a Chrome trace ({type(error).__name__}: {error})") from error
+    return dataclasses.replace(trace, notes=[*notes, *trace.notes])
+
+
+def _parsed(text: str) -> Any:
+    """The format lets a bare list of events end after any of them, so that a writer need never close it."""
+    if _OPENS_LIST.match(text):
+        text = text.rstrip().removesuffix("]").rstrip().removesuffix(",") + "]"
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableError(f"is cut short or is not JSON ({error})", "unrecognised") from error
 
 
 def _trace(events: list[dict[str, Any]]) -> Trace:

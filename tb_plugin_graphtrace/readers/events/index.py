@@ -1,5 +1,6 @@
 """Indexes an event file a record at a time: memory does not follow its size, and a reload reads only the tail."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,8 +13,10 @@ from ...formats.records import FOOTER, HEADER, OVERHEAD, masked_crc, starts_with
 from ...model.messages import UnreadableError
 from ..graphdef.run_metadata import parse_run_metadata
 from ..graphdef.step_stats import is_timed
+from ..sniff import HEAD_BYTES, refuse_other_formats
 from .summaries import EventItem, ItemReader
 
+NO_RECORD = "is not an event file: it holds no record"
 _SEARCH_BLOCK = 1 << 20
 # A header starts with a length under 4 GB: four bytes, not all zero, then four zeros.
 _POSSIBLE_HEADER = re.compile(rb"(?=(?!\x00{4}).{4}\x00{4})", re.DOTALL)
@@ -36,7 +39,7 @@ class RecordRef:
     kind: str
     tag: str
     step: int
-    wall_time: float
+    wall_time: float | None
     offset: int
     has_graph: bool = True
     has_partitions: bool = False
@@ -66,6 +69,8 @@ class EventIndex:
 
     def extend(self, stream: IO[bytes], size: int) -> None:
         """Reads what has been appended since the last call."""
+        if not self.end and size >= OVERHEAD:
+            _refuse_other_formats(stream)
         if size - self.end > 4 * _LARGE_BLOCK:
             # Until glibc has freed one large block, it returns each large record's memory to the system and asks for it
             # again, which makes reading four times as slow.
@@ -96,11 +101,21 @@ class EventIndex:
                 self._complain(f"the record at byte {offset:,} {error}")
                 return
             holds = bool(metadata.function_graphs), bool(metadata.partition_graphs), is_timed(metadata)
-        self.refs.append(RecordRef(item.kind, item.tag, step, event.wall_time, offset, *holds))
+        self.refs.append(RecordRef(item.kind, item.tag, step, _wall_time(event), offset, *holds))
 
     def _complain(self, message: str) -> None:
         if len(self.damage) <= _MAX_COMPLAINTS:
             self.damage.append(message if len(self.damage) < _MAX_COMPLAINTS else "more records are damaged")
+
+
+def _refuse_other_formats(stream: IO[bytes]) -> None:
+    stream.seek(0)
+    if not starts_with_record(head := stream.read(HEAD_BYTES)):
+        refuse_other_formats(head)
+
+
+def _wall_time(event: Any) -> float | None:
+    return float(event.wall_time) if math.isfinite(event.wall_time) else None
 
 
 def read_payload(stream: IO[bytes], size: int, ref: RecordRef, items: ItemReader) -> bytes:
@@ -109,27 +124,27 @@ def read_payload(stream: IO[bytes], size: int, ref: RecordRef, items: ItemReader
             if (item.kind, item.tag) == (ref.kind, ref.tag):
                 return item.payload()
         break
-    raise UnreadableError(f"changed while it was being read, at byte {ref.offset:,}")
+    raise UnreadableError(f"changed while it was being read, at byte {ref.offset:,}", "unfinished")
 
 
-def read_tag(stream: IO[bytes], size: int, tag: str) -> Iterator[tuple[int, float, float | str]]:
+def read_tag(stream: IO[bytes], size: int, tag: str) -> Iterator[tuple[int, float | None, float | str]]:
     """The step, wall time and value of each item with this tag."""
     items = ItemReader()
     for _, _, event in _records(stream, 0, size):
         for item in () if isinstance(event, str) else items.read(event):
             if item.tag == tag:
-                yield event.step, event.wall_time, item.value()
+                yield event.step, _wall_time(event), item.value()
 
 
 def _records(stream: IO[bytes], offset: int, size: int) -> Iterator[tuple[int, int, Any]]:
-    """Each record's start and end, with its Event or else what is wrong. A short tail is still being written."""
+    """Each record's start and end, with its Event or else what is wrong. It stops before a short tail."""
     stream.seek(offset)
     while offset + OVERHEAD <= size:
         header = stream.read(HEADER.size)
         if not starts_with_record(header):
             end = _next_header(stream, offset + 1, size)
             if (offset, end) == (0, size):
-                yield offset, end, "is not an event file: it holds no record"
+                yield offset, end, NO_RECORD
             else:
                 yield offset, end, f"bytes {offset:,} to {end:,} are damaged and were skipped"
             stream.seek(end)

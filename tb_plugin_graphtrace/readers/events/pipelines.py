@@ -12,7 +12,7 @@ def read_pipelines(payload: bytes) -> Pipelines:
     try:
         return Pipelines([[_function(entry) for entry in entries] for entries in json.loads(payload)["pipelines"]])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise UnreadableError("holds a damaged list of input functions") from error
+        raise UnreadableError("holds a damaged list of input functions", "damaged") from error
 
 
 def _function(entry: Any) -> InputFunction:

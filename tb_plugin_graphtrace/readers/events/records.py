@@ -36,7 +36,7 @@ def read_record(ref: RecordRef, payload: bytes) -> list[Graph] | LayerConfig:
             return [read_graph_def(GraphDef.FromString(payload), "graph")]
         return read_meta_graph(MetaGraphDef.FromString(payload))
     except DecodeError as error:
-        raise UnreadableError("holds a damaged graph") from error
+        raise UnreadableError("holds a damaged graph", "damaged") from error
 
 
 def read_trace(timed: Iterable[tuple[RecordRef, bytes]]) -> Trace:

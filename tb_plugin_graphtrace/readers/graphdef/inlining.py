@@ -21,16 +21,15 @@ from ...formats import annotations
 from ...formats.op_outputs import first_port
 from ...formats.protos import text
 from ...frameworks.tensorflow.names import without_own_task
-from ...frameworks.tensorflow.ops import CALLS, KEY, ROLES, traits_of
+from ...frameworks.tensorflow.ops import KEY, ROLES, traits_of
 from ...model.columns import where
 from ...model.edges import CONTROL_PORT, EdgeKind, Input
-from ...model.graph import Graph, RegionKind
+from ...model.graph import Graph
 from ...model.graph_draft import GraphDraft
 from ...model.messages import Note
 from .facts import NodeFacts
+from .library import Library
 
-# A function called twice at each of 30 levels would otherwise fill any memory.
-_MAX_OPS = 2_000_000
 _SAMPLED_FOR_SHAPES = 200
 
 
@@ -48,14 +47,12 @@ class _Frame:
     # Argument name -> the caller's spelling of its value, or an op made for it.
     arguments: dict[str, str | int] = field(default_factory=dict)
 
+    @property
+    def function_name(self) -> str:
+        return "" if self.function is None else str(self.function.signature.name)
+
     def returns(self) -> list[str]:
         return [self.function.ret.get(output.name, "") for output in self.function.signature.output_arg]
-
-    def is_inside(self, function: Any) -> bool:
-        frame: _Frame | None = self
-        while frame is not None and frame.function is not function:
-            frame = frame.caller
-        return frame is not None
 
 
 def read_graph_def(graph_def: Any, name: str) -> Graph:
@@ -72,7 +69,8 @@ def read_function(function: Any, library: Any, name: str, argument_names: Sequen
 
 class _Inliner:
     def __init__(self, library: Any) -> None:
-        self._functions = {function.signature.name: function for function in library.function}
+        self._library = Library(library)
+        self._functions = self._library.functions
         self._draft = GraphDraft()
         self._facts = NodeFacts()
         self._notes: dict[Note, None] = {}
@@ -81,6 +79,7 @@ class _Inliner:
         self._guessed_outputs: dict[str, list[str]] = {}
 
     def build(self, top: _Frame, name: str) -> Graph:
+        self._library.measure(top.nodes, top.function_name)
         draft, frames = self._draft, [top]
         for frame in frames:
             frame.first_op = len(draft.names)
@@ -119,37 +118,15 @@ class _Inliner:
             role = "variable" if dtype is not None and dtype.type == types_pb2.DT_RESOURCE else role
         return self._draft.add_op(frame.prefix + node.name, op_type, role, frame.region, without_own_task(node.device))
 
-    def _held_functions(self, node: Any) -> Iterator[tuple[RegionKind, str, str, int]]:
-        """Each function of a node: its kind, scope and name, and the first of the node's inputs that it receives."""
-        op_type, attrs = node.op, node.attr
-        if op_type in self._functions:
-            yield "call", "", op_type, 0
-        elif op_type in CALLS:
-            yield "call", "", attrs["f"].func.name, 0
-        elif op_type in ("While", "StatelessWhile"):
-            yield "body", "body/", attrs["body"].func.name, 0
-            yield "condition", "cond/", attrs["cond"].func.name, 0
-        elif op_type in ("If", "StatelessIf"):
-            yield "branch", "then/", attrs["then_branch"].func.name, 1
-            yield "branch", "else/", attrs["else_branch"].func.name, 1
-        elif op_type in ("Case", "StatelessCase"):
-            for position, branch in enumerate(attrs["branches"].list.func):
-                yield "branch", f"branch{position}/", branch.name, 1
-        elif "Dataset" in op_type or op_type in ("BatchFunction", "RemoteCall"):
-            # A generator's three functions have the same ops, and the first takes the time. Only one runs per element.
-            keys = (key for key in attrs if attrs[key].HasField("func"))
-            for key in sorted(keys, key=lambda key: (key != "next_func", key)):
-                yield "function", f"{key}/", attrs[key].func.name, len(node.input)
-
     def _frames_of(self, owner: int, node: Any, caller: _Frame) -> Iterator[_Frame]:
         draft = self._draft
         carried: dict[int, int] = {}
-        for kind, scope, function_name, skipped in self._held_functions(node):
+        for kind, scope, function_name, skipped in self._library.held_by(node):
             if not function_name:
                 continue
             function = self._functions.get(function_name)
-            if function is None or caller.is_inside(function) or len(draft.names) > _MAX_OPS:
-                cause = "is not in the file" if function is None else "calls itself, or makes the graph too large"
+            if function is None or (caller.function_name, function_name) in self._library.recursive_calls:
+                cause = "is not in the file" if function is None else "calls itself"
                 self._note(f"The function {function_name} {cause}, so its ops are not drawn at every call.")
                 continue
             prefix = f"{draft.names[owner]}/{scope}"

@@ -7,7 +7,7 @@ import functools
 import re
 from typing import Any
 
-from google.protobuf import text_format
+from google.protobuf import empty_pb2, text_format
 from google.protobuf.message import DecodeError
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -26,7 +26,7 @@ from .step_stats import is_timed, read_step_stats
 _STEP_STATS = re.compile(rb"(?s)(\n[\x80-\xff]*[\x00-\x7f]){2}\n./")
 _FIRST_FIELD = re.compile(r"(?:\s|#[^\n]*\n)*(\w+)\s*[:{<]")
 _NAME = re.compile(r"[^\x00-\x1f]+")
-_KINDS = "a SavedModel, MetaGraphDef, GraphDef, RunMetadata, event file, profile or timeline"
+_KINDS = "a SavedModel, MetaGraphDef, GraphDef, RunMetadata, Keras model, event file, profile or timeline"
 
 
 def may_hold_step_stats(head: bytes) -> bool:
@@ -43,12 +43,19 @@ def read_model_file(data: bytes) -> ModelFile:
         except (DecodeError, UnicodeDecodeError):
             continue
     if found is None:
-        raise UnreadableError(f"is damaged, or is not {_KINDS}")
+        raise UnreadableError(f"is damaged, or is not {_KINDS}", "unrecognised")
     return found
 
 
 def _saved_model(data: bytes) -> list[Any]:
     return [MetaGraphDef.FromString(each) for each in SavedModel.FromString(data).meta_graphs]
+
+
+class _AnyType:
+    """A descriptor pool for the text format, which spells out packed messages such as assets. We need none of them."""
+
+    def FindMessageTypeByName(self, name: str) -> Any:
+        return empty_pb2.Empty.DESCRIPTOR
 
 
 def _from_text(data: bytes, first_field: str) -> ModelFile | None:
@@ -57,10 +64,12 @@ def _from_text(data: bytes, first_field: str) -> ModelFile | None:
     if not saved_model and not kinds:
         return None
     message = text_saved_model()() if saved_model else kinds[0]()
+    pool: Any = _AnyType()
     try:
-        text_format.Parse(decode_text(data), message, allow_unknown_field=True)
+        text_format.Parse(decode_text(data), message, descriptor_pool=pool, allow_unknown_field=True)
     except text_format.ParseError as error:
-        raise UnreadableError(f"is not valid {message.DESCRIPTOR.name} text, at {str(error)[:200]}") from error
+        complaint = f"is not valid {message.DESCRIPTOR.name} text, at {str(error)[:200]}"
+        raise UnreadableError(complaint, "unrecognised") from error
     return _accepted(_saved_model(message.SerializeToString()) if saved_model else message)
 
 

@@ -19,7 +19,7 @@ def parse_run_metadata(data: bytes) -> Any:
     try:
         return RunMetadata.FromString(data)
     except DecodeError as error:
-        raise UnreadableError("holds damaged RunMetadata") from error
+        raise UnreadableError("holds damaged RunMetadata", "damaged") from error
 
 
 def node_names(graph_defs: Iterable[Any]) -> frozenset[str]:

@@ -3,7 +3,7 @@
 import re
 
 from ..base import TraceFormat
-from .space import read_xplane
+from .space import check_end, read_xplane
 
 # A plane, an optional id, then a name such as "/host:CPU".
 _FIRST_PLANE = re.compile(
@@ -16,4 +16,5 @@ FORMAT = TraceFormat(
     named=re.compile(r"(?i)(.*)\.xplane\.pb"),
     starts_like=lambda head: _FIRST_PLANE.match(head) is not None,
     read=read_xplane,
+    check_end=check_end,
 )

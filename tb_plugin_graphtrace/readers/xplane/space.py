@@ -24,6 +24,7 @@ from .programs import with_programs
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
 _CHUNK_BYTES = 1 << 20
+_NOT_WHOLE = "is cut short or damaged, or is still being written: it is no whole XSpace"
 # Lines whose clocks are further apart than this cannot share a time axis, nor fit 64 bits of picoseconds.
 _MAX_CLOCK_GAP_NS = 30 * 86_400 * 10**9
 
@@ -56,9 +57,17 @@ def read_xplane(stream: IO[bytes], on_progress: OnProgress = lambda _: None) -> 
         notes = [f"The profiler warned: {text(warning)}" for warning in space.warnings]
         trace = _events(stream, planes, notes, lambda position: on_progress(position / size))
     except DecodeError as error:
-        raise UnreadableError("is cut short or damaged, or is still being written: it is no whole XSpace") from error
+        raise UnreadableError(_NOT_WHOLE, "damaged") from error
     trace = dataclasses.replace(trace, errors=[text(error) for error in space.errors], notes=notes)
     return with_programs(with_finishes(trace), [plane.header for plane in planes])
+
+
+def check_end(stream: IO[bytes]) -> None:
+    try:
+        for _ in field_spans(stream, 0, stream.seek(0, io.SEEK_END)):
+            pass
+    except DecodeError as error:
+        raise UnreadableError(_NOT_WHOLE, "damaged") from error
 
 
 def _plane(stream: IO[bytes], span: Span) -> _Plane:
