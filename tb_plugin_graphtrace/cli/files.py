@@ -122,5 +122,6 @@ def doctor(arguments: Namespace) -> int:
             ]
             say("\n".join(filter(None, lines)) + "\n")
         if all(each.level == "advice" for each in found):
-            say("No problem was found.")
+            is_growing = any(each.cause == "unfinished" for each in logdir.known_problems())
+            say("What has been written so far has no problem." if is_growing else "No problem was found.")
     return int(any(each.level == "problem" for each in found))

@@ -82,7 +82,7 @@ def _events(study: Study, timing: Timing, stats: Stats) -> Iterator[_Event]:
 
     def arrow_end(phase: Literal["s", "f"], at: int, number: int) -> _Event:
         # An arrow attaches to the innermost slice at its time, and a slice's children have not begun just after it.
-        when, binding = min(start[at] + 1, end[at]) / _NS_PER_US, "e" if phase == "f" else None
+        when, binding = min(start[at] + 1, end[at] - 1) / _NS_PER_US, "e" if phase == "f" else None
         return _Event(phase, "input", *threads[lanes[at]], when, cat="input", id=number, bp=binding)
 
     ranked = (rows >= 0) & (trace.on_device[events] == (timing.side == "device"))

@@ -15,7 +15,7 @@ from ..readers import xplane
 from ..readers.sniff import unpacked_name
 from .logdir import Logdir
 from .reports import OnStage, Query, ignore_progress, load_study
-from .runs import PROFILES, Run, TraceRef
+from .runs import PROFILES, Run, TraceRef, named_time
 from .storage import File
 
 _REST_OPENS = "Whatever else is readable still opens."
@@ -95,7 +95,8 @@ def _proper_place(logdir: Logdir, trace: TraceRef, host: str) -> str:
     if not trace.in_profile_folder and len(lenders := logdir.lenders(run)) == 1:
         run = lenders[0]
     if name == trace.files[0].name:
-        name = time.strftime("%Y_%m_%d_%H_%M_%S", time.localtime(trace.when))
+        when = named_time(posixpath.basename(trace.run.path)) or trace.when
+        name = time.strftime("%Y_%m_%d_%H_%M_%S", time.localtime(when))
     return posixpath.join(run.path, PROFILES, name, f"{host.replace('/', '_')}.xplane.pb")
 
 

@@ -154,7 +154,7 @@ def _profiles(run: Run) -> Iterator[TraceRef]:
                 profiles[name][posixpath.join(inside, host) if label in profiles[name] else label] = files
     for name, hosts in profiles.items():
         first = next(iter(hosts.values()))[0][0]
-        yield _trace(name, hosts, _named_time(name) or first.modified, run, in_profile_folder=True)
+        yield _trace(name, hosts, named_time(name) or first.modified, run, in_profile_folder=True)
 
 
 def _profile_folders(run: Run) -> Iterator[tuple[str, Listing]]:
@@ -177,7 +177,7 @@ def _profile_folders(run: Run) -> Iterator[tuple[str, Listing]]:
         yield folder[len(root) + 1 :], listing
 
 
-def _named_time(name: str) -> float | None:
+def named_time(name: str) -> float | None:
     """A profile's folder is named for when it was taken. Copying it changes every other date."""
     found = _TIMESTAMP.search(name)
     try:

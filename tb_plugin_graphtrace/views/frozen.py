@@ -57,7 +57,9 @@ def _run_with_one_trace(logdir: Logdir, study: Study) -> RunInfo:
 def frozen(logdir: Logdir, study: Study, steps: str, before: Study | None, view: Mapping[str, str]) -> Frozen:
     report, stats, run = study.report, study.stats(steps), logdir.run(study.report.run)
     return Frozen(
-        index=Index("", [ListedRun(run.name, empty=False)], run.name, models=[], has_profile_plugin=False, problems=[]),
+        index=Index(
+            logdir.shown, [ListedRun(run.name, empty=False)], run.name, models=[], has_profile_plugin=False, problems=[]
+        ),
         run=_run_with_one_trace(logdir, study),
         steps=steps,
         structure=structure(study),

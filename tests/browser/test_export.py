@@ -6,6 +6,7 @@ import re
 from browser.tab import Tab
 from builders import graph_def, write_run
 from playwright.sync_api import expect
+from support import DEMO_LOGS
 
 from tb_plugin_graphtrace.formats import annotations
 
@@ -77,3 +78,9 @@ def test_the_exported_page_holds_no_folder_of_its_author(page, open_run, logdir)
     tab = Tab(page, page).ready()
     expect(tab.details).to_contain_text("train.py:7")
     expect(tab.notices).to_contain_text(f"{logdir.name}/private/broken.pb")
+
+
+def test_a_page_of_one_run_names_it(page, cli, tmp_path):
+    assert cli("export", DEMO_LOGS / "cnn", "--to", "html", "-o", tmp_path / "page.html").status == 0
+    page.goto((tmp_path / "page.html").as_uri())
+    expect(Tab(page, page).ready().picker("Run").locator("option:checked")).to_have_text("cnn")

@@ -30,6 +30,7 @@ def test_an_event_file_that_ends_inside_its_graph(tmp_path, cli, is_recent, word
         os.utime(events, (1e9, 1e9))
     doctor, ops = cli("doctor", tmp_path), cli("ops", tmp_path)
     assert doctor.status == status
+    assert "No problem was found" not in doctor.out
     for said in (doctor.out, ops.err):
         assert events.name in said
         assert words in said

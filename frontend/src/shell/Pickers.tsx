@@ -18,10 +18,15 @@ export function RunPicker() {
   const runs = store.loader.index.value?.runs ?? [];
   const { run } = store.view.value;
   if (run === null && runs.length === 0) return null;
+  // A lone dot looks like an empty box.
+  const logdirName = store.loader.index.value?.logdir.match(/([^/]*[^/.][^/]*)\/*$/)?.[1] ?? "the logdir";
   const choices = runs
     .toSorted((one, other) => Number(one.empty) - Number(other.empty))
     .map(({ name, empty }) =>
-      choice(name, () => store.openRun(name), { group: empty ? "No graph or trace" : undefined }),
+      choice(name, () => store.openRun(name), {
+        label: name === "." ? logdirName : name,
+        group: empty ? "No graph or trace" : undefined,
+      }),
     );
   return <Picker label="Run" optional value={run ?? ""} choices={choices} />;
 }
