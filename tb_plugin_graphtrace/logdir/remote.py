@@ -6,15 +6,14 @@ import io
 import os
 import posixpath
 import re
-import tempfile
 import threading
-import weakref
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import IO, Any
 
 from ..model.messages import UnreadableError
 from .cache import Cache
+from .fetching import LocalCopy, RangeReader
 from .storage import File, Listing, Storage, disk_errors, printable
 
 _PROTOCOL = re.compile(r"(?:^|::)([A-Za-z][\w+.-]+)(?=://|::)")
@@ -36,8 +35,6 @@ _WEB = {"http", "https"}
 _ARCHIVES = {"zip", "tar"}
 # A part of a file may cost as much here as all of it.
 _WITHOUT_RANGES = _WEB | _ARCHIVES
-_FIRST_BLOCK_BYTES = 1 << 14
-_LARGEST_BLOCK_BYTES = 1 << 23
 _COPIES_BYTES = 2 * 10**9
 
 
@@ -52,53 +49,6 @@ def without_password(typed: str) -> str:
 
 def storage_for(typed: str) -> Storage:
     return RemoteStorage(typed) if is_url(typed) else Storage(typed)
-
-
-class _Copy:
-    """A temporary file that lasts as long as this does."""
-
-    def __init__(self) -> None:
-        with disk_errors("copied to the temporary folder"):
-            handle, self.path = tempfile.mkstemp(prefix="graphtrace-")
-        os.close(handle)
-        weakref.finalize(self, _remove, self.path)
-
-
-def _remove(path: str) -> None:
-    with contextlib.suppress(OSError):
-        os.remove(path)
-
-
-class _Ranges(io.RawIOBase):
-    """Reads further ahead the longer a read goes on. A driver's own stream fetches up to 50 MB after every seek."""
-
-    def __init__(self, fetch: Callable[[int, int], bytes], size: int) -> None:
-        self._fetch, self._size = fetch, size
-        self._position = self._block_start = 0
-        self._block = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._size}[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        if self._position >= self._size:
-            return 0
-        offset = self._position - self._block_start
-        if not 0 <= offset < len(self._block):
-            ahead = min(4 * len(self._block), _LARGEST_BLOCK_BYTES) if offset == len(self._block) else 0
-            end = min(self._position + max(len(buffer), ahead, _FIRST_BLOCK_BYTES), self._size)
-            self._block, self._block_start, offset = self._fetch(self._position, end), self._position, 0
-        part = self._block[offset : offset + len(buffer)]
-        buffer[: len(part)] = part
-        self._position += len(part)
-        return len(part)
 
 
 class RemoteStorage(Storage):
@@ -178,8 +128,8 @@ class RemoteStorage(Storage):
             with self._driver() as fs:
                 return bytes(fs.cat_file(file.path, start=start, end=end))
 
-        def download() -> _Copy:
-            copy = _Copy()
+        def download() -> LocalCopy:
+            copy = LocalCopy()
             with self._driver("downloaded") as fs:
                 fs.get_file(file.path, copy.path)
             return copy
@@ -189,7 +139,7 @@ class RemoteStorage(Storage):
             with disk_errors("opened"), open(copy.path, "rb") as stream:
                 yield stream
         else:
-            yield io.BufferedReader(_Ranges(fetch, file.size))
+            yield io.BufferedReader(RangeReader(fetch, file.size))
 
     def create(self, path: str, content: bytes) -> None:
         with self._driver("written") as fs:

@@ -108,3 +108,27 @@ def test_a_comparison_stays_with_its_baseline_when_that_run_gains_a_profile(page
         reload()
         expect(tab.picker("Its trace")).to_have_value("2026_01_01_00_00_00")
         expect(tab.rows.first).to_have_text(first_row)
+
+
+@pytest.mark.parametrize(
+    ("route", "picker", "slow", "other"),
+    [("structure", "Run", "cnn_slow", "tf1"), ("compare", "Compare with", "cnn_slow", "")],
+)
+def test_the_page_stops_asking_for_what_is_no_longer_wanted(page, open_run, route, picker, slow, other):
+    """The server then abandons that load."""
+    tab, held = open_run("cnn"), []
+    page.route(lambda url: f"/internal/{route}?" in url and f"run={slow}" in url, lambda request: held.append(request))
+    with page.expect_request(f"**/internal/{route}?*"):
+        tab.picker(picker).select_option(slow)
+    if route == "compare":
+        page.wait_for_url(lambda url: "beforeHost" in url)
+    tab.picker(picker).select_option(other)
+    tab.ready()
+    asked = list(held)
+    for request in asked:
+        with page.expect_event("requestfinished", lambda each, request=request: each == request.request):
+            request.fulfill(status=202, json={"stage": "Reading the trace", "fraction": 0.5})
+    with page.expect_response("**/internal/run?*"):
+        tab.reload_data()
+    assert asked
+    assert len({request.request.url for request in held}) == len(held)

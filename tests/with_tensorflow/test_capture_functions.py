@@ -154,7 +154,8 @@ def test_profiles_in_quick_succession_stay_apart(tmp_path, read_log):
     assert len(read_log(tmp_path).profiles) == 3
 
 
-def test_an_unwritable_folder_is_one_warning(tmp_path, capture_warnings):
+def test_an_unwritable_folder_is_one_warning(tmp_path, capture_warnings, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))  # The logs are kept there.
     (tmp_path / "file").touch()
     step, calls = counting_step()
     capture.profile(step, ONES, logdir=tmp_path / "file" / "run", steps=2)
