@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.columns import Floats, Ints, Mask, factorize, max_by, min_by, sum_by
+from ..model.columns import Floats, Ints, Mask, factorize, min_by, sum_by
 from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
 from ..model.timing import OUTSIDE, Processor, SideTotals, Stats, StepSpans, Timing
 from ..model.units import PS_PER_US, counted, microseconds
+from .counts import run_counts
 
 _RANGE = re.compile(r"(\d*):(\d*)")
+# Two numbers of 64 bits fit. Python refuses to read one of thousands of digits.
+_LONGEST_CHOICE = 41
 _CELLS_AT_ONCE = 1 << 16
 
 
@@ -19,6 +22,10 @@ def choose_steps(steps: StepSpans, choice: str) -> list[int]:
     count = len(steps)
     if choice in ("steady", "all"):
         return list(range(steps.warm_up if choice == "steady" and steps.warm_up < count else 0, count))
+    if len(choice) > _LONGEST_CHOICE:
+        raise GraphTraceError(
+            f"Steps cannot be {choice[:_LONGEST_CHOICE]}…: the trace has {counted(count, 'step')}, from 0."
+        )
     if found := _RANGE.fullmatch(choice):
         chosen = range(count)[int(found[1] or 0) : int(found[2] or count)]
     elif choice.isdecimal():
@@ -66,7 +73,7 @@ def compute_stats(report: JoinedReport, choice: str = "steady") -> Stats:
     on_device = timing.groups.on_device
     host_us, device_us = sum_by(row, group_us * ~on_device, size), sum_by(row, group_us * on_device, size)
     ranked = device_us if timing.side == "device" else host_us
-    count = _counts(timing, cells, group_count, size)
+    count = run_counts(report, timing, cells, group_count)
 
     median_us, spread_us = np.zeros(size), np.zeros(size)
     for rows, samples in step_samples(timing, steps):
@@ -123,19 +130,6 @@ def device_times(timing: Timing, stats: Stats) -> dict[Processor, float]:
     processor = timing.groups.processor
     totals = sum_by(processor.codes, stats.group_us, len(processor.values))
     return dict(sorted((processor.values[code], float(totals[code])) for code in np.unique(processor.codes)))
-
-
-def _counts(timing: Timing, cells: Mask, group_count: Floats, size: int) -> Ints:
-    """An op may have several kernels a run, so it ran as often as its commonest host kernel did."""
-    host = np.flatnonzero(~timing.groups.on_device)
-    kinds, kind = factorize(timing.groups.row[host] * len(timing.trace.labels) + timing.groups.label[host])
-    runs = sum_by(kind, group_count[host], len(kinds)).astype(np.int64)
-    count = max_by(kinds // max(len(timing.trace.labels), 1), runs, size)
-    if timing.side == "device":
-        table, width = timing.table, len(timing.steps) + 1
-        pairs = np.unique(timing.groups.row[table.group[cells]] * width + table.step[cells] + 1)
-        count = np.where(count > 0, count, np.bincount(pairs // width, minlength=size))
-    return count
 
 
 def quartiles(samples: Floats) -> tuple[Floats, Floats, Floats]:

@@ -56,7 +56,7 @@ def open_path(arguments: Namespace) -> Opened:
         )
     if arguments.host is None:
         hosts = [host for trace in traces if trace.name == report.trace for host, _ in trace.hosts]
-        _mention(hosts[1:], "other host", "in this trace; see --host")
+        _mention([host for host in hosts if host != report.host_name], "other host", "in this trace; see --host")
     return Opened(report, study, study.stats(arguments.steps), logdir)
 
 

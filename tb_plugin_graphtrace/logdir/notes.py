@@ -27,6 +27,8 @@ def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
         if not len(report.timing.groups):
             remedy = "Profile while the model runs, with host_tracer_level at 2 or more."
             notes.append(Note("The trace holds no op, so there are no times.", line, remedy, blocks=True))
+    elif not has_trace and _has_unread_logs(report):
+        notes.append(Note("No trace could be read, so there are no times."))
     elif not has_trace:
         text = 'No trace was recorded, so there are no times, and the Profile tab says "No profile data was found".'
         notes.append(Note(text, line, _RECORD))
@@ -63,7 +65,7 @@ def _missing_graph(report: JoinedReport, line: str) -> Note | None:
     if report.timing is None:
         if report.graphs or report.layer_config is None:
             return None
-        return Note("No op graph was logged, so these are the layers of the Keras config.", line, _RECORD)
+        return _no_op_graph(report, "these are the layers of the Keras config.", line)
     if report.has_untimed_calls:
         text = (
             "Functions ran, but the profiler timed none of their ops. It skips cheap ones, and in TensorFlow 2.15 "
@@ -102,7 +104,18 @@ def _nothing_paired(report: JoinedReport, line: str) -> Note | None:
             f"The logged graph and this trace do not belong together: they share too few op names. Shown are {drawn}."
         )
         return Note(text, line, "Record both in one go, or pair the trace with its own model file.", blocks=True)
-    return Note(f"No op graph was logged, so ops have no known inputs. Shown are {drawn}.", line, _RECORD)
+    return _no_op_graph(report, f"ops have no known inputs. Shown are {drawn}.", line)
+
+
+def _has_unread_logs(report: JoinedReport) -> bool:
+    """What is missing may be in them, and then recording again is no cure."""
+    return any(problem.cause != "unrecognised" for problem in report.problems)
+
+
+def _no_op_graph(report: JoinedReport, outcome: str, line: str) -> Note:
+    if _has_unread_logs(report):
+        return Note(f"No op graph could be read, so {outcome}")
+    return Note(f"No op graph was logged, so {outcome}", line, _RECORD)
 
 
 def _missing_details(graph: Graph, report: JoinedReport, line: str) -> Note | None:

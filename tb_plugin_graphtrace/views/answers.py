@@ -6,12 +6,6 @@ from ..answers import critical_path as paths
 from ..answers.study import Study
 from ..model.timing import Stats
 from ..model.units import microseconds
-from .comparison import Comparison as Comparison
-from .comparison import comparison as comparison
-from .layers import LayerTable as LayerTable
-from .layers import layer_table
-
-layers = layer_table
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import pytest
 from builders import call, event, graph_def, write_run, xspace
 from support import DEMO_LOGS, LOGS, op, steady, whole
+from tensorboard.compat.proto.config_pb2 import RunMetadata
+from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 
 import tb_plugin_graphtrace as graphtrace
@@ -115,3 +117,38 @@ def test_a_config_alone_lists_its_layers(cli, tmp_path):
     (line,) = [line for line in cli("ops", tmp_path).out.splitlines() if line.split()[-2:-1] == ["net/conv_b"]]
     assert line.startswith("Conv2D")
     assert line.endswith("net/pool_a")
+
+
+def test_a_gpu_whose_kernels_were_not_recorded_is_said_to_be_so(cli, tmp_path):
+    """As on Apple's GPUs: the host sends a tensor there, and the profile has no plane for the device."""
+    task = "/job:localhost/replica:0/task:0/device:"
+    sent = event("x/_1:_Send", 20, 5, **{"from": f"{task}CPU:0", "to": f"{task}GPU:0"})
+    lines = {"python": call("step", 1, 0, 500), "worker": [event("ExecutorState::Process", 5, 400, id=1), sent]}
+    graph = graph_def("x Placeholder", "conv Conv2D x", "Identity Identity conv")
+    run = write_run(tmp_path, graph, xspace({"/host:CPU": lines}))
+    assert "does not hold that device's kernels" in graphtrace.load(run).explain("conv").reason
+    done = cli("doctor", run)
+    assert done.status == 1
+    assert "its kernels were not recorded" in done.out
+
+
+def test_each_tensor_from_a_parameter_server_has_its_own_row(tmp_path):
+    """The labels are as TensorFlow's WorkerCacheLogger writes them."""
+    metadata = RunMetadata()
+    device = metadata.step_stats.dev_stats.add(device="/job:worker/replica:0/task:0/device:CPU:0")
+    route = "from /job:ps/replica:0/task:0/device:CPU:0 to /job:worker/replica:0/task:0/device:CPU:0"
+    for start, name, label, time in [
+        (1, "RecvTensor", f"[4.0MB] [320.0Mb/s] edge_5_w/read {route}", 700),
+        (2, "RecvTensor", f"[40B] edge_7_b/read {route}", 30),
+        (800, "y", "y = Add(w/read, b/read)", 10),
+    ]:
+        device.node_stats.add(node_name=name, timeline_label=label, all_start_micros=start, all_end_rel_micros=time)
+    tagged = Event(tagged_run_metadata={"tag": "step", "run_metadata": metadata.SerializeToString()})
+    graph = graph_def("w VariableV2", "w/read Identity w", "b VariableV2", "b/read Identity b", "y Add w/read b/read")
+    report = graphtrace.load(write_run(tmp_path, graph, events=[tagged]))
+    assert {each.name: each.host_us for each in report.ops("RecvTensor")} == {
+        "w/read/RecvTensor": 700,
+        "b/read/RecvTensor": 30,
+    }
+    assert op(report, "^y$").inputs == ["w/read", "b/read"]
+    assert "may include waiting" in report.explain("w/read/RecvTensor").reason

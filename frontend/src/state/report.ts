@@ -65,10 +65,10 @@ export function createReportState(
   const criticalPath = new Resource(() =>
     timed && critical.value ? source.criticalPath(query, totalled.value) : null,
   );
-  const comparison = new Resource(() => {
+  const comparison = new Resource((wanted) => {
     if (!timed || beforeRun.value === null) return null;
     const before = { run: beforeRun.value, trace: beforeTrace.value ?? undefined, host: beforeHost.value ?? undefined };
-    return source.compare(query, totalled.value, { ...before, kind: query.kind });
+    return source.compare(query, totalled.value, { ...before, kind: query.kind }, wanted);
   });
 
   const measured = computed(() => timesByOp(structure, stats.data.value));

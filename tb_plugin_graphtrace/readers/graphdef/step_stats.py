@@ -13,6 +13,8 @@ from .run_metadata import node_names
 from .tensors import read_dims, read_dtype
 
 _KERNEL_TYPE = re.compile(r" = (\w+)\(")
+# Every transfer between hosts has one node's name. Its label has the size, perhaps the rate, and the tensor.
+_TRANSFERRED = re.compile(r"(?:\[[^\]]*\] )+(?:edge_\d+_)?(\S+) from /job:")
 # Old tensorboardX gives every node this time.
 _PLACEHOLDER_US = 42
 _MAX_PORT = 1 << 16
@@ -45,6 +47,8 @@ def _node_run(device: str, node: Any) -> NodeRun:
     if in_label := _KERNEL_TYPE.search(node.timeline_label):
         op_type = in_label[1]
     op_type = op_type.partition(":")[0] or name
+    if transferred := _TRANSFERRED.match(node.timeline_label):
+        name = f"{transferred[1]}/{name}"
     if node.all_start_nanos:
         return NodeRun(device, name, op_type, node.all_start_nanos * 1000, node.all_end_rel_nanos * 1000)
     return NodeRun(device, name, op_type, node.all_start_micros * PS_PER_US, node.all_end_rel_micros * PS_PER_US)

@@ -11,7 +11,7 @@ from ...model.trace import Kind, Label, Track
 
 # Stats that tell events of one name apart.
 DESCRIBING_STATS = (
-    *("eager_op", "is_func", "tf_function_call", "name", "kernel_type"),
+    *("eager_op", "is_func", "tf_function_call", "name", "kernel_type", "to"),
     *("hlo_op", "hlo_module", "program_id", "tf_op", "level 0", "cuda_graph_node_id"),
 )
 # Stats that tie one event to another; the first that an event has is its link.
