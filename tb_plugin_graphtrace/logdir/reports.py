@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ..answers.layers import layer_tree
 from ..answers.study import Study
-from ..frameworks.base import framework_named
 from ..join.joining import graph_alone, join
 from ..model.graph import Graph
 from ..model.messages import Note, choose
@@ -124,10 +124,7 @@ def _fits(report: JoinedReport) -> bool:
         return False
     if any(not each.graph.compiled for each in report.paired_graphs):
         return True
-    if (config := report.layer_config) is None:
-        return False
-    finder = framework_named(config.framework).layer_finder(config, report.rows.name)
-    return any(map(finder.find, report.rows.name))
+    return report.layer_config is not None and any(each.basis == "config" for each in layer_tree(Study(report)).layers)
 
 
 def _pairing_note(report: JoinedReport, logged: LoggedGraphs, choice: Choice) -> Note:
