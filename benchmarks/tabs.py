@@ -80,7 +80,7 @@ class Window:
         return self.measure("showTab('graphtrace')", _OURS_DRAWN)
 
     def wait_for_times(self) -> float:
-        loaded = "ours().querySelector('main[aria-busy=false]') && ours().querySelector('.graph-pane[data-mode=focus]')"
+        loaded = "ours().querySelector('main[aria-busy=false]') && ours().querySelector('.gn-track')"
         return self.measure("", f"{loaded} && {_OURS_DRAWN}")
 
     @property

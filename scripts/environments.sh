@@ -36,6 +36,15 @@ python_310() {
   fi
 }
 
+# A second browser and a second SVG renderer. Their tests are skipped where these cannot be had.
+install_other_renderers() {
+  if command -v firefox-esr firefox >/dev/null && command -v rsvg-convert >/dev/null; then return; fi
+  if [ "$(id -u)" = 0 ] && [ -f /etc/debian_version ]; then
+    apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes firefox-esr librsvg2-bin >/dev/null ||
+      echo "Firefox and rsvg-convert could not be installed, so their tests will be skipped." >&2
+  fi
+}
+
 # Exports CHROMIUM. Needs the environment "current".
 install_chromium() {
   CHROMIUM="${CHROMIUM:-$(command -v chromium chromium-browser google-chrome | head -n 1 || true)}"

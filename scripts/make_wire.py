@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from tb_plugin_graphtrace.answers.budget import Part
 from tb_plugin_graphtrace.answers.diff import Verdict
+from tb_plugin_graphtrace.answers.outline import NodeKind
 from tb_plugin_graphtrace.model import units
 from tb_plugin_graphtrace.model.ops import Phase, Role
 from tb_plugin_graphtrace.model.rows import Match, Status
@@ -31,6 +32,7 @@ ROOTS = (Frozen, Comparison, WhatIfCurve, TagValue, Progress, units.Scale)
 # Python forgets what a Literal was called.
 ALIASES: dict[Any, str] = {
     Match: "Match",
+    NodeKind: "NodeKind",
     Part: "Part",
     Phase: "Phase",
     Role: "Role",

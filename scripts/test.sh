@@ -10,6 +10,7 @@ environment current "$ENVS/uv/bin/python"
 environment tensorflow "$ENVS/uv/bin/python"
 environment oldest "$(python_310)"
 install_chromium
+install_other_renderers
 export PATH="$ENVS/current/bin:$PATH"
 
 step "Frontend: lint, types, tests, and that its generated types and the committed bundle are fresh"

@@ -56,11 +56,6 @@ export function heatColour(value: number, greatest: number): string {
   return (dark.value ? DARK_HEAT : LIGHT_HEAT)[Math.round(Math.sqrt(fraction) * SHADES)];
 }
 
-/** A CSS gradient for a legend. Its middle stands for a quarter of the greatest time. */
-export function heatGradient(): string {
-  return `linear-gradient(to right, ${[0, 1, 2, 3, 4].map((stop) => heatColour(stop ** 2, 16)).join(", ")})`;
-}
-
 export function luminance(colour: string): number {
   const [red, green, blue] = channels(colour).map((channel) => ((channel / 255 + 0.055) / 1.055) ** 2.4);
   return 0.2126 * red + 0.7152 * green + 0.0722 * blue;

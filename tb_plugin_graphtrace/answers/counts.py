@@ -1,11 +1,12 @@
 """How often each op ran, and each loop body and branch."""
 
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.columns import Floats, Ints, Mask, factorize, flags, group_rows, max_by, min_by, sum_by
+from ..model.columns import Floats, Ints, Mask, factorize, flags, group_rows, mask_of, max_by, min_by, sum_by
 from ..model.graph import Graph, RegionKind
 from ..model.report import JoinedReport
 from ..model.timing import Stats, Timing
@@ -58,29 +59,29 @@ def region_runs(report: JoinedReport, stats: Stats, row: int) -> list[RegionRuns
     shown = report.graph_of(row)
     if shown is None or report.timing is None:
         return []
-    graph, count = shown.graph, stats.count[shown.rows]
-    held = [at for at, region in enumerate(graph.regions) if region.owner == row - shown.first_row]
-    return [
-        RegionRuns(graph.regions[at].kind, _side_name(graph, at, position), _runs(graph, at, count))
-        for position, at in enumerate(held)
-        if graph.regions[at].kind in ("body", "branch")
-    ]
+    graph, owner = shown.graph, row - shown.first_row
+    held = [at for at, each in enumerate(graph.regions) if each.owner == owner and each.kind in ("body", "branch")]
+    runs = runs_of_regions(graph, stats.count[shown.rows]) if held else []
+    return [RegionRuns(graph.regions[at].kind, side_name(graph, at), runs[at]) for at in held]
 
 
-def _side_name(graph: Graph, region: int, position: int) -> str:
+def side_name(graph: Graph, region: int) -> str:
     kind, owner, _, prefix = graph.regions[region]
-    return prefix.removeprefix(graph.ops.name[owner]).strip("/") or ("body" if kind == "body" else f"branch{position}")
+    if name := prefix.removeprefix(graph.ops.name[owner]).strip("/"):
+        return name
+    return "body" if kind == "body" else f"branch{sum(each.owner == owner for each in graph.regions[:region])}"
 
 
-def _runs(graph: Graph, region: int, count: Ints) -> int:
-    """Each of its own ops runs once when it does. So does each call in it, and one side of each branch in it."""
-    inner = [(at, each) for at, each in enumerate(graph.regions) if each.parent == region]
+def runs_of_regions(graph: Graph, count: Ints) -> list[int]:
+    """Each op of a region runs once when it does. So does each call in it, and one side of each branch in it."""
+    regions = graph.regions
     # What a lowered loop or branch is charged with runs more often than it does.
-    own = graph.ops.region == region
-    own[[each.owner for _, each in inner]] = False
-    own &= ~graph.ops.is_input
-    of_owner: dict[int, int] = {}
-    for at, each in inner:
-        if each.kind in ("call", "branch"):
-            of_owner[each.owner] = of_owner.get(each.owner, 0) + _runs(graph, at, count)
-    return max([int(count[own].max(initial=0)), *of_owner.values()])
+    own = (graph.ops.region >= 0) & ~graph.ops.is_input & ~mask_of((each.owner for each in regions), len(count))
+    runs: list[int] = max_by(graph.ops.region[own], count[own], len(regions)).tolist()
+    of_owner: Counter[int] = Counter()
+    for index in reversed(range(len(regions))):
+        kind, owner, parent, _ = regions[index]
+        if kind in ("call", "branch") and parent >= 0:
+            of_owner[owner] += runs[index]
+            runs[parent] = max(runs[parent], of_owner[owner])
+    return runs

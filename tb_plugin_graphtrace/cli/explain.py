@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 from ..model.measures import Measure
+from ..model.names import kernel_function
 from ..model.units import amount_text, bytes_text, counted, duration_text
 from ..results import Explanation, Group, Kernel, Tensor
 from .data import print_csv, print_json
@@ -36,7 +37,8 @@ def _tensor(tensor: Tensor) -> str:
 
 
 def _kernel_name(kernel: Kernel) -> str:
-    return f"{kernel.name} (guess)" if kernel.match == "guess" else kernel.name
+    name = kernel_function(kernel.name)
+    return f"{name} (guess)" if kernel.match == "guess" else name
 
 
 def _section(title: str, rows: Sequence[Sequence[object]]) -> None:

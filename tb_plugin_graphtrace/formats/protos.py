@@ -62,6 +62,7 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "opcode": (2, "bytes"),
         "shape": (3, "ShapeProto"),
         "metadata": (7, "OpMetadata"),
+        "tuple_index": (13, "int64"),
         "custom_call_target": (28, "bytes"),
         "id": (35, "int64"),
         "operand_ids": (36, "[int64]"),

@@ -175,6 +175,10 @@ class Framework:
         """A portable name less the loop that runs several batches in one step."""
         return op_name
 
+    def name_within(self, op_name: str, owner_name: str) -> str:
+        """The name of an op in a loop or branch, less the scopes that only say again where that is."""
+        return op_name
+
     def read_scope(self, path: str) -> Scope:
         return Scope(tuple(filter(None, path.split("/"))))
 

@@ -57,7 +57,7 @@ class Calls:
 
 def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
     context = nearest(parent, trace.of_kind(*_CONTEXTS))
-    on_host = _launches(trace, kernels)
+    on_host = launches_of(trace, kernels)
     run_of = _runs_of_executors(trace)
     # Iterators and eager ops are rows by themselves, whatever is around them.
     has_chain = (on_host >= 0) & ~trace.of_kind(Kind.ITERATOR, Kind.EAGER_OP)[kernels]
@@ -100,7 +100,7 @@ def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root
                 site[own], root[own] = site[model], calls[trace.start[calls].argmax()]
 
 
-def _launches(trace: Trace, kernels: Ints) -> Ints:
+def launches_of(trace: Trace, kernels: Ints) -> Ints:
     """Where each kernel stands on the host: itself, its launch, or -1."""
     on_host, on_device = kernels.copy(), np.flatnonzero(trace.on_device[kernels])
     launches = np.flatnonzero(trace.of_kind(Kind.LAUNCH) & (trace.link != NO_LINK))

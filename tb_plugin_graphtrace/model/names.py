@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from .coded import Coded, coded
 
 _SCOPE_NUMBERS = re.compile(r"(?:_\d+)+(?=/)")
+_MANGLED = re.compile(r"_ZN?L?(?=\d)")
+_LENGTH = re.compile(r"\d{1,4}")
+_INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)( const)?")
 _NUMBER = re.compile(r"(?<=.)(?:_\d+)+$")
 
 
@@ -30,6 +33,27 @@ def without_scope_numbers(name: str) -> str:
 def without_number(scope: str) -> str:
     """ "dense_1_2" is "dense"."""
     return _NUMBER.sub("", scope)
+
+
+def kernel_function(name: str) -> str:
+    """ "void cub::Reduce<float, 4>(float*, int)" is "Reduce", mangled or not. Any other name stays as it is."""
+    if mangled := _MANGLED.match(name):
+        return _last_mangled_part(name[mangled.end() :]) or name
+    if not name.startswith("void ") and not (name.endswith(")") and "::" in name and " " in name):
+        return name
+    bare = name.replace("(anonymous namespace)", "")
+    while (shorter := _INNERMOST_BRACKETS.sub("", bare)) != bare:
+        bare = shorter
+    return bare.strip().rpartition("::")[2].rpartition(" ")[2] or name
+
+
+def _last_mangled_part(parts: str) -> str:
+    """Each is its length and then itself."""
+    last = ""
+    while length := _LENGTH.match(parts):
+        end = length.end() + int(length[0])
+        last, parts = parts[length.end() : end], parts[end:]
+    return last
 
 
 def scope_column(names: Iterable[str]) -> Coded[str]:

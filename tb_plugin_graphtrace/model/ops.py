@@ -35,6 +35,8 @@ class Trait(enum.IntFlag):
     SUMS_GRADIENTS = enum.auto()  # if it comes after gradients
     STARTS_SAVED_VALUES = enum.auto()  # the list in which a loop keeps values for its gradient
     TRANSFERS = enum.auto()  # a tensor between devices or hosts, and is named under the op that made it
+    BUNDLES = enum.auto()  # its inputs into a tuple
+    READS_SHAPE = enum.auto()  # of its input, and no value
     HEADS_LOOP = enum.auto()  # stands for a loop that is only a cycle of ops
 
 
@@ -83,6 +85,10 @@ class OpFacts:
         return None
 
     def code_line(self, op: int) -> CodeLine | None:
+        return None
+
+    def element(self, op: int) -> int | None:
+        """Which element of its input it picks, if it does no more than that."""
         return None
 
     def stack(self, op: int) -> Sequence[Frame]:

@@ -4,21 +4,27 @@ import dataclasses
 from collections import defaultdict
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from .. import results
 from ..answers.counts import RegionRuns, region_runs
+from ..answers.layers import layer_tree
 from ..answers.neighbours import fused_members, timed_producers
+from ..answers.phases import row_phases
+from ..answers.scopes import row_scopes
 from ..answers.stats import row_samples
 from ..answers.study import Study
 from ..answers.tensors import outputs_of, tensor_at
 from ..answers.variables import variable_use
 from ..model.edges import Input
 from ..model.messages import GraphTraceError
+from ..model.names import kernel_function
 from ..model.report import JoinedReport
 from ..model.rows import ShownGraph
 from ..model.tensors import UNKNOWN_TENSOR
 from ..model.text import attribute_text
-from ..model.timing import Processor, Stats, Timing
-from ..model.units import counted
+from ..model.timing import OUTSIDE, Processor, Stats, Timing
+from ..model.units import counted, microseconds
 from .tensors import described
 
 
@@ -39,6 +45,12 @@ class OpDetails:
     outputs: list[results.Tensor]
     kernels: list[results.Kernel]
     """What ran for this op in the chosen steps, spelled as in the trace."""
+    kernel_titles: list[str]
+    """For each, the name of its function, where its own is C++."""
+    summary: str | None
+    """What it is, where its name hides that."""
+    ran_at_us: list[float]
+    """The start and end of a step that has it, a chosen one if it can be; else of its first event. Or empty."""
     fused: list[int]
     """The ops that ran inside this op's kernel."""
     timed_producers: list[int]
@@ -69,11 +81,15 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
         reason = f"{reason} {_rounds_text(rounds, stats)}"
     elif report.outcomes.status[row] == "ran" and not stats.count[row] and not _holds_ops(report, row):
         reason = f"{reason} It left no event in the chosen steps."
+    kernels = _kernels(timing, stats, row) if timing else []
     from_trace = OpDetails(
         op=row,
         reason=reason,
         outputs=[described(tensor) for tensor in outputs_of(report, row)],
-        kernels=_kernels(timing, stats, row) if timing else [],
+        kernels=kernels,
+        kernel_titles=[kernel_function(kernel.name) for kernel in kernels],
+        summary=_summary(study, row),
+        ran_at_us=_where_it_ran(timing, stats, _charged_row(report, row)) if timing else [],
         fused=fused_members(study)[row],
         timed_producers=timed_producers(study, row) if stats.count[row] else [],
         step_us=row_samples(timing, row).round(3).tolist() if timing else [],
@@ -81,6 +97,32 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
     )
     shown = report.graph_of(row)
     return from_trace if shown is None else _with_graph(from_trace, report, shown)
+
+
+def _summary(study: Study, row: int) -> str | None:
+    scope, layer = row_scopes(study)[row], layer_tree(study).of_row.item(row)
+    phase = row_phases(study)[row]
+    if layer < 0 or not layer_tree(study).layers[layer].depth or study.report.rows.role[row]:
+        return None
+    where = f"{layer_tree(study).layers[layer].name}{', in a loop' if scope.in_loop else ''}"
+    return f"In the update of {where}." if phase == "optimizer" else f"In the {phase} pass of {where}."
+
+
+def _charged_row(report: JoinedReport, row: int) -> int:
+    worker: int = report.outcomes.fused_into.item(row)
+    return row if worker < 0 else worker
+
+
+def _where_it_ran(timing: Timing, stats: Stats, row: int) -> list[float]:
+    groups, table, steps = timing.groups.of_row(row), timing.table, timing.steps
+    cells = slice(*np.searchsorted(table.group, np.array((groups.start, groups.stop), np.int32)))
+    own = set(table.step[cells].tolist())
+    if step_list := sorted(own.intersection(stats.steps)) or sorted(own - {OUTSIDE}):
+        return [microseconds(steps.start[step_list[0]]), microseconds(steps.end[step_list[0]])]
+    if not own:
+        return []
+    first = cells.start + int(table.start[cells].argmin())
+    return [microseconds(table.start[first]), microseconds(table.start[first] + table.time[first])]
 
 
 def _holds_ops(report: JoinedReport, row: int) -> bool:

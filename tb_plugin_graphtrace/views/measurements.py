@@ -13,6 +13,7 @@ from ..model.measures import Measure
 from ..model.report import JoinedReport
 from ..model.timing import Stats
 from . import time_spent
+from .frames import rounds
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,8 @@ class Measurements:
     host: results.Totals
     device: results.Totals
     devices: list[results.Device]
+    rounds: dict[str, str]
+    """How often each loop and each side of a branch ran, in words, by the key of its frame."""
     ran: list[int]
     """The ops that ran in these steps, slowest first."""
     others: list[int]
@@ -87,6 +90,7 @@ def measurements(study: Study, stats: Stats) -> Measurements:
         host=results.Totals(*stats.host),
         device=results.Totals(*stats.device),
         devices=device_totals(report, stats),
+        rounds=rounds(study, stats),
         ran=ran.tolist(),
         others=others.tolist(),
         measures=[MeasureColumn(measure, measure.numbers(values[listed])) for measure, values in measures.items()],

@@ -6,7 +6,7 @@ from typing import Literal
 from ..answers.layers import layer_tree
 from ..answers.phases import row_phases
 from ..answers.scopes import row_scopes
-from ..answers.study import Study
+from ..answers.study import Study, remembered
 from ..frameworks.base import framework_named
 from ..logdir.graphs import is_helper
 from ..model.columns import Ints, ints, sum_by, where
@@ -14,6 +14,7 @@ from ..model.layers import LayerConfig
 from ..model.names import UniqueNames, leaf_of, lies_in
 from ..model.report import JoinedReport
 from ..model.text import dims_text
+from .frames import DrawnFrame, Framed, framed
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class GraphInfo:
     helper: bool = False
     """Small enough to keep out of the way in the picker."""
     layers: list[DrawnLayer] = field(default_factory=list)
+    frames: list[DrawnFrame] = field(default_factory=list)
 
 
 def largest_graph(report: JoinedReport) -> int:
@@ -49,12 +51,19 @@ def _drawn_config(report: JoinedReport) -> LayerConfig | None:
     return None if has_op_graph else report.layer_config
 
 
+@remembered
+def _framed_graphs(study: Study) -> list[Framed]:
+    return [framed(shown, position) for position, shown in enumerate(study.report.graphs)]
+
+
 def pictures(study: Study) -> dict[int, GraphInfo]:
     """By `Rows.graph`, most time first. Number -1 holds the rows that are in no graph."""
     report, rows, largest = study.report, study.report.rows, largest_graph(study.report)
     found = {
-        position: GraphInfo(shown.name, "ops", shown.graph.compiled, is_helper(shown.graph, largest))
-        for position, shown in enumerate(report.graphs)
+        position: GraphInfo(
+            shown.name, "ops", shown.graph.compiled, is_helper(shown.graph, largest), frames=each.frames
+        )
+        for position, (shown, each) in enumerate(zip(report.graphs, _framed_graphs(study), strict=True))
     }
     names = UniqueNames(shown.name for shown in report.graphs)
     if config := _drawn_config(report):
@@ -74,8 +83,14 @@ def pictures(study: Study) -> dict[int, GraphInfo]:
     return {position: found[position] for position in order}
 
 
+@remembered
 def places(study: Study) -> dict[int, str]:
-    """Of the rows that are in no graph, where that is not their name."""
+    """Where each row is drawn, if that is not its name."""
+    in_frames = {row: place for each in _framed_graphs(study) for row, place in each.places.items()}
+    return in_frames | _places_apart(study)
+
+
+def _places_apart(study: Study) -> dict[int, str]:
     rows, apart = study.report.rows, where(~study.report.rows.on_graph)
     in_layer = _places_in_layers(study) if _drawn_config(study.report) else {}
     means = study.stats("steady").mean_us

@@ -17,6 +17,7 @@ from .pictures import pictures, rows_in_scope
 
 # The slider's stops: from no time at all to twice the time.
 _FACTORS = np.linspace(0, 2, 41).round(2).tolist()
+_MAX_DIGITS = 12
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,11 @@ def what_if(study: Study, stats: Stats, factors: Mapping[str, float], input_fact
 
 
 def ops_of(study: Study, of: str, name: str, graph: int) -> Ints:
-    """The ops of what the tab has selected: an op by its index, a scope by its graph and place, a layer or a type."""
+    """The ops of what the tab has selected: ops by their indexes, a scope by its graph and place, a layer or a type."""
     rows = study.report.rows
     if of == "op":
-        return ints([int(name)] if name.isdecimal() and int(name) < len(rows) else [])
+        indexes = (int(each) for each in name.split(",") if each.isdecimal() and len(each) <= _MAX_DIGITS)
+        return ints(index for index in indexes if index < len(rows))
     if of == "scope":
         drawn = list(pictures(study))
         return rows_in_scope(study, drawn[graph], name) if 0 <= graph < len(drawn) else ints([])

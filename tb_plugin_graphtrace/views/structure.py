@@ -7,22 +7,28 @@ import numpy as np
 
 from .. import results
 from ..answers.labels import labels
+from ..answers.outline import outline
+from ..answers.phases import PHASES, row_phases
+from ..answers.plumbing import handed_from, is_plumbing
 from ..answers.study import Study
 from ..answers.tensors import outputs_of, tensor_at
 from ..frameworks.base import framework_named
 from ..logdir.graphs import is_helper
 from ..model.coded import Codebook
 from ..model.columns import group_rows, ints, where
+from ..model.edges import EdgeKind
 from ..model.messages import Problem
-from ..model.names import leaf_of
-from ..model.ops import Role
+from ..model.names import kernel_function, leaf_of
+from ..model.ops import Phase, Role
 from ..model.report import JoinedReport
 from ..model.rows import Match, Status
 from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from ..model.timing import StepSpans
 from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
+from .outline import ModelNode, model_nodes
 from .pictures import GraphInfo, largest_graph, pictures, places
+from .short_names import ShortScope, short_scopes
 from .tensors import described
 
 
@@ -39,8 +45,18 @@ class OpColumns:
     """Positions in `Structure.graphs`. Every op is in exactly one."""
     place: dict[int, str]
     """Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here."""
+    short: list[int]
+    """Positions in `Structure.short_scopes`."""
+    short_leaf: dict[int, str]
+    """For a kernel that is in no graph, the name of its function, where its own name is longer."""
+    node: list[int]
+    """Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one."""
+    phase: list[int]
+    """Positions in `Structure.phases`."""
     role: list[Role]
     """What kind of input chip the op can be folded into; "" for an op that works."""
+    handed_from: dict[int, list[int]]
+    """For the plumbing whose edges do not say it, the ops whose values it hands on."""
     label: dict[int, str]
     """A constant's value, a variable's name, or what it is to a signature."""
     aliases: dict[int, list[str]]
@@ -66,6 +82,8 @@ class EdgeColumns:
     """The producer's output; -1 for a control edge."""
     tensor: list[int]
     """Positions in `Structure.tensors`, or -1 where the logs have neither dtype nor shape."""
+    results: list[int]
+    """The edges that are no arguments, but what a body hands back to its loop or branch, or to a loop's variable."""
 
 
 @dataclass(frozen=True)
@@ -106,6 +124,10 @@ class Structure:
     """Most time first."""
     other_graphs: list[OtherGraph]
     """Logged graphs that are not in this report; `Query.graph` opens one."""
+    model: list[ModelNode]
+    """What the Model view draws, in the order of the forward pass, each node followed by those in it."""
+    phases: list[Phase]
+    short_scopes: list[ShortScope]
     types: list[str]
     devices: list[str]
     tensors: list[results.Tensor]
@@ -128,7 +150,8 @@ def structure(study: Study) -> Structure:
     drawn, largest = pictures(study), largest_graph(report)
     devices: Codebook[str] = Codebook()
     tensors: Codebook[Tensor] = Codebook()
-    ops, edges = _ops(study, drawn, devices), _edges(report, tensors)
+    scopes, short = short_scopes(study)
+    ops, edges = _ops(study, drawn, devices, short), _edges(report, tensors)
     return Structure(
         run=report.run,
         trace=report.trace,
@@ -136,6 +159,9 @@ def structure(study: Study) -> Structure:
         side=timing.side if timing else "host",
         graphs=list(drawn.values()),
         other_graphs=[OtherGraph(each.name, len(each.ops), is_helper(each, largest)) for each in report.other_graphs],
+        model=model_nodes(study),
+        phases=list(PHASES),
+        short_scopes=scopes,
         types=list(report.rows.type.values),
         devices=devices.values,
         tensors=[described(tensor) for tensor in tensors.values],
@@ -151,7 +177,7 @@ def structure(study: Study) -> Structure:
     )
 
 
-def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str]) -> OpColumns:
+def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str], short: list[int]) -> OpColumns:
     report, rows = study.report, study.report.rows
     position, graphs = {graph: index for index, graph in enumerate(drawn)}, rows.graph.tolist()
     return OpColumns(
@@ -160,7 +186,20 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str]) -> O
         type=rows.type.codes.tolist(),
         graph=[position[graph] for graph in graphs],
         place=places(study),
-        role=rows.role.tolist(),
+        short=short,
+        short_leaf={
+            row: function
+            for row in where(~rows.on_graph)
+            if (function := kernel_function(rows.name[row])) != rows.name[row]
+        },
+        node=outline(study).of_row.tolist(),
+        phase=row_phases(study).codes.tolist(),
+        role=_roles(report),
+        handed_from={
+            shown.first_row + op: [shown.first_row + maker for maker in makers]
+            for shown in report.graphs
+            for op, makers in handed_from(shown.graph).items()
+        },
         label=labels(report, np.ones(len(rows), np.bool_)),
         aliases=_aliases(report),
         includes={
@@ -174,6 +213,14 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str]) -> O
         fused_into=report.outcomes.fused_into.tolist(),
         device=[devices.code(device) if device else -1 for device in _devices(report)],
     )
+
+
+def _roles(report: JoinedReport) -> list[Role]:
+    roles = report.rows.role.tolist()
+    for shown in report.graphs:
+        for op in where(is_plumbing(shown.graph)):
+            roles[shown.first_row + op] = "identity"
+    return roles
 
 
 def _aliases(report: JoinedReport) -> dict[int, list[str]]:
@@ -210,12 +257,13 @@ def _devices(report: JoinedReport) -> list[str]:
 
 
 def _edges(report: JoinedReport, tensors: Codebook[Tensor]) -> EdgeColumns:
-    sources, targets, ports = [ints([])], [ints([])], [ints([])]
+    sources, targets, ports, kinds = [ints([])], [ints([])], [ints([])], [ints([])]
     for shown in report.graphs:
         edges = shown.graph.edges
         sources.append(edges.producer[edges.awaited] + shown.first_row)
         targets.append(edges.consumer[edges.awaited] + shown.first_row)
         ports.append(edges.port[edges.awaited])
+        kinds.append(edges.kind[edges.awaited])
     source, target, port = (np.concatenate(parts) for parts in (sources, targets, ports))
 
     def code(row: int, output: int) -> int:
@@ -226,7 +274,8 @@ def _edges(report: JoinedReport, tensors: Codebook[Tensor]) -> EdgeColumns:
 
     examples, same_tensor = group_rows(source, port)
     codes = ints(map(code, source[examples].tolist(), port[examples].tolist()))
-    return EdgeColumns(source.tolist(), target.tolist(), port.tolist(), codes[same_tensor].tolist())
+    handed_back = where(np.concatenate(kinds) == EdgeKind.RESULT)
+    return EdgeColumns(source.tolist(), target.tolist(), port.tolist(), codes[same_tensor].tolist(), handed_back)
 
 
 def _steps(steps: StepSpans) -> list[StepInfo]:

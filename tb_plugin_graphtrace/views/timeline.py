@@ -7,16 +7,19 @@ import numpy as np
 from ..answers.iterations import iterations
 from ..answers.stats import typical_step
 from ..answers.study import Study
+from ..join.calls import launches_of
 from ..join.nesting import depths, within
-from ..model.columns import Ints, factorize, ints, max_by, min_by
+from ..model.columns import Ints, factorize, ints, lookup, max_by, min_by
 from ..model.messages import GraphTraceError
+from ..model.names import kernel_function
 from ..model.timing import Stats, Timing
-from ..model.trace import Side
+from ..model.trace import Kind, Side
 from ..model.units import PS_PER_US, microseconds
 
 MAX_SLICES = 40_000
 # Thinning starts by merging what is shorter than this part of the window: under a pixel.
 _FINEST_PARTS = 4096
+_STEERING = (Kind.STEP, Kind.CALL, Kind.INPUT_WAIT, Kind.LAUNCH, Kind.COMPILE)
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,8 @@ class TimelineTrack:
     side: Side
     lanes: int
     """One more than the greatest depth."""
+    steers: bool
+    """Whether it calls functions or launches kernels, and so matters even where it runs no op."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class SliceColumns:
     """An op index, or -1 for what is no op: a step marker, a function call, a launch."""
     label: list[int]
     """Positions in `Timeline.labels`: the trace's own spelling."""
+    launch: list[int]
+    """For a device's slice, the host's slice that launched it, or -1."""
     merged: list[int]
     """Over 1 where short neighbours were merged into one slice, which shows the longest of them."""
 
@@ -56,6 +63,8 @@ class Timeline:
     tracks: list[TimelineTrack]
     """Ordered for display."""
     labels: list[str]
+    titles: dict[int, str]
+    """By label, the name of its function, where its own is C++."""
     slices: SliceColumns
     events: int
     """How many events the window holds. More than there are slices means that the drawing is thinned."""
@@ -101,15 +110,22 @@ def timeline(
     events, start, end = events[order], start[order], end[order]
     labels, label = factorize(trace.label[events])
     by_display = sorted(
-        range(len(trace.tracks)), key=lambda i: (trace.tracks[i].side != "host", trace.tracks[i].device)
+        range(len(trace.tracks)), key=lambda i: (trace.tracks[i].side == "host", trace.tracks[i].device)
     )
-    tracks = [(trace.tracks[index], max(int(lanes[index]), 1)) for index in by_display]
+    steering = set(np.unique(trace.track[trace.of_kind(*_STEERING)]).tolist())
+    tracks = [
+        TimelineTrack(track.name, track.device, track.side, max(int(lanes[index]), 1), index in steering)
+        for index, track in ((index, trace.tracks[index]) for index in by_display)
+    ]
+    texts = [trace.labels[index].text for index in labels.tolist()]
+    launch = np.where(trace.on_device[events], launches_of(trace, events), -1)
     return Timeline(
         from_us=microseconds(first),
         to_us=microseconds(last),
         trace_us=microseconds(trace.length),
-        tracks=[TimelineTrack(track.name, track.device, track.side, lane_count) for track, lane_count in tracks],
-        labels=[trace.labels[index].text for index in labels.tolist()],
+        tracks=tracks,
+        labels=texts,
+        titles={at: title for at, text in enumerate(texts) if (title := kernel_function(text)) != text},
         slices=SliceColumns(
             track=np.argsort(ints(by_display))[trace.track[events]].tolist(),
             depth=depth[order].tolist(),
@@ -117,6 +133,7 @@ def timeline(
             duration_us=((end - start) / PS_PER_US).round(3).tolist(),
             op=rows_of_events(timing, events).tolist(),
             label=label.tolist(),
+            launch=lookup(events, np.arange(len(events)), launch).tolist(),
             merged=merged[order].tolist(),
         ),
         events=count,

@@ -57,7 +57,7 @@ class Tab:
         """Selects an op as a user would who knows its name."""
         self.search.fill(name)
         self.row(name).first.click()
-        expect(self.selected_name).to_have_text(name)
+        expect(self.selected_name).to_have_attribute("title", name)
         self.search.fill("")
         self.search.blur()
 

@@ -27,7 +27,7 @@ def test_the_theme_follows_tensorboard_and_axe_finds_nothing_serious(page, open_
     page.get_by_label("Menu for changing light or dark theme").click()
     page.get_by_role("menuitem", name=scheme).click()
     expect(tab.root.locator("html")).to_have_css("color-scheme", scheme)
-    expect(tab.graph).to_contain_text("MaxPool2d")
+    expect(tab.graph.locator(".gn-track").first).to_be_attached()
     expect(tab.canvas).to_be_visible()
     assert serious_findings(page) == []
 
@@ -49,7 +49,7 @@ def test_the_keyboard_reaches_the_table_the_panes_and_the_sheet(page, open_run):
     tab = open_run("cnn")
     second = tab.rows.nth(1).locator(".name").first.get_attribute("title")
     tab.table.get_by_role("treegrid").press("ArrowDown")
-    expect(tab.selected_name).to_have_text(second)
+    expect(tab.selected_name).to_have_attribute("title", second)
     page.keyboard.press("Escape")
     expect(tab.details.get_by_role("list", name="Op time by device")).to_contain_text("/host:CPU")
 

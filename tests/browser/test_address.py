@@ -17,19 +17,19 @@ def test_back_forward_and_a_page_reload_restore_the_view(page, open_run):
     tab.picker("Run").select_option("tf1")
     expect(tab.rows.first).to_contain_text("MatMul")
     page.evaluate("history.back()")
-    expect(tab.selected_name).to_have_text(OP)
+    expect(tab.selected_name).to_have_attribute("title", OP)
 
     page.reload()
-    expect(tab.selected_name).to_have_text(OP)
+    expect(tab.selected_name).to_have_attribute("title", OP)
     expect(tab.picker("Steps")).to_have_value("all")
     expect(tab.graph).to_contain_text("BiasAdd")
     assert tab.view() == view
 
     page.evaluate("history.go(-3)")
-    expect(tab.selected_name).to_have_text(first)
+    expect(tab.selected_name).to_have_attribute("title", first)
     expect(tab.picker("Steps")).to_have_value("steady")
     page.evaluate("history.forward()")
-    expect(tab.selected_name).to_have_text(OP)
+    expect(tab.selected_name).to_have_attribute("title", OP)
 
 
 def test_a_stale_link_says_what_is_wrong_and_offers_a_way_out(open_run):

@@ -32,7 +32,7 @@ def test_the_exported_page_works_from_disk_with_no_request(page, open_run):
     expect(tab.summary).to_contain_text("7 of 20 training steps (12–18)")  # The recipe records steps 10 to 29.
     tab.row(OP).click()
     expect(tab.details).to_have_text(details, use_inner_text=True)
-    expect(tab.graph).to_contain_text("MaxPool2d")
+    expect(tab.graph.locator(".gn-track").first).to_be_attached()
     expect(tab.canvas).to_have_accessible_name(re.compile("1 slice selected, [1-9] arrows"))
     tab.summary.get_by_role("button", name=re.compile("^compute")).click()
     expect(tab.canvas).to_have_accessible_name(re.compile("spans lit"))
@@ -42,7 +42,7 @@ def test_the_exported_page_works_from_disk_with_no_request(page, open_run):
         expect(control).to_be_disabled()
 
     offline.reload()
-    expect(tab.selected_name).to_have_text(OP)
+    expect(tab.selected_name).to_have_attribute("title", OP)
     assert {address for address in asked if not address.startswith("blob:")} == {exported.as_uri()}
 
 
@@ -55,7 +55,7 @@ def test_the_exported_page_keeps_the_selection_and_the_comparison(page, open_run
     baseline = served.view()["beforeTrace"]
     page.goto(served.export("Page as HTML").as_uri())
     tab = Tab(page, page).ready()
-    expect(tab.selected_name).to_have_text("net/conv_a/convolution")
+    expect(tab.selected_name).to_have_attribute("title", "net/conv_a/convolution")
     tab.search.fill(first_name)
     expect(tab.rows.first).to_have_text(first_row)
     expect(tab.picker("Compare with")).to_have_value("cnn")

@@ -15,24 +15,26 @@ def test_demo_logs_open_on_the_slowest_op_and_a_click_shows_another(visit, tmp_p
     slowest, clicked = report.ops()[0], op(report, "^net/conv_b/convolution$")
     with tensorboard("--logdir", copy_logs(tmp_path, DEMO_LOGS) / "demo_logs") as url:
         tab = visit(url)
+        expect(tab.graph.locator("[data-light~=holds]")).to_contain_text("conv_b")
+        tab.button("Focus").click()
         expect(tab.picker("Run")).to_have_value("cnn")
-        expect(tab.selected_name).to_have_text(slowest.name)
+        expect(tab.selected_name).to_have_attribute("title", slowest.name)
         expect(tab.graph).to_contain_text(duration(slowest.mean_us))
 
         tab.row(clicked.name).click()
-        expect(tab.selected_name).to_have_text(clicked.name)
+        expect(tab.selected_name).to_have_attribute("title", clicked.name)
         expect(tab.inputs.get_by_role("button")).to_have_text(["net/pool_a/MaxPool2d", clicked.inputs[1]])
         for pane in (tab.details, tab.row(clicked.name), tab.graph):
             expect(pane).to_contain_text(duration(clicked.mean_us))
 
         tab.inputs.first.get_by_role("button").click()
-        expect(tab.selected_name).to_have_text("net/pool_a/MaxPool2d")
+        expect(tab.selected_name).to_have_attribute("title", "net/pool_a/MaxPool2d")
         expect(tab.row("net/pool_a/MaxPool2d")).to_have_attribute("aria-selected", "true")
 
 
 def test_stock_keras_logs_answer_with_no_click_and_every_pane_follows_the_steps(open_run):
-    tab = open_run("keras3.16-first-batch/train")
-    expect(tab.selected_name).to_have_text(FILTER_GRADIENT)
+    tab = open_run("keras3.16-first-batch/train", mode="focus")
+    expect(tab.selected_name).to_have_attribute("title", FILTER_GRADIENT)
     expect(tab.inputs).to_have_text([re.compile(end) for end in ("pool/MaxPool2d", "ShapeN:1", "ReluGrad")])
     expect(tab.inputs.last).to_be_in_viewport(ratio=1)
     # The recipe profiles batches 1 to 20, and the first traces the model.
@@ -51,10 +53,10 @@ def test_stock_keras_logs_answer_with_no_click_and_every_pane_follows_the_steps(
     expect(tab.timeline_view).to_have_text(re.compile(r"Step [234] "))
 
 
-def test_without_an_op_graph_it_opens_in_graph_and_gives_the_code_that_records_one(open_run):
+def test_without_an_op_graph_it_opens_on_the_model_and_gives_the_code_that_records_one(open_run):
     tab = open_run("keras3.16-mid-run/train")
     expect(tab.row("net/conv_a/Relu")).to_contain_text("with its Conv2D")
-    expect(tab.graph.get_by_role("button", name="Graph", exact=True)).to_have_attribute("aria-pressed", "true")
+    expect(tab.graph.get_by_role("button", name="Model", exact=True)).to_have_attribute("aria-pressed", "true")
     expect(tab.details).to_contain_text("Unknown: no logged graph holds this op")
     expect(tab.button("Critical path")).to_be_disabled()
     tab.notices.get_by_role("button", name="Show the code").first.click()
@@ -88,9 +90,9 @@ def test_the_graph_is_drawn_under_a_progress_bar_until_its_times_arrive(page, op
 
     page.route("**/internal/structure?*", slow_profile)
     tab.picker("Run").select_option("cnn")
-    expect(tab.graph).to_contain_text("gradient_tape")
+    expect(tab.graph).to_contain_text("conv_b")
     expect(tab.root.get_by_role("progressbar", name="Reading the trace")).to_have_attribute("value", "0.25")
     expect(tab.table).not_to_contain_text("Per step")
     held[-1].continue_()
-    expect(tab.selected_name).to_have_text(FILTER_GRADIENT)
+    expect(tab.selected_name).to_have_attribute("title", FILTER_GRADIENT)
     expect(tab.root.get_by_role("progressbar")).to_have_count(0)

@@ -45,7 +45,7 @@ def timed(tab: Tab) -> Tab:
 
 
 def test_focus_opens_on_the_slowest_op_with_its_inputs_readable_in_order(open_run: OpenRun) -> None:
-    tab = open_run(CNN)
+    tab = open_run(CNN, mode="focus")
     # The mean of its 19 raw events after the first step is 3,595.1 µs.
     expect(node(tab, SLOWEST)).to_contain_text("3.60 ms")
     names = ["net/pool/MaxPool2d", f"{CONV_B_GRADIENT}/ShapeN", "gradient_tape/net/conv_b/ReluGrad"]
@@ -60,9 +60,9 @@ def test_focus_opens_on_the_slowest_op_with_its_inputs_readable_in_order(open_ru
 
 
 def test_focus_walks_to_a_neighbour_and_shows_it_in_graph(open_run: OpenRun) -> None:
-    tab = timed(open_run(CNN))
+    tab = timed(open_run(CNN, mode="focus"))
     node(tab, "net/pool/MaxPool2d").click()
-    expect(tab.selected_name).to_have_text("net/pool/MaxPool2d")
+    expect(tab.selected_name).to_have_attribute("title", "net/pool/MaxPool2d")
     drawn = tab.graph.locator("[data-kind=op]")
     one_hop = drawn.count()
     tab.picker("Hops").select_option("2")
@@ -108,10 +108,10 @@ def test_selecting_lights_neighbours_across_closed_scopes_and_opens_nothing(open
 def test_the_keyboard_moves_opens_selects_and_closes(open_run: OpenRun) -> None:
     tab = timed(open_run("tf2.22-nested-calls", mode="graph"))
     call = "heavy/StatefulPartitionedCall"
-    expect(tab.selected_name).to_have_text(f"{call}/square")
+    expect(tab.selected_name).to_have_attribute("title", f"{call}/square")
     for key in ("ArrowDown", "Space"):
         canvas(tab).press(key)
-    expect(tab.selected_name).to_have_text(f"{call}/add")
+    expect(tab.selected_name).to_have_attribute("title", f"{call}/add")
     canvas(tab).press("Backspace")
     expect(node(tab, "heavy", "scope")).to_have_attribute("data-open", "false")
     canvas(tab).press("Enter")
@@ -132,7 +132,7 @@ def test_fused_ops_name_their_kernel_and_unused_ops_are_muted(open_run: OpenRun)
 
 
 def test_with_no_op_graph_the_layers_have_the_times(open_run: OpenRun) -> None:
-    tab = timed(open_run("keras3.16-mid-run/train"))
+    tab = timed(open_run("keras3.16-mid-run/train", mode="graph"))
     expect(node(tab, "net/conv_b", "scope")).to_contain_text(re.compile(r"Conv2D.*\d ms"))
     assert corner(node(tab, "net/pool", "scope"))[1] < corner(node(tab, "net/conv_b", "scope"))[1]
 
@@ -147,7 +147,7 @@ def test_captured_values_are_chips_until_all_is_shown(open_run: OpenRun) -> None
 
 
 def test_each_colouring_has_a_legend(open_run: OpenRun) -> None:
-    tab = timed(open_run("cnn_slow", beforeRun="cnn"))
+    tab = timed(open_run("cnn_slow", beforeRun="cnn", mode="focus"))
     legends = {"time": r"^0[\d.]+ ms$", "device": "CPU", "status": "ran", "change": r"\+[\d.]+ ms.*added"}
     fills = set()
     for colour, text in legends.items():
@@ -169,7 +169,7 @@ def test_the_svg_export_holds_the_whole_picture_and_needs_no_style_sheet(open_ru
     assert not [element for element in svg.iter() if "class" in element.attrib or "var(" in str(element.attrib)]
 
 
-@pytest.mark.parametrize("mode", ["graph", "focus"])
+@pytest.mark.parametrize("mode", ["model", "graph", "focus"])
 def test_axe_finds_nothing_serious(open_run: OpenRun, mode: str) -> None:
     tab = timed(open_run(CNN, mode=mode))
     axe = (ROOT / "frontend/node_modules/axe-core/axe.min.js").read_text(encoding="utf-8")

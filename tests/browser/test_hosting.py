@@ -76,7 +76,7 @@ def test_inside_another_origins_frame_as_in_a_notebook(page, url, tmp_path):
             notebook.shutdown()
     tab = Tab(page, page.frame_locator("#cell").frame_locator(FRAME)).ready()
     tab.row(OP).click()
-    expect(tab.selected_name).to_have_text(OP)
+    expect(tab.selected_name).to_have_attribute("title", OP)
     assert OP in page.main_frame.child_frames[0].evaluate("location.hash")
     assert "#" not in page.url
 
@@ -94,6 +94,6 @@ def test_the_profile_plugin_opens_the_same_trace_and_a_visit_to_its_tab_loses_no
     page.get_by_role("tab", name="GraphTrace").click()
     page.wait_for_url(lambda url: "p.graphtrace.op=" in url)
     assert tab.view() == view
-    expect(tab.selected_name).to_have_text(OP)
+    expect(tab.selected_name).to_have_attribute("title", OP)
     expect(tab.timeline_view).to_have_text(in_view)
     expect(tab.canvas).to_be_in_viewport()

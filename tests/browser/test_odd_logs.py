@@ -19,7 +19,7 @@ BROKEN = "events.out.tfevents.2.<i>"
 
 
 def check_that_names_are_text(tab):
-    expect(tab.selected_name).to_have_text(NAME)
+    expect(tab.selected_name).to_have_attribute("title", NAME)
     expect(tab.picker("Run")).to_have_value(MARKUP)
     expect(tab.graph).to_contain_text("<img_src")
     expect(tab.timeline).to_contain_text("<u>")

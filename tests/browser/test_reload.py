@@ -18,7 +18,7 @@ def test_the_reload_button_finds_a_first_run_a_new_profile_and_a_growing_file(pa
         copy_logs(tmp_path, DEMO_LOGS / "cnn")
         tab.reload_data()
         tab.row(OP).click()
-        expect(tab.selected_name).to_have_text(OP)
+        expect(tab.selected_name).to_have_attribute("title", OP)
         view = tab.view()
 
         profiles = tmp_path / "cnn" / "plugins" / "profile"
@@ -29,11 +29,11 @@ def test_the_reload_button_finds_a_first_run_a_new_profile_and_a_growing_file(pa
         tab.reload_data()
         expect(tab.notices).to_contain_text("A new trace has arrived: 2099_01_01_00_00_00")
         expect(tab.picker("Run").locator("option")).to_have_text(["cnn", "growing"])
-        expect(tab.selected_name).to_have_text(OP)
+        expect(tab.selected_name).to_have_attribute("title", OP)
         assert tab.view() == view
         tab.button("Open it").click()
         expect(tab.picker("Trace")).to_have_value("2099_01_01_00_00_00")
-        expect(tab.ready().selected_name).to_have_text(OP)
+        expect(tab.ready().selected_name).to_have_attribute("title", OP)
 
         tab.picker("Run").select_option("growing")
         tab.select("logits/MatMul")
@@ -42,7 +42,7 @@ def test_the_reload_button_finds_a_first_run_a_new_profile_and_a_growing_file(pa
         growing.write_bytes(events.read_bytes())
         tab.reload_data()
         expect(bars).not_to_have_attribute("aria-valuemax", last_step)
-        expect(tab.selected_name).to_have_text("logits/MatMul")
+        expect(tab.selected_name).to_have_attribute("title", "logits/MatMul")
 
         asked = []
         page.on("request", lambda request: asked.append(request.url))

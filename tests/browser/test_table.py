@@ -24,7 +24,7 @@ def test_search_filter_sort_and_csv(open_run):
     tab.search.fill("^net/conv_./convolution$")
     expect(hits).to_have_text("2 hits")
     tab.search.press("Enter")
-    expect(tab.selected_name).to_have_text("net/conv_b/convolution")
+    expect(tab.selected_name).to_have_attribute("title", "net/conv_b/convolution")
     tab.button("Name").click()
     expect(tab.rows.first).to_contain_text("conv_a")
 
@@ -44,7 +44,7 @@ def test_scopes_types_and_layers_add_up_their_ops(open_run):
     tab.row("net").click()
     tab.row("conv_b").click()
     total = duration(sum(each.mean_us for each in ops if each.name.startswith("net/conv_b/")))
-    expect(tab.selected_name).to_have_text("net/conv_b")
+    expect(tab.selected_name).to_have_attribute("title", "net/conv_b")
     expect(tab.row("conv_b")).to_contain_text(total)
     expect(tab.details).to_contain_text(total)
 

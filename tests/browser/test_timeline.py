@@ -25,13 +25,13 @@ def test_the_timeline_and_the_other_panes_share_one_selection(open_run):
     expect(tab.timeline_view).not_to_have_text(whole_step)
 
     tab.row("net/conv_b/convolution").click()
-    expect(tab.selected_name).to_have_text("net/conv_b/convolution")
+    expect(tab.selected_name).to_have_attribute("title", "net/conv_b/convolution")
     tab.canvas.click(position=point_at(tab, SLOWEST))
-    expect(tab.selected_name).to_have_text(SLOWEST)
+    expect(tab.selected_name).to_have_attribute("title", SLOWEST)
     expect(tab.row(SLOWEST)).to_have_attribute("aria-selected", "true")
 
     tab.canvas.press("ArrowLeft")
-    expect(tab.selected_name).not_to_have_text(SLOWEST)
+    expect(tab.selected_name).not_to_have_attribute("title", SLOWEST)
     tab.press("0")
     expect(tab.timeline_view).to_have_text(whole_step)
 
@@ -62,3 +62,26 @@ def test_a_thinned_drawing_says_so_until_it_is_zoomed_into_and_totals_stay_whole
     tab.canvas.hover()
     tab.page.mouse.wheel(0, -2000)
     expect(tab.timeline).not_to_contain_text("Thinned")
+
+
+def test_a_gpu_comes_first_with_idle_threads_folded_and_lines_from_its_launches(open_run):
+    tab = open_run("keras3.16-jax-gpu")
+    tracks = tab.timeline.locator(".track")
+    expect(tracks.first).to_contain_text("Stream")
+    expect(tracks.first).to_be_in_viewport()
+    expect(tab.canvas).to_have_accessible_name(re.compile(r"[1-9] lines? from a launch"))
+    busy, link = tracks.count(), tab.timeline.get_by_role("button", name=re.compile(r"Show \d+ idle thread"))
+    idle = int(link.inner_text().split()[1])
+    link.click()
+    expect(tracks).to_have_count(busy + idle)
+
+
+def test_selection_goes_to_a_step_that_has_the_op(open_run, logdir):
+    events = [event("train", 1000 * step, 900, step_num=step) for step in range(8)]
+    events += [event("often:Mul", 1000 * step + 10, 500) for step in range(8)]
+    write_run(logdir / "rare", space=xspace({"/host:CPU": {"main": [*events, event("rare:Mul", 7600, 100)]}}))
+    tab = open_run("rare")
+    tab.select("rare")
+    tab.button("Go to where it ran").click()
+    expect(tab.timeline_view).to_contain_text("Step 7")
+    expect(tab.canvas).to_have_accessible_name(re.compile("1 slice selected"))

@@ -4,6 +4,7 @@
 // outlives a reload (the URL, the selection) uses the op's id.
 
 export type Match = "exact" | "rewritten" | "guess";
+export type NodeKind = "layer" | "op" | "loop" | "branch" | "side" | "input" | "loss" | "optimizer" | "other";
 export type Part = "compute" | "communication" | "copies" | "input" | "host" | "between_steps";
 export type Phase = "forward" | "backward" | "optimizer" | "input" | "other";
 export type Role = "" | "constant" | "variable" | "read" | "placeholder" | "identity" | "noop";
@@ -120,6 +121,10 @@ export interface Structure {
   graphs: GraphInfo[];
   /** Logged graphs that are not in this report; `Query.graph` opens one. */
   other_graphs: OtherGraph[];
+  /** What the Model view draws, in the order of the forward pass, each node followed by those in it. */
+  model: ModelNode[];
+  phases: Phase[];
+  short_scopes: ShortScope[];
   types: string[];
   devices: string[];
   tensors: Tensor[];
@@ -154,6 +159,8 @@ export interface Measurements {
   host: Totals;
   device: Totals;
   devices: Device[];
+  /** How often each loop and each side of a branch ran, in words, by the key of its frame. */
+  rounds: Record<string, string>;
   /** The ops that ran in these steps, slowest first. */
   ran: number[];
   /** The other ops that have a value above 0 of some measure. */
@@ -190,6 +197,12 @@ export interface OpDetails {
   outputs: Tensor[];
   /** What ran for this op in the chosen steps, spelled as in the trace. */
   kernels: Kernel[];
+  /** For each, the name of its function, where its own is C++. */
+  kernel_titles: string[];
+  /** What it is, where its name hides that. */
+  summary: string | null;
+  /** The start and end of a step that has it, a chosen one if it can be; else of its first event. Or empty. */
+  ran_at_us: number[];
   /** The ops that ran inside this op's kernel. */
   fused: number[];
   /** The nearest ops upstream that have time, for the timeline's arrows. */
@@ -219,6 +232,8 @@ export interface Timeline {
   /** Ordered for display. */
   tracks: TimelineTrack[];
   labels: string[];
+  /** By label, the name of its function, where its own is C++. */
+  titles: Record<number, string>;
   slices: SliceColumns;
   /** How many events the window holds. More than there are slices means that the drawing is thinned. */
   events: number;
@@ -321,12 +336,34 @@ export interface GraphInfo {
   /** Small enough to keep out of the way in the picker. */
   helper: boolean;
   layers: DrawnLayer[];
+  frames: DrawnFrame[];
 }
 
 export interface OtherGraph {
   name: string;
   ops: number;
   helper: boolean;
+}
+
+export interface ModelNode {
+  /** Unique. A layer's is the one that the commands give it. */
+  name: string;
+  title: string;
+  kind: NodeKind;
+  /** A position in the same list, or -1. */
+  parent: number;
+  type: string | null;
+  guess: boolean;
+  inputs: ModelInput[];
+  /** For a loop or a side of a branch, its key in `Measurements.rounds`. */
+  frame: string | null;
+}
+
+export interface ShortScope {
+  /** With "/" at its end, unless it is empty. An op's short name is this and the last part of its own. */
+  path: string;
+  backward: boolean;
+  in_loop: boolean;
 }
 
 export interface Tensor {
@@ -351,8 +388,18 @@ export interface OpColumns {
   graph: number[];
   /** Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here. */
   place: Record<number, string>;
+  /** Positions in `Structure.short_scopes`. */
+  short: number[];
+  /** For a kernel that is in no graph, the name of its function, where its own name is longer. */
+  short_leaf: Record<number, string>;
+  /** Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one. */
+  node: number[];
+  /** Positions in `Structure.phases`. */
+  phase: number[];
   /** What kind of input chip the op can be folded into; "" for an op that works. */
   role: Role[];
+  /** For the plumbing whose edges do not say it, the ops whose values it hands on. */
+  handed_from: Record<number, number[]>;
   /** A constant's value, a variable's name, or what it is to a signature. */
   label: Record<number, string>;
   /** More text that search finds the op by: the Profile tab's spellings, variable names, source lines. */
@@ -376,6 +423,8 @@ export interface EdgeColumns {
   port: number[];
   /** Positions in `Structure.tensors`, or -1 where the logs have neither dtype nor shape. */
   tensor: number[];
+  /** The edges that are no arguments, but what a body hands back to its loop or branch, or to a loop's variable. */
+  results: number[];
 }
 
 export interface StepInfo {
@@ -470,6 +519,8 @@ export interface TimelineTrack {
   side: Side;
   /** One more than the greatest depth. */
   lanes: number;
+  /** Whether it calls functions or launches kernels, and so matters even where it runs no op. */
+  steers: boolean;
 }
 
 /** Columns, ordered by start. */
@@ -482,6 +533,8 @@ export interface SliceColumns {
   op: number[];
   /** Positions in `Timeline.labels`: the trace's own spelling. */
   label: number[];
+  /** For a device's slice, the host's slice that launched it, or -1. */
+  launch: number[];
   /** Over 1 where short neighbours were merged into one slice, which shows the longest of them. */
   merged: number[];
 }
@@ -534,6 +587,18 @@ export interface DrawnLayer {
   shape: string | null;
   /** Positions in the same list. */
   inputs: number[];
+}
+
+export interface DrawnFrame {
+  place: string;
+  kind: "loop" | "branch" | "side";
+  /** In `Measurements.rounds`. */
+  key: string | null;
+}
+
+export interface ModelInput {
+  node: number;
+  shape: string | null;
 }
 
 export interface Measure {

@@ -1,3 +1,4 @@
+import { shortName } from "../data/names";
 import { opType, splitName } from "../data/ops";
 import { HideButton } from "../shell/Dock";
 import type { ReportState } from "../state/report";
@@ -6,14 +7,14 @@ import { CopyButton } from "../ui/Copy";
 import { IconButton } from "../ui/Icon";
 import { Pending } from "../ui/Message";
 import { OpSheet } from "./OpSheet";
-import { ScopeSheet } from "./ScopeSheet";
-import { WhatIf } from "./WhatIf";
+import { SeveralSheet } from "./SeveralSheet";
+import { severalOf } from "./several";
 
-/** The whole name, wrapped after its slashes. */
-function FullName({ name }: { name: string }) {
+/** Wrapped after its slashes. */
+function Heading({ name, fullName }: { name: string; fullName: string }) {
   const [scope, leaf] = splitName(name);
   return (
-    <p class="full-name">
+    <p class="full-name" title={fullName}>
       <span class="muted">{scope.split(/(?<=\/)/).flatMap((part, at) => [part, <wbr key={at} />])}</span>
       <b>{leaf}</b>
     </p>
@@ -24,14 +25,12 @@ export function DetailsPane({ report }: { report: ReportState }) {
   const store = useStore();
   const { structure } = report;
   const selection = report.selection.value;
-  const lit = report.spotlight.value;
-  const graph = report.graph.value;
   const details = report.details.data.value;
   // Until the next op's details arrive the last one's stay, under its own name.
   const op = selection?.kind === "op" ? (details?.op ?? selection.op) : null;
-  const place = selection?.kind === "scope" ? selection.place : "";
-  const name = op === null ? place || structure.graphs[graph].name : structure.ops.name[op];
-  const title = op === null ? (place ? "Scope" : "Graph") : opType(structure, op) || "Op";
+  const several = op === null ? severalOf(report) : null;
+  const name = several?.name ?? structure.ops.name[op ?? -1];
+  const title = several?.title ?? (opType(structure, op ?? -1) || "Op");
   return (
     <>
       <div class="bar details-bar">
@@ -50,9 +49,8 @@ export function DetailsPane({ report }: { report: ReportState }) {
             This report has no op {report.missingOp.value}. Below is the whole graph.
           </p>
         )}
-        {lit?.subject && <WhatIf key={lit.label} report={report} subject={lit.subject} title={lit.label} />}
-        <FullName name={name} />
-        {op === null && <ScopeSheet report={report} graph={graph} place={place} />}
+        <Heading name={op === null ? name : shortName(structure, op)} fullName={name} />
+        {several && <SeveralSheet report={report} several={several} />}
         {op !== null && (details ? <OpSheet report={report} details={details} /> : <Pending of={report.details} />)}
       </div>
     </>

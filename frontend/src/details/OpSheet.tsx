@@ -1,6 +1,8 @@
+import { shortLeaf, shortName } from "../data/names";
 import { isOpGraph } from "../data/ops";
 import type { OpDetails } from "../data/wire";
 import { formatBytes, formatDuration, formatTensor, formatTensorBriefly, plural } from "../format";
+import { dataflow } from "../graph/dataflow";
 import type { ReportState } from "../state/report";
 import { Name } from "../ui/Name";
 import { measureFacts } from "./measureFacts";
@@ -22,18 +24,22 @@ function Inputs({ report, details: { inputs } }: Props) {
       </section>
     );
   }
+  const flow = dataflow(report.structure, () => false);
   return (
     <List title="Inputs" items={inputs}>
       {({ op, name, port, tensor }, at) => {
-        const suffix = port > 0 ? `:${port}` : "";
-        const label = report.structure.ops.label[op];
+        const makers = op >= 0 ? flow.makers(op) : [];
+        const maker = makers.length === 1 ? makers[0] : op;
+        const suffix = port > 0 && maker === op ? `:${port}` : "";
+        const label = report.structure.ops.label[maker];
+        const through = maker !== op && `through ${shortLeaf(report.structure, op)}`;
         return (
           <>
             <span class="position">{at}</span>
             <div class="two-lines">
-              {op >= 0 ? <OpLink report={report} op={op} suffix={suffix} /> : <Name name={name + suffix} />}
+              {op >= 0 ? <OpLink report={report} op={maker} suffix={suffix} /> : <Name name={name + suffix} />}
               <span class="clip muted">
-                {[op < 0 && "not in the graph", formatTensor(tensor), label].filter(Boolean).join(" · ")}
+                {[op < 0 && "not in the graph", formatTensor(tensor), label, through].filter(Boolean).join(" · ")}
               </span>
             </div>
           </>
@@ -49,6 +55,7 @@ function Origin({ report, details: { op, variable, captured_as, source } }: Prop
   return (
     <Facts
       facts={{
+        "Full name": shortName(report.structure, op) !== ops.name[op] && <span class="whole-name">{ops.name[op]}</span>,
         Variable: variable && `${variable.name ?? "Its name was not logged"} (${variable.access})`,
         "Captured as": captured_as && <code>{captured_as}</code>,
         Source: source && (
@@ -69,9 +76,10 @@ export function OpSheet({ report, details }: Props) {
   const attrs = Object.entries(details.attrs);
   return (
     <>
+      {details.summary && <p class="muted">{details.summary}</p>}
       <OpTimes report={report} details={details} />
       <Facts facts={measureFacts(report, [details.op])} />
-      {report.times.value.mean[details.op] > 0 && !report.spotlight.value?.subject && (
+      {report.times.value.mean[details.op] > 0 && (
         <WhatIf report={report} subject={{ of: "op", name: String(details.op) }} title="it" />
       )}
       <Inputs report={report} details={details} />
@@ -97,10 +105,10 @@ export function OpSheet({ report, details }: Props) {
       <OpList report={report} title="Consumers" ops={details.consumers} />
       <OpList report={report} title="Fused into this op" ops={details.fused} />
       <List title="Kernels" items={details.kernels}>
-        {({ name, side, device, count, total_us, match }) => (
+        {({ name, side, device, count, total_us, match }, at) => (
           <>
             <div class="two-lines">
-              <Name name={name} />
+              <Name name={details.kernel_titles[at]} title={name} />
               <span class="clip muted">
                 {device} · {side} time · {plural(count, "run")}
               </span>

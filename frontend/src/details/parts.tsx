@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
+import { shortName } from "../data/names";
 import { formatCount, formatDuration, formatPercent } from "../format";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
@@ -39,7 +40,7 @@ export function OpLink({ report, op, suffix = "" }: { report: ReportState; op: n
   const store = useStore();
   return (
     <button type="button" class="link op-link" onClick={() => store.selectOp(op)}>
-      <Name name={report.structure.ops.name[op] + suffix} />
+      <Name name={shortName(report.structure, op) + suffix} title={report.structure.ops.name[op] + suffix} />
     </button>
   );
 }

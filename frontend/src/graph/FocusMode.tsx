@@ -7,31 +7,34 @@ import type { GraphPaneProps } from "./props";
 import { indexOfKey, sceneRect } from "./scene";
 import { usePicture } from "./usePicture";
 import { Canvas, type CanvasActions } from "./view/Canvas";
+import { READABLE } from "./view/camera";
 import { type Crumb, Footer } from "./view/Footer";
 import { Legend } from "./view/Legend";
 
-const READABLE = 0.72;
 const NONE: ReadonlySet<string> = new Set();
 
-/** The selected op; for a scope or for nothing, its slowest op, or -1. */
-function subjectOf({ structure, graph, selection }: GraphPaneProps, times: Times): number {
+/** The selected op; for many or for nothing, its slowest op, or -1. */
+function subjectOf({ structure, graph, selection, selectedOps }: GraphPaneProps, times: Times): number {
   if (selection?.kind === "op") return selection.op;
-  const ops = opsInScope(structure, selection?.graph ?? graph, selection?.place ?? "");
+  const ops = selection ? selectedOps : opsInScope(structure, graph, "");
   return ops.reduce((slowest, op) => (times.mean[op] > (times.mean[slowest] ?? 0) ? op : slowest), -1);
 }
 
 export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: ModeProps) {
   const { structure, selection, view } = pane;
-  const op = useMemo(() => subjectOf(pane, shading.times), [selection, pane.graph, shading.times]);
+  const op = useMemo(() => subjectOf(pane, shading.times), [pane.selectedOps, pane.graph, shading.times]);
   const [more, setMore] = useState({ op, keys: NONE });
   const expanded = more.op === op ? more.keys : NONE;
   const size = camera.size.value;
-  const room = size.width / 0.85;
+  const room = size.width / READABLE;
   const scene = useMemo(
-    () => (op < 0 ? null : focusScene(structure, { op, hops: view.hops, expanded, room })),
-    [structure, op, view.hops, expanded, room],
+    () => (op < 0 ? null : focusScene(structure, { op, hops: view.hops, expanded, showAll: view.showAll, room })),
+    [structure, op, view.hops, expanded, view.showAll, room],
   );
-  const ownMarks = useMemo(() => ({ ...marks, tracing: null, selection: { kind: "op", op } as const }), [marks, op]);
+  const ownMarks = useMemo(
+    () => ({ ...marks, tracing: null, selection: { kind: "op", op } as const, selectedOps: [op] }),
+    [marks, op],
+  );
   const picture = usePicture(scene, pane.graph, shading, ownMarks);
   onPicture(picture);
 
@@ -70,7 +73,7 @@ export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: M
     return { text, go: () => reveal(at < names.length - 1 ? { kind: "scope", graph, place } : { kind: "op", op }) };
   });
   const notes = [
-    selection?.kind !== "op" && `The slowest op in ${selection?.place || "the graph"}.`,
+    selection?.kind !== "op" && `The slowest op of the ${selection?.kind ?? "graph"}.`,
     !isOpGraph(structure, graph) && "The logs hold no edges for this op, so its inputs are unknown.",
   ].filter(Boolean);
   const cursor = indexOfKey(scene, cursorKey);
@@ -85,7 +88,7 @@ export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: M
         {notes.length > 0 && <p class="graph-note">{notes.join(" ")}</p>}
       </div>
       <Footer crumbs={crumbs}>
-        <Legend shading={shading} palette={picture.palette} box={-1} />
+        <Legend picture={picture} box={-1} />
       </Footer>
     </>
   );

@@ -1,11 +1,13 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { colourings } from "../colours";
-import { isOpGraph } from "../data/ops";
+import { hasModel } from "../data/model";
+import { isOpGraph, slowestOf } from "../data/ops";
 import { FocusMode } from "./FocusMode";
 import { GraphMode } from "./GraphMode";
+import { ModelMode } from "./ModelMode";
 import type { ModeProps } from "./mode";
 import type { Direction } from "./neighbours";
-import type { GraphCommands, GraphPaneProps } from "./props";
+import type { GraphCommands, GraphPaneProps, Selection } from "./props";
 import { sceneRect } from "./scene";
 import type { Viewpoint } from "./useFraming";
 import { useLayout } from "./useLayout";
@@ -18,33 +20,43 @@ import type { Shading } from "./view/paint";
 import { Toolbar } from "./view/Toolbar";
 
 export function GraphPane(pane: GraphPaneProps) {
-  const { structure, stats, times, graph, selection, highlighted, criticalPath, comparison, view } = pane;
+  const { structure, stats, times, graph, selection, selectedOps, highlighted, criticalPath, comparison, view } = pane;
   const state = useLayout(pane);
   const root = useRef<HTMLDivElement>(null);
   const picture = useRef<Picture | null>(null);
-  const cameras = useMemo(() => ({ graph: new Camera(), focus: new Camera() }), []);
+  const enter = useRef(() => {});
+  const cameras = useMemo(() => ({ model: new Camera(), graph: new Camera(), focus: new Camera() }), []);
   const viewpoint = useMemo((): Viewpoint => ({ layout: null }), []);
   const camera = cameras[view.mode];
   const [tracing, setTracing] = useState<Direction | null>(null);
 
   const colours = colourings(structure, times, comparison !== null);
   const colour = colours.has(view.colour) ? view.colour : "time";
-  const shading = useMemo(
-    (): Shading => ({ structure, times, comparison, colour, timed: stats !== null && structure.trace !== null }),
-    [structure, times, comparison, colour],
-  );
+  const shading = useMemo((): Shading => {
+    const timed = stats !== null && structure.trace !== null;
+    return { structure, times, comparison, colour, timed, graph, rounds: stats?.rounds ?? {} };
+  }, [structure, times, comparison, colour, graph]);
   const hasEdges = isOpGraph(structure, graph);
   const marks = useMemo(
-    (): Marks => ({ selection, highlighted, criticalPath, tracing: hasEdges ? tracing : null }),
-    [structure, selection, highlighted, criticalPath, tracing, hasEdges],
+    (): Marks => ({ selection, selectedOps, highlighted, criticalPath, tracing: hasEdges ? tracing : null }),
+    [structure, selection, selectedOps, highlighted, criticalPath, tracing, hasEdges],
   );
 
+  /** Of many ops that are no scope, the slowest. */
+  function reveal(chosen: Selection) {
+    const inGraph = selectedOps.filter((op) => structure.ops.graph[op] === graph);
+    if (chosen?.kind === "op" || chosen?.kind === "scope") state.reveal(chosen);
+    else if (inGraph.length > 0) state.reveal({ op: slowestOf(inGraph, times) });
+    else pane.onView({ mode: "graph" });
+  }
+
   const commands: GraphCommands = {
-    reveal: () => (selection ? state.reveal(selection) : pane.onView({ mode: "graph" })),
+    reveal: () => reveal(selection),
     fit() {
       const scene = picture.current?.scene;
       if (scene) camera.steer(camera.framing(sceneRect(scene)));
     },
+    enter: () => view.mode === "graph" && enter.current(),
     trace(direction) {
       const inGraph = view.mode === "graph";
       setTracing(inGraph && tracing === direction ? null : direction);
@@ -58,6 +70,7 @@ export function GraphPane(pane: GraphPaneProps) {
     pane.onReady({
       reveal: () => latest.current.reveal(),
       fit: () => latest.current.fit(),
+      enter: () => latest.current.enter(),
       trace: (direction) => latest.current.trace(direction),
       toSvg: () => latest.current.toSvg(),
     });
@@ -71,7 +84,7 @@ export function GraphPane(pane: GraphPaneProps) {
     fit: commands.fit,
     reveal(chosen) {
       pane.onSelect(chosen);
-      state.reveal(chosen);
+      reveal(chosen);
     },
     onPicture(drawn) {
       picture.current = drawn;
@@ -83,13 +96,25 @@ export function GraphPane(pane: GraphPaneProps) {
       <Toolbar
         {...{ colours, hasEdges, commands }}
         view={{ ...view, colour }}
+        hasModel={useMemo(() => hasModel(structure), [structure])}
+        maximised={pane.maximised}
+        onMaximise={pane.onMaximise}
         hasSelection={selection !== null}
         folded={state.layout?.scene.folded ?? 0}
         tracing={marks.tracing}
         onView={pane.onView}
         onZoom={(direction) => camera.steer(camera.zoomed(ZOOM_STEP ** direction))}
       />
-      {view.mode === "graph" ? <GraphMode {...mode} state={state} viewpoint={viewpoint} /> : <FocusMode {...mode} />}
+      {view.mode === "model" && <ModelMode {...mode} />}
+      {view.mode === "graph" && (
+        <GraphMode
+          {...{ ...mode, state, viewpoint }}
+          onEnter={(action) => {
+            enter.current = action;
+          }}
+        />
+      )}
+      {view.mode === "focus" && <FocusMode {...mode} />}
     </div>
   );
 }

@@ -1,14 +1,31 @@
 import type { Times } from "../data/ops";
 import type { Comparison, Measurements, PathTable, Structure } from "../data/wire";
 
-/** An op by index, or a scope of one graph by its place. */
-export type Selection = { kind: "op"; op: number } | { kind: "scope"; graph: number; place: string } | null;
+/** An op by index, a scope of one graph by its place, a node of the model or a type by name, or a drawn group. */
+export type Selection =
+  | { kind: "op"; op: number }
+  | { kind: "scope"; graph: number; place: string }
+  | { kind: "layer"; name: string }
+  | { kind: "type"; name: string }
+  | { kind: "group"; key: string }
+  | null;
+
+/** What a picture has gathered into one card. */
+export interface DrawnGroup {
+  key: string;
+  title: string;
+  ops: number[];
+}
 
 /** The part of the view that the graph pane controls. It is plain JSON and goes into the URL. */
 export interface GraphView {
-  mode: "graph" | "focus";
+  mode: "model" | "graph" | "focus";
   /** Keys of the open scopes, groups and stacks; null until the user opens or closes one. */
   open: string[] | null;
+  /** The key of the scope that Graph has entered, which is then all that it draws. */
+  root: string | null;
+  /** As `open`, for the rows of Model. */
+  unfolded: string[] | null;
   hops: number;
   /** "time", "device", "status", "change", or the name of a measure. */
   colour: string;
@@ -16,7 +33,15 @@ export interface GraphView {
   showAll: boolean;
 }
 
-export const DEFAULT_GRAPH_VIEW: GraphView = { mode: "focus", open: null, hops: 1, colour: "time", showAll: false };
+export const DEFAULT_GRAPH_VIEW: GraphView = {
+  mode: "focus",
+  open: null,
+  root: null,
+  unfolded: null,
+  hops: 1,
+  colour: "time",
+  showAll: false,
+};
 
 export interface GraphPaneProps {
   structure: Structure;
@@ -26,14 +51,18 @@ export interface GraphPaneProps {
   /** The position in `structure.graphs` to draw. */
   graph: number;
   selection: Selection;
+  selectedOps: number[];
   view: GraphView;
-  /** Ops to light up, from a search, a finding or a layer. */
+  maximised: boolean;
+  /** Ops to light up, from a search, a finding, or a selection of many. */
   highlighted: ReadonlySet<number> | null;
   criticalPath: PathTable | null;
   comparison: Comparison | null;
   startWorker(): Worker;
   onSelect(selection: Selection): void;
-  onView(change: Partial<GraphView>): void;
+  onGroup(group: DrawnGroup): void;
+  onView(change: Partial<GraphView>, history?: "push" | "replace"): void;
+  onMaximise(): void;
   /** Called with the pane's commands once it is mounted. */
   onReady(commands: GraphCommands): void;
 }
@@ -42,6 +71,8 @@ export interface GraphCommands {
   /** Switches to Graph, opens the scopes around the selection, and brings it into view. */
   reveal(): void;
   fit(): void;
+  /** Makes the scope around the selection the root of Graph. */
+  enter(): void;
   /** Lights everything upstream or downstream of the selection; a second call turns it off. */
   trace(direction: "upstream" | "downstream"): void;
   /** The drawing as a standalone SVG document. */

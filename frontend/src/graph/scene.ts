@@ -26,12 +26,14 @@ export interface Card {
   /** The op's scope, where no frame shows it. */
   path: string;
   chips: Chip[];
+  /** Whether it is a single line, as in Model. */
+  isRow?: boolean;
 }
 
 export interface Box extends Rect {
   key: string;
-  /** `more` stands for the neighbours that Focus leaves out. */
-  kind: "op" | "scope" | "group" | "stack" | "more";
+  /** `more` stands for the neighbours that Focus leaves out, and `removed` for what only a compared report has. */
+  kind: "op" | "scope" | "layer" | "group" | "stack" | "more" | "removed";
   /** A position in `Scene.boxes`, always an earlier one, or -1. */
   parent: number;
   depth: number;
@@ -43,6 +45,8 @@ export interface Box extends Rect {
   open: boolean | null;
   /** Whether other boxes lie inside. The card is then the frame's header. */
   framed: boolean;
+  /** For a loop or a side of a branch, its key in `Measurements.rounds`. */
+  frame?: string;
   card: Card;
 }
 
@@ -52,6 +56,8 @@ export type Ends = Int32Array;
 export interface Line extends Rect {
   /** x, y pairs from producer to consumer. */
   points: number[];
+  /** Whether it turns at right angles, as a line that goes round other cards does. */
+  square?: boolean;
   ends: Ends;
   control: boolean;
   /** The op whose kernel ran both ends, or -1. */
@@ -76,12 +82,20 @@ export interface Scene {
   stubs: Stub[];
   /** By op: the innermost box that its time counts towards, or -1. */
   boxOf: Int32Array;
+  /** Where, in `boxOf`, the ops begin that only a compared report has. */
+  firstGhost: number;
   /** By op: the op on whose card it is a chip, or itself. */
   shownWith: Int32Array;
   /** The keys of what is open. */
   open: string[];
+  /** The key of the scope that was entered, and the scopes around that, outermost first. */
+  root: string | null;
+  trail: { key: string; title: string }[];
   folded: number;
 }
+
+/** More frames than this around an op leave no room to read it, so the picture enters the innermost. */
+export const DEEPEST_NESTING = 2;
 
 export const overlaps = (a: Rect, b: Rect) =>
   a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
@@ -112,6 +126,13 @@ export function ancestry(scene: Scene, box: number): number[] {
   const chain = [];
   for (let at = box; at >= 0; at = scene.boxes[at].parent) chain.push(at);
   return chain.reverse();
+}
+
+/** Of the first `count` ops, those whose time counts towards a box. */
+export function opsInBox(scene: Scene, box: number, count: number): number[] {
+  const inside: boolean[] = [];
+  for (const [at, { parent }] of scene.boxes.entries()) inside.push(at === box || inside[parent] === true);
+  return [...scene.boxOf.subarray(0, count).keys()].filter((op) => inside[scene.boxOf[op]]);
 }
 
 export const indexOfKey = (scene: Scene, key: string | null) => scene.boxes.findIndex((box) => box.key === key);

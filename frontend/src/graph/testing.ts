@@ -1,5 +1,6 @@
 /** Small graphs for the tests, written as lines such as "net/conv Conv2D x ^net/init". */
 import { instance } from "@viz-js/viz";
+import { splitName } from "../data/ops";
 import type { GraphInfo, Measure, Measurements, OpColumns, Structure } from "../data/wire";
 import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
@@ -34,11 +35,14 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     trace: "trace",
     host: null,
     side: "host",
-    graphs: [{ name: "graph", kind: "ops", compiled: false, helper: false, layers: [], ...info }],
+    graphs: [{ name: "graph", kind: "ops", compiled: false, helper: false, layers: [], frames: [], ...info }],
     other_graphs: [],
     kind: null,
     batches: 1,
     other_kinds: [],
+    model: [],
+    phases: ["forward", "backward", "optimizer", "input", "other"],
+    short_scopes: name.map((own) => ({ path: splitName(own)[0], backward: false, in_loop: false })),
     types,
     devices: [],
     tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [] }],
@@ -48,6 +52,11 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
       place: {},
       aliases: {},
       includes: {},
+      short: name.map((_, op) => op),
+      short_leaf: {},
+      handed_from: {},
+      node: name.map(() => 0),
+      phase: name.map(() => 0),
       type: typed.map(([type]) => types.indexOf(type)),
       graph: name.map(() => 0),
       role: typed.map(([type]) => ROLES[type] ?? ""),
@@ -62,6 +71,7 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
       target: edges.map((edge) => edge.target),
       port: edges.map((edge) => edge.port),
       tensor: edges.map((edge) => (edge.port < 0 ? -1 : 0)),
+      results: [],
     },
     steps: [],
     steps_found_by: null,
@@ -100,6 +110,7 @@ export function statsOf(structure: Structure, times: Record<string, number>): Me
     host: totals,
     device: totals,
     devices: [],
+    rounds: {},
     ran: op,
     others: [],
     measures: [

@@ -2,12 +2,9 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { isOpGraph } from "../data/ops";
 import { cardRect, grown, indexOfKey, overlaps, type Scene, sceneRect } from "./scene";
 import type { Layout } from "./useLayout";
-import type { Camera } from "./view/camera";
+import { type Camera, READABLE } from "./view/camera";
 import { nearestBox } from "./view/cursor";
 import type { Picture } from "./view/Drawing";
-
-/** The zoom under which a first picture shows a part of the graph, and not all of it too small to read. */
-const READABLE = 0.7;
 
 /** Moves the camera with one box, so that it stays where it was on screen: the given one, or one near the middle. */
 function holdStill(camera: Camera, before: Scene, after: Scene, key: string | null): boolean {
@@ -41,10 +38,17 @@ export function useFraming(camera: Camera, viewpoint: Viewpoint, layout: Layout 
     // Not by the graph's name, which can change when the trace arrives.
     if (last?.structure === structure ? last.graph !== graph : last?.structure.run !== structure.run)
       camera.touched = false;
+    const opened = before === scene ? undefined : scene.boxes.find(({ key, open }) => open && key === held.current);
     if (before !== scene && layout.revealed && selected) {
       camera.touched = true;
       const around = selected.framed ? grown(selected, 12) : sceneRect(scene);
-      camera.jump(camera.framing(around, selected.framed ? READABLE : 0.85, cardRect(selected)));
+      camera.jump(camera.framing(around, READABLE, cardRect(selected)));
+    } else if (before && before.root !== scene.root) {
+      const start = opened ?? scene.boxes[indexOfKey(scene, held.current)] ?? selected ?? scene.boxes[0];
+      camera.jump(camera.framing(sceneRect(scene), READABLE, start && cardRect(start)));
+    } else if (before && opened) {
+      holdStill(camera, before, scene, opened.key);
+      camera.showAll(grown(opened, 12), cardRect(opened));
     } else if (!camera.touched || (before && before !== scene && !holdStill(camera, before, scene, held.current))) {
       // A grid and a list of layers are read from their start.
       const first = scene.boxes.reduce((top, box) => (box.y < top.y - 20 ? box : top), scene.boxes[0]);

@@ -2,9 +2,10 @@ import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/ho
 import { isOpGraph } from "../data/ops";
 import type { Structure } from "../data/wire";
 import type { LayoutReply, LayoutRequest } from "./messages";
-import type { GraphPaneProps, Selection } from "./props";
+import type { GraphPaneProps } from "./props";
 import type { Scene } from "./scene";
-import { type FlowSource, sourceOf } from "./simplify/source";
+import { type FlowSource, ghostsOf, sourceOf } from "./simplify/source";
+import type { Target } from "./simplify/tree";
 
 /** A scene, and what its op indexes refer to. */
 export interface Layout {
@@ -21,7 +22,7 @@ interface Asked {
   structure: Structure;
   showAll: boolean;
   open: string;
-  reveal: Selection;
+  reveal: Target | null;
 }
 
 export interface LayoutState {
@@ -31,25 +32,25 @@ export interface LayoutState {
   /** What is pending will show the selection. */
   revealing: boolean;
   error: string | null;
-  reveal(selection: Selection): void;
+  reveal(target: Target): void;
 }
 
 /** Keeps the worker's scene in step with the graph and with what is open. */
 export function useLayout(props: GraphPaneProps): LayoutState {
-  const { structure, graph, stats, view } = props;
+  const { structure, graph, stats, view, comparison } = props;
   const ordering = isOpGraph(structure, graph) ? null : stats;
   const hasMeasures = structure.trace !== null || props.times.measures.length > 0;
   const source = useMemo(
-    () => sourceOf(structure, graph, ordering, hasMeasures),
-    [structure, graph, ordering, hasMeasures],
+    () => sourceOf(structure, graph, ordering, hasMeasures, ghostsOf(comparison)),
+    [structure, graph, ordering, hasMeasures, comparison],
   );
-  const open = JSON.stringify(view.open);
+  const open = JSON.stringify([view.open, view.root]);
   const [reply, setReply] = useState<{ to: Asked | null; layout: Layout | null; error: string | null }>({
     to: null,
     layout: null,
     error: null,
   });
-  const [toReveal, setToReveal] = useState<Selection>(null);
+  const [toReveal, setToReveal] = useState<Target | null>(null);
   const asked = useRef<Asked | null>(null);
   const latest = useRef(props);
   latest.current = props;
@@ -65,8 +66,8 @@ export function useLayout(props: GraphPaneProps): LayoutState {
       const { scene } = data;
       if (to.reveal) {
         // This scene is the one that the new view will ask for.
-        to.open = JSON.stringify(scene.open);
-        latest.current.onView({ mode: "graph", open: scene.open });
+        to.open = JSON.stringify([scene.open, scene.root]);
+        latest.current.onView({ mode: "graph", open: scene.open, root: scene.root });
       }
       const layout = { scene, structure: to.structure, graph: to.source.graph, revealed: to.reveal !== null };
       setReply({ to, layout, error: null });
@@ -86,6 +87,7 @@ export function useLayout(props: GraphPaneProps): LayoutState {
       id: asked.current.id,
       source: changed,
       open: view.open,
+      root: view.root,
       showAll,
       reveal: toReveal,
     };

@@ -9,5 +9,5 @@ import { paintScene, type Shading } from "./view/paint";
 export function usePicture(scene: Scene | null, graph: number, shading: Shading, marks: Marks): Picture | null {
   const palette = useMemo(() => scene && paintScene(scene, shading), [scene, shading, dark.value]);
   const lights = useMemo(() => scene && lightScene(scene, shading.structure, graph, marks), [scene, graph, marks]);
-  return useMemo(() => scene && palette && lights && { scene, palette, lights }, [scene, palette, lights]);
+  return useMemo(() => scene && palette && lights && { scene, palette, lights, shading }, [scene, palette, lights]);
 }

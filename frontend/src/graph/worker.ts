@@ -21,7 +21,7 @@ async function answer(request: LayoutRequest): Promise<LayoutReply> {
     if (request.source) [source, engine] = [request.source, null];
     if (!source) throw new Error("No graph was sent.");
     if (engine?.showAll !== request.showAll) engine = new Engine(source, request.showAll, place);
-    return { id: request.id, scene: engine.scene(request.open, request.reveal) };
+    return { id: request.id, scene: engine.scene(request.open, request.reveal, request.root) };
   } catch (error) {
     return { id: request.id, error: error instanceof Error ? error.message : String(error) };
   }

@@ -6,6 +6,8 @@ export interface Host {
   /** Calls back when the URL changes by Back, Forward, a pasted link or a return from another tab. */
   onNavigate(listener: () => void): void;
   onReload(listener: () => void): void;
+  /** Passes on keys that are pressed in the page around us while we show. Gives the function that stops it. */
+  onKey?(listener: (event: KeyboardEvent) => void): () => void;
   /** Calls back at once, and on each change. */
   onDarkMode(listener: (dark: boolean) => void): void;
 }

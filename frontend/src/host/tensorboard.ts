@@ -1,6 +1,8 @@
 import { hashState } from "./hash";
 import type { Host } from "./host";
 
+const TAKES_KEYS = "input, textarea, select, [role=combobox], [role=listbox], [role=menu], [role=dialog]";
+
 /** TensorBoard is our parent. It may itself be in a notebook's frame, so window.top is not it. */
 export function tensorBoardHost(): Host {
   const page = window.parent;
@@ -15,6 +17,15 @@ export function tensorBoardHost(): Host {
         if (type === "experimental.DataReloaded") listener();
       };
       page.postMessage("experimental.bootstrap", "*", [port2]);
+    },
+    onKey(listener) {
+      function pass(event: KeyboardEvent) {
+        const target = event.composedPath()[0] as Element;
+        const isShown = (window.frameElement?.getClientRects().length ?? 0) > 0;
+        if (isShown && !target.closest?.(TAKES_KEYS)) listener(event);
+      }
+      page.document.addEventListener("keydown", pass);
+      return () => page.document.removeEventListener("keydown", pass);
     },
     onDarkMode(listener) {
       const { body } = page.document;

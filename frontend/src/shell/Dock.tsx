@@ -29,7 +29,8 @@ export function HideButton({ pane }: { pane: PaneName }) {
 
 /** A pane at one edge of the graph, which resizes and collapses. It stays mounted, and so keeps its state. */
 export function Dock({ pane, children }: { pane: PaneName; children: ComponentChildren }) {
-  const { state, set, toggle } = useStore().panes[pane];
+  const { panes, maximised } = useStore();
+  const { state, set, toggle } = panes[pane];
   const { title, show, key, sign, least } = DOCKS[pane];
   const { size, collapsed } = state.value;
   const element = useRef<HTMLElement>(null);
@@ -43,6 +44,7 @@ export function Dock({ pane, children }: { pane: PaneName; children: ComponentCh
       ref={element}
       class={`dock dock-${pane}${collapsed ? " collapsed" : ""}`}
       aria-label={title}
+      hidden={maximised.value}
       style={size === null || collapsed ? undefined : { [dimension]: `${size}px` }}
     >
       <div class="dock-content" hidden={collapsed}>

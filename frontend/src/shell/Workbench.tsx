@@ -8,7 +8,7 @@ import { TablePane } from "../table/TablePane";
 import { TimelinePane } from "../timeline/TimelinePane";
 import { Dock } from "./Dock";
 
-type Callbacks = Pick<GraphPaneProps, "startWorker" | "onSelect" | "onView" | "onReady">;
+type Callbacks = Pick<GraphPaneProps, "startWorker" | "onSelect" | "onGroup" | "onView" | "onMaximise" | "onReady">;
 
 function Graph({ report }: { report: ReportState }) {
   const store = useStore();
@@ -16,12 +16,16 @@ function Graph({ report }: { report: ReportState }) {
     (): Callbacks => ({
       startWorker: () => store.source.startWorker(),
       onSelect: (selection) => store.select(selection),
-      onView: (change) => store.changeGraphView(change),
+      onView: (change, history) => store.changeGraphView(change, history),
+      onGroup(group) {
+        report.drawnGroup.value = group;
+      },
+      onMaximise: () => store.toggleMaximised(),
       onReady(commands) {
         store.commands.graph = commands;
       },
     }),
-    [store],
+    [store, report],
   );
   return (
     <section class="centre" aria-label="Graph">
@@ -31,6 +35,8 @@ function Graph({ report }: { report: ReportState }) {
         times={report.times.value}
         graph={report.graph.value}
         selection={report.selection.value}
+        selectedOps={report.selectedOps.value}
+        maximised={store.maximised.value}
         view={report.graphView.value}
         highlighted={report.highlighted.value}
         criticalPath={report.criticalPath.data.value}

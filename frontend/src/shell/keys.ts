@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import type { GraphView } from "../graph/props";
 import type { ReportState } from "../state/report";
 import type { Store } from "../state/store";
 import type { TableKind } from "../state/view";
@@ -15,9 +16,15 @@ const PANES = ["table", "details"] as const;
 
 /** Undoes one thing at a time, the most passing first. */
 function clear(store: Store, report: ReportState): void {
-  if (report.spotlight.value) report.spotlight.value = null;
+  if (store.maximised.value) store.toggleMaximised();
+  else if (report.spotlight.value) report.spotlight.value = null;
   else if (report.search.value) store.search("");
   else if (report.selection.value) store.select(null);
+}
+
+function nextMode(store: Store, report: ReportState): void {
+  const modes: GraphView["mode"][] = report.drawsModel ? ["model", "graph", "focus"] : ["graph", "focus"];
+  store.changeGraphView({ mode: modes[(modes.indexOf(report.graphView.value.mode) + 1) % modes.length] });
 }
 
 /** The one list behind both the key handler and the sheet. */
@@ -32,7 +39,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
     {
       keys: ["1", "2", "3", "4"],
       does: "Ops, scopes, types or layers",
-      run: (store, _, which) => store.update({ table: TABLES[which] }, "replace"),
+      run: (store, _, which) => store.showTable(TABLES[which], "replace"),
     },
     { keys: ["C"], does: "Critical path", run: (store, report) => report.timed && store.toggleCriticalPath() },
     {
@@ -45,13 +52,10 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
     { keys: ["?"], does: "This sheet" },
   ],
   Graph: [
-    {
-      keys: ["V"],
-      does: "Switch between Graph and Focus",
-      run: (store, report) =>
-        store.changeGraphView({ mode: report.graphView.value.mode === "graph" ? "focus" : "graph" }),
-    },
+    { keys: ["V"], does: "Switch between Model, Graph and Focus", run: nextMode },
     { keys: ["G"], does: "Show the selection in Graph", run: (store) => store.reveal() },
+    { keys: ["E"], does: "Enter the scope, and draw it alone", run: (store) => store.commands.graph?.enter() },
+    { keys: ["M"], does: "Maximise the drawing, or go back", run: (store) => store.toggleMaximised() },
     { keys: ["F"], does: "Fit the drawing", run: (store) => store.commands.graph?.fit() },
     {
       keys: ["U", "N"],
@@ -109,6 +113,10 @@ export function useKeys(store: Store): void {
   useEffect(() => {
     const listener = (event: KeyboardEvent) => onKey(store, event);
     document.addEventListener("keydown", listener);
-    return () => document.removeEventListener("keydown", listener);
+    const stopListening = store.host.onKey?.(listener);
+    return () => {
+      document.removeEventListener("keydown", listener);
+      stopListening?.();
+    };
   }, [store]);
 }

@@ -1,26 +1,27 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { colourings } from "../colours";
 import { measuresByOp } from "../data/measures";
-import { findOp, isOpGraph, opId, opsInScope, timesByOp } from "../data/ops";
-import type { Query, Subject } from "../data/query";
+import { hasModel } from "../data/model";
+import { findOp, isOpGraph, timesByOp } from "../data/ops";
+import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { Part, Structure } from "../data/wire";
-import type { GraphView, Selection } from "../graph/props";
+import type { DrawnGroup, GraphView, Selection } from "../graph/props";
 import { Resource } from "./resource";
 import { searchOps } from "./search";
+import { describeSelection, opsSelected, severalIn } from "./selection";
 import type { View } from "./view";
 
 const afterNextFrame = (action: () => void) => requestAnimationFrame(() => setTimeout(action));
 
-/** Ops that a finding, a layer or a type points at. */
+/** Ops that a finding points at. The table lists only these. */
 export interface Spotlight {
   label: string;
   ops: number[];
-  /** Whether the table lists only these. */
-  filters: boolean;
-  /** For a layer or a type, how to ask about it. */
-  subject?: Subject;
 }
+
+/** A graph of no more ops than this can be read whole. */
+const FEW_OPS = 60;
 
 /**
  * One Structure with all that is asked or derived about it. Op indexes hold for one Structure only, so they
@@ -44,6 +45,7 @@ export function createReportState(
   const wantsLayers = computed(() => table.value === "layers");
   const [critical, search] = [field("critical"), field("search")];
   const [op, scope, shown] = [field("op"), field("scope"), field("shown")];
+  const [layer, type, group] = [field("layer"), field("type"), field("group")];
   const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
 
   /** The choice of steps whose totals are on screen. All else waits for them, or it would slow them down. */
@@ -100,40 +102,51 @@ export function createReportState(
     return changed?.op ?? stats.data.value?.ran.find(inGraph) ?? -1;
   }
 
+  const several = computed(() =>
+    severalIn(
+      { scope: scope.value, layer: layer.value, type: type.value, group: group.value },
+      Math.max(0, namedGraph.value),
+    ),
+  );
   const selectedOp = computed(() => {
-    if (op.value === "" || scope.value !== null) return -1;
+    if (op.value === "" || several.value) return -1;
     return op.value === null ? defaultOp() : findOp(structure, op.value);
   });
   /** The id in a link, if this report has no such op. */
-  const missingOp = computed(() => (op.value && scope.value === null && selectedOp.value < 0 ? op.value : null));
+  const missingOp = computed(() => (op.value && !several.value && selectedOp.value < 0 ? op.value : null));
   const graph = computed(() =>
     selectedOp.value >= 0 ? structure.ops.graph[selectedOp.value] : Math.max(0, namedGraph.value),
   );
-  const selection = computed((): Selection => {
-    if (scope.value !== null) return { kind: "scope", graph: graph.value, place: scope.value };
-    return selectedOp.value >= 0 ? { kind: "op", op: selectedOp.value } : null;
-  });
-  const selectedOps = computed(() => {
-    if (scope.value !== null) return opsInScope(structure, graph.value, scope.value);
-    return selectedOp.value >= 0 ? [selectedOp.value] : [];
-  });
+  const selection = computed(
+    (): Selection => several.value ?? (selectedOp.value >= 0 ? { kind: "op", op: selectedOp.value } : null),
+  );
+  const drawnGroup = signal<DrawnGroup | null>(null);
+  const selectedOps = computed(() => opsSelected(structure, selection.value, drawnGroup.value));
   const details = new Resource(() =>
     selectedOp.value >= 0 ? source.op(query, totalled.value, selectedOp.value) : null,
   );
 
-  const mode = computed(() => {
+  const drawsModel = hasModel(structure);
+  const mode = computed((): GraphView["mode"] => {
+    const chosen = view.value.mode;
+    if (chosen === "graph" || chosen === "focus") return chosen;
+    // A link that names an op is about that op.
+    if (drawsModel && (chosen === "model" || !op.value)) return "model";
     const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
-    return view.value.mode ?? (canFocus ? "focus" : "graph");
+    return canFocus && (op.value || structure.ops.name.length > FEW_OPS) ? "focus" : "graph";
   });
   const colour = computed(() => {
     const offered = colourings(structure, times.value, comparison.data.value !== null);
     return offered.has(view.value.colour) ? view.value.colour : "time";
   });
   const [open, hops, showAll] = [field("open"), field("hops"), field("showAll")];
+  const [root, unfolded] = [field("root"), field("unfolded")];
   const graphView = computed(
     (): GraphView => ({
       mode: mode.value,
       open: open.value,
+      root: root.value,
+      unfolded: unfolded.value,
       hops: hops.value,
       colour: colour.value,
       showAll: showAll.value,
@@ -147,16 +160,6 @@ export function createReportState(
     return ops ? new Set(ops) : null;
   });
 
-  /** A selection as the fields of a View. */
-  function describe(chosen: Selection): Partial<View> {
-    const inGraph = chosen?.kind === "op" ? structure.ops.graph[chosen.op] : (chosen?.graph ?? graph.value);
-    return {
-      shown: structure.graphs[inGraph]?.name ?? null,
-      op: chosen?.kind === "op" ? opId(structure, chosen.op) : "",
-      scope: chosen?.kind === "scope" ? chosen.place : null,
-    };
-  }
-
   const resources = { stats, budget, costly, findings, layers, criticalPath, comparison, details };
   return {
     query,
@@ -169,6 +172,7 @@ export function createReportState(
     search,
     critical,
     status: field("status"),
+    sort: field("sort"),
     ...resources,
     times,
     changes,
@@ -181,13 +185,14 @@ export function createReportState(
     selectedOp,
     missingOp,
     selectedOps,
+    drawnGroup,
+    drawsModel,
     hits,
     spotlight,
     /** The part of the budget that the timeline lights. */
     litPart: signal<Part | null>(null),
-    filteringSpotlight: computed(() => (spotlight.value?.filters ? spotlight.value : null)),
     highlighted,
-    describe,
+    describe: (chosen: Selection) => describeSelection(structure, chosen, graph.value),
     dispose() {
       for (const resource of Object.values(resources)) resource.dispose();
     },

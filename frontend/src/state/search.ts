@@ -1,8 +1,11 @@
+import { shortName } from "../data/names";
 import { opsWhere, opType } from "../data/ops";
 import type { Structure } from "../data/wire";
 
 export interface Search {
   ops: number[];
+  /** The op that the text names outright, or -1. */
+  named: number;
   /** Why the text was not also tried as a regular expression. */
   caveat: string | null;
 }
@@ -27,8 +30,22 @@ export function matcher(text: string): { matches(name: string): boolean; caveat:
   return { matches: (name) => pattern?.test(name) || name.toLowerCase().includes(plain), caveat };
 }
 
+const endsAs = (name: string, end: string) => name === end || name.endsWith(`/${end}`);
+
+/** The layer that the text names, or else the costliest that it matches. Or null. */
+export function searchLayers(structure: Structure, text: string, timeOf: (node: number) => number): string | null {
+  const { matches } = matcher(text);
+  const { model } = structure;
+  const found = [...model.keys()].filter((node) => model[node].kind === "layer" && matches(model[node].title));
+  const named = model.find(({ kind, name }) => kind === "layer" && endsAs(name, text));
+  return named?.name ?? model[found.sort((one, other) => timeOf(other) - timeOf(one))[0]]?.name ?? null;
+}
+
 export function searchOps(structure: Structure, text: string): Search {
   const { matches, caveat } = matcher(text);
+  // A tensor is spelled as its op and a port.
+  const tensorOf = /^(.+):\d+$/.exec(text)?.[1];
+  const makesTensor = (op: number) => tensorOf !== undefined && endsAs(name[op], tensorOf);
   const { name, type, aliases, label } = structure.ops;
   const typeMatches = structure.types.map(matches);
   const ops = opsWhere(
@@ -36,10 +53,15 @@ export function searchOps(structure: Structure, text: string): Search {
     (op) =>
       typeMatches[type[op]] ||
       matches(name[op]) ||
+      makesTensor(op) ||
+      matches(shortName(structure, op)) ||
       (op in label && matches(label[op])) ||
       aliases[op]?.some(matches) ||
       // As the Profile tab spells it.
       matches(`${name[op]}:${opType(structure, op)}`),
   );
-  return { ops, caveat };
+  const wanted = tensorOf ?? text;
+  const exact = ops.filter((op) => name[op] === wanted);
+  const ending = exact.length > 0 ? exact : ops.filter((op) => endsAs(name[op], wanted));
+  return { ops, named: exact[0] ?? (ending.length === 1 ? ending[0] : -1), caveat };
 }

@@ -8,7 +8,7 @@ import type { Host } from "../host/host";
 import { Address, type History } from "./address";
 import { Loader } from "./loader";
 import { storedPane } from "./panes";
-import { DEFAULT_VIEW, FRESH_GRAPH, type View } from "./view";
+import { DEFAULT_VIEW, FRESH_GRAPH, type TableKind, UNCHOSEN, type View } from "./view";
 
 export interface TableCommands {
   /** Selects the next or the previous row. */
@@ -29,15 +29,17 @@ export class Store {
   readonly view;
   readonly loader;
   readonly panes = { table: storedPane("table"), details: storedPane("details"), timeline: storedPane("timeline") };
+  /** Whether the drawing has the room of the panes around it. */
+  readonly maximised = signal(false);
   readonly helpOpen = signal(false);
   /** Each pane fills in its own while it is mounted, for the keyboard and the menus. */
   readonly commands: { graph?: GraphCommands; table?: TableCommands; timeline?: TimelineCommands } = {};
   private readonly address;
-  private readonly openScopes = new Map<string, View["open"]>();
+  private readonly openScopes = new Map<string, Pick<View, "open" | "root">>();
 
   constructor(
     readonly source: DataSource,
-    host: Host,
+    readonly host: Host,
   ) {
     this.address = new Address(host);
     this.view = this.address.view;
@@ -57,23 +59,33 @@ export class Store {
     const drawn = report.structure.graphs[report.graph.value]?.name;
     if (change.shown !== drawn) Object.assign(change, this.switchGraph(drawn, change.shown));
     // The mode's default follows the selection, but selecting must not switch the drawing under the pointer.
-    else if (report.graphView.value.mode === "graph") change.mode = "graph";
+    change.mode = report.graphView.value.mode;
     this.update(change, history);
   }
 
   /** The view holds the open scopes of one graph. Those of the others wait here for the user to come back. */
   private switchGraph(from: string, to: string | null | undefined): Partial<View> {
-    this.openScopes.set(from, this.view.value.open);
-    return { open: this.openScopes.get(to ?? "") ?? null };
+    this.openScopes.set(from, { open: this.view.value.open, root: this.view.value.root });
+    return this.openScopes.get(to ?? "") ?? { open: null, root: null };
   }
 
   selectOp(op: number, history?: History): void {
     this.select({ kind: "op", op }, history);
   }
 
-  changeGraphView(change: Partial<GraphView>): void {
+  changeGraphView(change: Partial<GraphView>, history?: History): void {
     const mode = this.loader.report.value?.graphView.value.mode ?? null;
-    this.update({ mode, ...change }, "open" in change || "mode" in change ? "push" : "replace");
+    const isStep = ["open", "root", "unfolded", "mode"].some((field) => field in change);
+    this.update({ mode, ...change }, history ?? (isStep ? "push" : "replace"));
+  }
+
+  toggleMaximised(): void {
+    this.maximised.value = !this.maximised.value;
+  }
+
+  /** Each table has its own columns, and starts in its own order. */
+  showTable(table: TableKind, history?: History): void {
+    this.update({ table, ...(table !== this.view.value.table && { sort: null }) }, history);
   }
 
   /** Shows the selection in Graph, once the pane has been told of it. */
@@ -97,7 +109,8 @@ export class Store {
   /** Draws a graph of the report, or else asks for a report on it. */
   openGraph(name: string): void {
     const inReport = this.loader.report.value?.structure.graphs.some((graph) => graph.name === name);
-    this.update({ ...FRESH_GRAPH, page: "report", ...(inReport ? { shown: name } : { graph: name }) });
+    // Model is the same whichever of the report's graphs is chosen.
+    this.update({ ...FRESH_GRAPH, page: "report", ...(inReport ? { shown: name, mode: "graph" } : { graph: name }) });
   }
 
   /** One that Files lists: logged by the run, or held by `trace`. The report on screen may be of neither. */
@@ -126,7 +139,7 @@ export class Store {
 
   compareWith(beforeRun: string | null, beforeTrace: string | null = null, beforeHost: string | null = null): void {
     const look: Partial<View> =
-      beforeRun === null ? { colour: "time" } : { colour: "change", table: "ops", op: null, scope: null, shown: null };
+      beforeRun === null ? { colour: "time" } : { colour: "change", table: "ops", sort: null, ...UNCHOSEN };
     this.update({ beforeRun, beforeTrace, beforeHost, ...look });
   }
 

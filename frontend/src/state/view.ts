@@ -25,8 +25,15 @@ export interface View extends Omit<GraphView, "mode"> {
   op: string | null;
   /** The selected scope's place in the shown graph. */
   scope: string | null;
+  /** The selected node of the model, or type of op, by name. */
+  layer: string | null;
+  type: string | null;
+  /** The selected group or stack, by its key in the drawing. */
+  group: string | null;
   mode: GraphView["mode"] | null;
   table: TableKind;
+  /** The column that orders the table, with "-" before it if the largest come first. */
+  sort: string | null;
   search: string;
   status: StatusFilter;
   critical: boolean;
@@ -48,8 +55,12 @@ export const DEFAULT_VIEW: View = {
   shown: null,
   op: null,
   scope: null,
+  layer: null,
+  type: null,
+  group: null,
   mode: null,
   table: "ops",
+  sort: null,
   search: "",
   status: "all",
   critical: false,
@@ -58,8 +69,11 @@ export const DEFAULT_VIEW: View = {
   beforeHost: null,
 };
 
+/** Leaves the selection to its default. */
+export const UNCHOSEN: Partial<View> = { shown: null, op: null, scope: null, layer: null, type: null, group: null };
+
 /** What to forget when another graph opens. */
-export const FRESH_GRAPH: Partial<View> = { shown: null, op: null, scope: null, open: null, mode: null };
+export const FRESH_GRAPH: Partial<View> = { ...UNCHOSEN, open: null, root: null, unfolded: null, mode: null };
 
 const oneOf =
   (...choices: string[]) =>
@@ -79,8 +93,9 @@ function stringList(text: string): string[] | undefined {
 const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
   page: oneOf("report", "files"),
   steps: (text) => (/^(steady|all|\d+|\d*:\d*)$/.test(text) ? text : undefined),
-  mode: oneOf("graph", "focus"),
+  mode: oneOf("model", "graph", "focus"),
   open: stringList,
+  unfolded: stringList,
   hops: (text) => (/^[1-9]$/.test(text) ? Number(text) : undefined),
   showAll: (text) => text === "true",
   table: oneOf("ops", "scopes", "types", "layers", "path"),

@@ -17,7 +17,7 @@ function FindingItem({ report, finding, first }: { report: ReportState; finding:
   function show() {
     store.update({ table: "ops", status: "all", search: "" });
     store.selectOp(slowestOf(ops, report.times.value));
-    report.spotlight.value = { label: "the finding", ops, filters: true };
+    report.spotlight.value = { label: "the finding", ops };
   }
   return (
     <li>

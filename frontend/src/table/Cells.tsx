@@ -1,4 +1,5 @@
 import { heatColour, inkOn, STATUS_LABELS, verdictColour } from "../colours";
+import { shortTags } from "../data/names";
 import { hasOpGraph, isOpGraph, splitName } from "../data/ops";
 import type { ReportState } from "../state/report";
 import { Icon } from "../ui/Icon";
@@ -37,6 +38,7 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
   const [scope, leaf] = splitName(row.name);
   const title = row.op >= 0 ? report.structure.ops.name[row.op] : row.name;
   const label = report.structure.ops.label[row.op];
+  const where = row.op >= 0 && report.table.value !== "scopes" ? shortTags(report.structure, row.op).join(", ") : "";
   const critical = report.criticalOps.value.has(row.op);
   return (
     <td class={critical ? "name-cell critical" : "name-cell"} style={{ paddingLeft: `${8 + indent}px` }}>
@@ -50,9 +52,10 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
         </span>
       )}
       {tag && <span class="tag">{tag}</span>}
+      {where && <span class="where muted">{where}</span>}
       {twoLines && scope && (
         <span class="second-line">
-          <Name name={scope} />
+          <Name name={scope} title={title} />
         </span>
       )}
     </td>

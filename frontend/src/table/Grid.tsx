@@ -12,7 +12,7 @@ import type { Row } from "./row";
 
 const [ONE_LINE, TWO_LINES] = [24, 36];
 /** A little under the truth, since a name can spare its first scope. */
-const LETTER_WIDTH = 4.8;
+const LETTER_WIDTH = 5.6;
 /** Rows drawn beyond each edge, so that fast scrolling shows no gap. */
 const SPARE_ROWS = 8;
 

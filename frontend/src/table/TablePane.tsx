@@ -49,7 +49,7 @@ function StatusPicker({ report }: { report: ReportState }) {
   );
 }
 
-/** Says what narrows or lights the rows, at the foot, where its coming and going moves no row. */
+/** Says what narrows the rows, at the foot, where its coming and going moves no row. */
 function Narrowing({ report }: { report: ReportState }) {
   const spotlight = report.spotlight.value;
   const caveat = report.hits.value?.caveat;
@@ -60,7 +60,7 @@ function Narrowing({ report }: { report: ReportState }) {
   return (
     <p class="narrowing">
       <span class="clip">
-        {spotlight.filters ? "Showing" : "Lit:"} {plural(spotlight.ops.length, "op")} of {spotlight.label}
+        Showing {plural(spotlight.ops.length, "op")} of {spotlight.label}
       </span>
       <button type="button" class="link" onClick={clear}>
         Clear
@@ -72,7 +72,10 @@ function Narrowing({ report }: { report: ReportState }) {
 export function TablePane({ report }: { report: ReportState }) {
   const store = useStore();
   const choices = useMemo(tableChoices, []);
-  const model = useMemo(() => tableModel(report, choices), [report, choices]);
+  const model = useMemo(
+    () => tableModel(report, choices, (sort) => store.update({ sort }, "replace")),
+    [report, choices],
+  );
   const kind = report.table.value;
   const kinds: TableKind[] = ["ops", "scopes", "types"];
   if (report.timed) kinds.push("layers");
@@ -83,7 +86,7 @@ export function TablePane({ report }: { report: ReportState }) {
       <div class="bar table-bar">
         <div class="tabs">
           {kinds.map((table) => (
-            <button key={table} type="button" aria-pressed={table === kind} onClick={() => store.update({ table })}>
+            <button key={table} type="button" aria-pressed={table === kind} onClick={() => store.showTable(table)}>
               {TITLES[table]}
             </button>
           ))}

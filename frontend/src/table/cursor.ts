@@ -3,7 +3,6 @@ import type { History } from "../state/address";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { clamp } from "../ui/drag";
-import { scopeKey } from "./groupings";
 import type { TableModel } from "./model";
 import type { Row } from "./row";
 
@@ -14,35 +13,21 @@ export function useCursor(report: ReportState, model: TableModel) {
   const store = useStore();
   const rows = model.rows.value;
   const selection = report.selection.value;
-  // A type, a layer or a removed op is no selection, but the keyboard must be able to rest on it.
+  // A graph, a loop or a removed op is no selection, but the keyboard must be able to rest on it.
   const [resting, setResting] = useState<{ key: string | null; since: typeof selection } | null>(null);
 
   const at = useMemo(() => {
     const rested = resting?.since === selection ? rows.findIndex((row) => keyOf(row) === resting.key) : -1;
     if (rested >= 0 || !selection) return rested;
     if (selection.kind === "op") return rows.findIndex((row) => row.op === selection.op);
-    return rows.findIndex((row) => row.group?.key === scopeKey(selection.graph, selection.place));
+    const spelled = JSON.stringify(selection);
+    return rows.findIndex(({ group }) => group && JSON.stringify(group.selection) === spelled);
   }, [rows, selection, resting]);
 
   function choose(row: Row, history?: History) {
     const target = row.op >= 0 ? ({ kind: "op", op: row.op } as const) : row.group?.selection;
-    const lit = report.spotlight.value;
-    if (target) {
-      setResting(null);
-      // The lit group stays lit while its own ops are looked at, but the details are then about them.
-      if (lit && !lit.filters)
-        report.spotlight.value = lit.ops.includes(row.op) ? { ...lit, subject: undefined } : null;
-      store.select(target, history);
-      return;
-    }
-    setResting({ key: keyOf(row), since: selection });
-    if (!row.group || lit?.filters) return;
-    report.spotlight.value = {
-      label: row.group.subject?.name || row.name,
-      ops: row.group.ops,
-      filters: false,
-      subject: row.group.subject,
-    };
+    setResting(target ? null : { key: keyOf(row), since: selection });
+    if (target) store.select(target, history);
   }
 
   function moveTo(position: number) {

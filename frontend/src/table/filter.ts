@@ -8,7 +8,7 @@ export function tableFilter(report: ReportState) {
   const { structure } = report;
   const status = report.status.value;
   const hits = report.hits.value && new Set(report.hits.value.ops);
-  const lit = report.filteringSpotlight.value && new Set(report.filteringSpotlight.value.ops);
+  const lit = report.spotlight.value && new Set(report.spotlight.value.ops);
   const hasStatus = (op: number) =>
     status === "off_graph" ? !isOpGraph(structure, structure.ops.graph[op]) : structure.ops.status[op] === status;
 

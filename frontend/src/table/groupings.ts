@@ -1,4 +1,5 @@
 /** The top rows of each kind of table. Rows further down are made only when their group opens. */
+import { shortName } from "../data/names";
 import { opPlace, opsWhere, opType, splitName } from "../data/ops";
 import type { LayerTable, PathTable, Phase, Structure } from "../data/wire";
 import { groupBy } from "../graph/collections";
@@ -6,7 +7,7 @@ import type { ReportState } from "../state/report";
 import { tableFilter } from "./filter";
 import { type Removed, type Row, type RowMaker, rowMaker } from "./row";
 
-export const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
+const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
 
 /** What a table lists: the ops that pass its filters, and likewise those that only the compared report has. */
 interface Listed {
@@ -77,14 +78,13 @@ function byType(structure: Structure, make: RowMaker, listed: Listed): Row[] {
   return types.map(([type, members]) => {
     // Under its type, a name's room is better spent on its scope than on the type again.
     const member = (op: number) => {
-      const [scope, leaf] = splitName(structure.ops.name[op]);
+      const [scope, leaf] = splitName(shortName(structure, op));
       return make.op(op, scope && leaf === type ? `${scope}…` : undefined);
     };
     return make.group(type || "(no type)", {
       ...members,
       key: `type ${type}`,
-      selection: null,
-      subject: { of: "type", name: type },
+      selection: members.ops.length > 0 ? { kind: "type", name: type } : null,
       children: () => [...members.ops.map(member), ...members.removed.map(make.removed)],
     });
   });
@@ -107,8 +107,7 @@ function layerRows(table: LayerTable, make: RowMaker, outer: string[], listed: L
       ...members,
       key: `layer ${name ?? ""}`,
       tag: node?.guess ? "guess" : undefined,
-      selection: null,
-      subject: node && { of: "layer", name: node.name },
+      selection: node ? { kind: "layer", name: node.name } : null,
       children: () => (name === undefined ? opRows(members) : layerRows(table, make, [...outer, name], members, whole)),
     });
     const inPhase = (phase: Phase) => make.time(members.ops.filter((op) => table.phases[table.phase[op]] === phase));

@@ -1,6 +1,6 @@
 import { computed, signal } from "@preact/signals";
+import { shortName, shortTags } from "../data/names";
 import type { ReportState } from "../state/report";
-import type { TableKind } from "../state/view";
 import { type Column, columnsFor, LARGEST_REAL_CHANGE } from "./columns";
 import { toCsv } from "./csv";
 import { topRows } from "./groupings";
@@ -12,21 +12,24 @@ const SAMPLED_NAMES = 30;
 /** What the user has done to the table. It outlives a report, so that a reload keeps it. */
 export function tableChoices() {
   return {
-    sort: signal<Partial<Record<TableKind, { id: string; descending: boolean }>>>({}),
     toggled: signal<ReadonlyMap<string, boolean>>(new Map()),
   };
 }
 
-export function tableModel(report: ReportState, { sort, toggled }: ReturnType<typeof tableChoices>) {
+export function tableModel(
+  report: ReportState,
+  { toggled }: ReturnType<typeof tableChoices>,
+  onSort: (sort: string | null) => void,
+) {
   const columns = computed(() => columnsFor(report));
   const everyColumn = computed(() => [...columns.value.essential, ...columns.value.further]);
 
   const order = computed((): Order | null => {
     const kind = report.table.value;
     const find = (id: string | undefined) => everyColumn.value.find((column) => column.id === id);
-    const chosen = sort.value[kind];
-    const column = find(chosen?.id);
-    if (chosen && column) return { column, descending: chosen.descending };
+    const chosen = report.sort.value;
+    const column = find(chosen?.replace(/^-/, ""));
+    if (chosen && column) return { column, descending: chosen.startsWith("-") };
     // A path, a list of changes and a graph with no times each come in an order of their own.
     if (find("change_us")) return kind === "ops" ? null : { column: LARGEST_REAL_CHANGE, descending: true };
     const usual = find("mean_us") ?? find("ops");
@@ -40,7 +43,7 @@ export function tableModel(report: ReportState, { sort, toggled }: ReturnType<ty
   /** A row of a tree shows only the last part of its name. */
   function fullName({ op, group, name }: Row): string {
     if (op >= 0) return report.structure.ops.name[op];
-    if (group?.subject?.of === "layer") return group.subject.name;
+    if (group?.selection?.kind === "layer") return group.selection.name;
     return group?.selection?.kind === "scope" ? group.selection.place : name;
   }
 
@@ -51,9 +54,10 @@ export function tableModel(report: ReportState, { sort, toggled }: ReturnType<ty
     greatest: computed(() => top.value.reduce((most, row) => Math.max(most, row.mean), report.times.value.greatest)),
     /** The usual length of the names at the top of the table. It stays the same under any order or filter. */
     nameLength: computed(() => {
-      const { name } = report.structure.ops;
-      const sample = report.stats.data.value?.ran.slice(0, SAMPLED_NAMES).map((op) => name[op]) ?? [];
-      const lengths = (sample.length > 0 ? sample : name).map((text) => text.length);
+      const { structure } = report;
+      const slowest = report.stats.data.value?.ran.slice(0, SAMPLED_NAMES) ?? [];
+      const sample = slowest.length > 0 ? slowest : [...structure.ops.name.keys()];
+      const lengths = sample.map((op) => [shortName(structure, op), ...shortTags(structure, op)].join("  ").length);
       return lengths.reduce((sum, length) => sum + length, 0) / (lengths.length || 1);
     }),
     isOpen,
@@ -62,21 +66,19 @@ export function tableModel(report: ReportState, { sort, toggled }: ReturnType<ty
     },
     /** One way, then the other, then back to the table's own order. */
     sortBy(column: Column) {
-      const kind = report.table.value;
       const first = column.format !== undefined;
       const current = order.value?.column.id === column.id ? order.value.descending : null;
-      const next = current === !first ? undefined : { id: column.id, descending: current === null ? first : !first };
-      sort.value = { ...sort.value, [kind]: next };
+      const descending = current === null ? first : !first;
+      onSort(current === !first ? null : `${descending ? "-" : ""}${column.id}`);
     },
     toCsv() {
       const [, ...others] = [...everyColumn.value, ...columns.value.dataOnly];
       const { graphs, ops } = report.structure;
       const graphOf = (row: Row) => graphs[ops.graph[row.op]]?.name;
-      const lines = rows.value.map((row) => [
-        fullName(row),
-        graphOf(row),
-        ...others.map((column) => column.value(row)),
-      ]);
+      // An open group is spelled out by its members, and with both a sum would count twice.
+      const lines = rows.value
+        .filter(({ group }) => !group || !isOpen(group))
+        .map((row) => [fullName(row), graphOf(row), ...others.map((column) => column.value(row))]);
       return toCsv([["name", "graph", ...others.map((column) => column.id)], ...lines]);
     },
   };

@@ -1,5 +1,5 @@
+import { shortName } from "../data/names";
 import { opType, sumOver } from "../data/ops";
-import type { Subject } from "../data/query";
 import type { ChangeRow, RemovedRow, Verdict } from "../data/wire";
 import type { Selection } from "../graph/props";
 import type { ReportState } from "../state/report";
@@ -16,9 +16,8 @@ export interface Group {
   opens?: boolean;
   /** What a reader must know about it. */
   tag?: string;
-  /** What a click selects. With null it lights the ops instead. */
+  /** What a click selects. With null the keyboard only rests on it. */
   selection: Selection;
-  subject?: Subject;
   children(): Row[];
 }
 
@@ -48,7 +47,7 @@ export function rowMaker(report: ReportState, narrowed: boolean) {
   const changes = report.changes.value;
   const comparison = report.comparison.data.value;
 
-  function op(op: number, name = structure.ops.name[op]): Row {
+  function op(op: number, name = shortName(structure, op)): Row {
     const change = changes.get(op);
     const type = opType(structure, op);
     return { name, op, type, depth: 0, mean: times.mean[op], before: change?.before_us, verdict: change?.verdict };

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import { NEEDS_SERVER } from "../data/frozen";
 import type { StepInfo } from "../data/wire";
-import { formatCount, formatDuration } from "../format";
+import { formatCount, formatDuration, plural } from "../format";
 import { HideButton } from "../shell/Dock";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
@@ -33,12 +33,26 @@ function Caption({ report, model }: { report: ReportState; model: TimelineModel 
   const clearPart = () => {
     report.litPart.value = null;
   };
+  const idle = model.idleTracks.value.length;
+  const toggleIdle = () => {
+    model.showsIdle.value = !model.showsIdle.value;
+  };
   return (
     <>
       <span class="muted timeline-view">
         {describeSteps(report.structure.steps, view)} · {formatDuration(lengthOf(view))} in view
         {unseen && " · the selection has no slice here"}
       </span>
+      {model.elsewhere.value && (
+        <button type="button" class="link" onClick={model.zoomToSelection}>
+          Go to where it ran
+        </button>
+      )}
+      {idle > 0 && (
+        <button type="button" class="link" aria-pressed={model.showsIdle.value} onClick={toggleIdle}>
+          {model.showsIdle.value ? "Fold" : "Show"} {plural(idle, "idle thread")}
+        </button>
+      )}
       {part && (
         <button type="button" class="link" title="Stop lighting it" onClick={clearPart}>
           Lit: {part.title}

@@ -103,6 +103,7 @@ export function Tracks({ report, model, data }: TracksProps) {
 
   const lit = `${plural(model.selected.value.length, "slice")} selected, ${plural(model.producers.value.length, "arrow")} from inputs`;
   const stretches = model.litSpans.value && `, ${plural(model.litSpans.value.start_us.length, "span")} lit`;
+  const launches = model.launched.value.length > 0 && `, ${plural(model.launched.value.length, "line")} from a launch`;
   const overOp = pointed !== null && pointed.data.slices.op[pointed.slice] >= 0;
   return (
     <div class="tracks" ref={scroller} onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}>
@@ -110,7 +111,7 @@ export function Tracks({ report, model, data }: TracksProps) {
       <canvas
         ref={canvas}
         tabIndex={0}
-        aria-label={`Slices over time: ${lit}${stretches ?? ""}`}
+        aria-label={`Slices over time: ${lit}${launches || ""}${stretches ?? ""}`}
         style={{ width: `${width}px`, height: `${height}px`, cursor: overOp ? "pointer" : "grab" }}
         {...handlers}
       />

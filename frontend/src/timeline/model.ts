@@ -3,12 +3,14 @@ import type { DataSource } from "../data/source";
 import type { Timeline } from "../data/wire";
 import type { ReportState } from "../state/report";
 import { messageOf, Resource } from "../state/resource";
+import { busyTracks } from "./idle";
 import { lanesNeeded, layOut } from "./layout";
 import { extentOf, producerSlices, slicesOf } from "./slices";
 import { lengthOf, nextRequest, type Span, spanOf, within, zoomed } from "./span";
 
 /** How long the view must rest before the server is asked for more. */
 const REST_MS = 120;
+const MOST_LAUNCHES = 8;
 
 /** What is loaded, what is in view and what is lit. `startAt` is a view to keep from before a reload. */
 export function timelineModel(source: DataSource, report: ReportState, startAt: Span | null) {
@@ -16,6 +18,8 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
   const error = signal<string | null>(null);
   const view = signal<Span>({ from: 0, to: 1 });
   const lanes = signal<number[]>([]);
+  const busy = signal<ReadonlySet<number>>(new Set());
+  const showsIdle = signal(false);
   const toggled = signal<ReadonlyMap<number, boolean>>(new Map());
   /** The height that the tracks have to fit in. */
   const room = signal(0);
@@ -38,6 +42,7 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
       error.value = null;
       data.value = loaded;
       lanes.value = lanesNeeded(loaded, isTypical ? [] : lanes.peek());
+      busy.value = busyTracks(loaded, isTypical ? new Set() : busy.peek());
       if (!isTypical) return;
       turns.window++;
       show(typical === null && startAt ? startAt : spanOf(loaded));
@@ -76,18 +81,27 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
   });
   const litSpans = computed(() => partSpans.data.value?.find(({ part }) => part === report.litPart.value));
 
-  const layout = computed(() => {
-    const tracks = data.value?.tracks ?? [];
-    const allFit = layOut(tracks, lanes.value, () => true).height <= room.value;
-    return layOut(tracks, lanes.value, (track) => toggled.value.get(track) ?? allFit);
-  });
-
   /** A fused op has no slice of its own, so that of the op which ran it stands in. */
   const selectedOps = computed(() => {
     const { fused_into } = report.structure.ops;
     return new Set(report.selectedOps.value.map((op) => (fused_into[op] >= 0 ? fused_into[op] : op)));
   });
   const selected = computed(() => (data.value ? slicesOf(data.value.slices, selectedOps.value) : []));
+
+  const idleTracks = computed(() => {
+    const slices = data.value?.slices;
+    const needed = new Set(report.selectedOp.value >= 0 ? selected.value.map((at) => slices?.track[at]) : []);
+    return [...lanes.value.keys()].filter(
+      (track) => lanes.value[track] && !busy.value.has(track) && !needed.has(track),
+    );
+  });
+  const layout = computed(() => {
+    const tracks = data.value?.tracks ?? [];
+    const folded = new Set(showsIdle.value ? [] : idleTracks.value);
+    const shown = lanes.value.map((count, track) => (folded.has(track) ? 0 : count));
+    const allFit = layOut(tracks, shown, () => true).height <= room.value;
+    return layOut(tracks, shown, (track) => toggled.value.get(track) ?? allFit);
+  });
 
   /** The slice that arrows run to: the one clicked, else the op's longest on the side that ranks ops. */
   const current = computed(() => {
@@ -111,9 +125,23 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
     return producerSlices(data.value, report.structure.steps, current.value, details.timed_producers);
   });
 
+  /** The selected op's kernels whose launch is drawn. */
+  const launched = computed(() => {
+    const kernels = selected.value.filter((at) => (data.value?.slices.launch[at] ?? -1) >= 0);
+    return kernels.length > MOST_LAUNCHES ? kernels.filter((at) => at === current.value) : kernels;
+  });
+
   function reset() {
     if (typical) accept(typical, true);
   }
+
+  /** Where the selected op ran, if it has no slice in what is loaded. */
+  const elsewhere = computed((): Span | null => {
+    const details = report.details.data.value;
+    if (source.frozen || selected.value.length > 0 || details?.op !== report.selectedOp.value) return null;
+    const [from, to] = details.ran_at_us;
+    return from === undefined ? null : { from, to };
+  });
 
   return {
     data,
@@ -121,10 +149,14 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
     view,
     room,
     layout,
+    idleTracks,
+    showsIdle,
+    elsewhere,
     selectedOps,
     selected,
     current,
     producers,
+    launched,
     litSpans,
     show,
     toggle(track: number) {
@@ -137,6 +169,7 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
     zoomToSelection() {
       // Having left the selection behind, the user gets back to it in the typical step.
       if (selected.value.length === 0 && typical && slicesOf(typical.slices, selectedOps.value).length > 0) reset();
+      if (elsewhere.value) return show(zoomed(elsewhere.value, 1.1, 0.5));
       const extent =
         data.value && extentOf(data.value.slices, current.value === null ? selected.value : [current.value]);
       if (extent) show(zoomed(extent, lengthOf(extent) > 0 && current.value === null ? 1.1 : 2.5, 0.5));

@@ -1,10 +1,12 @@
 /** Draws the timeline. It reads signals, so an effect around it repaints on any change. */
 import { scaleLinear } from "d3-scale";
 import { dark, inkOn, mix, neutralColour, partColour } from "../colours";
+import { shortName } from "../data/names";
 import type { Timeline } from "../data/wire";
-import { formatTick } from "../format";
+import { formatDuration, formatTick } from "../format";
 import { opColour } from "../state/colouring";
 import type { ReportState } from "../state/report";
+import { deviceGaps } from "./idle";
 import { shorten } from "./labels";
 import { AXIS_HEIGHT, heightOf, LANE_HEIGHT, laneTop } from "./layout";
 import type { TimelineModel } from "./model";
@@ -76,6 +78,35 @@ function paintTracks({ pen, theme, bands, y, width, model }: Scene): void {
   for (const group of model.layout.value.groups) pen.fillRect(0, y(group.top), width, LANE_HEIGHT);
 }
 
+/** In a device's heading, above its streams. */
+function paintIdle({ pen, model, data, theme, x, y, width }: Scene): void {
+  for (const group of model.layout.value.groups) {
+    const top = y(group.top) + 3;
+    for (const gap of deviceGaps(data).get(group.name) ?? []) {
+      const [left, right] = [Math.max(0, x(gap.from)), Math.min(width, x(gap.to))];
+      if (right <= left) continue;
+      pen.fillStyle = mix(partColour("host"), theme.paper, 0.6);
+      pen.fillRect(left, top, right - left, LANE_HEIGHT - 5);
+      const text = `idle ${formatDuration(gap.to - gap.from)}`;
+      pen.fillStyle = inkOn(theme.paper);
+      if (right - left > text.length * LETTER_WIDTH + 6) pen.fillText(text, left + 3, top + 10);
+    }
+  }
+}
+
+/** From the call on the host to the kernel that it launched. */
+function paintLaunches({ pen, report, model, data, theme, box }: Scene): void {
+  if (report.selection.value?.kind !== "op") return;
+  Object.assign(pen, { strokeStyle: theme.accent, fillStyle: theme.accent, lineWidth: 1 });
+  pen.setLineDash([4, 3]);
+  for (const kernel of model.launched.value) {
+    const [from, to] = [box(data.slices.launch[kernel]), box(kernel)];
+    pen.stroke(new Path2D(`M${from.left} ${from.top}L${to.left} ${to.top + SLICE_HEIGHT}`));
+    pen.fillRect(from.left - 1, from.top, Math.max(3, from.right - from.left), SLICE_HEIGHT);
+  }
+  pen.setLineDash([]);
+}
+
 /** Behind the slices, and only while they are far enough apart to help. */
 function paintStepStarts({ pen, report, theme, x, width, height }: Scene): void {
   const starts = report.structure.steps
@@ -87,9 +118,10 @@ function paintStepStarts({ pen, report, theme, x, width, height }: Scene): void 
 }
 
 function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box, width, height }: Scene): void {
-  const { slices, labels } = data;
+  const { slices, labels, titles } = data;
   const { hidden, uncoveredUntil } = flattened(slices);
-  const lit = report.highlighted.value ?? (report.selection.value?.kind === "scope" ? model.selectedOps.value : null);
+  const isSeveral = report.selection.value !== null && report.selection.value.kind !== "op";
+  const lit = report.highlighted.value ?? (isSeveral ? model.selectedOps.value : null);
   const critical = report.criticalOps.value;
   const plain = mix(neutralColour(), theme.paper, lit ? 0.5 : 0);
   const looks = new Map<string, { fill: string; rim: string; ink: string }>();
@@ -129,7 +161,7 @@ function paintSlices({ pen, report, model, data, theme, from, to, bands, x, box,
     const textRight = Math.min(width, open ? right : x(uncoveredUntil[at]));
     const letters = Math.floor((textRight - textLeft - 2) / LETTER_WIDTH);
     if (letters >= SHORTEST_LABEL) {
-      const text = op < 0 ? labels[slices.label[at]] : report.structure.ops.name[op];
+      const text = op < 0 ? (titles[slices.label[at]] ?? labels[slices.label[at]]) : shortName(report.structure, op);
       pen.fillStyle = ink;
       pen.fillText(shorten(text, letters), textLeft, top + SLICE_HEIGHT / 2 + 4, textRight - textLeft - 2);
     }
@@ -219,6 +251,6 @@ export function paint(canvas: HTMLCanvasElement, report: ReportState, model: Tim
   pen.clearRect(0, 0, viewport.width, viewport.height);
   const scene = sceneOf(pen, report, model, data, viewport);
   pen.font = `11px ${scene.theme.font}`;
-  for (const layer of [paintTracks, paintStepStarts, paintSlices, paintLitPart, paintSelection, paintAxis])
-    layer(scene);
+  const back = [paintTracks, paintIdle, paintStepStarts, paintSlices, paintLitPart];
+  for (const layer of [...back, paintLaunches, paintSelection, paintAxis]) layer(scene);
 }

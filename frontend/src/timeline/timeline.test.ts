@@ -6,7 +6,13 @@ import { nextRequest, within, zoomed } from "./span";
 
 type Slice = [track: number, depth: number, start: number, duration: number, op: number];
 
-const track = (name: string, side: "host" | "device" = "host") => ({ name, group: side, side, lanes: 3 });
+const track = (name: string, side: "host" | "device" = "host") => ({
+  name,
+  group: side,
+  side,
+  lanes: 3,
+  steers: false,
+});
 
 function timeline(slices: Slice[], events = slices.length): Timeline {
   const column = (at: number) => slices.map((slice) => slice[at]);
@@ -17,6 +23,7 @@ function timeline(slices: Slice[], events = slices.length): Timeline {
     trace_us: 1000,
     tracks: [track("thread"), track("stream", "device"), { ...track("stream", "device"), group: "another" }],
     labels: [""],
+    titles: {},
     slices: {
       track: column(0),
       depth: column(1),
@@ -24,6 +31,7 @@ function timeline(slices: Slice[], events = slices.length): Timeline {
       duration_us: column(3),
       op: column(4),
       label,
+      launch: slices.map(() => -1),
       merged,
     },
     events,

@@ -60,6 +60,9 @@ class TensorFlow(Framework):
     def name_in_batch(self, op_name: str) -> str:
         return names.without_batch_loop(op_name)
 
+    def name_within(self, op_name: str, owner_name: str) -> str:
+        return names.name_within(op_name, owner_name)
+
     def read_scope(self, path: str) -> Scope:
         return scopes.read_scope(path)
 

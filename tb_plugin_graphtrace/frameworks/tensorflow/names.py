@@ -1,5 +1,6 @@
 """How TensorFlow changes names between the graph that was written and the one that ran."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -35,6 +36,8 @@ _DERIVED = [
 ]
 _RENAMED_LOOP = re.compile(r"((?:while|cond)(?:_\d+)?)_\d+(/(?:body|cond|then|else)/.+)")  # for the same reason
 _ARITHMETIC = re.compile(r"((?:.*?/)?)ArithmeticOptimizer/(.+)")
+# What a loop or branch gains in its gradient, or if its name was taken.
+_OWN_SUFFIX = re.compile(r"(?:(?<=while)|(?<=cond))(_\d+|_grad)+$")
 _MAX_REWRITES = 8
 # The functions that `fit`, `evaluate` and `predict` call once a step, in Keras 2 and then in Keras 3.
 KERAS_STEPS = (
@@ -66,6 +69,13 @@ def without_batch_loop(name: str) -> str:
     """ "while/body/gradient_tape/while/net/dense/MatMul" is "gradient_tape/net/dense/MatMul"."""
     inner = without_outer_scopes(name)
     return ("gradient_tape/" if "gradient_tape/" in name.removesuffix(inner) else "") + inner
+
+
+def name_within(name: str, owner: str) -> str:
+    """In the body of gru/while, "gru/while/cell/add" is "cell/add". A gradient's ops say those scopes twice."""
+    outer = {_OWN_SUFFIX.sub("", scope) for scope in owner.split("/")} | {"gradients", "gradient_tape"}
+    *scopes, leaf = name.split("/")
+    return "/".join([*itertools.dropwhile(lambda scope: _OWN_SUFFIX.sub("", scope) in outer, scopes), leaf])
 
 
 def without_own_task(device: str) -> str:

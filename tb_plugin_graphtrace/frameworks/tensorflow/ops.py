@@ -38,6 +38,7 @@ _TRAITS = {
     Trait.SUMS_GRADIENTS: r"AddN",
     Trait.STARTS_SAVED_VALUES: r"EmptyTensorList",
     Trait.TRANSFERS: r"_(Host)?(Send|Recv)|RecvTensor",
+    Trait.READS_SHAPE: r"ShapeN?|Size|Rank|(Zeros|Ones)Like",
     Trait.HEADS_LOOP: r"LoopCond",
 }
 

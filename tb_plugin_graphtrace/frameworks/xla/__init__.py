@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 
 from ...model.names import scope_of
-from ...model.ops import Frame
+from ...model.ops import Frame, Trait
 from .. import jax
 from ..base import Call, Framework, Scope, ScopeKind, Wording
 from ..tensorflow import names, scopes
 from .events import COMMAND_BUFFER
 
 _CALL_OR_NUMBER = re.compile(r"^jit\([^()]*\)/|\.\d+$")
+_SIDE = re.compile(r"^((body|cond|branch_\d+_fun|closed_call|eval_jaxpr)/)+")
 _TO_NAME_ALL = "Run with XLA_FLAGS=--xla_gpu_enable_command_buffer= and every kernel will name its instruction."
 
 
@@ -27,6 +28,13 @@ class Xla(Framework):
             + _TO_NAME_ALL
         ),
     )
+
+    def traits(self, op_type: str) -> Trait:
+        return Trait.BUNDLES if op_type == "tuple" else Trait.NONE
+
+    def name_within(self, op_name: str, owner_name: str) -> str:
+        inner = op_name.removeprefix(f"{scope_of(owner_name)}/") if "/" in owner_name else op_name
+        return _SIDE.sub("", names.name_within(inner, owner_name) if inner != op_name else inner)
 
     def function_name(self, runtime_name: str) -> str:
         return names.function_name(runtime_name)

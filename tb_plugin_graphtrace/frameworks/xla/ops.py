@@ -1,5 +1,8 @@
 """What XLA's instructions and programs are."""
 
+import itertools
+from collections.abc import Sequence
+
 from ...model.graph import RegionKind
 from ...model.ops import Role
 from .. import jax
@@ -13,9 +16,13 @@ ROLES: dict[str, Role] = {
     "constant": "constant",
     "bitcast": "identity",
     "get-tuple-element": "identity",
+    "tuple": "identity",
 }
-NO_WORK = {*ROLES, "tuple", "after-all", "add-dependency"}
+NO_WORK = {*ROLES, "after-all", "add-dependency"}
 HEAVY = ("convolution", "dot", "custom-call")
+# What a fusion is called after, if it holds one, the most telling first. Else it is called after its last step.
+_TELLING = (*HEAVY, "sort", "scatter", "select-and-scatter", "gather", "reduce-window", "reduce", "rng-bit-generator")
+_MOVES_DATA = ("copy", "transpose", "reshape", "broadcast", "convert", "slice")
 # Instructions whose computations run as kernels of their own. Those of a fusion or a reducer do not.
 _REGIONS: dict[str, RegionKind] = {
     "while": "body",
@@ -28,6 +35,14 @@ _REGIONS: dict[str, RegionKind] = {
 def region_kind(opcode: str, position: int) -> RegionKind | None:
     """Of the computation that an instruction calls at this position."""
     return "condition" if opcode == "while" and position == 1 else _REGIONS.get(opcode)
+
+
+def fusion_type(opcodes: Sequence[str]) -> str:
+    """ "dot fusion", from the instructions in it."""
+    working = [opcode for opcode in opcodes if opcode not in NO_WORK][::-1]
+    telling = (opcode for opcode in _TELLING if opcode in working)
+    computing = (opcode for opcode in working if opcode not in _MOVES_DATA)
+    return f"{next(itertools.chain(telling, computing, working), '')} fusion".lstrip()
 
 
 def origin_name(op_name: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...formats.protos import text
-from ...frameworks.xla.ops import HEAVY, origin_name
+from ...frameworks.xla.ops import HEAVY, fusion_type, origin_name
 from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, DType, Tensor, dims_of
 
@@ -78,6 +78,14 @@ class InstructionFacts(OpFacts):
             return []
         called = called_computations(self.instructions[op], self._computations)
         return [each for computation in called for each in computation.instructions if each.opcode != b"parameter"]
+
+    def type(self, op: int) -> str:
+        opcode = text(self.instructions[op].opcode)
+        return fusion_type([text(each.opcode) for each in self._fused(op)]) if opcode == "fusion" else opcode
+
+    def element(self, op: int) -> int | None:
+        instruction = self.instructions[op]
+        return int(instruction.tuple_index) if instruction.opcode == b"get-tuple-element" else None
 
     def _named_parts(self, op: int) -> list[Any]:
         """An instruction and those fused into it, if they name an op. The main one comes first."""

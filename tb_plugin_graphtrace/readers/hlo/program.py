@@ -59,7 +59,8 @@ def _add(instruction: Any, region: int, op_of: dict[int, int], draft: GraphDraft
     facts.instructions.append(instruction)
     opcode, name = text(instruction.opcode), text(instruction.name)
     origins = [] if opcode == "parameter" else facts.origins(len(draft.names))
-    op = draft.add_op(f"{origins[0]}/{name}" if origins else name, opcode, ROLES.get(opcode, ""), region)
+    op_type = facts.type(len(draft.names))
+    op = draft.add_op(f"{origins[0]}/{name}" if origins else name, op_type, ROLES.get(opcode, ""), region)
     for key in instruction.operand_ids:
         producer = op_of.get(key & LOCAL_ID)
         draft.add_edge(op, Input(-1, 0, f"instruction {key}") if producer is None else Input(producer, 0))

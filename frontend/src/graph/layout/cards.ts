@@ -19,6 +19,9 @@ const CHIP_HEIGHT = 17;
 const CHIP_GAP = 4;
 const MOST_CHIPS = 6;
 
+/** How often it ran is painted on later. */
+const AS_FRAME: Partial<CardText> = { widths: [172, WIDEST], captioned: true };
+
 type ChipText = Pick<Chip, "text" | "hint" | "kind" | "ops">;
 
 export interface CardText {
@@ -27,6 +30,8 @@ export interface CardText {
   path?: string;
   chips?: ChipText[];
   toggle?: boolean;
+  /** Keeps the line of a subtitle, even with none. */
+  captioned?: boolean;
   timed: boolean;
   widths?: [least: number, most: number];
 }
@@ -45,7 +50,8 @@ export function sizeCard(text: CardText): Card {
   // An even width keeps a column of cards on whole pixels.
   const width = 2 * Math.ceil(Math.min(most, Math.max(least, wanted + 2 * PADDING)) / 2);
   const room = width - 2 * PADDING;
-  const headHeight = 11 + LINE_HEIGHT * [path, true, subtitle].filter(Boolean).length + (timed ? FIGURE_HEIGHT : 0);
+  const headHeight =
+    11 + LINE_HEIGHT * [path, true, subtitle || text.captioned].filter(Boolean).length + (timed ? FIGURE_HEIGHT : 0);
 
   let [x, y] = [0, headHeight + CHIP_GAP];
   const placed = chips.map((chip): Chip => {
@@ -98,6 +104,8 @@ export function cardOf(flow: Flow, item: Item, state: { toggle: boolean; framed:
   const { timed, meanUs } = flow.source;
   const common: CardText = { title: item.title, toggle: state.toggle, timed };
   if (meanUs && !item.layer && !state.framed) common.widths = [GRID_WIDTH, GRID_WIDTH];
+  if (item.frame)
+    return sizeCard({ ...common, subtitle: item.frame.kind === "side" ? "" : item.frame.kind, ...AS_FRAME });
   if (item.template) return sizeCard({ ...common, subtitle: `${plural(item.template.length, "op")} in each copy` });
   if (item.kind !== "op")
     return sizeCard({ ...common, subtitle: state.framed && !item.layer ? "" : contentsOf(flow, item) });

@@ -1,13 +1,13 @@
 /** Turns a graph and a set of open keys into a Scene. It runs in the worker. */
-import type { Selection } from "../props";
-import type { Box, Card, Rect, Scene } from "../scene";
-import { flowOf } from "../simplify/flow";
+import { type Box, type Card, DEEPEST_NESTING, type Rect, type Scene } from "../scene";
+import { type Flow, flowOf } from "../simplify/flow";
 import type { Item } from "../simplify/items";
 import type { FlowSource } from "../simplify/source";
-import { Tree } from "../simplify/tree";
+import { type Target, Tree } from "../simplify/tree";
 import { cardOf } from "./cards";
 import type { PlaceAcross } from "./dot";
 import { type Frame, layOutFrame } from "./frame";
+import { STUB_HEIGHT } from "./part";
 import { type Plan, type Port, planOf } from "./plan";
 
 const LARGE_SCOPE = 2000;
@@ -15,7 +15,7 @@ const LARGE_SCOPE = 2000;
 /** An item that the picture includes. */
 interface Shown {
   item: Item;
-  parent: number;
+  parent: Shown | null;
   ports: Port[];
   card: Card;
   open: boolean | null;
@@ -48,9 +48,15 @@ export class Engine {
     this.tree = new Tree(flowOf(source, showAll));
   }
 
-  scene(keys: string[] | null, reveal: Selection = null): Scene {
-    const open = new Set([...(keys ?? this.tree.firstOpen()), ...(reveal ? this.tree.keysAround(reveal) : [])]);
-    const shown = this.unfold(open);
+  /** `rootKey` names an open scope to draw alone. Revealing something chooses that anew. */
+  scene(keys: string[] | null, reveal: Target | null = null, rootKey: string | null = null): Scene {
+    const around = reveal ? this.tree.keysAround(reveal) : [];
+    const open = new Set([...(keys ?? this.tree.firstOpen()), ...around]);
+    const wanted = reveal ? (around.length > DEEPEST_NESTING ? around.at(-1) : null) : rootKey;
+    const all = this.unfold(open);
+    const root = all.find((each) => each.open && each.parent && each.item.key === wanted) ?? all[0];
+    const shown = [root];
+    for (const each of shown) shown.push(...each.children);
     for (const each of shown.toReversed()) each.frame = this.frameOf(each);
     this.unprepared = shown.filter((each) => each.open === false && each.item.nodes.length > LARGE_SCOPE);
     return this.flatten(shown, [...open]);
@@ -66,7 +72,7 @@ export class Engine {
   /** The root and all that shows inside it, parents first. */
   private unfold(keys: Set<string>): Shown[] {
     const { tree } = this;
-    const show = (item: Item, parent: number, ports: Port[]): Shown => {
+    const show = (item: Item, parent: Shown | null, ports: Port[]): Shown => {
       const open = tree.canOpen(item) ? item === tree.root || keys.has(item.key) : null;
       const inside = open ? tree.childrenOf(item) : item.template;
       const state = { toggle: open !== null, framed: inside !== undefined };
@@ -74,11 +80,11 @@ export class Engine {
       const plan = inside && remembered(this.plans, inside, () => planOf(tree.flow, inside, ports));
       return { item, parent, ports, card, open, plan, children: [], x: 0, y: 0 };
     };
-    const shown = [show(tree.root, -1, [])];
-    for (const [at, each] of shown.entries()) {
+    const shown = [show(tree.root, null, [])];
+    for (const each of shown) {
       const { plan } = each;
       if (!plan) continue;
-      each.children = plan.children.map((child, position) => show(child, at, plan.childPorts[position]));
+      each.children = plan.children.map((child, position) => show(child, each, plan.childPorts[position]));
       shown.push(...each.children);
     }
     return shown;
@@ -93,28 +99,42 @@ export class Engine {
       const { width, height } = frame ?? card;
       return { width, height, pins: frame?.pins };
     });
-    const frame = layOutFrame(this.tree.flow, plan, { header: parent < 0 ? null : card, ports, sizes }, this.place);
+    const frame = layOutFrame(this.tree.flow, plan, { header: parent && card, ports, sizes }, this.place);
     this.frames.set(plan, { frame, inner });
     return frame;
   }
 
   private flatten(shown: Shown[], open: string[]): Scene {
     const { flow } = this.tree;
+    const [root] = shown;
+    const trail: Scene["trail"] = [];
+    for (let outer = root.parent; outer?.parent; outer = outer.parent)
+      trail.unshift({ key: outer.item.key, title: outer.item.title });
+    // An entered scope has labels across its border.
+    const margin = root.parent ? STUB_HEIGHT : 0;
+    [root.x, root.y] = [margin, margin];
     const scene: Scene = {
-      width: shown[0].frame?.width ?? 0,
-      height: shown[0].frame?.height ?? 0,
+      width: (root.frame?.width ?? 0) + 2 * margin,
+      height: (root.frame?.height ?? 0) + 2 * margin,
       boxes: [],
       lines: [],
       stubs: [],
       boxOf: new Int32Array(flow.place.length).fill(-1),
+      firstGhost: flow.place.length - flow.source.ghosts.length,
       shownWith: flow.shownWith,
       open,
+      root: root.parent ? root.item.key : null,
+      trail,
       folded: flow.nodes.filter((node) => flow.folded[node]).length,
     };
+    const positions = new Map<Shown | null, number>();
     for (const each of shown) {
       const { item, frame, x, y } = each;
-      if (each.parent >= 0) {
-        const box = scene.boxes.push(boxOf(each, (scene.boxes[each.parent - 1]?.depth ?? -1) + 1)) - 1;
+      // The whole graph is no box.
+      if (each.parent) {
+        const parent = positions.get(each.parent) ?? -1;
+        const box = scene.boxes.push(boxOf(flow, each, parent, (scene.boxes[parent]?.depth ?? -1) + 1)) - 1;
+        positions.set(each, box);
         for (const node of item.nodes) scene.boxOf[node] = box;
       }
       if (!frame) continue;
@@ -132,26 +152,13 @@ export class Engine {
   }
 }
 
-function boxOf({ item, parent, card, frame, open, x, y }: Shown, depth: number): Box {
-  const { kind, key, place } = item;
+function boxOf(flow: Flow, { item, card, frame, open, x, y }: Shown, parent: number, depth: number): Box {
+  const { key, place } = item;
+  const kind = item.kind === "op" && flow.isRemoved(item.nodes[0]) ? "removed" : item.kind;
   const { width, height } = frame ?? card;
   const op = kind === "op" ? item.nodes[0] : -1;
   const copies = kind === "op" ? item.nodes.length : kind === "stack" ? (item.members?.length ?? 1) : 1;
-  // The root is no box, so each box comes one earlier.
-  return {
-    kind,
-    key,
-    place,
-    op,
-    copies,
-    open,
-    card,
-    x,
-    y,
-    width,
-    height,
-    depth,
-    parent: parent - 1,
-    framed: Boolean(frame),
-  };
+  const rect = { x, y, width, height };
+  const nesting = { depth, parent, open, framed: Boolean(frame), frame: item.frame?.key ?? undefined };
+  return { kind, key, place, op, copies, card, ...rect, ...nesting };
 }

@@ -1,14 +1,16 @@
 /** Lays out Focus. The rows and their order are given, so it needs no dot and shows at once. */
+import { shortLeaf, shortName, shortTags } from "../../data/names";
 import { opPlace, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
 import { formatCount, formatTensorBriefly } from "../../format";
 import { greatest, groupBy, range, sum } from "../collections";
+import { dataflow, type Flowing } from "../dataflow";
 import { type Direction, stepping } from "../neighbours";
 import { type Box, boundsOf, type Card, type Line, type Rect, type Scene } from "../scene";
-import { leafOf, scopeOf } from "../text";
+import { scopeOf } from "../text";
 import { sizeCard } from "./cards";
 import { labelRect, placeLabel } from "./labels";
-import { moreKey, type Neighbour, type Side, sideOf } from "./neighbourhood";
+import { moreKey, type Neighbour, rowsOf } from "./neighbourhood";
 import { pinsOn, spread } from "./spread";
 
 export interface FocusChoice {
@@ -16,6 +18,8 @@ export interface FocusChoice {
   hops: number;
   /** The keys of the "more" boxes that were clicked. */
   expanded: ReadonlySet<string>;
+  /** Draw the plumbing too. */
+  showAll: boolean;
   /** The width that a row should keep to. */
   room: number;
 }
@@ -24,6 +28,7 @@ const CARD_GAP = 12;
 const ROW_GAP = 58;
 const TIER_GAP = 10;
 const MARGIN = 10;
+const LANE = 6;
 
 function boxOf(key: string, card: Card, op: number, place: string): Box {
   const { width, height } = card;
@@ -55,7 +60,8 @@ function opBox(structure: Structure, op: number, widths: [number, number]): Box 
   const subtitle = [opType(structure, op), label[named]].filter(Boolean).join(" · ");
   const timed = structure.trace !== null && status[op] !== "input";
   const least = timed ? widths[0] : 90;
-  const card = sizeCard({ title: leafOf(place), path: scopeOf(place), subtitle, timed, widths: [least, widths[1]] });
+  const path = [scopeOf(shortName(structure, op)), ...shortTags(structure, op).slice(0, 1)].filter(Boolean).join(" · ");
+  const card = sizeCard({ title: shortLeaf(structure, op), path, subtitle, timed, widths: [least, widths[1]] });
   return boxOf(`op|${op}`, card, op, place);
 }
 
@@ -89,21 +95,23 @@ interface Placed {
   /** The top and bottom of its row. */
   band: [number, number];
   offset: boolean;
+  /** Hops from the middle; negative above it. */
+  row: number;
 }
 
 interface Join {
   upper: Placed;
   lower: Placed;
-  edges: number[];
+  edges: Flowing[];
 }
 
-function placeSide(structure: Structure, direction: Direction, side: Side, middle: Placed, room: number) {
+function placeSide(structure: Structure, direction: Direction, rows: Neighbour[][], middle: Placed, room: number) {
   const up = direction === "upstream";
   const placed = new Map([[middle.box.op, middle]]);
   const joins: Join[] = [];
   const boxes: Box[] = [];
   let reach = up ? 0 : middle.box.height;
-  for (const row of side.rows) {
+  for (const [hop, row] of rows.entries()) {
     const own = row.map((neighbour) => neighbourBox(structure, direction, neighbour));
     const near = row.map(({ via }) => placed.get(via) ?? middle);
     const wanted = near.map(({ box }) => centreOf(box));
@@ -119,29 +127,46 @@ function placeSide(structure: Structure, direction: Direction, side: Side, middl
     });
     reach = up ? top : top + depth;
     own.forEach((box, at) => {
-      const far: Placed = { box, band: [top, top + depth], offset };
+      const far: Placed = { box, band: [top, top + depth], offset, row: up ? -1 - hop : 1 + hop };
       if (box.op >= 0) placed.set(box.op, far);
       else joins.push({ upper: up ? far : near[at], lower: up ? near[at] : far, edges: [] });
     });
     boxes.push(...own);
   }
-  const { source, target } = structure.edges;
-  for (const edges of groupBy(side.edges, (edge) => `${source[edge]} ${target[edge]}`).values()) {
-    joins.push({ upper: placed.get(source[edges[0]]) ?? middle, lower: placed.get(target[edges[0]]) ?? middle, edges });
-  }
-  return { boxes, joins };
+  return { boxes, joins, placed };
 }
 
 /** "1 · f32 ?×13×13×16": which argument of the op in the middle, and what flows. */
-function edgeText(structure: Structure, edges: number[], middle: number): string {
-  const { port, tensor, target } = structure.edges;
-  const data = edges.filter((edge) => port[edge] >= 0);
+function edgeText(structure: Structure, edges: Flowing[], middle: number): string {
+  const data = edges.filter(({ as }) => as !== "control");
   if (data.length === 0) return "";
-  const flowing = formatTensorBriefly(structure.tensors[tensor[data[0]]]);
-  if (target[data[0]] !== middle) return flowing;
-  const inputs = [...stepping(structure, "upstream").edgesAt(middle)].filter((edge) => port[edge] >= 0);
-  const oneTensor = data.every((edge) => tensor[edge] === tensor[data[0]]);
-  return [data.map((edge) => inputs.indexOf(edge)).join(", "), oneTensor && flowing].filter(Boolean).join(" · ");
+  const flowing = formatTensorBriefly(structure.tensors[data[0].tensor]);
+  if (data[0].target !== middle) return flowing;
+  const oneTensor = data.every(({ tensor }) => tensor === data[0].tensor);
+  return [[...new Set(data.map(({ as }) => as))].join(", "), oneTensor && flowing].filter(Boolean).join(" · ");
+}
+
+const isControl = ({ edges }: Join) => edges.every(({ as }) => as === "control");
+
+/** In a row of two tiers, only the middle of a card is clear of the other tier. */
+const detourPin = ({ box, offset }: Placed, inset: number) =>
+  offset ? centreOf(box) + inset / 3 : box.x + box.width - inset;
+
+/** The edges that join no two neighbouring rows. They keep to the gaps between rows, and to lanes right of all cards. */
+function detours(joins: Join[], right: number): Line[] {
+  return joins.map((join, at) => {
+    const { upper: from, lower: to } = join;
+    const clearance = 9 + 3 * (at % 4);
+    const [start, end] = [detourPin(from, 14), detourPin(to, 24)];
+    const [below, above, lane] = [from.band[1] + clearance, to.band[0] - clearance - 4, right + LANE * (1 + at)];
+    const rest =
+      from.row === to.row
+        ? [end, below + 4, end, to.box.y + to.box.height]
+        : [lane, below, lane, above, end, above, end, to.box.y];
+    const points = [start, from.box.y + from.box.height, start, rest[1], ...rest];
+    const ends = Int32Array.from([from.box.op, to.box.op]);
+    return { ...boundsOf(points), points, ends, square: true, control: isControl(join), fusedInto: -1, label: null };
+  });
 }
 
 function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]): Line[] {
@@ -169,29 +194,45 @@ function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]
       ...boundsOf(points),
       points,
       ends: Int32Array.from(edges.length > 0 ? [upper.box.op, lower.box.op] : []),
-      control: edges.every((edge) => structure.edges.port[edge] < 0),
+      control: isControl(join),
       fusedInto: kernelOf(upper) === kernelOf(lower) ? kernelOf(upper) : -1,
       label: placeLabel(edgeText(structure, edges, middle.op), points.slice(2, 6), taken, stops),
     };
   });
 }
 
-export function focusScene(structure: Structure, { op, hops, expanded, room }: FocusChoice): Scene {
+export function focusScene(structure: Structure, { op, hops, expanded, showAll, room }: FocusChoice): Scene {
   const box = opBox(structure, op, [220, 340]);
-  const middle: Placed = { box, band: [0, box.height], offset: false };
-  const shown = new Set([op]);
+  const middle: Placed = { box, band: [0, box.height], offset: false, row: 0 };
+  const [shown, flow] = [new Set([op]), dataflow(structure, (each) => showAll || each === op)];
   const sides = (["upstream", "downstream"] as const).map((direction) =>
-    placeSide(structure, direction, sideOf(structure, op, direction, { hops, expanded, shown }), middle, room),
+    placeSide(structure, direction, rowsOf(flow, op, direction, { hops, expanded, shown }), middle, room),
   );
   const boxes = [...sides[0].boxes, box, ...sides[1].boxes];
-  const [left, top] = [Math.min(...boxes.map(({ x }) => x)) - MARGIN, Math.min(...boxes.map(({ y }) => y)) - MARGIN];
+  const placed = new Map(sides.flatMap((side) => [...side.placed]));
   const joins = sides.flatMap((side) => side.joins);
+  for (const [target, lower] of placed) {
+    for (const [source, edges] of groupBy(flow.inputs(target), (edge) => edge.source)) {
+      const upper = placed.get(source);
+      if (upper && upper !== lower) joins.push({ upper, lower, edges });
+    }
+  }
+  const isDirect = ({ upper, lower }: Join) => lower.row === upper.row + 1;
+  const left = Math.min(...boxes.map(({ x }) => x)) - MARGIN;
+  const top = Math.min(...boxes.map(({ y }) => y)) - (joins.every(isDirect) ? MARGIN : 3 * MARGIN);
   for (const each of boxes) [each.x, each.y] = [each.x - left, each.y - top];
   for (const each of new Set(joins.flatMap(({ upper, lower }) => [upper, lower]))) {
     each.band = [each.band[0] - top, each.band[1] - top];
   }
-  const lines = linesOf(structure, joins, box, [...boxes]);
-  const drawn = [...boxes, ...lines.flatMap(({ label }) => (label ? [labelRect(label)] : []))];
+  const right = greatest(boxes.map(({ x, width }) => x + width));
+  const lines = [
+    ...linesOf(structure, joins.filter(isDirect), box, [...boxes]),
+    ...detours(
+      joins.filter((join) => !isDirect(join)),
+      right,
+    ),
+  ];
+  const drawn = [...boxes, ...lines, ...lines.flatMap(({ label }) => (label ? [labelRect(label)] : []))];
   const shownWith = Int32Array.from(range(structure.ops.name.length));
   const boxOfOp = shownWith.map(() => -1);
   for (const [at, each] of boxes.entries()) if (each.op >= 0) boxOfOp[each.op] = at;
@@ -202,8 +243,11 @@ export function focusScene(structure: Structure, { op, hops, expanded, room }: F
     lines,
     stubs: [],
     boxOf: boxOfOp,
+    firstGhost: boxOfOp.length,
     shownWith,
     open: [],
+    root: null,
+    trail: [],
     folded: 0,
   };
 }

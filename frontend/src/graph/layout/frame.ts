@@ -53,7 +53,7 @@ function arrange(parts: Part[]) {
   return { parts: [...wired, ...free], corners, width, height: Math.max(wiredHeight, packed.height) };
 }
 
-const stubOf = (port: Port) => makeStub("border", port.incoming, port.names, port.wires);
+const stubOf = (port: Port) => makeStub("border", port.incoming, port.farName.values(), port.wires);
 
 /** Puts one side's stubs as near as it can to where their lines go. */
 function borderStubs(ports: Port[], routes: Map<Wire, number[]>, left: number, middle: number): Map<Port, Stub> {
@@ -76,7 +76,7 @@ export function layOutFrame(
 ): Frame {
   const { header, ports, sizes } = frame;
   // An open child names its cut wires on its own border.
-  const beside = cutStubs(plan).map((stubs, child) => (sizes[child].pins ? [] : stubs));
+  const beside = cutStubs(flow, plan).map((stubs, child) => (sizes[child].pins ? [] : stubs));
   const blocks = sizes.map((size, child): Block => {
     const margin = (incoming: boolean) =>
       sum(beside[child].map((stub) => (stub.incoming === incoming ? stub.width + STUB_ARROW : 0)));

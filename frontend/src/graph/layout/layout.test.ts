@@ -87,7 +87,7 @@ describe("Graph", () => {
 
 describe("Focus", () => {
   const focus = (lines: string[], op: number, hops = 1, expanded: string[] = [], room = 2000) =>
-    focusScene(structureOf(lines), { op, hops, room, expanded: new Set(expanded) });
+    focusScene(structureOf(lines), { op, hops, room, showAll: false, expanded: new Set(expanded) });
   const lines = ["x Neg", "a/p Neg x", "b/q Neg", "c/r Const=3", "d/op Grad c/r a/p b/q a/p", "e/next Neg d/op"];
 
   test("inputs stand above the op in argument order, with their positions and shapes", () => {

@@ -1,7 +1,9 @@
 /** Decides which edges inside one open item are lines and which are stubs. It does not depend on what else is open. */
+
 import { append, greatest, groupBy, lists, sum } from "../collections";
 import type { Flow, Link } from "../simplify/flow";
 import { eachLinkBetween, type Item, indexNodes } from "../simplify/items";
+import { leafOf } from "../text";
 import { type Arc, rowsOf, upwardArcs } from "./rank";
 
 export const BORDER = -1;
@@ -18,7 +20,8 @@ export interface Wire extends Arc {
 
 /** Where edges cross a child's border. */
 export interface Port {
-  names: string[];
+  /** What lies at the far end of each edge. */
+  farName: Map<Link, string>;
   top: boolean;
   incoming: boolean;
   /** The wires outside that end here. */
@@ -95,14 +98,23 @@ function mergePorts(ports: Port[]): Port[] {
   return [...groupBy(ports, (port) => `${port.top} ${port.incoming}`).values()].flatMap((side) => {
     if (side.length <= MOST_PORTS) return side;
     const rest = side.sort((a, b) => weight(b) - weight(a)).splice(MOST_PORTS - 1);
-    const names = [...new Set(rest.flatMap((port) => port.names))];
-    return [...side, { ...rest[0], names, wires: rest.flatMap((port) => port.wires) }];
+    const farName = new Map(rest.flatMap((port) => [...port.farName]));
+    return [...side, { ...rest[0], farName, wires: rest.flatMap((port) => port.wires) }];
   });
 }
 
-/** What lies at the other end of a wire from a child. */
-export const farNames = (children: Item[], wire: Wire, child: number) =>
-  wire.port?.names ?? [children[wire.from === child ? wire.to : wire.from].title];
+/** For each edge of a wire, what lies at its other end from a child. */
+export function farNames(flow: Flow, children: Item[], wire: Wire, child: number): Map<Link, string> {
+  const far = children[wire.from === child ? wire.to : wire.from];
+  const nameOf = (link: Link) => {
+    if (wire.port) return wire.port.farName.get(link) ?? "";
+    if (far.kind === "op" || far.kind === "scope") return far.title;
+    // A group is titled by ops that this edge may never reach.
+    const place = flow.place[flowsInto(wire, child) ? link.source : link.target];
+    return place.slice(far.place ? far.place.length + 1 : 0).split("/")[0] || leafOf(place);
+  };
+  return new Map(wire.links.map((link) => [link, nameOf(link)]));
+}
 
 export const flowsInto = (wire: Wire, child: number) => (wire.to === child) !== wire.upward;
 
@@ -119,7 +131,7 @@ export function planOf(flow: Flow, children: Item[], ports: Port[]): Plan {
     for (const child of [wire.from, wire.to].filter((end) => end !== BORDER)) {
       const incoming = flowsInto(wire, child);
       const top = wire.cut ? incoming : wire.to === child;
-      childPorts[child].push({ names: farNames(children, wire, child), top, incoming, wires: [wire] });
+      childPorts[child].push({ farName: farNames(flow, children, wire, child), top, incoming, wires: [wire] });
     }
   }
   return { children, rows, wires, childPorts: childPorts.map(mergePorts) };

@@ -1,6 +1,6 @@
 import { groupBy } from "../collections";
 import type { Ends, Stub } from "../scene";
-import type { Link } from "../simplify/flow";
+import type { Flow, Link } from "../simplify/flow";
 import { fitText, textWidth } from "../text";
 import { STUB_HEIGHT } from "./part";
 import { farNames, flowsInto, type Plan, type Wire } from "./plan";
@@ -20,7 +20,8 @@ export function endsOf(links: Link[]): Ends {
 }
 
 /** A stub that has a size but no position yet. */
-export function makeStub(kind: Stub["kind"], incoming: boolean, names: string[], wires: Wire[]): Stub {
+export function makeStub(kind: Stub["kind"], incoming: boolean, far: Iterable<string>, wires: Wire[]): Stub {
+  const names = [...new Set(far)];
   const more = names.length > 1 ? ` +${names.length - 1}` : "";
   const text = fitText(names[0], "small", WIDEST_TEXT - textWidth(more, "small")) + more;
   const listed = names.slice(0, MOST_NAMES_IN_HINT).join(", ") + (names.length > MOST_NAMES_IN_HINT ? ", …" : "");
@@ -30,13 +31,13 @@ export function makeStub(kind: Stub["kind"], incoming: boolean, names: string[],
 }
 
 /** For each child, the stubs of its cut wires: at most one for what comes in and one for what goes out. */
-export function cutStubs({ children, wires }: Plan): Stub[][] {
+export function cutStubs(flow: Flow, { children, wires }: Plan): Stub[][] {
   const cut = wires.filter((wire) => wire.cut).sort((a, b) => b.links.length - a.links.length);
   const [above, below] = [groupBy(cut, (wire) => wire.to), groupBy(cut, (wire) => wire.from)];
   return children.map((_, child) => {
     const own = [...(above.get(child) ?? []), ...(below.get(child) ?? [])];
     return [...groupBy(own, (wire) => flowsInto(wire, child))].map(([incoming, side]) => {
-      const names = [...new Set(side.flatMap((wire) => farNames(children, wire, child)))];
+      const names = side.flatMap((wire) => [...farNames(flow, children, wire, child).values()]);
       return makeStub("cut", incoming, names, side);
     });
   });

@@ -13,12 +13,14 @@ export interface Link {
   shape: string;
 }
 
-/** Nodes are the ops, by op index, and then one per configured layer, which carries that layer's edges. */
+/** Nodes are the ops, by op index, then one per configured layer, which carries its edges, and then the ghosts. */
 export interface Flow {
   source: FlowSource;
+  showAll: boolean;
   nodes: number[];
   place: string[];
   layerOf(node: number): DrawnLayer | undefined;
+  isRemoved(node: number): boolean;
   typeOf(node: number): string;
   folded: Uint8Array;
   /** The edges as logged, in argument order. */
@@ -36,13 +38,16 @@ const MOST_PLACEHOLDER_NODES = 8;
 /** Folding joins each producer to each consumer. It may add this many edges and no more. */
 const MOST_ADDED_EDGES = 32;
 
-function loggedLinks({ ops, edges, tensors, info, graph }: FlowSource): Link[][] {
+function loggedLinks({ ops, edges, tensors, info, graph, ghosts }: FlowSource): Link[][] {
   const count = ops.name.length;
-  const logged = lists<Link>(count + info.layers.length);
+  const logged = lists<Link>(count + info.layers.length + ghosts.length);
+  const results = new Set(edges.results);
   const shapes = tensors.map((tensor) => (tensor.elements.length > 0 ? formatTensorBriefly(tensor) : tensor.shape));
   edges.source.forEach((source, edge) => {
     const [target, port] = [edges.target[edge], edges.port[edge]];
     if (ops.graph[source] !== graph || ops.graph[target] !== graph) return;
+    // A loop's frame says that values go round. As an edge, that would keep its variables from folding.
+    if (results.has(edge) && ops.role[target] === "identity") return;
     logged[target].push({ source, target, port, control: port < 0, shape: shapes[edges.tensor[edge]] ?? "" });
   });
   info.layers.forEach((layer, at) => {
@@ -110,17 +115,25 @@ function fold(flow: Flow, order: number[], showAll: boolean): void {
 export function flowOf(source: FlowSource, showAll: boolean): Flow {
   const { ops, info } = source;
   const count = ops.name.length;
-  const place = ops.name.map((name, op) => ops.place[op] ?? name).concat(info.layers.map((layer) => `${layer.place}/`));
-  const nodes = [...place.keys()].filter((node) => node >= count || ops.graph[node] === source.graph);
+  const ghostAt = (node: number) => source.ghosts[node - count - info.layers.length];
+  const place = [
+    ...ops.name.map((name, op) => ops.place[op] ?? name),
+    ...info.layers.map((layer) => `${layer.place}/`),
+    ...source.ghosts.map((ghost) => ghost.place),
+  ];
+  const graphOf = (node: number) => ops.graph[node] ?? ghostAt(node)?.graph ?? source.graph;
+  const nodes = [...place.keys()].filter((node) => graphOf(node) === source.graph);
   const logged = loggedLinks(source);
   const order = topologicalOrder(nodes, logged);
   const flow: Flow = {
     source,
+    showAll,
     nodes,
     place,
     logged,
     layerOf: (node) => (node < count ? undefined : info.layers[node - count]),
-    typeOf: (node) => source.types[ops.type[node]] ?? "",
+    isRemoved: (node) => ghostAt(node) !== undefined,
+    typeOf: (node) => source.types[ops.type[node]] ?? ghostAt(node)?.type ?? "",
     folded: new Uint8Array(place.length),
     inputs: lists(place.length),
     shownWith: Int32Array.from(place.keys()),

@@ -1,5 +1,6 @@
 /** The tree of what can be drawn. A scope is split only when it is opened. */
-import type { DrawnLayer } from "../../data/wire";
+import { liesIn } from "../../data/ops";
+import type { DrawnFrame, DrawnLayer } from "../../data/wire";
 import { append, lists, sum } from "../collections";
 import { leafOf } from "../text";
 import type { Flow, Link } from "./flow";
@@ -18,6 +19,7 @@ export interface Item {
   /** For a scope: what the places inside it begin with. */
   prefix?: string;
   layer?: DrawnLayer;
+  frame?: DrawnFrame;
   /** What a group or a stack opens into. */
   members?: Item[];
   /** The ops of one member, which a closed stack shows. */
@@ -30,7 +32,7 @@ const LAYERS_FIRST = -1e12;
 function orderOf(flow: Flow, nodes: number[]): number {
   const { meanUs } = flow.source;
   const placed = nodes.filter((node) => (meanUs ? flow.layerOf(node) : !flow.folded[node]));
-  if (meanUs && placed.length === 0) return -sum(nodes.map((node) => meanUs[node]));
+  if (meanUs && placed.length === 0) return -sum(nodes.map((node) => meanUs[node] ?? 0));
   return sum(placed.map((node) => flow.position[node])) / Math.max(1, placed.length) + (meanUs ? LAYERS_FIRST : 0);
 }
 
@@ -60,10 +62,16 @@ function sharedPrefix(flow: Flow, drawn: number[], least: string): string {
 }
 
 function scopeItem(flow: Flow, place: string, outer: string, nodes: number[], drawn: number[]): Item {
-  const prefix = sharedPrefix(flow, drawn, `${place}/`);
+  const shared = sharedPrefix(flow, drawn, `${place}/`);
+  // A loop or a branch keeps a frame of its own.
+  const frames = flow.source.info.frames.filter(
+    (each) => liesIn(each.place, place) && shared.startsWith(`${each.place}/`),
+  );
+  const frame = frames.sort((a, b) => a.place.length - b.place.length)[0];
+  const prefix = frame ? `${frame.place}/` : shared;
   const layer = flow.layerOf(drawn.find((node) => flow.layerOf(node) && flow.place[node] === prefix) ?? 0);
   const title = prefix.slice(outer.length, -1) || "/";
-  return makeItem(flow, { kind: "scope", key: place || "/", title, place, prefix, nodes, layer });
+  return makeItem(flow, { kind: "scope", key: place || "/", title, place, prefix, nodes, layer, frame });
 }
 
 /** The ops and scopes directly inside a scope. */
@@ -87,7 +95,8 @@ export function splitScope(flow: Flow, scope: Item): Item[] {
     // An op's own constants, such as "mul/y", make no scope of "mul".
     const onlyOperands = (below.length < drawn.length || flow.source.meanUs) && below.every(isOperand);
     // A compiler names an instruction under the op that it came from, which is often all that the scope holds.
-    const alone = flow.source.info.compiled && drawn.length === 1;
+    const isFrame = flow.source.info.frames.some((frame) => liesIn(frame.place, place));
+    const alone = flow.source.info.compiled && drawn.length === 1 && !isFrame;
     if (below.length > 0 && !onlyOperands && !alone) items.push(scopeItem(flow, place, prefix, nodes, drawn));
     else for (const node of nodes) ops.push(node);
   }
@@ -100,7 +109,7 @@ export function splitScope(flow: Flow, scope: Item): Item[] {
     const item = makeItem(flow, {
       kind: "op",
       key,
-      title: place.slice(prefix.length) || leafOf(place),
+      title: flow.source.ops.short_leaf[op] ?? (place.slice(prefix.length) || leafOf(place)),
       place,
       nodes: [op],
     });

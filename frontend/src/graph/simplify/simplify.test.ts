@@ -77,8 +77,8 @@ describe("scopes", () => {
 
   test.each(["", "/", "a//b", "/a", "a/", "__proto__", 'a"];b->c', "<b>x</b>"])("an op named %j is drawn", (name) => {
     const engine = engineOf(structureOf([`${name} Neg`, `other Neg ${name}`]));
-    const scene = engine.scene([], { kind: "op", op: 0 });
-    expect(scene.boxes[scene.boxOf[0]]).toMatchObject({ kind: "op", op: 0 });
+    const scene = engine.scene([], { op: 0 });
+    expect(scene.boxes[scene.boxOf[0]]).toMatchObject({ op: 0 });
   });
 });
 
@@ -102,7 +102,7 @@ describe("stacks", () => {
 
   test("revealing an op opens its stack down to its own copy, named by its variable", () => {
     const op = adam.findIndex((line) => line.startsWith("adam/sqrt_77 "));
-    const scene = engineOf(structureOf(adam)).scene([], { kind: "op", op });
+    const scene = engineOf(structureOf(adam)).scene([], { op });
     const box = scene.boxes[scene.boxOf[op]];
     expect(box).toMatchObject({ op, copies: 1 });
     expect(scene.boxes[box.parent].card.title).toBe("var77");
@@ -145,7 +145,7 @@ describe("crowded scopes", () => {
     ["100,000 ops in nested scopes", chain(100_000, (at) => `${[...String(at).padStart(5, "0")].join("/")}`)],
     ["30,000 ops that no edge joins", range(30_000).map((at) => `op${at} Type${at}`)],
   ])("%s opens down to any op", { timeout: 60_000 }, (_, lines) => {
-    const scene = engineOf(structureOf(lines)).scene(null, { kind: "op", op: 7777 });
+    const scene = engineOf(structureOf(lines)).scene(null, { op: 7777 });
     expect(scene.boxes[scene.boxOf[7777]].op).toBe(7777);
     expect(scene.boxes.length).toBeLessThan(3 * MOST_CHILDREN);
   });
@@ -172,7 +172,7 @@ describe("with no op graph", () => {
       names.map((name) => `${name} Mul`),
       { kind: "scopes" },
     );
-    const stats = statsOf(structure, Object.fromEntries(names.map((name, at) => [name, at + 1])));
+    const stats = statsOf(structure, Object.fromEntries(names.map((name, at) => [name, at + 100])));
     const scene = engineOf(structure, { stats }).scene(null);
     const asRead = scene.boxes.toSorted((a, b) => a.y - b.y || a.x - b.x).map((box) => box.place);
     expect(asRead).toEqual(names.toReversed());

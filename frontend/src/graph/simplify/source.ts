@@ -1,14 +1,32 @@
 import { isOpGraph, timesByOp } from "../../data/ops";
-import type { EdgeColumns, GraphInfo, Measurements, OpColumns, Structure } from "../../data/wire";
+import type { Comparison, EdgeColumns, GraphInfo, Measurements, OpColumns, Structure } from "../../data/wire";
+
+/** An op that only the compared report has. */
+export interface Ghost {
+  graph: number;
+  place: string;
+  type: string;
+  /** Around it, outermost first. */
+  layers: string[];
+  beforeUs: number;
+}
+
+export function ghostsOf(comparison: Comparison | null): Ghost[] {
+  return (comparison?.removed ?? []).flatMap(({ change, ...where }) => {
+    const { type, before_us, verdict } = comparison?.ops[change] ?? {};
+    return verdict === "removed" ? { ...where, type: type ?? "", beforeUs: before_us ?? 0 } : [];
+  });
+}
 
 /** What the worker needs of a Structure to draw one of its graphs. */
 export interface FlowSource {
   graph: number;
   info: GraphInfo;
-  ops: Pick<OpColumns, "name" | "place" | "type" | "graph" | "role" | "label" | "fused_into">;
+  ops: Pick<OpColumns, "name" | "place" | "type" | "graph" | "role" | "label" | "fused_into" | "status" | "short_leaf">;
   types: string[];
   tensors: Structure["tensors"];
   edges: EdgeColumns;
+  ghosts: Ghost[];
   /** Whether cards need room for a time or another figure. */
   timed: boolean;
   /** By op. Given where no edges order the ops, so that the slowest can come first. */
@@ -20,16 +38,18 @@ export function sourceOf(
   graph: number,
   stats: Measurements | null,
   hasMeasures: boolean,
+  ghosts: Ghost[] = [],
 ): FlowSource {
-  const { name, place, type, role, label, fused_into } = structure.ops;
+  const { name, place, type, role, label, fused_into, status, short_leaf } = structure.ops;
   const info = structure.graphs[graph];
   return {
     graph,
     info,
-    ops: { name, place, type, role, label, fused_into, graph: structure.ops.graph },
+    ops: { name, place, type, role, label, fused_into, status, short_leaf, graph: structure.ops.graph },
     types: structure.types,
     tensors: structure.tensors,
     edges: structure.edges,
+    ghosts,
     timed: hasMeasures,
     meanUs: isOpGraph(structure, graph) ? null : timesByOp(structure, stats).mean,
   };

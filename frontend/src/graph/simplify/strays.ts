@@ -12,7 +12,7 @@ const OUTNUMBERED_BY = 3;
 const SMALLEST_GROUP = 4;
 
 export function groupStrays(flow: Flow, scope: Item, items: Item[]): Item[] {
-  const isStray = (item: Item) => item.kind !== "scope";
+  const isStray = (item: Item) => item.kind === "op" || item.kind === "stack";
   const strays = items.filter(isStray);
   const size = (some: Item[]) => sum(some.map((item) => item.nodes.length));
   const minor = items.some((item) => item.layer) || size(items) - size(strays) >= OUTNUMBERED_BY * size(strays);

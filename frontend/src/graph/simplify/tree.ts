@@ -1,9 +1,13 @@
-import type { Selection } from "../props";
+import { liesIn } from "../../data/ops";
 import type { Flow } from "./flow";
 import { groupCrowd } from "./group";
 import { type Item, rootItem, splitScope } from "./items";
+import { gatherLeftovers } from "./leftovers";
 import { stackCopies } from "./stack";
 import { groupStrays } from "./strays";
+
+/** An op, or a scope by its place. */
+export type Target = { op: number } | { place: string };
 
 /** A graph with no more drawn ops than this opens whole. */
 const SMALL_GRAPH = 16;
@@ -23,10 +27,11 @@ export class Tree {
     let children = this.known.get(item);
     if (!children) {
       const { flow } = this;
-      const all =
-        item.kind === "scope"
-          ? groupStrays(flow, item, stackCopies(flow, item, splitScope(flow, item)))
-          : (item.members ?? []);
+      let all = item.members ?? [];
+      if (item.kind === "scope") {
+        all = gatherLeftovers(flow, item, splitScope(flow, item));
+        all = groupStrays(flow, item, stackCopies(flow, item, all));
+      }
       children = groupCrowd(flow, item, all);
       this.known.set(item, children);
     }
@@ -55,18 +60,20 @@ export class Tree {
     return open.slice(1).map((item) => item.key);
   }
 
-  /** The keys to open so that a selection is drawn. */
-  keysAround(selection: NonNullable<Selection>): string[] {
+  /** The keys to open so that an op is drawn, or a scope is drawn open. */
+  keysAround(target: Target): string[] {
     const { flow } = this;
-    const isScope = selection.kind === "scope";
-    const node = isScope
-      ? flow.nodes.find((at) => !flow.folded[at] && flow.place[at].startsWith(`${selection.place}/`))
-      : flow.shownWith[selection.op];
+    const place = "place" in target ? target.place : null;
+    const inScope = place === null ? [] : flow.nodes.filter((at) => liesIn(flow.place[at], place));
+    // A scope of nothing but folded ops is where their chips are.
+    const wanted = "op" in target ? target.op : (inScope.find((at) => !flow.folded[at]) ?? inScope[0]);
+    const node = flow.shownWith[wanted];
     const keys: string[] = [];
     for (let item = this.root; node !== undefined; ) {
       const child = this.childrenOf(item).find((candidate) => candidate.nodes.includes(node));
-      if (!child || child.kind === "op" || (isScope && child.prefix?.startsWith(`${selection.place}/`))) break;
+      if (!child || !this.canOpen(child)) break;
       keys.push(child.key);
+      if (place !== null && child.prefix?.startsWith(`${place}/`)) break;
       item = child;
     }
     return keys;

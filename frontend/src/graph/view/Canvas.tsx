@@ -7,7 +7,7 @@ import { describeBox } from "./Card";
 import type { Camera } from "./camera";
 import { boxTowards, type Heading, nearestBox } from "./cursor";
 import { Drawing, type Picture } from "./Drawing";
-import { Minimap } from "./Minimap";
+import { Minimap, ScrollMark } from "./Minimap";
 
 export interface CanvasActions {
   pick(box: number): void;
@@ -15,6 +15,8 @@ export interface CanvasActions {
   activate(box: number): void;
   pickOp(op: number): void;
   follow?(stub: Stub): void;
+  /** Shift and Enter, or a double click with Shift. */
+  enter?(box: number): void;
   /** Backspace. */
   leave?(box: number): void;
   moveCursor(box: number): void;
@@ -82,7 +84,7 @@ export function Canvas({ picture, camera, label, cursor, actions }: CanvasProps)
     // The first click may have changed what lies under the second.
     if (event.detail > 1 && clicked.current !== scene) return;
     const box = dataAt(event, "box");
-    if (box !== null && dataAt(event, "toggle") === null) actions.activate(box);
+    if (box !== null && dataAt(event, "toggle") === null) ((event.shiftKey && actions.enter) || actions.activate)(box);
   };
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -96,7 +98,7 @@ export function Canvas({ picture, camera, label, cursor, actions }: CanvasProps)
         camera.show(cardRect(scene.boxes[next]));
       }
     } else if (event.key in ZOOM_KEYS) camera.steer(camera.zoomed(ZOOM_KEYS[event.key]));
-    else if (event.key === "Enter" && cursor >= 0) actions.activate(cursor);
+    else if (event.key === "Enter" && cursor >= 0) ((event.shiftKey && actions.enter) || actions.activate)(cursor);
     else if (event.key === " " && cursor >= 0) actions.pick(cursor);
     else if (event.key === "Backspace" && cursor >= 0) actions.leave?.(cursor);
     else return;
@@ -126,7 +128,7 @@ export function Canvas({ picture, camera, label, cursor, actions }: CanvasProps)
           {at && describeBox(at, palette.paints[cursor])}
         </div>
       </div>
-      <Minimap picture={picture} camera={camera} />
+      {scene.boxes[0]?.card.isRow ? <ScrollMark camera={camera} /> : <Minimap picture={picture} camera={camera} />}
     </>
   );
 }

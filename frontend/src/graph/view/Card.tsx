@@ -18,9 +18,14 @@ export const boxData = (box: Box, index: number, light: string) => ({
   "data-light": light || undefined,
 });
 
-export function describeBox({ kind, place, card, open }: Box, { spoken, note }: Paint): string {
+export const subtitleOf = ({ card }: Box, { caption }: Paint) => [card.subtitle, caption].filter(Boolean).join(" · ");
+
+export function describeBox(box: Box, paint: Paint): string {
+  const [{ kind, place, card, open }, { spoken, note }] = [box, paint];
   const name = kind === "op" && !card.title.includes("×") ? place : card.title;
-  return [name, card.subtitle, spoken, note, open === null ? "" : open ? "open" : "closed"].filter(Boolean).join("\n");
+  return [name, subtitleOf(box, paint), spoken, note, open === null ? "" : open ? "open" : "closed"]
+    .filter(Boolean)
+    .join("\n");
 }
 
 function Figures({ card, paint }: { card: CardShape; paint: Paint }) {
@@ -93,7 +98,8 @@ export const Card = memo(({ box, index, paint, light, chipFill, chipLight }: Car
   const indent = box.open === null ? 0 : TOGGLE_WIDTH;
   const room = width - 2 * PADDING;
   const titleY = 18 + (card.path ? LINE_HEIGHT - 1 : 0);
-  const hasFigures = headHeight > titleY + (card.subtitle ? LINE_HEIGHT : 0) + LINE_HEIGHT;
+  const subtitle = subtitleOf(box, paint);
+  const hasFigures = headHeight > titleY + (subtitle || box.frame ? LINE_HEIGHT : 0) + LINE_HEIGHT;
   const sheets = box.copies > 1 && !box.framed ? [6, 3] : [];
   return (
     <g
@@ -119,9 +125,9 @@ export const Card = memo(({ box, index, paint, light, chipFill, chipLight }: Car
         <text class="gn-title" x={PADDING + indent} y={titleY}>
           {fitText(card.title, "title", room - indent)}
         </text>
-        {card.subtitle && (
+        {subtitle && (
           <text class="gn-body" x={PADDING} y={titleY + LINE_HEIGHT}>
-            {fitText(card.subtitle, "body", room)}
+            {fitText(subtitle, "body", room)}
           </text>
         )}
         {hasFigures && <Figures card={card} paint={paint} />}

@@ -5,17 +5,20 @@ import { groupBy } from "../collections";
 import { cardRect, overlaps, type Rect, type Scene } from "../scene";
 import { type BoxProps, boxData, Card, describeBox } from "./Card";
 import { Edge, EdgeLabel, EdgeStub } from "./Edges";
+import { FarNames } from "./FarNames";
 import type { Lights } from "./lights";
-import type { Palette } from "./paint";
+import type { Palette, Shading } from "./paint";
 import { rectPath, routePath } from "./paths";
+import { RowCard } from "./RowCard";
 
 export interface Picture {
   scene: Scene;
   palette: Palette;
   lights: Lights;
+  shading: Shading;
 }
 
-const SMALLEST_READABLE = 0.28;
+const SMALLEST_READABLE = 0.45;
 /** On screen. Shorter lines are hidden by the outlines of the boxes that they join. */
 const SHORTEST_LINE = 1;
 const MOST_CARDS = 200;
@@ -57,7 +60,7 @@ const SketchBox = memo(({ box, index, paint, light }: BoxProps) => (
   </rect>
 ));
 
-function Sketch({ picture, boxes, lines }: { picture: Picture; boxes: number[]; lines: number[] }) {
+function Sketch({ picture, boxes, lines, zoom }: { picture: Picture; boxes: number[]; lines: number[]; zoom: number }) {
   const { scene, palette, lights } = picture;
   const single = boxes.filter((at, count) => count < MOST_SKETCH_ELEMENTS || at === lights.selectedBox);
   return (
@@ -78,6 +81,7 @@ function Sketch({ picture, boxes, lines }: { picture: Picture; boxes: number[]; 
           light={lights.boxes[at]}
         />
       ))}
+      <FarNames {...{ picture, boxes, zoom }} />
     </g>
   );
 }
@@ -88,7 +92,7 @@ export const Drawing = memo(({ picture, window, zoom }: { picture: Picture; wind
   const boxes = within(scene.boxes, window);
   const lines = within(scene.lines, window).filter((at) => scene.lines[at].height * zoom >= SHORTEST_LINE);
   if (window && (zoom < SMALLEST_READABLE || boxes.length > MOST_CARDS))
-    return <Sketch {...{ picture, boxes, lines }} />;
+    return <Sketch {...{ picture, boxes, lines, zoom }} />;
   const kernelFill = (op: number) => palette.paints[scene.boxOf[op]]?.fill ?? neutralColour();
   return (
     <g>
@@ -120,17 +124,12 @@ export const Drawing = memo(({ picture, window, zoom }: { picture: Picture; wind
         ))}
       </g>
       <g>
-        {boxes.map((at) => (
-          <Card
-            key={scene.boxes[at].key}
-            box={scene.boxes[at]}
-            index={at}
-            paint={palette.paints[at]}
-            light={lights.boxes[at]}
-            chipFill={palette.chipFill}
-            chipLight={lights.chip}
-          />
-        ))}
+        {boxes.map((at) => {
+          const box = scene.boxes[at];
+          const common = { box, index: at, paint: palette.paints[at], light: lights.boxes[at] };
+          if (box.card.isRow) return <RowCard key={box.key} {...common} />;
+          return <Card key={box.key} {...common} chipFill={palette.chipFill} chipLight={lights.chip} />;
+        })}
       </g>
     </g>
   );

@@ -1,36 +1,22 @@
-import {
-  colouringMeasure,
-  deviceColour,
-  heatGradient,
-  STATUS_LABELS,
-  statusColour,
-  verdictColour,
-} from "../../colours";
+import { colouringMeasure, deviceColour, heatColour, STATUS_LABELS, statusColour, verdictColour } from "../../colours";
 import type { Status } from "../../data/wire";
 import { formatAmount, formatChange, formatDuration, plural } from "../../format";
-import { changeColour, type Palette, type Shading } from "./paint";
+import type { Picture } from "./Drawing";
+import { changeColour } from "./paint";
 
 const TIME_HINT =
   "Mean time per step. The scale is that of the scope around the selection: it ends at the slowest op of all, or at the slowest box there.";
 
-function Swatch({ fill, text }: { fill: string; text: string }) {
-  return (
-    <span class="legend-entry" title={text}>
-      <span class="swatch" style={{ background: fill }} />
-      {text}
-    </span>
-  );
+/** A ramp has several fills and a text at each end, a swatch has one fill, and a remark has none. */
+export interface LegendEntry {
+  from?: string;
+  fills: string[];
+  text: string;
+  hint?: string;
 }
 
-function Ramp({ from, to, gradient, hint }: Record<"from" | "to" | "gradient" | "hint", string>) {
-  return (
-    <span class="legend-entry" title={hint}>
-      {from}
-      <span class="legend-ramp" style={{ background: gradient }} />
-      {to}
-    </span>
-  );
-}
+/** Its middle stands for a quarter of the greatest value. */
+const heatRamp = () => [0, 1, 2, 3, 4].map((stop) => heatColour(stop ** 2, 16));
 
 /** "/job:localhost/replica:0/task:0/device:GPU:0" is "GPU:0", unless that is another's name too. */
 function shortDevice(devices: string[], device: number): string {
@@ -39,57 +25,63 @@ function shortDevice(devices: string[], device: number): string {
   return devices.filter((other) => short(other) === short(name)).length > 1 ? name : short(name);
 }
 
-interface LegendProps {
-  shading: Shading;
-  palette: Palette;
-  /** The box whose scale of heat is shown; -1 for the outermost. */
-  box: number;
+function changeEntries({ shading: { comparison }, palette }: Picture): LegendEntry[] {
+  const most = palette.greatestChangeUs;
+  const removed = comparison?.ops.filter(({ verdict }) => verdict === "removed").length ?? 0;
+  const ramp = {
+    from: formatChange(-most),
+    fills: [-most, 0, most].map((us) => changeColour(us, most)),
+    text: formatChange(most),
+    hint: "Change in time per step, where it is beyond the noise",
+  };
+  const nothing = comparison?.tested ? "No op changed beyond its noise" : "Too few steps to test";
+  return [
+    most > 0 ? ramp : { fills: [], text: nothing },
+    { fills: [verdictColour("added")], text: "added" },
+    ...(removed > 0 ? [{ fills: [verdictColour("removed")], text: `${plural(removed, "op")} removed` }] : []),
+  ];
 }
 
-function Entries({ shading, palette, box }: LegendProps) {
-  const { colour, times, structure, comparison } = shading;
-  const { scale } = palette.paints[Math.max(0, box)];
+/** `box` is the one whose scale of heat is shown; -1 for the outermost. */
+export function legendOf(picture: Picture, box: number): LegendEntry[] {
+  const { shading, palette, scene } = picture;
+  const { colour, times, structure } = shading;
+  const scale = palette.paints[Math.max(0, box)]?.scale ?? 0;
   const measure = colouringMeasure(times, colour);
-  if (measure)
-    return <Ramp from="0" to={formatAmount(scale, measure.unit)} gradient={heatGradient()} hint={measure.about} />;
+  if (measure) return [{ from: "0", fills: heatRamp(), text: formatAmount(scale, measure.unit), hint: measure.about }];
   if (colour === "device") {
     const devices = [...new Set(palette.paints.map((paint) => paint.device))].sort((a, b) => a - b);
-    return devices.map((at) => <Swatch key={at} fill={deviceColour(at)} text={shortDevice(structure.devices, at)} />);
+    return devices.map((at) => ({ fills: [deviceColour(at)], text: shortDevice(structure.devices, at) }));
   }
   if (colour === "status") {
-    const drawn = (Object.keys(STATUS_LABELS) as Status[]).filter((at) =>
-      palette.paints.some(({ status }) => status === at),
-    );
-    return drawn.map((status) => <Swatch key={status} fill={statusColour(status)} text={STATUS_LABELS[status]} />);
+    const isDrawn = (status: Status) => palette.paints.some((paint) => paint.status === status);
+    const drawn = (Object.keys(STATUS_LABELS) as Status[]).filter(isDrawn);
+    return drawn.map((status) => ({ fills: [statusColour(status)], text: STATUS_LABELS[status] }));
   }
-  if (colour === "change") {
-    const most = palette.greatestChangeUs;
-    const stops = [-most, 0, most].map((us) => changeColour(us, most));
-    const removed = comparison?.ops.filter(({ verdict }) => verdict === "removed").length ?? 0;
-    const gradient = `linear-gradient(to right, ${stops.join()})`;
-    const hint = "Change in time per step, where it is beyond the spread between steps";
-    return (
-      <>
-        {most > 0 ? (
-          <Ramp from={formatChange(-most)} to={formatChange(most)} {...{ gradient, hint }} />
-        ) : (
-          "No op changed"
-        )}
-        <Swatch fill={verdictColour("added")} text="added" />
-        {removed > 0 && <span title="They are in the table">{plural(removed, "op")} removed</span>}
-      </>
-    );
-  }
+  if (colour === "change") return changeEntries(picture);
   if (times.greatest === 0)
-    return <span>{shading.timed || structure.trace === null ? "No times" : "Loading times…"}</span>;
-  const to = `${formatDuration(scale)}${structure.side === "device" ? " on device" : ""}`;
-  return <Ramp from="0" to={to} gradient={heatGradient()} hint={TIME_HINT} />;
+    return [{ fills: [], text: shading.timed || structure.trace === null ? "No times" : "Loading times…" }];
+  const text = `${formatDuration(scale)}${structure.side === "device" ? " on device" : ""}`;
+  const hasPasses = scene.boxes[0]?.card.isRow && palette.paints.some(({ passes }) => passes);
+  return [
+    ...(hasPasses ? [{ fills: [], text: "forward + backward" }] : []),
+    { from: "0", fills: heatRamp(), text, hint: TIME_HINT },
+  ];
 }
 
-export function Legend(props: LegendProps) {
+export function Legend({ picture, box }: { picture: Picture; box: number }) {
   return (
     <div class="graph-legend">
-      <Entries {...props} />
+      {legendOf(picture, box).map(({ from, fills, text, hint }) => (
+        <span key={text} class="legend-entry" title={hint ?? text}>
+          {from}
+          {fills.length === 1 && <span class="swatch" style={{ background: fills[0] }} />}
+          {fills.length > 1 && (
+            <span class="legend-ramp" style={{ background: `linear-gradient(to right, ${fills.join()})` }} />
+          )}
+          {text}
+        </span>
+      ))}
     </div>
   );
 }

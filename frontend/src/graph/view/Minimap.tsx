@@ -63,3 +63,11 @@ export function Minimap({ picture, camera }: { picture: Picture; camera: Camera 
     </svg>
   );
 }
+
+/** For a list that is longer than the pane: which part of it shows. */
+export function ScrollMark({ camera }: { camera: Camera }) {
+  const { y, height } = camera.window;
+  const whole = camera.bounds?.height ?? 0;
+  if (height >= whole - 4) return null;
+  return <div class="scroll-mark" style={{ top: `${(100 * y) / whole}%`, height: `${(100 * height) / whole}%` }} />;
+}

@@ -7,7 +7,10 @@ interface ToolbarProps {
   colours: Map<string, string>;
   /** Whether the graph has edges between ops. */
   hasEdges: boolean;
+  hasModel: boolean;
   hasSelection: boolean;
+  maximised: boolean;
+  onMaximise(): void;
   folded: number;
   tracing: Direction | null;
   commands: GraphCommands;
@@ -15,10 +18,13 @@ interface ToolbarProps {
   onZoom(direction: 1 | -1): void;
 }
 
+const MODES = { model: "Model", graph: "Graph", focus: "Focus" } as const;
 const HOPS = [1, 2, 3, 4];
 const ICONS = {
   upstream: "M8 14V3M4 7l4-4 4 4",
   downstream: "M8 2v11M4 9l4 4 4-4",
+  enter: "M2 8h8M7 5l3 3-3 3M9 2.5h4.5v11H9",
+  maximise: "M9.5 2.5h4v4M13.5 2.5 9 7M6.5 13.5h-4v-4M2.5 13.5 7 9",
   out: "M3.5 8h9",
   in: "M3.5 8h9M8 3.5v9",
   fit: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
@@ -50,18 +56,24 @@ function IconButton({ icon, label, shortcut, pressed, ...rest }: IconButtonProps
   );
 }
 
-function GraphTools({ view, folded, tracing, hasSelection, commands, onView }: ToolbarProps) {
+function ShowAll({ view, folded, onView }: ToolbarProps) {
+  const now = view.showAll || view.mode === "focus" ? "" : ` (${folded} are folded into chips)`;
+  return (
+    <button
+      type="button"
+      class="button"
+      aria-pressed={view.showAll}
+      title={`Draw the ops that do no work as nodes${now}`}
+      onClick={() => onView({ showAll: !view.showAll })}
+    >
+      Show all
+    </button>
+  );
+}
+
+function GraphTools({ tracing, hasSelection, commands }: ToolbarProps) {
   return (
     <>
-      <button
-        type="button"
-        class="button"
-        aria-pressed={view.showAll}
-        title={`Draw constants, variable reads and other ops that do no work as nodes${view.showAll ? "" : ` (${folded} are folded into chips)`}`}
-        onClick={() => onView({ showAll: !view.showAll })}
-      >
-        Show all
-      </button>
       {(["upstream", "downstream"] as const).map((direction) => (
         <IconButton
           key={direction}
@@ -79,16 +91,17 @@ function GraphTools({ view, folded, tracing, hasSelection, commands, onView }: T
 
 export function Toolbar(props: ToolbarProps) {
   const { view, colours, hasEdges, hasSelection, commands, onView, onZoom } = props;
-  const focus = view.mode === "focus";
+  const [focus, inGraph] = [view.mode === "focus", view.mode === "graph"];
   return (
     <div class="bar graph-toolbar">
       <div class="tabs">
-        <button type="button" aria-pressed={!focus} onClick={() => onView({ mode: "graph" })}>
-          Graph
-        </button>
-        <button type="button" aria-pressed={focus} onClick={() => onView({ mode: "focus" })}>
-          Focus
-        </button>
+        {(Object.keys(MODES) as GraphView["mode"][])
+          .filter((mode) => mode !== "model" || props.hasModel)
+          .map((mode) => (
+            <button key={mode} type="button" aria-pressed={view.mode === mode} onClick={() => onView({ mode })}>
+              {MODES[mode]}
+            </button>
+          ))}
       </div>
       {focus && hasEdges && (
         <select
@@ -103,7 +116,7 @@ export function Toolbar(props: ToolbarProps) {
           ))}
         </select>
       )}
-      {focus && (
+      {!inGraph && (
         <button
           type="button"
           class="button"
@@ -114,7 +127,17 @@ export function Toolbar(props: ToolbarProps) {
           Show in Graph
         </button>
       )}
-      {!focus && hasEdges && <GraphTools {...props} />}
+      {view.mode !== "model" && hasEdges && <ShowAll {...props} />}
+      {inGraph && hasEdges && <GraphTools {...props} />}
+      {inGraph && (
+        <IconButton
+          icon="enter"
+          label="Enter the scope"
+          shortcut="e"
+          disabled={!hasSelection}
+          onClick={commands.enter}
+        />
+      )}
       <span class="spacer" />
       <select
         aria-label="Colour by"
@@ -132,6 +155,7 @@ export function Toolbar(props: ToolbarProps) {
         <IconButton icon="in" label="Zoom in" shortcut="+" onClick={() => onZoom(1)} />
       </span>
       <IconButton icon="fit" label="Fit" shortcut="f" onClick={commands.fit} />
+      <IconButton icon="maximise" label="Maximise" shortcut="m" pressed={props.maximised} onClick={props.onMaximise} />
     </div>
   );
 }

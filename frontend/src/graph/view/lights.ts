@@ -1,9 +1,8 @@
 /** What the selection, a trace, a search and the critical path light up. */
-import { opsInScope } from "../../data/ops";
 import type { PathTable, Structure } from "../../data/wire";
 import { type Direction, reachable } from "../neighbours";
 import type { Selection } from "../props";
-import { boxShowing, type Ends, type Scene } from "../scene";
+import { boxShowing, type Ends, indexOfKey, type Scene } from "../scene";
 
 /**
  * `holds`: the selection is inside, or a chip here. `related`: an input or a consumer of the selection is.
@@ -25,6 +24,7 @@ export interface Lights {
 
 export interface Marks {
   selection: Selection;
+  selectedOps: number[];
   tracing: Direction | null;
   highlighted: ReadonlySet<number> | null;
   criticalPath: PathTable | null;
@@ -63,7 +63,7 @@ function pathPositions(scene: Scene, path: PathTable | null): Map<number, number
 export function lightScene(scene: Scene, structure: Structure, graph: number, marks: Marks): Lights {
   const { selection, tracing, highlighted, criticalPath } = marks;
   const inGraph = selection?.kind === "scope" && selection.graph === graph && selection.place !== "";
-  const ops = selection?.kind === "op" ? [selection.op] : inGraph ? opsInScope(structure, graph, selection.place) : [];
+  const ops = selection?.kind === "scope" && !inGraph ? [] : marks.selectedOps;
   const chosen = new Set(ops);
   const traced = tracing && ops.length > 0 ? reachable(structure, ops, tracing) : null;
   const onPath = pathPositions(scene, criticalPath);
@@ -77,6 +77,10 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
     selectedBox = boxShowing(scene, selection.op);
     const own = scene.boxes[selectedBox]?.kind === "op" && scene.shownWith[selection.op] === selection.op;
     lit[selectedBox]?.add(own ? "selected" : "holds");
+  } else if (selection?.kind === "layer" || selection?.kind === "group") {
+    const key = selection.kind === "layer" ? `layer|${selection.name}` : selection.key;
+    selectedBox = indexOfKey(scene, key);
+    lit[selectedBox]?.add("selected");
   } else if (inGraph) {
     const { box, exact } = scopeBox(scene, selection.place, ops);
     selectedBox = box;
@@ -87,7 +91,9 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
     }
   }
   light(traced ?? [], "traced");
-  light(highlighted ?? [], "highlighted");
+  // A selection of many that has a box of its own needs no other mark.
+  const isMany = selection?.kind === "layer" || selection?.kind === "group" || selection?.kind === "type";
+  light(highlighted ?? (isMany && selectedBox < 0 ? ops : []), "highlighted");
   light(onPath.keys(), "critical");
 
   const lightLinks = ({ ends }: { ends: Ends }) => {

@@ -12,9 +12,10 @@ import {
   verdictColour,
 } from "../../colours";
 import { type OpMeasure, totalPrefix } from "../../data/measures";
+import { shortLeaf } from "../../data/names";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
-import { formatAmount, formatChange, formatDuration, formatPercent } from "../../format";
+import { formatAmount, formatChange, formatDuration, formatPercent, verdictText } from "../../format";
 import { greatest, groupBy } from "../collections";
 import type { Box, Scene } from "../scene";
 import { leafOf } from "../text";
@@ -29,6 +30,13 @@ export interface Paint {
   device: number;
   /** Its time, or its total of the measure that colours it, or "". */
   figure: string;
+  us: number;
+  /** "1.89 ms + 8.54 ms", where it has time both forward and backward; else "". */
+  passes: string;
+  /** Those two, or its whole figure and 0, as shares of the largest box. */
+  bar: [number, number];
+  /** How often a loop or a side of a branch ran, or what fills the rest of a model. */
+  caption: string;
   /** The figure in words. */
   spoken: string;
   /** Of all ops together; null where `note` takes the bar's place. */
@@ -55,6 +63,9 @@ export interface Shading {
   timed: boolean;
   comparison: Comparison | null;
   colour: string;
+  /** By the key of a frame. */
+  rounds: Record<string, string>;
+  graph: number;
 }
 
 const DID_NOT_RUN: (Status | null)[] = ["unused", "not_taken", "optimized_away"];
@@ -69,13 +80,32 @@ export function changeColour(changeUs: number, greatestUs: number): string {
 
 /** Why a box shows no time. */
 function noteOf(box: Box, tally: Tally, status: Status | null, { structure, timed }: Shading): string {
+  if (box.kind === "removed") return `removed: ${formatChange(tally.changeUs)}`;
   const kernel = structure.ops.fused_into[box.op] ?? -1;
   if (status === "fused" && kernel >= 0 && box.copies === 1) return `fused into ${leafOf(structure.ops.name[kernel])}`;
-  if (status === null) return timed && box.kind === "scope" ? "no ops recorded" : "";
+  if (status === null) return timed && (box.kind === "scope" || box.kind === "layer") ? "no ops recorded" : "";
   if (status !== "ran") return STATUS_LABELS[status];
   if (!timed) return "";
   if (tally.hostUs > 0) return `${formatDuration(tally.hostUs)} on the host`;
   return tally.runs > 0 ? "too short to time" : "not in these steps";
+}
+
+/** Where the name says nothing, the op that takes most of the time does. */
+function captionOf(
+  { kind, place, frame }: Box,
+  { us, slowestOp }: Tally,
+  { structure, times, rounds }: Shading,
+): string {
+  const isRest = kind === "layer" && structure.model.find(({ name }) => name === place)?.kind === "other";
+  if (isRest && times.mean[slowestOp] > us / 2) return `mostly ${shortLeaf(structure, slowestOp)}`;
+  return rounds[frame ?? ""] ?? "";
+}
+
+/** The server has judged each scope and layer as a whole. */
+function changedBeyondNoise({ kind, place }: Box, tally: Tally, { comparison, graph }: Shading): boolean {
+  if (kind === "scope") return `scope ${graph} ${place}` in (comparison?.verdicts ?? {});
+  if (kind === "layer" && !place.startsWith("(")) return `layer ${place}` in (comparison?.verdicts ?? {});
+  return tally.changed > 0;
 }
 
 /** By parent box. Scopes outgrow the greatest op, so that they would all be one colour on its scale. */
@@ -102,11 +132,12 @@ function repaint(scene: Scene, paints: Paint[], measure: OpMeasure): Paint[] {
       const prefix = box.op >= 0 && box.copies === 1 ? "" : totalPrefix(measure);
       const [fill, figure] = [heatColour(total, scale), prefix + formatAmount(total, measure.unit)];
       const [spoken, share] = [`${measure.title}: ${figure}`, whole > 0 ? total / whole : null];
-      return { ...paint, fill, ink: inkFor(fill, false), scale, figure, spoken, share, note: "" };
+      const bar: Paint["bar"] = [Math.min(1, total / (scales.get(-1) ?? total)), 0];
+      return { ...paint, fill, ink: inkFor(fill, false), scale, figure, passes: "", bar, spoken, share, note: "" };
     }
     const hollow = box.kind === "more" || paint.muted;
     const fill = hollow ? paper() : neutralColour();
-    return { ...paint, fill, ink: inkFor(fill, hollow), scale, figure: "", spoken: "", share: null };
+    return { ...paint, fill, ink: inkFor(fill, hollow), scale, figure: "", passes: "", spoken: "", share: null };
   });
 }
 
@@ -128,6 +159,7 @@ function paintByTime(scene: Scene, shading: Shading): Palette {
   );
   const changes = comparison?.ops.filter(({ verdict }) => verdict !== "same" && verdict !== "removed") ?? [];
   const greatestChangeUs = greatest(changes.map((change) => Math.abs(change.after_us - change.before_us)));
+  const longest = greatest(tallies.map(({ us }) => us)) || 1;
 
   const paints = scene.boxes.map((box, at): Paint => {
     const tally = tallies[at];
@@ -141,15 +173,19 @@ function paintByTime(scene: Scene, shading: Shading): Palette {
       if (tally.us > 0) return heatColour(tally.us, scale);
       return kernel >= 0 ? mix(heatColour(times.mean[kernel], scale), paper(), 0.55) : neutralColour();
     };
+    const isReal = changedBeyondNoise(box, tally, shading);
     const fills: Record<string, () => string> = {
       time: heat,
       device: () => deviceColour(device),
       status: () => statusColour(status),
-      change: () => (added ? verdictColour("added") : changeColour(tally.changeUs, greatestChangeUs)),
+      change: () => (added ? verdictColour("added") : changeColour(isReal ? tally.changeUs : 0, greatestChangeUs)),
     };
     const hollow = box.kind === "more" || (muted && colour !== "status");
-    const fill = hollow ? paper() : fills[colour]();
-    const change = tally.changeUs === 0 ? "no change" : formatChange(tally.changeUs);
+    const isGone = box.kind === "removed" || (tally.changed > 0 && tally.statuses.size === 0 && tally.us === 0);
+    const fill = isGone ? verdictColour("removed") : hollow ? paper() : fills[colour]();
+    const change = isReal ? formatChange(tally.changeUs) : verdictText("same", comparison);
+    const [forward, backward] = [tally.us - tally.backwardUs, tally.backwardUs];
+    const passes = forward > 1e-6 && backward > 0 ? `${formatDuration(forward)} + ${formatDuration(backward)}` : "";
     const hasTime = tally.us > 0;
     const figure = hasTime ? formatDuration(tally.us) : "";
     const share = hasTime && colour !== "change" ? tally.us / times.total : null;
@@ -163,6 +199,10 @@ function paintByTime(scene: Scene, shading: Shading): Palette {
       added,
       slowestOp: tally.slowestOp,
       figure,
+      us: tally.us,
+      passes,
+      bar: [forward / longest, backward / longest],
+      caption: captionOf(box, tally, shading),
       spoken: figure && `${figure} per step${share === null ? "" : `, ${formatPercent(share)} of op time`}`,
       share,
       note: hasTime ? (colour === "change" ? change : "") : noteOf(box, tally, status, shading),

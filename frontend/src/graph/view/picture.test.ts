@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { heatColour } from "../../colours";
 import { timesByOp } from "../../data/ops";
 import type { Comparison } from "../../data/wire";
+import { opsSelected } from "../../state/selection";
 import { boxNamed, engineOf, measureOf, statsOf, structureOf } from "../testing";
 import { fitText, textWidth } from "../text";
 import { lightScene, type Marks } from "./lights";
@@ -23,14 +24,24 @@ const engine = engineOf(structure);
 
 function paintOf(open: string[], title: string, more: Partial<Shading> = {}) {
   const scene = engine.scene(open);
-  const { paints } = paintScene(scene, { structure, times, timed: true, comparison: null, colour: "time", ...more });
+  const { paints } = paintScene(scene, {
+    structure,
+    times,
+    timed: true,
+    comparison: null,
+    colour: "time",
+    graph: 0,
+    rounds: {},
+    ...more,
+  });
   return paints[scene.boxes.indexOf(boxNamed(scene, title))];
 }
 
 function lightsOf(open: string[], marks: Partial<Marks>) {
   const scene = engine.scene(open);
   const none = { selection: null, tracing: null, highlighted: null, criticalPath: null };
-  const { boxes } = lightScene(scene, structure, 0, { ...none, ...marks });
+  const selectedOps = opsSelected(structure, marks.selection ?? null, null);
+  const { boxes } = lightScene(scene, structure, 0, { ...none, selectedOps, ...marks });
   return Object.fromEntries(scene.boxes.flatMap((box, at) => (boxes[at] ? [[box.card.title, boxes[at]]] : [])));
 }
 
@@ -60,16 +71,16 @@ describe("paint", () => {
     expect(paintOf([], "spare")).toMatchObject({ note: "unused", muted: true });
   });
 
-  test("a comparison counts only real changes, and marks what is new", () => {
+  test("a scope that really changed shows all of its change, and what is new is marked", () => {
     const change = (op: number, before_us: number, verdict: Comparison["ops"][0]["verdict"]) => {
       return { op, name: "", type: "", before_us, after_us: times.mean[op], verdict };
     };
     const ops = [change(3, 400, "slower"), change(2, 90, "same"), change(5, 0, "added")];
     const more = {
       colour: "change",
-      comparison: { ops } as Comparison,
+      comparison: { ops, verdicts: { "scope 0 net": "slower" }, removed: [] } as unknown as Comparison,
     } satisfies Partial<Shading>;
-    expect(paintOf([], "net", more)).toMatchObject({ note: "+300 µs", added: false });
+    expect(paintOf([], "net", more)).toMatchObject({ note: "+310 µs", added: false });
     expect(paintOf([], "loss", more).added).toBe(true);
   });
 });

@@ -1,19 +1,23 @@
 /** Adds up, for each box, what is known of the ops in it. */
 import { combine, type OpMeasure } from "../../data/measures";
+import { phaseOf } from "../../data/model";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import type { Scene } from "../scene";
+import { ghostsOf } from "../simplify/source";
 
 export interface Tally {
   us: number;
+  backwardUs: number;
   hostUs: number;
   runs: number;
   statuses: Map<Status, number>;
   /** Time by device; a device with none counts its ops as next to nothing. */
   devices: Map<number, number>;
   slowestOp: number;
-  /** Only the changes that the comparison calls real. */
   changeUs: number;
+  /** How many of its ops changed beyond their noise. */
+  changed: number;
   compared: number;
   added: number;
 }
@@ -26,7 +30,7 @@ export function commonest<Key>(map: Map<Key, number>): Key | undefined {
 
 export function tallyBoxes(scene: Scene, structure: Structure, times: Times, comparison: Comparison | null): Tally[] {
   const tallies = scene.boxes.map((box): Tally => {
-    const counts = { us: 0, hostUs: 0, runs: 0, changeUs: 0, compared: 0, added: 0 };
+    const counts = { us: 0, backwardUs: 0, hostUs: 0, runs: 0, changeUs: 0, changed: 0, compared: 0, added: 0 };
     return { ...counts, statuses: new Map(), devices: new Map(), slowestOp: box.op };
   });
   const noteOp = (tally: Tally, op: number) => {
@@ -37,6 +41,7 @@ export function tallyBoxes(scene: Scene, structure: Structure, times: Times, com
     const tally = tallies[scene.boxOf[op]];
     if (!tally) return;
     tally.us += times.mean[op];
+    if (phaseOf(structure, op) === "backward") tally.backwardUs += times.mean[op];
     tally.hostUs += times.host[op];
     tally.runs += times.count[op];
     // What became of a scope's folded reads says little about the scope.
@@ -49,12 +54,20 @@ export function tallyBoxes(scene: Scene, structure: Structure, times: Times, com
     if (!tally) continue;
     tally.compared++;
     if (verdict === "added") tally.added++;
-    if (verdict !== "same") tally.changeUs += after_us - before_us;
+    if (verdict !== "same") tally.changed++;
+    tally.changeUs += after_us - before_us;
   }
+  ghostsOf(comparison).forEach(({ beforeUs }, at) => {
+    const tally = tallies[scene.boxOf[scene.firstGhost + at]];
+    if (!tally) return;
+    tally.compared++;
+    tally.changed++;
+    tally.changeUs -= beforeUs;
+  });
   for (let box = tallies.length - 1; box >= 0; box--) {
     const [inner, outer] = [tallies[box], tallies[scene.boxes[box].parent]];
     if (!outer) continue;
-    for (const field of ["us", "hostUs", "runs", "changeUs", "compared", "added"] as const)
+    for (const field of ["us", "backwardUs", "hostUs", "runs", "changeUs", "changed", "compared", "added"] as const)
       outer[field] += inner[field];
     for (const [key, count] of inner.statuses) add(outer.statuses, key, count);
     for (const [key, us] of inner.devices) add(outer.devices, key, us);

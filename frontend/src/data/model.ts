@@ -1,0 +1,37 @@
+/** Questions about the model's layers that a Structure answers. */
+import { opsWhere, sumOver } from "./ops";
+import type { Phase, Structure } from "./wire";
+
+/** With fewer nodes of its own than this, the Model view would say less than Graph. */
+const FEWEST_NODES = 2;
+
+export function hasModel({ model }: Structure): boolean {
+  return model.filter(({ kind }) => kind === "layer" || kind === "loop" || kind === "branch").length >= FEWEST_NODES;
+}
+
+export const nodeNamed = ({ model }: Structure, name: string) => model.findIndex((node) => node.name === name);
+
+export const phaseOf = ({ ops, phases }: Structure, op: number): Phase => phases[ops.phase[op]];
+
+/** A node is followed by those in it, and this is where they end. */
+export function endOfNode({ model }: Structure, node: number): number {
+  let end = node + 1;
+  while (end < model.length && model[end].parent >= node) end++;
+  return end;
+}
+
+/** A layer's ops include its updates. The optimizer's are all updates, whichever layer they are for. */
+export function opsOfNode(structure: Structure, node: number): number[] {
+  if (node < 0) return [];
+  if (structure.model[node].kind === "optimizer")
+    return opsWhere(structure, (op) => phaseOf(structure, op) === "optimizer");
+  const end = endOfNode(structure, node);
+  return opsWhere(structure, (op) => structure.ops.node[op] >= node && structure.ops.node[op] < end);
+}
+
+export function timeInPhase(structure: Structure, ops: readonly number[], mean: Float64Array, phase: Phase): number {
+  return sumOver(
+    ops.filter((op) => phaseOf(structure, op) === phase),
+    mean,
+  );
+}

@@ -1,0 +1,92 @@
+/** What the details say of a selection that is no single op. */
+import { nodeNamed } from "../data/model";
+import { opsInScope } from "../data/ops";
+import type { Subject } from "../data/query";
+import type { NodeKind } from "../data/wire";
+import type { Selection } from "../graph/props";
+import type { ReportState } from "../state/report";
+
+export interface Several {
+  title: string;
+  name: string;
+  ops: number[];
+  /** How to ask the server about it. */
+  subject: Subject | null;
+  facts: Record<string, string | null | undefined>;
+  inputs: { title: string; shape: string | null; selection: Selection }[];
+  isWhole: boolean;
+}
+
+/** A request names its ops in the URL, which has room for about this many. */
+const MOST_LISTED = 4000;
+
+const NODE_TITLES: Partial<Record<NodeKind, string>> = {
+  layer: "Layer",
+  loop: "Loop",
+  branch: "Branch",
+  side: "Branch",
+};
+
+function listed(report: ReportState, ops: number[]): Subject | null {
+  const { mean } = report.times.value;
+  const timed = ops.filter((op) => mean[op] > 0);
+  return timed.length > MOST_LISTED ? null : { of: "op", name: timed.join(",") };
+}
+
+const roundsOf = (report: ReportState, key?: string | null) => report.stats.data.value?.rounds[key ?? ""];
+
+function ofScope(report: ReportState, graph: number, place: string): Several {
+  const { name, layers, frames } = report.structure.graphs[graph];
+  const layer = layers.find((candidate) => candidate.place === place);
+  const frame = frames.find((candidate) => candidate.place === place);
+  return {
+    title: place ? "Scope" : "Graph",
+    name: place || name,
+    ops: opsInScope(report.structure, graph, place),
+    subject: { of: "scope", name: place, in_graph: graph },
+    facts: { Layer: layer?.type, Shape: layer?.shape, Ran: roundsOf(report, frame?.key) },
+    inputs: (layer?.inputs ?? []).map((at) => ({
+      title: layers[at].place,
+      shape: layers[at].shape,
+      selection: { kind: "scope", graph, place: layers[at].place },
+    })),
+    isWhole: place === "",
+  };
+}
+
+function ofNode(report: ReportState, name: string, ops: number[]): Omit<Several, "ops" | "isWhole"> {
+  const { model } = report.structure;
+  const node = model[nodeNamed(report.structure, name)];
+  if (!node) return { title: "Layer", name, subject: null, facts: { Layer: "Not in this report" }, inputs: [] };
+  return {
+    title: NODE_TITLES[node.kind] ?? "Part of the model",
+    name: node.kind === "layer" ? name : node.title,
+    subject: listed(report, ops) ?? (node.kind === "layer" ? { of: "layer", name } : null),
+    facts: { Type: node.type, Found: node.guess ? "by a guess" : null, Ran: roundsOf(report, node.frame) },
+    inputs: node.inputs.map(({ node, shape }) => ({
+      title: model[node].title,
+      shape,
+      selection: { kind: "layer", name: model[node].name },
+    })),
+  };
+}
+
+export function severalOf(report: ReportState): Several {
+  const selection = report.selection.value;
+  const ops = report.selectedOps.value;
+  const plain = { ops, facts: {}, inputs: [], isWhole: false };
+  switch (selection?.kind) {
+    case "scope":
+      return ofScope(report, selection.graph, selection.place);
+    case "layer":
+      return { ...plain, ...ofNode(report, selection.name, ops) };
+    case "type":
+      return { ...plain, title: "Type", name: selection.name, subject: { of: "type", name: selection.name } };
+    case "group": {
+      const name = ops.length > 0 ? (report.drawnGroup.value?.title ?? "") : "A group that is not drawn now";
+      return { ...plain, title: "Group", name, subject: listed(report, ops) };
+    }
+    default:
+      return ofScope(report, report.graph.value, "");
+  }
+}

@@ -1,0 +1,158 @@
+/** What the rows of the Model view stand for, and what each opens into. */
+import { endOfNode, phaseOf } from "../../data/model";
+import { shortName } from "../../data/names";
+import { opType } from "../../data/ops";
+import type { Structure } from "../../data/wire";
+import { plural } from "../../format";
+import { groupBy, lists, range } from "../collections";
+import type { Ghost } from "../simplify/source";
+import { leafOf } from "../text";
+import type { Entry } from "./entry";
+import { grouped, MOST_ROWS } from "./grouping";
+
+const WORDS = { loop: "loop", branch: "branch" } as Record<string, string | undefined>;
+
+export class Entries {
+  readonly top: Entry[];
+  /** By node, the ops that are in none of its own nodes. */
+  private readonly own: number[][];
+  private readonly inner: Map<number, number[]>;
+  private readonly ghostLayers = new Map<number, Map<string, number[]>>();
+
+  constructor(
+    private readonly structure: Structure,
+    private readonly ghosts: Ghost[],
+  ) {
+    const { model, ops } = structure;
+    const optimizer = model.findIndex(({ kind }) => kind === "optimizer");
+    this.own = lists(model.length);
+    ops.node.forEach((node, op) => {
+      this.own[phaseOf(structure, op) === "optimizer" ? optimizer : node]?.push(op);
+    });
+    this.inner = groupBy(model.keys(), (node) => model[node].parent);
+    this.placeGhosts();
+    this.top = this.within(-1, "");
+  }
+
+  /** A removed op goes to its layer. If that was removed too, it goes to a row for it. */
+  private placeGhosts(): void {
+    const named = new Map(this.structure.model.map(({ name }, node) => [name, node]));
+    this.ghosts.forEach(({ layers }, at) => {
+      const ghost = this.structure.ops.name.length + at;
+      const known = layers.findLastIndex((name) => named.has(name));
+      const node = named.get(layers[known]) ?? -1;
+      if (node >= 0 && known === layers.length - 1) {
+        this.own[node].push(ghost);
+        return;
+      }
+      const gone = this.ghostLayers.get(node) ?? new Map<string, number[]>();
+      const title = layers.length > 0 ? leafOf(layers[known + 1]) : "removed ops";
+      this.ghostLayers.set(node, gone.set(title, [...(gone.get(title) ?? []), ghost]));
+    });
+  }
+
+  private within(parent: number, key: string): Entry[] {
+    const { model } = this.structure;
+    const entries = (this.inner.get(parent) ?? []).map((node) => this.ofNode(node));
+    const isOwn = ({ nodes: [node] }: Entry) => !["input", "loss", "optimizer", "other"].includes(model[node].kind);
+    const [first, last] = [entries.findIndex(isOwn), entries.findLastIndex(isOwn) + 1];
+    const gone = [...(this.ghostLayers.get(parent) ?? [])].map(([title, ops]) => ({
+      ...this.ofOps(`${key}|removed ${title}`, title, ops),
+      kind: "removed" as const,
+    }));
+    if (first < 0) return [...entries, ...gone];
+    const layers = grouped(entries.slice(first, last), key, (node) => model[node].inputs.map((input) => input.node));
+    return [...entries.slice(0, first), ...layers, ...gone, ...entries.slice(last)];
+  }
+
+  private ofNode(node: number): Entry {
+    const { name, title, kind, type, guess, frame } = this.structure.model[node];
+    const nodes = range(endOfNode(this.structure, node) - node).map((at) => node + at);
+    const ops = nodes.flatMap((each) => [
+      ...this.own[each],
+      ...[...(this.ghostLayers.get(each)?.values() ?? [])].flat(),
+    ]);
+    if (kind === "op" && ops.length === 1) return { ...this.ofOp(ops[0]), title, nodes };
+    const key = `layer|${name}`;
+    const nests = nodes.length > 1;
+    const subtitle = type ?? WORDS[kind] ?? (guess ? "guess" : "");
+    const entry: Entry = {
+      kind: "layer",
+      key,
+      title,
+      subtitle,
+      place: name,
+      nodes,
+      ops,
+      nests,
+      frame: frame ?? undefined,
+    };
+    const listed = this.own[node].filter((op) => this.isListed(op));
+    if (!nests && listed.length === 0) return entry;
+    const rest = listed.length > 0 ? [this.ofOps(`${key}|rest`, "its other ops", this.own[node])] : [];
+    const isLayer = kind === "layer" || kind === "loss";
+    const children = nests
+      ? () => [...this.within(node, key), ...(kind === "layer" ? rest : [])]
+      : () => (isLayer ? this.passes(key, this.own[node]) : this.byType(key, this.own[node]));
+    return { ...entry, children: once(children) };
+  }
+
+  /** An op that works. In a trace, the forward pass shows its shape even where ops were too cheap to time. */
+  private isListed(op: number): boolean {
+    const { role, status, name } = this.structure.ops;
+    if (op >= name.length) return true;
+    const isForward = phaseOf(this.structure, op) === "forward";
+    if (status[op] === "ran") return !role[op] || !isForward;
+    return !role[op] && (status[op] === null || (isForward && status[op] !== "unused" && status[op] !== "input"));
+  }
+
+  private passes(key: string, ops: number[]): Entry[] {
+    const isBackward = (op: number) => phaseOf(this.structure, op) === "backward";
+    const forward = ops.filter((op) => !isBackward(op) && this.isListed(op)).map((op) => this.ofOp(op));
+    const backward = ops.filter(isBackward);
+    const gradients = backward.some((op) => this.isListed(op))
+      ? [this.ofOps(`${key}|backward`, "backward", backward)]
+      : [];
+    return [...grouped(forward, key, () => []), ...gradients];
+  }
+
+  private byType(key: string, ops: number[]): Entry[] {
+    const listed = ops.filter((op) => this.isListed(op));
+    const types = groupBy(listed, (op) => this.ofOp(op).subtitle);
+    if (listed.length <= MOST_ROWS || types.size === 1) {
+      return grouped(
+        listed.map((op) => this.ofOp(op)),
+        key,
+        () => [],
+      );
+    }
+    return [...types].map(([type, alike]) =>
+      alike.length === 1 ? this.ofOp(alike[0]) : this.ofOps(`${key}|${type}`, type, alike),
+    );
+  }
+
+  private ofOps(key: string, title: string, ops: number[]): Entry {
+    const subtitle = plural(ops.filter((op) => this.isListed(op)).length, "op");
+    const children = once(() => this.byType(key, ops));
+    return { kind: "group", key, title, subtitle, place: "", nodes: [], ops, nests: false, children };
+  }
+
+  private ofOp(op: number): Entry {
+    const { structure } = this;
+    const common = { key: `op|${op}`, nodes: [], ops: [op], nests: false };
+    const ghost = this.ghosts[op - structure.ops.name.length];
+    if (ghost)
+      return { ...common, kind: "removed", title: leafOf(ghost.place), subtitle: ghost.type, place: ghost.place };
+    const [short, layer] = [shortName(structure, op), `${leafOf(structure.model[structure.ops.node[op]].name)}/`];
+    const title = short.includes(layer) ? short.slice(short.indexOf(layer) + layer.length) : short;
+    return { ...common, kind: "op", title, subtitle: opType(structure, op), place: structure.ops.name[op] };
+  }
+}
+
+function once<Value>(make: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => {
+    value ??= make();
+    return value;
+  };
+}

@@ -1,0 +1,21 @@
+import type { Box } from "../scene";
+
+/** A row of the Model view. */
+export interface Entry {
+  kind: Box["kind"];
+  key: string;
+  title: string;
+  subtitle: string;
+  /** A node's name. */
+  place: string;
+  /** Positions in `Structure.model`: all that it holds. */
+  nodes: number[];
+  /** All that it holds. Past the ops come those that only a compared report has. */
+  ops: number[];
+  frame?: string;
+  /** Whether it holds layers, and not only ops. */
+  nests: boolean;
+  /** For a group, how many rows it stands for. */
+  count?: number;
+  children?(): Entry[];
+}

@@ -1,0 +1,77 @@
+/** Groups a long run of rows, so that any level of a model fits on one screen. */
+import { plural } from "../../format";
+import { range } from "../collections";
+import type { Entry } from "./entry";
+
+export const MOST_ROWS = 12;
+const ROWS_AFTER_GROUPING = 8;
+/** The first words of a name. A number ends a word only with its separator, so block1_a and block2_a differ. */
+const PREFIXES = [1, 2, 3, 4].map((words) => new RegExp(`^(?:[^_./-]+(?:[_./-]|$)){${words}}`));
+
+type InputsOf = (node: number) => number[];
+
+function runsOf(entries: Entry[], startsRun: (at: number) => boolean): Entry[][] {
+  const runs: Entry[][] = [];
+  entries.forEach((entry, at) => {
+    if (at === 0 || startsRun(at)) runs.push([]);
+    runs[runs.length - 1].push(entry);
+  });
+  return runs;
+}
+
+/** Where the author named stages and blocks: conv2_*, then conv2_block1_*. */
+function byPrefix(entries: Entry[]): [string, Entry[]][] | null {
+  for (const pattern of PREFIXES) {
+    const prefixes = entries.map(({ title }) => (title.match(pattern)?.[0] ?? title).replace(/[_./-]$/, ""));
+    const runs = runsOf(entries, (at) => prefixes[at] !== prefixes[at - 1]);
+    if (runs.length > 1 && runs.length <= entries.length / 2)
+      return runs.map((run) => [`${prefixes[entries.indexOf(run[0])]}…`, run]);
+  }
+  return null;
+}
+
+/** Where no edge passes a layer by. What lies between two such places is a residual block. */
+function bySkips(entries: Entry[], inputsOf: InputsOf): Entry[][] {
+  const position = new Map(entries.flatMap(({ nodes }, at) => nodes.map((node) => [node, at] as const)));
+  const isPassed = entries.map(() => false);
+  entries.forEach(({ nodes }, at) => {
+    const earliest = nodes.flatMap(inputsOf).reduce((least, node) => Math.min(least, position.get(node) ?? at), at);
+    // The block starts after the layer that its two paths part at.
+    isPassed.fill(true, earliest + 2, at + 1);
+  });
+  return runsOf(entries, (at) => !isPassed[at]);
+}
+
+function evenly(entries: Entry[]): Entry[][] {
+  const count = Math.min(ROWS_AFTER_GROUPING, Math.ceil(entries.length / ROWS_AFTER_GROUPING));
+  const start = (at: number) => Math.floor((at * entries.length) / count);
+  return range(count).map((at) => entries.slice(start(at), start(at + 1)));
+}
+
+const firstTitle = (entry: Entry) => entry.title.split(" to ")[0];
+const lastTitle = (entry: Entry) => entry.title.split(" to ").at(-1);
+
+/** `inputsOf` gives the nodes that feed a node. */
+export function grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf): Entry[] {
+  if (entries.length <= MOST_ROWS) return entries;
+  const blocks = bySkips(entries, inputsOf);
+  const runs = blocks.length > 1 && blocks.length <= entries.length * 0.7 ? blocks : evenly(entries);
+  const titled =
+    byPrefix(entries) ??
+    runs.map((run) => [`${firstTitle(run[0])} to ${lastTitle(run[run.length - 1])}`, run] as const);
+  const groups = titled.map(([title, members]): Entry => {
+    if (members.length === 1) return members[0];
+    const key = `${outerKey}|${members[0].key.split("|").at(-1)}+${members.length}`;
+    const nodes = members.flatMap((member) => member.nodes);
+    const count = members.reduce((total, member) => total + (member.count ?? 1), 0);
+    let inner: Entry[] | undefined;
+    const children = () => {
+      inner ??= grouped(members, key, inputsOf);
+      return inner;
+    };
+    const subtitle = plural(count, nodes.length > 0 ? "layer" : "op");
+    const ops = members.flatMap((member) => member.ops);
+    return { kind: "group", key, title, subtitle, place: "", nodes, ops, nests: nodes.length > 0, count, children };
+  });
+  return grouped(groups, `${outerKey}|`, inputsOf);
+}

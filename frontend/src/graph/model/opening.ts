@@ -1,0 +1,34 @@
+/** Which rows of the Model view are open. */
+import type { Structure } from "../../data/wire";
+import type { Entry } from "./entry";
+
+/** As many as the smallest window that we design for can show. */
+const FIRST_ROWS = 13;
+
+/** Opens loops and branches, and then blocks, for as long as all still fits on one screen. */
+export function firstOpen({ model }: Structure, top: Entry[]): string[] {
+  const isFrame = ({ kind, nodes }: Entry) => kind === "layer" && model[nodes[0]].kind !== "layer";
+  // A layer of a kind that its config names, such as a recurrent one, says enough closed.
+  const isBlock = ({ kind, nodes }: Entry) =>
+    kind === "group" || nodes.slice(1).filter((node) => model[node].kind === "layer").length > 1;
+  const open: string[] = [];
+  let rows = top.length;
+  const waiting = [...top];
+  for (const wanted of [isFrame, (entry: Entry) => isFrame(entry) || isBlock(entry)]) {
+    for (const entry of waiting) {
+      const children = entry.nests && wanted(entry) && !open.includes(entry.key) ? entry.children?.() : undefined;
+      if (!children || rows + children.length > FIRST_ROWS) continue;
+      rows += children.length;
+      open.push(entry.key);
+      waiting.push(...children);
+    }
+  }
+  return open;
+}
+
+/** The keys to open so that the row which passes a test shows. */
+export function keysAround(top: Entry[], holds: (entry: Entry) => boolean, is: (entry: Entry) => boolean): string[] {
+  const keys: string[] = [];
+  for (let entry = top.find(holds); entry && !is(entry); entry = entry.children?.().find(holds)) keys.push(entry.key);
+  return keys;
+}

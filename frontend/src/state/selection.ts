@@ -1,0 +1,47 @@
+/** The one selection, between its spelling in a View and the ops that it stands for. */
+import { nodeNamed, opsOfNode } from "../data/model";
+import { opId, opsInScope, opsWhere, opType } from "../data/ops";
+import type { Structure } from "../data/wire";
+import type { DrawnGroup, Selection } from "../graph/props";
+import type { View } from "./view";
+
+/** A selection of many ops, if the view names one. */
+export function severalIn({ scope, layer, type, group }: Pick<View, Several>, graph: number): Selection {
+  if (scope !== null) return { kind: "scope", graph, place: scope };
+  if (layer !== null) return { kind: "layer", name: layer };
+  if (type !== null) return { kind: "type", name: type };
+  return group === null ? null : { kind: "group", key: group };
+}
+
+type Several = "scope" | "layer" | "type" | "group";
+
+export function opsSelected(structure: Structure, selection: Selection, drawn: DrawnGroup | null): number[] {
+  switch (selection?.kind) {
+    case "op":
+      return [selection.op];
+    case "scope":
+      return opsInScope(structure, selection.graph, selection.place);
+    case "layer":
+      return opsOfNode(structure, nodeNamed(structure, selection.name));
+    case "type":
+      return opsWhere(structure, (op) => opType(structure, op) === selection.name);
+    case "group":
+      return drawn?.key === selection.key ? drawn.ops : [];
+    default:
+      return [];
+  }
+}
+
+/** A selection as the fields of a View. `graph` is drawn unless the selection says otherwise. */
+export function describeSelection(structure: Structure, chosen: Selection, graph: number): Partial<View> {
+  const inGraph =
+    chosen?.kind === "op" ? structure.ops.graph[chosen.op] : chosen?.kind === "scope" ? chosen.graph : graph;
+  return {
+    shown: structure.graphs[inGraph]?.name ?? null,
+    op: chosen?.kind === "op" ? opId(structure, chosen.op) : "",
+    scope: chosen?.kind === "scope" ? chosen.place : null,
+    layer: chosen?.kind === "layer" ? chosen.name : null,
+    type: chosen?.kind === "type" ? chosen.name : null,
+    group: chosen?.kind === "group" ? chosen.key : null,
+  };
+}

@@ -1,0 +1,24 @@
+"""The model as its author wrote it: its layers, the data between them, and the loops and branches around them."""
+
+from ..study import Study, remembered
+from .control_flow import add_control_flow
+from .edges import connect_by_config, connect_by_graph
+from .nodes import Node, NodeKind, Outline, layer_nodes
+from .order import in_order
+
+__all__ = ["Node", "NodeKind", "Outline", "outline"]
+
+
+@remembered
+def outline(study: Study) -> Outline:
+    report, found = study.report, layer_nodes(study)
+    graphs = report.graphs if report.timing is None else report.paired_graphs
+    # A compiler blurs the borders of layers, and a config may be of a model that did not run.
+    is_configured = report.layer_config is not None and (found.has_config or not len(report.rows))
+    if report.layer_config and is_configured and all(shown.graph.compiled for shown in graphs):
+        connect_by_config(found, report.layer_config)
+    else:
+        for shown in graphs:
+            connect_by_graph(study, found, shown)
+            add_control_flow(study, found, shown)
+    return in_order(study, found)

@@ -1,0 +1,63 @@
+"""Orders the nodes of an outline as the data passes them."""
+
+import dataclasses
+from collections import defaultdict
+
+import numpy as np
+
+from ...model.columns import ints
+from ..phases import row_phases
+from ..stats import first_starts
+from ..study import Study
+from .nodes import INPUT, LOSS, OPTIMIZER, OTHER, Outline
+
+
+def in_order(study: Study, outline: Outline) -> Outline:
+    """Each node is followed by those in it. Of the four that every outline starts with, unused ones are dropped."""
+    nodes = outline.nodes
+    ranks = [(node.position, start) for node, start in zip(nodes, _first_starts(study, outline), strict=True)]
+    for index in range(len(nodes)):
+        for outer in outline.around(index)[1:]:
+            ranks[outer] = min(ranks[outer], ranks[index])
+    children: dict[int, list[int]] = defaultdict(list)
+    for index in sorted(
+        range(OTHER + 1, len(nodes)), key=lambda at: (0, at) if nodes[at].kind == "side" else ranks[at]
+    ):
+        children[nodes[index].parent].append(index)
+
+    used = set(np.unique(outline.of_row).tolist())
+    used |= {INPUT for node in nodes if INPUT in node.inputs}
+    if row_phases(study).among("optimizer").any():
+        used.add(OPTIMIZER)
+    order: list[int] = []
+    pending = [each for each in (INPUT, *children[-1], LOSS, OPTIMIZER, OTHER) if each > OTHER or each in used][::-1]
+    while pending:
+        order.append(pending.pop())
+        pending += children[order[-1]][::-1]
+    moved = {old: new for new, old in enumerate(order)}
+    ordered = [
+        dataclasses.replace(
+            nodes[old],
+            parent=moved.get(nodes[old].parent, -1),
+            inputs={moved[source]: dims for source, dims in nodes[old].inputs.items() if source in moved},
+        )
+        for old in order
+    ]
+    of_row = ints(moved.get(old, -1) for old in range(len(nodes)))[outline.of_row]
+    return dataclasses.replace(outline, nodes=ordered, of_row=of_row)
+
+
+def _first_starts(study: Study, outline: Outline) -> list[float]:
+    """With no edges, the order in which the forward pass ran."""
+    if study.report.timing is None:
+        return [0.0] * len(outline.nodes)
+    stats = study.stats("steady")
+    # A read of a variable waits for nothing, so it says nothing.
+    rows = row_phases(study).among("forward") & (stats.count > 0) & study.report.rows.role.among("")
+    # Nor does a small op, which may run as soon as the step begins. So each node goes by its longest.
+    longest_first = np.flatnonzero(rows)[np.argsort(-stats.mean_us[rows], kind="stable")]
+    starts = np.full(len(outline.nodes), np.inf)
+    nodes, first = np.unique(outline.of_row[longest_first], return_index=True)
+    starts[nodes] = first_starts(study.timing, stats)[longest_first[first]]
+    found: list[float] = starts.tolist()
+    return found
