@@ -1,7 +1,7 @@
 """The Python API. The command line prints what these functions return."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, get_args
 
 import numpy as np
@@ -11,6 +11,7 @@ from .answers.diff import compare
 from .answers.findings import findings
 from .answers.gains import op_gains
 from .answers.study import Study
+from .logdir.code import viewed_with
 from .logdir.opening import open_logdir, open_study
 from .logdir.reports import Query
 from .model.columns import ints, where
@@ -21,6 +22,7 @@ from .views.comparison import Grouping
 from .views.details import details
 from .views.groups import explain_group
 from .views.layers import layers
+from .views.lines import lines
 from .views.lookup import find_row
 from .views.measurements import device_totals
 from .views.ops import chosen_rows, filtered, name_test, op_results
@@ -89,6 +91,7 @@ class Report:
             captured_as=found.captured_as,
             source=found.source,
             rounds=found.rounds,
+            stack=found.stack,
         )
 
     def events(self) -> Iterator[results.Event]:
@@ -127,6 +130,10 @@ class Report:
     def layers(self, *, depth: int | None = None, filter: str | None = None) -> results.Layers:
         """A model's own layers are at depth 1. By default, nested models and blocks are open too."""
         return layers(self._study, self._stats, _checked(depth), filtered(self._joined, filter))
+
+    def lines(self, *, filter: str | None = None) -> results.Lines:
+        """The user's own lines, the costliest first."""
+        return lines(self._study, self._stats, filtered(self._joined, filter))
 
     def critical_path(self) -> results.CriticalPath:
         path, ids = answers.critical_path(self._study, self._stats), self._joined.rows.id
@@ -170,16 +177,22 @@ def load(
     model: str | os.PathLike[str] | None = None,
     steps: str | int = "steady",
     kind: str | None = None,
+    source_root: str | os.PathLike[str] | None = None,
+    own_packages: Sequence[str] | None = None,
 ) -> Report:
     """Opens a logdir, a run or one file. Raises GraphTraceError if nothing in it can be read."""
     logdir, query = open_logdir(os.fspath(path)), Query(run, trace, host, graph, kind=kind)
-    return Report(open_study(logdir, query, None if model is None else os.fspath(model)), str(steps))
+    study = open_study(logdir, query, None if model is None else os.fspath(model))
+    root = None if source_root is None else os.fspath(source_root)
+    return Report(
+        viewed_with(study, root, [own_packages] if isinstance(own_packages, str) else own_packages), str(steps)
+    )
 
 
 def diff(
     before: Report, after: Report, *, by: Grouping = "op", depth: int | None = None, filter: str | None = None
 ) -> results.Diff:
-    """What changed, the largest real change first. `by` adds the same by "layer", "type" or "scope"."""
+    """What changed, the largest real change first. `by` adds the same by "layer", "line", "type" or "scope"."""
     choose(by, get_args(Grouping), "grouping")
     found = compare(before._study, before._stats, after._study, after._stats)
     return comparison.diff(found, (before._study, after._study), by, _checked(depth), name_test(filter))

@@ -169,6 +169,14 @@ class Source:
 
 
 @dataclass(frozen=True)
+class StackFrame:
+    file: str
+    line: int
+    function: str
+    library: bool
+
+
+@dataclass(frozen=True)
 class Rounds:
     """Of a loop's body, or of one side of a branch."""
 
@@ -191,6 +199,7 @@ class Explanation(Op):
     captured_as: str | None
     source: Source | None
     rounds: list[Rounds] = field(default_factory=list)
+    stack: list[StackFrame] = field(default_factory=list)  # outermost first; for a gradient, its forward op's
 
 
 @dataclass(frozen=True)
@@ -243,6 +252,38 @@ class Group(_WithMeasures):
     consumers: list[str]
     variables: list[str]
     measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
+
+
+@dataclass(frozen=True)
+class Line(_WithMeasures):
+    file: str
+    line: int
+    function: str
+    text: str | None  # of the statement that starts there
+    forward_us: float
+    backward_us: float
+    optimizer_us: float
+    measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
+
+
+@dataclass(frozen=True)
+class Function:
+    """The sum of its own lines, without those of the user's functions that it calls."""
+
+    file: str
+    function: str
+    mean_us: float
+    forward_us: float
+    backward_us: float
+    optimizer_us: float
+
+
+@dataclass(frozen=True)
+class Lines:
+    lines: list[Line]
+    elsewhere_us: float
+    functions: list[Function]
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -305,3 +346,4 @@ class Diff:
     layers: list[Change] | None = None
     types: list[Change] | None = None
     scopes: list[Change] | None = None
+    lines: list[Change] | None = None

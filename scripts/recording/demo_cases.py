@@ -14,7 +14,7 @@ STEPS = (10, 29)
 
 
 class ChannelGate(layers.Layer):
-    """A layer of our own, so that its ops have source lines in this file."""
+    """A layer of our own, so that each of its ops has a line of its own."""
 
     def build(self, input_shape):
         self.kernel = self.add_weight(shape=(input_shape[-1], input_shape[-1]), name="kernel")

@@ -24,9 +24,16 @@ def row_scopes(study: Study) -> Coded[Scope]:
         if shown.graph.compiled:
             _take_from_stacks(shown.graph, own, book)
             _take_from_owners(shown.graph, own)
+            _take_from_results(shown.graph, own, book)
         else:
             _take_from_forward_calls(shown.graph, own, book)
     return Coded(codes, book.values)
+
+
+def _take_from_results(graph: Graph, codes: Ints, book: Codebook[Scope]) -> None:
+    for op in where(graph.ops.scope.among("") & graph.ops.role.among("")):
+        if origin := graph.facts.lost_origin(op):
+            codes[op] = book.code(framework_named(graph.framework).read_scope(origin))
 
 
 def _take_from_owners(graph: Graph, codes: Ints) -> None:

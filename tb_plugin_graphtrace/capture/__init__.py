@@ -1,11 +1,15 @@
 """Records the graph, its names and source lines, and a profile, from a training script.
 
 Importing this package loads neither TensorFlow, Keras nor JAX: it uses those that the script has loaded.
+From then on it notes the line on which each Keras layer is made.
 """
 
 from .callback import GraphTraceCallback
+from .construction import watch_keras
 from .functions import profile, write_graph
 from .loops import Trace, trace
 from .problems import CaptureWarning
 
 __all__ = ["CaptureWarning", "GraphTraceCallback", "Trace", "profile", "trace", "write_graph"]
+
+watch_keras()

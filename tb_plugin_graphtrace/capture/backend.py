@@ -11,6 +11,8 @@ from .problems import Problems
 
 
 class Backend(Protocol):
+    logs_graphs: bool  # or else they are inside its profile
+
     def files_for(self, logdir: str) -> Files:
         """The framework's own way to write there, with its credentials, if it has one."""
 

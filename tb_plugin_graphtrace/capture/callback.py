@@ -31,9 +31,9 @@ class _Session:
     # The thread that notices an interruption must be done before the next call begins.
     lock: ClassVar[threading.RLock] = threading.RLock()
 
-    def __init__(self, logdir: str, window: Window, model: Any, mode: Mode) -> None:
+    def __init__(self, logdir: str, window: Window, model: Any, mode: Mode, store_source: bool) -> None:
         self.mode = mode
-        self.recording = Recording(logdir, window, name_for(model), model, marker=mode)
+        self.recording = Recording(logdir, window, name_for(model), model, mode, store_source)
         self._model = model
         is_keras_2 = hasattr(model, "train_tf_function")
         self._keras_marks_steps = is_keras_2 and mode != "predict"
@@ -97,12 +97,16 @@ class GraphTraceCallback:
     Args:
         logdir: The run's directory, or a URL.
         steps: `(first, last)`, counted from 1 across epochs with both included, or how many from the start.
+        store_source: Whether the log holds the text of the statements that made ops.
     """
 
     _supports_tf_logs = True  # Or Keras 2 waits for every step's results.
     on_train_batch_end = staticmethod(_ignore)  # Called in every step, and faster here than through __getattr__.
 
-    def __init__(self, logdir: str | os.PathLike[str], steps: StepRange = (10, 20)) -> None:
+    def __init__(
+        self, logdir: str | os.PathLike[str], steps: StepRange = (10, 20), *, store_source: bool = True
+    ) -> None:
+        self.store_source = store_source
         self.logdir = os.fspath(logdir)
         self.steps = Window.parse(steps)
         self.model: Any = None
@@ -161,7 +165,7 @@ class GraphTraceCallback:
                     session.finish()
             # Validation is a part of the fit that is being recorded.
             if self._session not in _Session.unfinished:
-                self._session = _Session(self.logdir, self.steps, self.model, mode)
+                self._session = _Session(self.logdir, self.steps, self.model, mode, self.store_source)
 
     def _begin_step(self, mode: Mode, batch: int) -> None:
         if self._session and self._session.mode == mode:

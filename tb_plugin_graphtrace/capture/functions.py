@@ -5,13 +5,19 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
-from . import backend, logs
+from . import backend, code, logs
 from .problems import Problems
 from .recording import Recording, Window
 
 
 def profile(
-    function: Callable[..., Any], /, *args: Any, logdir: str | os.PathLike[str], steps: int = 10, **kwargs: Any
+    function: Callable[..., Any],
+    /,
+    *args: Any,
+    logdir: str | os.PathLike[str],
+    steps: int = 10,
+    store_source: bool = True,
+    **kwargs: Any,
 ) -> Any:
     """Calls `function(*args, **kwargs)` exactly `steps` times, records that, and returns the last result.
 
@@ -19,7 +25,7 @@ def profile(
     """
     window = Window.parse((1, steps))
     framework = backend.name_for(function)
-    recording = Recording(os.fspath(logdir), window, framework, function)
+    recording = Recording(os.fspath(logdir), window, framework, function, store_source=store_source)
     result = None
     try:
         step = function
@@ -40,7 +46,9 @@ def profile(
     return result
 
 
-def write_graph(function: Any, /, *args: Any, logdir: str | os.PathLike[str], **kwargs: Any) -> None:
+def write_graph(
+    function: Any, /, *args: Any, logdir: str | os.PathLike[str], store_source: bool = True, **kwargs: Any
+) -> None:
     """Records the graph of a tf.function, a concrete or plain function, or a Keras model, without running it.
 
     The arguments may be tensors or `tf.TensorSpec`s. A function that has already run or that has an input
@@ -55,7 +63,11 @@ def write_graph(function: Any, /, *args: Any, logdir: str | os.PathLike[str], **
         from . import graphs, tracing
 
         files = backend.load("tensorflow").files_for(os.fspath(logdir))
-        events += logs.graph_events(graphs.describe(tracing.traces_of(function, args, kwargs), (), problems), step=0)
+        described = graphs.describe(tracing.traces_of(function, args, kwargs), (), problems)
+        events += logs.graph_events(described, step=0)
+        with problems.attempt("record the source lines"):
+            record = code.code_record(function, code.places_in_graphs(described), store_source, problems)
+            events.append(logs.code_event(record, step=0))
     if events:
         with problems.attempt("write the logs"), tempfile.TemporaryDirectory() as staging:
             logs.write_events(files, os.fspath(logdir), logs.stage_events(events, staging))

@@ -1,5 +1,6 @@
 """Turns live TensorFlow graphs into annotated GraphDefs, each beside its optimized form."""
 
+import json
 import re
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -11,7 +12,7 @@ from ..formats import annotations
 from . import tf_internals
 from .captured import CapturedNames
 from .problems import Problems
-from .sources import source_of
+from .sources import StackTable, source_of, traced_stack
 
 ARGUMENT_TYPES = ("Placeholder", "_Arg")
 
@@ -30,11 +31,13 @@ def describe(functions: Iterable[Any], collected: Iterable[bytes], problems: Pro
             graph_def.node[0].attr[annotations.VERSION].i = annotations.FORMAT_VERSION
             graph_def.node[0].attr[annotations.FUNCTION].s = function.name
             with problems.attempt("record every name and source line"):
-                _annotate(graph_def.node, graph, names)
+                stacks = StackTable()
+                _annotate(graph_def.node, graph, names, stacks)
                 library = tf_internals.library_graphs(graph)
                 for body in graph_def.library.function:
                     if body.signature.name in library:
-                        _annotate(body.node_def, library[body.signature.name], names)
+                        _annotate(body.node_def, library[body.signature.name], names, stacks)
+                graph_def.node[0].attr[annotations.STACKS].s = json.dumps(stacks.as_json()).encode()
             _rename(graph_def, _renamed(tf_internals.runtime_nodes(function), graph))
             described[name] = _beside_optimized(graph_def, optimized)
     return described
@@ -53,14 +56,16 @@ def _with_shapes(graph: Any) -> GraphDef:
         return graph_def
 
 
-def _annotate(nodes: Collection[Any], graph: Any, names: CapturedNames) -> None:
+def _annotate(nodes: Collection[Any], graph: Any, names: CapturedNames, stacks: StackTable) -> None:
     ops = {op.name: op for op in graph.get_operations()}
     captured = names.in_graph(graph)
     ops |= {new: ops[old] for old, new in _renamed(nodes, graph).items()}
     for node in nodes:
         if node.name in captured:
             node.attr[annotations.CAPTURED_NAME].s = captured[node.name].encode()
-        if node.name in ops and (source := source_of(ops[node.name].traceback)):
+        traceback = list(ops[node.name].traceback or ()) if node.name in ops else []
+        if source := source_of(traceback):
+            node.attr[annotations.STACK].i = stacks.add(traced_stack(traceback))
             node.attr[annotations.SOURCE].s = f"{source.file}:{source.line}".encode(errors="replace")
             if source.is_library:
                 node.attr[annotations.SOURCE_IS_LIBRARY].b = True

@@ -10,6 +10,8 @@ from .problems import Problems
 
 
 class JaxBackend:
+    logs_graphs = False
+
     def files_for(self, logdir: str) -> Files:
         return FsspecFiles()
 

@@ -64,6 +64,11 @@ def pipeline_events(pipelines: list[list[dict[str, object]]], step: int) -> list
     return [_summary(annotations.PIPELINES_PLUGIN, "input_functions", content, step)] if pipelines else []
 
 
+def code_event(record: bytes, step: int, profile: str = "") -> Event:
+    """The tag names the profile that it belongs to, since a run may hold several."""
+    return _summary(annotations.CODE_PLUGIN, f"source_lines/{profile}".removesuffix("/"), record, step)
+
+
 def stage_events(events: list[Event], staging: str) -> Path:
     """Also with no events: older Profile plugins look for profiles only beside an event file."""
     staged = Path(staging, event_file_name(f"{uuid.uuid4().hex[:8]}.graphtrace"))
@@ -76,18 +81,27 @@ def write_events(files: Files, logdir: str, staged: Path) -> None:
     files.copy(os.fspath(staged), posixpath.join(logdir, staged.name))
 
 
-def write_profile(files: Files, logdir: str, staging: str) -> None:
-    """The profiler names its folder by the second, so it would overwrite a profile that ended in the same one."""
+def _staged_profile(staging: str) -> list[Path]:
     staged = [file for file in Path(staging).glob("plugins/profile/*/*") if file.is_file()]
     if not staged:
         raise FileNotFoundError("the profiler wrote nothing")
-    folder = first_choice = posixpath.join(logdir, "plugins", "profile", f"{staged[0].parent.name}_graphtrace")
+    return staged
+
+
+def profile_name(files: Files, logdir: str, staging: str) -> str:
+    """The profiler names its folder by the second, so it would overwrite a profile that ended in the same one."""
+    name = first_choice = f"{_staged_profile(staging)[0].parent.name}_graphtrace"
     count = 1
-    while files.exists(folder):
+    while files.exists(posixpath.join(logdir, "plugins", "profile", name)):
         count += 1
-        folder = f"{first_choice}_{count}"
+        name = f"{first_choice}_{count}"
+    return name
+
+
+def write_profile(files: Files, logdir: str, staging: str) -> None:
+    folder = posixpath.join(logdir, "plugins", "profile", profile_name(files, logdir, staging))
     files.makedirs(folder)
-    for file in staged:
+    for file in _staged_profile(staging):
         files.copy(os.fspath(file), posixpath.join(folder, file.name))
 
 

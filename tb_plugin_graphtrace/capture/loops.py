@@ -38,7 +38,11 @@ class Trace:
 
 @contextmanager
 def trace(
-    logdir: str | os.PathLike[str], steps: StepRange | None = None, *, backend: str | None = None
+    logdir: str | os.PathLike[str],
+    steps: StepRange | None = None,
+    *,
+    backend: str | None = None,
+    store_source: bool = True,
 ) -> Iterator[Trace]:
     """Records the functions that run in the block, and their profile.
 
@@ -46,9 +50,10 @@ def trace(
         logdir: The run's directory.
         steps: `(first, last)`, counted from 1 with both included, or how many from the start. By default, up to 50.
         backend: "tensorflow" or "jax". By default, JAX if the script has used it.
+        store_source: Whether the log holds the text of the statements that made ops.
     """
     window = Window.parse(DEFAULT_STEPS if steps is None else steps)
-    recording = Recording(os.fspath(logdir), window, backend or name_for())
+    recording = Recording(os.fspath(logdir), window, backend or name_for(), store_source=store_source)
     try:
         if window.first == 1:  # So that a block with no steps is recorded too.
             recording.start()

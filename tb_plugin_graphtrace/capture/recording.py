@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from . import backend, logs
+from . import backend, code, logs
 from .problems import Problems
 
 StepRange = int | Sequence[int]
@@ -34,7 +34,16 @@ class Window(NamedTuple):
 
 
 class Recording:
-    def __init__(self, logdir: str, window: Window, framework: str, model: Any = None, marker: str = "train") -> None:
+    def __init__(
+        self,
+        logdir: str,
+        window: Window,
+        framework: str,
+        model: Any = None,
+        marker: str = "train",
+        store_source: bool = True,
+    ) -> None:
+        self._model, self._store_source = model, store_source
         self.problems = Problems(logdir)
         self.steps_begun = 0
         self._logdir, self._window, self._marker = logdir, window, marker
@@ -122,7 +131,7 @@ class Recording:
             self._backend.stop_watching()
         if self._staging and self._write(self._backend, self._staging, profiled):
             shutil.rmtree(self._staging, ignore_errors=True)
-        self._backend = None
+        self._backend = self._model = None
         self.problems.warn()
 
     def _close_marker(self, took_place: bool) -> None:
@@ -145,8 +154,15 @@ class Recording:
 
     def _write(self, framework: backend.Backend, staging: str, profiled: bool) -> bool:
         """False if the logs are only in the staging folder."""
+        graphs = {}
         with self.problems.attempt("record the graph"):
-            self._events += logs.graph_events(framework.graphs(self.problems), self._window.first)
+            graphs = framework.graphs(self.problems)
+            self._events += logs.graph_events(graphs, self._window.first)
+        with self.problems.attempt("record the source lines"):
+            places = code.places_in_graphs(graphs) if framework.logs_graphs else code.places_in_profile(staging)
+            record = code.code_record(self._model, places, self._store_source, self.problems)
+            name = logs.profile_name(framework.files_for(self._logdir), self._logdir, staging) if profiled else ""
+            self._events.append(logs.code_event(record, self._window.first, name))
         with self.problems.attempt("write the logs"):
             staged = logs.stage_events(self._events, staging)
             files = framework.files_for(self._logdir)

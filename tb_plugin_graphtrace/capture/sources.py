@@ -1,19 +1,22 @@
-"""Chooses the source line of an op from the stack that created it."""
+"""Keeps the stack that created an op or a layer, and chooses one line from it."""
 
 import os
 import re
+import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 TRACING_STARTS_IN = "func_graph_from_py_func"
 REPLICA_THREADS_START_IN = "mirrored_run.py"
-INSTALLED = re.compile(r".*/(?:site|dist)-packages/")
+INSTALLED = re.compile(r"(?:.*/)?(?:site|dist)-packages/")
 GENERATED = re.compile(r"__autograph_generated_file|^<(frozen|built-in|string)")
 # Frames that say nothing of which layer, loss or optimizer made the op.
 PLUMBING = re.compile(r"(tensorflow|keras/src/(backend|ops|utils|tree)|(tf_)?keras/src/(backend\.py|utils))\b|optree/")
 TELLING = ("_grad.py", "/trainer.py")
+# These say that an op is a gradient, or that Keras runs the layers of a Functional model.
+LANDMARKS = re.compile(r"(eager/backprop|ops/gradients_util|keras/src/ops/function)\.py$")
 # Every op passes through these.
 OP_CREATION = re.compile(r"tensorflow/python/(framework/|util/|ops/gen_)")
 OWN_FOLDER = os.path.dirname(__file__).replace(os.sep, "/") + "/"
@@ -26,15 +29,68 @@ class ChosenFrame(NamedTuple):
     is_library: bool
 
 
-def source_of(stack: Iterable[Any] | None) -> ChosenFrame | None:
-    """The innermost frame of the user's inside the traced function, else the most telling frame of a library."""
+StackFrame = tuple[str, str, int]  # file, function, line
+Stack = tuple[StackFrame, ...]  # outermost first
+
+
+class StackTable:
+    """Most ops share most of their frames."""
+
+    def __init__(self) -> None:
+        self._frames: dict[StackFrame, int] = {}
+        self._stacks: dict[Stack, int] = {}
+
+    def add(self, stack: Stack) -> int:
+        return self._stacks.setdefault(stack, len(self._stacks))
+
+    def as_json(self) -> dict[str, object]:
+        stacks = [[self._frames.setdefault(frame, len(self._frames)) for frame in stack] for stack in self._stacks]
+        return {"frames": list(self._frames), "stacks": stacks}
+
+    @staticmethod
+    def stacks_in(table: Any) -> list[Stack]:
+        return [tuple(tuple(table["frames"][position]) for position in stack) for stack in table["stacks"]]
+
+
+def traced_stack(stack: Iterable[Any] | None) -> Stack:
+    return _kept((frame.filename, frame.name, frame.lineno) for frame in _traced(stack))
+
+
+def current_stack() -> Stack:
+    frames, frame = [], sys._getframe().f_back
+    while frame is not None:
+        frames.append((frame.f_code.co_filename, frame.f_code.co_name, frame.f_lineno))
+        frame = frame.f_back
+    return _kept(reversed(frames))
+
+
+def _kept(frames: Iterable[StackFrame]) -> Stack:
+    return tuple((stored, function, line) for file, function, line in frames if (stored := _as_stored(file)))
+
+
+@cache
+def _as_stored(file: str) -> str:
+    """Empty for a frame that only hands a call on. A library's path starts at the folder that shows it to be one."""
+    if is_user_file(file):
+        return file
+    return (
+        f"site-packages/{_within_package(file)}" if _rank(file) == 2 or LANDMARKS.search(_within_package(file)) else ""
+    )
+
+
+def _traced(stack: Iterable[Any] | None) -> Iterator[Any]:
     frames = iter(stack or ())
     # The frames before tracing starts are those of the call, such as model.fit, and are alike for every op.
     for frame in frames:
         if frame.name == TRACING_STARTS_IN or frame.filename.endswith(REPLICA_THREADS_START_IN):
             break
+    return frames
+
+
+def source_of(stack: Iterable[Any] | None) -> ChosenFrame | None:
+    """The innermost frame of the user's inside the traced function, else the most telling frame of a library."""
     best, best_rank = None, 1
-    for frame in frames:
+    for frame in _traced(stack):
         if (rank := _rank(frame.filename)) >= best_rank:
             best, best_rank = frame, rank
     return None if best is None else chosen_frame(best.filename, best.lineno)

@@ -11,6 +11,8 @@ from .problems import Problems
 
 
 class TensorFlowBackend:
+    logs_graphs = True
+
     def __init__(self) -> None:
         self._watcher = tf_internals.Watcher()
 

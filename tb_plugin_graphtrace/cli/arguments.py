@@ -78,6 +78,9 @@ def make_parser() -> argparse.ArgumentParser:
             sub.add_argument("--kind", help="of step, such as validation; default: training")
             steps = "steady (default; leaves warm-up out), all, N or A:B; from 0, B excluded"
             sub.add_argument("--steps", default="steady", help=steps)
+            sub.add_argument("--source-root", metavar="DIR", help="the one folder from which source files are read")
+            own = "an installed package that counts as your own code; may be repeated"
+            sub.add_argument("--own-package", metavar="NAME", action="append", help=own)
         return sub
 
     top = "show the first N rows; JSON and CSV otherwise hold all"
@@ -97,13 +100,15 @@ def make_parser() -> argparse.ArgumentParser:
     depth = "how many levels of layers to open; a model's own are at 1; default: models and blocks"
     layers.add_argument("--depth", metavar="N", type=_positive, help=depth)
     layers.add_argument("--filter", metavar="REGEX", help="count only the ops whose name contains a match")
+    lines = command("lines", "lines", "forward and backward time on each line of your own code")
+    lines.add_argument("--filter", metavar="REGEX", help="count only the ops whose name contains a match")
     command("critical-path", "answers", "the longest chain of dependent ops in a typical step")
     command("findings", "answers", "what to change, the largest predicted gain first")
     diff = command("diff", "diff", "what changed from the first path to the second")
     diff.add_argument("after", metavar="PATH", help="the same, after the change")
     diff.add_argument("--after-run", metavar="RUN", help="for the second path; default: as --run")
     diff.add_argument("--after-trace", metavar="TRACE", help="for the second path; default: as --trace")
-    diff.add_argument("--by", choices=("op", "layer", "type", "scope"), default="op", help="what a row is")
+    diff.add_argument("--by", choices=("op", "layer", "line", "type", "scope"), default="op", help="what a row is")
     diff.add_argument("--depth", metavar="N", type=_positive, help="of layers, as for `layers`; or of scopes")
     diff.add_argument("--filter", metavar="REGEX", help="count only the ops whose name contains a match")
     fail_over = "exit 1 if, per batch, the median step or a training run's iteration grew by more"

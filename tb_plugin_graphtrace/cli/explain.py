@@ -95,6 +95,8 @@ def _describe(op: Explanation, measures: list[Measure]) -> None:
         say(f"Captured as {op.captured_as}.")
     if op.source:
         say(f"Source: {op.source.file}:{op.source.line}{' (library code)' if op.source.library else ''}")
+    for frame in [each for each in op.stack if not each.library][-2::-1]:
+        say(f"  called from {frame.file}:{frame.line}, in {frame.function}")
     if op.inputs is None:
         say("\nInputs: unknown")
     inputs = zip(op.inputs or (), op.input_tensors, strict=True)

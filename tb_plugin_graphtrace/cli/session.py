@@ -7,6 +7,7 @@ from ..answers.measures import telling_values
 from ..answers.stats import warm_up_note
 from ..answers.study import Study
 from ..api import Report
+from ..logdir.code import viewed_with
 from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir, open_study
 from ..logdir.reports import Query
@@ -41,6 +42,7 @@ def open_path(arguments: Namespace) -> Opened:
         study = open_study(logdir, query, arguments.model, progress)
     finally:
         progress("", 1)
+    study = viewed_with(study, arguments.source_root, arguments.own_package)
     report = Report(study, arguments.steps)
     for problem in study.report.problems:
         note(f"warning: {problem}")

@@ -65,6 +65,7 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "tuple_index": (13, "int64"),
         "custom_call_target": (28, "bytes"),
         "id": (35, "int64"),
+        "parameter_number": (9, "int64"),
         "operand_ids": (36, "[int64]"),
         "control_predecessor_ids": (37, "[int64]"),
         "called_computation_ids": (38, "[int64]"),

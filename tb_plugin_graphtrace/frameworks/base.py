@@ -189,6 +189,25 @@ class Framework:
     def modules_in(self, stack: Sequence[Frame]) -> tuple[Call, ...]:
         return ()
 
+    def traced_frames(self, stack: Sequence[Frame]) -> Sequence[Frame]:
+        """Without the calls that only started the step."""
+        return stack
+
+    def runs_listed_layers(self, frame: Frame) -> bool:
+        """Whether it calls the layers that a model was given as a list or a graph."""
+        return False
+
+    def is_loss(self, frame: Frame) -> bool:
+        return False
+
+    def gradient_frames(self, stack: Sequence[Frame]) -> Sequence[Frame] | None:
+        """If an op was made for a gradient, the frames inside the framework's differentiation."""
+        return None
+
+    def differentiated_type(self, stack: Sequence[Frame]) -> str | None:
+        """A part of the name of the type of op whose gradient was being made."""
+        return None
+
     def read_stage(self, event_name: str) -> Stage:
         return Stage((event_name,), event_name)
 

@@ -1,6 +1,7 @@
 """Gathers the graphs that some runs logged. A function logged more than once is one graph."""
 
 import hashlib
+import posixpath
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from ..model.names import UniqueNames
 from ..model.pipelines import InputFunction, Pipelines
 from ..readers.events.pipelines import read_pipelines
 from ..readers.events.records import read_record, records_to_draw
+from ..readers.graphdef.debug_info import SAVED_MODEL_DEBUG_INFO, add_debug_info
 from .files import Files, blaming
 from .storage import File
 
@@ -69,7 +71,7 @@ def gather_graphs(files: Files, graph_files: Sequence[GraphFile]) -> LoggedGraph
     configs: list[tuple[LayerConfig, File]] = []
     for file, is_events in graph_files:
         with blaming(file, problems):
-            for found in _event_records(files, file, problems) if is_events else _model_records(files, file):
+            for found in _event_records(files, file, problems) if is_events else _model_records(files, file, problems):
                 if isinstance(found, LayerConfig):
                     configs.append((found, file))
                 else:
@@ -98,9 +100,14 @@ def gather_pipelines(files: Files, graph_files: Sequence[GraphFile], problems: l
     return Pipelines(found)
 
 
-def _model_records(files: Files, file: File) -> Iterator[list[Graph] | LayerConfig]:
+def _model_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:
     model = files.model(file)
-    yield model.layer_config or model.graphs()
+    graphs = model.graphs()
+    yield model.layer_config or graphs
+    debug_info = posixpath.join(file.folder, SAVED_MODEL_DEBUG_INFO)
+    if model.kind == "SavedModel" and (beside := file.storage.file(debug_info)):
+        with blaming(beside, problems), beside.open(for_all=True) as stream:
+            add_debug_info(graphs, stream.read())
 
 
 def _event_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:

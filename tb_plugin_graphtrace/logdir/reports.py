@@ -14,6 +14,7 @@ from ..model.messages import Note, choose
 from ..model.report import JoinedReport
 from ..model.trace import Trace
 from .choices import Choice, Query, choices
+from .code import as_viewed, gather_code
 from .graphs import LoggedGraphs, gather_pipelines
 from .logdir import BYTES_PER_OP, Logdir
 from .notes import notes_on
@@ -96,6 +97,7 @@ def _build(logdir: Logdir, choice: Choice, on_progress: OnStage) -> JoinedReport
     report = dataclasses.replace(
         report,
         pipelines=gather_pipelines(logdir.files, graph_files, problems),
+        code=as_viewed(gather_code(logdir.files, graph_files, choice.trace.name if choice.trace else "", problems)),
         run=choice.run.name,
         trace=choice.trace.name if trace and choice.trace else None,
         host=choice.host if trace else None,

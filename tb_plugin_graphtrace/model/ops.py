@@ -91,6 +91,10 @@ class OpFacts:
         """Which element of its input it picks, if it does no more than that."""
         return None
 
+    def has_stacks(self) -> bool:
+        """Whether asking each op for its stack is worth the time."""
+        return type(self).stack is not OpFacts.stack
+
     def stack(self, op: int) -> Sequence[Frame]:
         """The calls that made it, outermost first."""
         return ()
@@ -98,6 +102,10 @@ class OpFacts:
     def origins(self, op: int) -> list[str]:
         """For a compiler's instruction, the ops that it was compiled from, the main one first."""
         return []
+
+    def lost_origin(self, op: int) -> str:
+        """For an instruction that names no op, the one that the use of its result shows it to be from."""
+        return ""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,9 @@
 """A trace joined to its graphs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from .code import Code
 from .graph import Graph
 from .layers import LayerConfig
 from .messages import Note, Problem
@@ -20,6 +21,7 @@ class JoinedReport:
     timing: Timing | None = None
     layer_config: LayerConfig | None = None
     pipelines: Pipelines | None = None
+    code: Code = field(default_factory=Code)
     other_graphs: Sequence[Graph] = ()
     chosen_graph: str | None = None  # the name of the one that was asked for
     run: str = ""

@@ -24,6 +24,7 @@ from ..views.encoding import encoded
 from ..views.frozen import compared
 from ..views.inventory import tag_values
 from ..views.layers import layer_table
+from ..views.lines import file_source
 from ..views.measurements import costly_measures, measurements
 from ..views.structure import structure
 from ..views.timeline import Timeline, timeline, window_of
@@ -75,6 +76,7 @@ class Routes:
             "op": lambda arguments: details(*self._chosen(arguments), int(_number(arguments, "op"))),
             "timeline": self._timeline,
             "layers": lambda arguments: layer_table(*self._chosen(arguments)),
+            "source": lambda arguments: file_source(self._study(arguments), int(_number(arguments, "file"))),
             "critical_path": lambda arguments: answers.critical_path(*self._chosen(arguments)),
             "findings": lambda arguments: findings(*self._chosen(arguments)),
             "compare": self._compare,

@@ -8,12 +8,14 @@ from typing import Literal, TypeVar
 from .. import results
 from ..answers.diff import Changes, Tally, Verdict, compare
 from ..answers.layers import NO_LAYER, layer_tree
+from ..answers.lines import NO_LINE, user_lines
 from ..answers.study import Study
 from ..model.columns import ints
 from ..model.timing import Stats
+from .lines import code_files
 from .pictures import pictures, places
 
-Grouping = Literal["op", "layer", "type", "scope"]
+Grouping = Literal["op", "layer", "type", "scope", "line"]
 NO_SCOPE = "(in no scope)"
 
 _Key = TypeVar("_Key", bound=Hashable)
@@ -40,6 +42,8 @@ class RemovedRow:
     place: str
     layers: list[str]
     """Outermost first."""
+    line: str
+    """As "train.py:14"."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class Comparison:
     """Largest real change first."""
     removed: list[RemovedRow]
     verdicts: dict[str, Verdict]
-    """Of the groups that changed, by the keys "type NAME", "layer NAME" and "scope GRAPH PLACE"."""
+    """Of the groups that changed, by the keys "type NAME", "layer NAME", "line FILE:NUMBER" and "scope GRAPH PLACE"."""
 
 
 class _Entries:
@@ -95,6 +99,19 @@ class _Entries:
             for before_row, after_row in self._rows
         ]
 
+    def lines(self) -> list[str]:
+        """By entry. An edit moves lines, so a removed op goes where the others of its line went."""
+        old, new = (_line_names(study) for study in (self._before, self._after))
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        for before_row, after_row in self._rows:
+            if min(before_row, after_row) >= 0:
+                votes[old(before_row)][new(after_row)] += 1
+        now = {name: counts.most_common(1)[0][0] for name, counts in votes.items()} | {NO_LINE: NO_LINE}
+        return [
+            new(after_row) if after_row >= 0 else now.get(old(before_row), f"{old(before_row)} (as it was)")
+            for before_row, after_row in self._rows
+        ]
+
     def places(self) -> list[tuple[int, str]]:
         """By entry, its picture and its place there."""
         old, new = (_placer(study) for study in (self._before, self._after))
@@ -121,6 +138,12 @@ def _layer_names(study: Study, depth: int | None, whole_chain: bool) -> Callable
     return lambda row: names[layer_of.item(row)]
 
 
+def _line_names(study: Study) -> Callable[[int], str]:
+    found, titles = user_lines(study), {file.path: file.title for file in code_files(study)}
+    names = [*(f"{titles[each.file]}:{each.line}" for each in found.lines), NO_LINE]
+    return lambda row: names[found.of_row.item(row)]
+
+
 def _placer(study: Study) -> Callable[[int], tuple[str, str]]:
     rows, drawn, placed = study.report.rows, pictures(study), places(study)
     return lambda row: (drawn[rows.graph.item(row)].name, placed.get(row, rows.name[row]))
@@ -130,14 +153,15 @@ def comparison(before: Study, before_stats: Stats, after: Study, after_stats: St
     found = compare(before, before_stats, after, after_stats)
     entries, tallies, rows = _Entries(before, after, found), found.tallies(), found.after_row.tolist()
     order = sorted(range(len(tallies)), key=lambda entry: tallies[entry].rank)
-    layers, placed = entries.layers(None, whole_chain=True), entries.places()
+    layers, placed, lines = entries.layers(None, whole_chain=True), entries.places(), entries.lines()
     scopes = {f"{graph} {scope}" for graph, place in placed for scope in _scopes_around(place)}
 
     def groups(entry: int) -> list[str]:
         graph, place = placed[entry]
         own = (f"{graph} {scope}" for scope in (*_scopes_around(place), place))
         in_layers = (f"layer {name}" for name in layers[entry] or [""])
-        return [f"type {entries.types[entry]}", *in_layers, *(f"scope {each}" for each in own if each in scopes)]
+        in_scopes = (f"scope {each}" for each in own if each in scopes)
+        return [f"type {entries.types[entry]}", f"line {lines[entry]}", *in_layers, *in_scopes]
 
     grouped = entries.tallied((entry, key) for entry in order for key in groups(entry))
     return Comparison(
@@ -154,7 +178,9 @@ def comparison(before: Study, before_stats: Stats, after: Study, after_stats: St
             ChangeRow(rows[at], entries.names[at], entries.types[at], each.before_us, each.after_us, each.verdict)
             for at, each in ((at, tallies[at]) for at in order)
         ],
-        removed=[RemovedRow(change, *placed[at], layers[at]) for change, at in enumerate(order) if rows[at] < 0],
+        removed=[
+            RemovedRow(change, *placed[at], layers[at], lines[at]) for change, at in enumerate(order) if rows[at] < 0
+        ],
         verdicts={key: tally.verdict for key, tally in grouped.items() if tally.verdict != "same"},
     )
 
@@ -209,12 +235,15 @@ def diff(
         layers=grouped("layer"),
         types=grouped("type"),
         scopes=grouped("scope"),
+        lines=grouped("line"),
     )
 
 
 def _group_names(entries: _Entries, by: Grouping, depth: int | None) -> list[str]:
     if by == "layer":
         return [names[0] if names else NO_LAYER for names in entries.layers(depth)]
+    if by == "line":
+        return entries.lines()
     if by == "type":
         return entries.types
     scopes = {scope for name in entries.names for scope in _scopes_around(name)}

@@ -9,6 +9,7 @@ import numpy as np
 from .. import results
 from ..answers.counts import RegionRuns, region_runs
 from ..answers.layers import layer_tree
+from ..answers.lines import source_of
 from ..answers.neighbours import fused_members, timed_producers
 from ..answers.phases import row_phases
 from ..answers.scopes import row_scopes
@@ -25,6 +26,7 @@ from ..model.tensors import UNKNOWN_TENSOR
 from ..model.text import attribute_text
 from ..model.timing import OUTSIDE, Processor, Stats, Timing
 from ..model.units import counted, microseconds
+from .lines import stack_of
 from .tensors import described
 
 
@@ -68,6 +70,7 @@ class OpDetails:
     captured_as: str | None = None
     """The Python name of a captured constant."""
     source: results.Source | None = None
+    stack: list[results.StackFrame] = field(default_factory=list)
     rounds: list[results.Rounds] = field(default_factory=list)
 
 
@@ -82,8 +85,11 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
     elif report.outcomes.status[row] == "ran" and not stats.count[row] and not _holds_ops(report, row):
         reason = f"{reason} It left no event in the chosen steps."
     kernels = _kernels(timing, stats, row) if timing else []
+    line = source_of(study, row)
     from_trace = OpDetails(
         op=row,
+        source=None if line is None else results.Source(line.file, line.line, line.library),
+        stack=stack_of(study, row),
         reason=reason,
         outputs=[described(tensor) for tensor in outputs_of(report, row)],
         kernels=kernels,
@@ -142,7 +148,7 @@ def _rounds_text(rounds: list[RegionRuns], stats: Stats) -> str:
 def _with_graph(found: OpDetails, report: JoinedReport, shown: ShownGraph) -> OpDetails:
     first, facts = shown.first_row, shown.graph.facts
     op = shown.graph.op(found.op - first)
-    use, line = variable_use(op), facts.code_line(op.index)
+    use = variable_use(op)
     return dataclasses.replace(
         found,
         inputs=[_input(report, first, given) for given in op.inputs],
@@ -151,7 +157,6 @@ def _with_graph(found: OpDetails, report: JoinedReport, shown: ShownGraph) -> Op
         attrs={name: attribute_text(value) for name, value in facts.attributes(op.index).items()},
         variable=None if use is None else results.Variable(facts.given_name(use.variable), use.access),
         captured_as=facts.captured_as(op.index),
-        source=None if line is None else results.Source(line.file, line.line, line.library),
     )
 
 

@@ -14,6 +14,7 @@ from ..model.report import JoinedReport
 from ..model.timing import Stats
 from . import time_spent
 from .frames import rounds
+from .lines import coverage_note
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Measurements:
     devices: list[results.Device]
     rounds: dict[str, str]
     """How often each loop and each side of a branch ran, in words, by the key of its frame."""
+    lines_note: str | None
+    """Why much of the time is on no line of the user's."""
     ran: list[int]
     """The ops that ran in these steps, slowest first."""
     others: list[int]
@@ -90,6 +93,7 @@ def measurements(study: Study, stats: Stats) -> Measurements:
         host=results.Totals(*stats.host),
         device=results.Totals(*stats.device),
         devices=device_totals(report, stats),
+        lines_note=coverage_note(study, stats),
         rounds=rounds(study, stats),
         ran=ran.tolist(),
         others=others.tolist(),

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import results
 from ..answers.labels import labels
+from ..answers.lines import user_lines
 from ..answers.outline import outline
 from ..answers.phases import PHASES, row_phases
 from ..answers.plumbing import handed_from, is_plumbing
@@ -26,6 +27,7 @@ from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from ..model.timing import StepSpans
 from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
+from .lines import CodeFile, LineInfo, code_files, line_infos
 from .outline import ModelNode, model_nodes
 from .pictures import GraphInfo, largest_graph, pictures, places
 from .short_names import ShortScope, short_scopes
@@ -53,6 +55,8 @@ class OpColumns:
     """Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one."""
     phase: list[int]
     """Positions in `Structure.phases`."""
+    line: list[int]
+    """Positions in `Structure.lines`, or -1."""
     role: list[Role]
     """What kind of input chip the op can be folded into; "" for an op that works."""
     handed_from: dict[int, list[int]]
@@ -60,7 +64,7 @@ class OpColumns:
     label: dict[int, str]
     """A constant's value, a variable's name, or what it is to a signature."""
     aliases: dict[int, list[str]]
-    """More text that search finds the op by: the Profile tab's spellings, variable names, source lines."""
+    """More text that search finds the op by: the Profile tab's spellings, and variable names."""
     includes: dict[int, str]
     """For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work."""
     status: list[Status | None]
@@ -128,6 +132,9 @@ class Structure:
     """What the Model view draws, in the order of the forward pass, each node followed by those in it."""
     phases: list[Phase]
     short_scopes: list[ShortScope]
+    files: list[CodeFile]
+    lines: list[LineInfo]
+    """The user's own that made ops, by file and number."""
     types: list[str]
     devices: list[str]
     tensors: list[results.Tensor]
@@ -162,6 +169,8 @@ def structure(study: Study) -> Structure:
         model=model_nodes(study),
         phases=list(PHASES),
         short_scopes=scopes,
+        files=code_files(study),
+        lines=line_infos(study),
         types=list(report.rows.type.values),
         devices=devices.values,
         tensors=[described(tensor) for tensor in tensors.values],
@@ -194,6 +203,7 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str], shor
         },
         node=outline(study).of_row.tolist(),
         phase=row_phases(study).codes.tolist(),
+        line=user_lines(study).of_row.tolist(),
         role=_roles(report),
         handed_from={
             shown.first_row + op: [shown.first_row + maker for maker in makers]
@@ -232,13 +242,10 @@ def _aliases(report: JoinedReport) -> dict[int, list[str]]:
             for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
                 if spelled not in ("", name, f"{name}:{types[row]}") and spelled not in aliases[row]:
                     aliases[row].append(spelled)
-    # Only these have source lines, and looking for them is slow.
-    for shown in (each for each in report.graphs if each.graph.captured or each.graph.compiled):
+    for shown in (each for each in report.graphs if each.graph.captured):
         for op in range(len(shown.graph.ops)):
             if name_in_code := shown.graph.facts.captured_as(op):
                 aliases[shown.first_row + op].append(name_in_code)
-            if line := shown.graph.facts.code_line(op):
-                aliases[shown.first_row + op].append(line.short_text)
     return dict(aliases)
 
 

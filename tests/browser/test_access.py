@@ -62,7 +62,7 @@ def test_the_keyboard_reaches_the_table_the_panes_and_the_sheet(page, open_run):
     box = handle.bounding_box()
     page.mouse.move(box["x"] + 2, box["y"] + 100)
     page.mouse.down()
-    page.mouse.move(box["x"] + 202, box["y"] + 100)
+    page.mouse.move(box["x"] + 232, box["y"] + 100)
     page.mouse.up()
     expect(tab.button("Type")).to_be_visible()
     tab.press("]")

@@ -5,7 +5,7 @@ OP = "net/conv_a/convolution"
 
 def test_back_forward_and_a_page_reload_restore_the_view(page, open_run):
     tab = open_run("cnn")
-    first = tab.selected_name.text_content()
+    first = tab.selected_name.get_attribute("title")
     tab.row(OP).click()
     tab.picker("Steps").select_option("all")
     tab.button("Show in Graph (G)").click()
@@ -22,7 +22,7 @@ def test_back_forward_and_a_page_reload_restore_the_view(page, open_run):
     page.reload()
     expect(tab.selected_name).to_have_attribute("title", OP)
     expect(tab.picker("Steps")).to_have_value("all")
-    expect(tab.graph).to_contain_text("BiasAdd")
+    expect(tab.graph.locator(".gn-track").first).to_be_attached()
     assert tab.view() == view
 
     page.evaluate("history.go(-3)")

@@ -45,17 +45,21 @@ def test_from_the_model_to_an_op_its_inputs_its_scope_and_a_comparison(firefox, 
 
         return wait.until(having_text, message=f"{selector} with {text!r}")
 
+    def click(drawn):
+        """Marionette's own click does not work on a group in SVG."""
+        firefox.actions.sequence("pointer", "mouse", {"pointerType": "mouse"}).click(drawn).perform()
+
     firefox.navigate(link(url, run="cnn_slow"))
     firefox.switch_to_frame(find(FRAME))
     find(".full-name", "conv_b")
-    find('[data-kind=layer][data-place="net/conv_a"]', " ms").click()
+    click(find('[data-kind=layer][data-place="net/conv_a"]', " ms"))
     find(".full-name", "net/conv_a")
     find(".what-if output", "per iteration")
 
     find("#search").send_keys("net/conv_b/convolution:0", Keys.ENTER)
     find('[aria-label="Inputs"]', "pool_a/MaxPool2d")
     find(".graph-pane button", "Focus").click()
-    find('[data-kind=op][data-place="net/pool_a/MaxPool2d"]').click()
+    click(find('[data-kind=op][data-place="net/pool_a/MaxPool2d"]'))
     find(".graph-pane button", "Show in Graph").click()
     find('[data-mode=graph][data-layout=done] [data-place="net/pool_a/MaxPool2d"][data-light~=selected]')
     assert "1 slice selected" in find(".tracks canvas").get_attribute("aria-label")

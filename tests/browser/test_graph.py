@@ -74,15 +74,15 @@ def test_focus_walks_to_a_neighbour_and_shows_it_in_graph(open_run: OpenRun) -> 
     expect(tab.graph.get_by_role("navigation")).to_contain_text("netpoolMaxPool2d")
 
 
-def test_a_scope_opens_and_closes_where_it_is(open_run: OpenRun) -> None:
+def test_an_opened_scope_comes_into_view_and_closes_where_it_is(open_run: OpenRun) -> None:
     tab = timed(open_run(CNN, mode="graph"))
     canvas(tab).press("f")
     net = node(tab, "net", "scope")
-    before = corner(net)
     net.locator("[data-toggle]").click()
     # The raw events named net/conv_a/… add up to 2,212.1 µs a step, over the 19 steps after the first.
     expect(node(tab, "net/conv_a", "scope")).to_contain_text("2.21 ms")
-    assert corner(net) == pytest.approx(before, abs=1)
+    expect(net.locator(".gn-head")).to_be_in_viewport(ratio=0.99)
+    before = corner(net)
     net.dblclick()
     expect(net).to_have_attribute("data-open", "false")
     assert corner(net) == pytest.approx(before, abs=1)

@@ -27,7 +27,7 @@ def test_under_a_path_prefix_with_the_fast_loader(visit, tmp_path):
     with tensorboard("--logdir", logdir, "--path_prefix=/some/where", "--load_fast=true") as url:
         assert url.endswith("/some/where/")
         tab = visit(url)
-        expect(tab.graph).to_contain_text("Conv2DBackpropFilter")
+        expect(tab.graph).to_contain_text("conv_b")
         asked = follow_link_to_profile(tab, "Op table")
         assert asked["run"] == f"cnn/{tab.picker('Trace').input_value()}"
         assert asked["tag"] == "framework_op_stats"
@@ -43,7 +43,7 @@ def test_with_logdir_spec_the_python_loader_and_no_profile_plugin(visit, tmp_pat
         assert "profile" not in visit(url).page.request.get(f"{url}data/plugins_listing").json()
         tab = visit(url, run="new")
         expect(tab.picker("Run").locator("option")).to_have_text(["new", "old"])
-        expect(tab.graph).to_contain_text("Conv2DBackpropFilter")
+        expect(tab.graph).to_contain_text("conv_b")
         expect(tab.button("Open in Profile")).to_have_count(0)
 
 

@@ -17,6 +17,7 @@ def test_a_measure_that_the_bundle_has_never_heard_of(page, cli, tmp_path):
     page.goto((tmp_path / "page.html").as_uri())
     tab = Tab(page, page).ready()
     tab.select("second/z")
+    tab.button("Focus").click()
     expect(tab.details).to_contain_text("Fan-in2")
 
     # The graph has five edges: two into second/z, and one each into first/y, undo/first/w and spare/v.

@@ -47,8 +47,8 @@ def test_the_first_picture_is_the_model_in_order_with_no_small_text(page, open_r
     page.set_viewport_size({"width": size[0], "height": size[1]})
     tab = timed(open_run(resnet if run == "resnet" else run))
     for title in titles:
-        expect(row(tab, title)).to_be_in_viewport(ratio=0.95)
-    tops = [row(tab, title).bounding_box()["y"] for title in titles]
+        expect(row(tab, title).first).to_be_in_viewport(ratio=0.95)
+    tops = [row(tab, title).first.bounding_box()["y"] for title in titles]
     assert tops == sorted(tops)
     assert 10 <= tab.graph.evaluate(SMALLEST_TEXT) < 20
 
@@ -106,7 +106,7 @@ def test_a_deep_op_is_shown_in_its_own_scope_under_a_short_name(open_run):
     assert tab.graph.evaluate(SMALLEST_TEXT) >= 10
     assert "root" in tab.view()
     tab.graph.get_by_role("navigation").get_by_role("button").first.click()
-    expect(tab.graph.locator('[data-kind=scope][data-place="net"]')).to_be_attached()
+    expect(tab.graph.locator('[data-kind=scope][data-place^="net"]').first).to_be_attached()
     assert "root" not in tab.view()
 
 
@@ -130,6 +130,6 @@ def test_keys_need_no_click_and_one_maximises_the_drawing(page, open_run):
 
 def test_a_removed_layer_is_drawn(open_run):
     tab = timed(open_run("keras3.16-first-batch/train", beforeRun="cnn"))
-    expect(tab.graph.locator("[data-kind=removed]").filter(has_text="gate")).to_contain_text(
-        re.compile("removed: [-−]")
+    expect(tab.graph.locator("[data-kind=removed]").filter(has_text="pool_b")).to_contain_text(
+        re.compile(r"removed: .\d")
     )

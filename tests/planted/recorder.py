@@ -25,6 +25,10 @@ SETUPS = {
     "keras_on_jax_layers": ("keras_layers", {"KERAS_BACKEND": "jax"}),
     "tf_layers": ("tf_layers", {}),
     "flax_layers": ("flax_layers", {}),
+    "keras2_lines": ("keras_lines", {"TF_USE_LEGACY_KERAS": "1"}),
+    "keras3_lines": ("keras_lines", {}),
+    "keras_on_jax_lines": ("keras_lines", {"KERAS_BACKEND": "jax"}),
+    "flax_lines": ("flax_lines", {}),
 }
 ENVIRONMENT = {
     "KERAS_BACKEND": "tensorflow",

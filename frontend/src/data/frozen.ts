@@ -28,6 +28,7 @@ export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
     op: async (_query, _steps, op) => frozen.ops[op],
     timeline: async () => frozen.timeline ?? refuse(),
     layers: async () => frozen.layers,
+    sourceFile: async () => ({ lines: null, note: "An exported page holds no whole files.", changed: false }),
     criticalPath: async () => frozen.critical_path,
     findings: async () => frozen.findings,
     files: async () => frozen.files,

@@ -60,6 +60,7 @@ export function httpSource(root: string): DataSource {
     whatIf: (query, steps, subject) => get("what_if", { ...query, steps, ...subject }),
     op: (query, steps, op) => get("op", { ...query, steps, op }),
     timeline: (query, steps, window) => get("timeline", { ...query, steps, ...(window === "typical" ? {} : window) }),
+    sourceFile: (query, file) => get("source", { ...query, file }),
     layers: (query, steps) => get("layers", { ...query, steps }),
     criticalPath: (query, steps) => get("critical_path", { ...query, steps }),
     findings: (query, steps) => get("findings", { ...query, steps }),

@@ -3,6 +3,7 @@ import type {
   BudgetBar,
   Comparison,
   CostlyMeasures,
+  FileSource,
   Finding,
   Index,
   LayerTable,
@@ -49,6 +50,8 @@ export interface DataSource {
   op(query: Query, steps: StepChoice, op: number): Promise<OpDetails>;
   timeline(query: Query, steps: StepChoice, window: TimeWindow): Promise<Timeline>;
   layers(query: Query, steps: StepChoice): Promise<LayerTable>;
+  /** `file` is a position in `Structure.files`. */
+  sourceFile(query: Query, file: number): Promise<FileSource>;
   criticalPath(query: Query, steps: StepChoice): Promise<PathTable>;
   findings(query: Query, steps: StepChoice): Promise<Finding[]>;
   compare(query: Query, steps: StepChoice, before: Query, signal?: AbortSignal): Promise<Comparison>;

@@ -55,8 +55,16 @@ export interface Comparison {
   /** Largest real change first. */
   ops: ChangeRow[];
   removed: RemovedRow[];
-  /** Of the groups that changed, by the keys "type NAME", "layer NAME" and "scope GRAPH PLACE". */
+  /** Of the groups that changed, by the keys "type NAME", "layer NAME", "line FILE:NUMBER" and "scope GRAPH PLACE". */
   verdicts: Record<string, Verdict>;
+}
+
+export interface FileSource {
+  /** The whole file, if it is under the source root. */
+  lines: string[] | null;
+  note: string | null;
+  /** Whether it differs from the file that was recorded, so that times cannot be set beside it. */
+  changed: boolean;
 }
 
 /** An iteration's time if some ops took each of several factors of theirs. */
@@ -125,6 +133,9 @@ export interface Structure {
   model: ModelNode[];
   phases: Phase[];
   short_scopes: ShortScope[];
+  files: CodeFile[];
+  /** The user's own that made ops, by file and number. */
+  lines: LineInfo[];
   types: string[];
   devices: string[];
   tensors: Tensor[];
@@ -161,6 +172,8 @@ export interface Measurements {
   devices: Device[];
   /** How often each loop and each side of a branch ran, in words, by the key of its frame. */
   rounds: Record<string, string>;
+  /** Why much of the time is on no line of the user's. */
+  lines_note: string | null;
   /** The ops that ran in these steps, slowest first. */
   ran: number[];
   /** The other ops that have a value above 0 of some measure. */
@@ -220,6 +233,7 @@ export interface OpDetails {
   /** The Python name of a captured constant. */
   captured_as: string | null;
   source: Source | null;
+  stack: StackFrame[];
   rounds: Rounds[];
 }
 
@@ -302,6 +316,8 @@ export interface RemovedRow {
   place: string;
   /** Outermost first. */
   layers: string[];
+  /** As "train.py:14". */
+  line: string;
 }
 
 export interface ListedRun {
@@ -366,6 +382,21 @@ export interface ShortScope {
   in_loop: boolean;
 }
 
+export interface CodeFile {
+  path: string;
+  /** As much of the path's end as tells it from the others. */
+  title: string;
+}
+
+export interface LineInfo {
+  /** A position in `Structure.files`. */
+  file: number;
+  line: number;
+  function: string;
+  /** The statement that starts there. */
+  text: string | null;
+}
+
 export interface Tensor {
   dtype: string | null;
   /** For people: "?×13×13×16", "scalar", or a tuple's first elements. */
@@ -396,13 +427,15 @@ export interface OpColumns {
   node: number[];
   /** Positions in `Structure.phases`. */
   phase: number[];
+  /** Positions in `Structure.lines`, or -1. */
+  line: number[];
   /** What kind of input chip the op can be folded into; "" for an op that works. */
   role: Role[];
   /** For the plumbing whose edges do not say it, the ops whose values it hands on. */
   handed_from: Record<number, number[]>;
   /** A constant's value, a variable's name, or what it is to a signature. */
   label: Record<number, string>;
-  /** More text that search finds the op by: the Profile tab's spellings, variable names, source lines. */
+  /** More text that search finds the op by: the Profile tab's spellings, and variable names. */
   aliases: Record<number, string[]>;
   /** For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work. */
   includes: Record<number, string>;
@@ -502,6 +535,13 @@ export interface Source {
   file: string;
   line: number;
   /** No frame of the user's was found, so this is the library's. */
+  library: boolean;
+}
+
+export interface StackFrame {
+  file: string;
+  line: number;
+  function: string;
   library: boolean;
 }
 

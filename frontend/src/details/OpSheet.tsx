@@ -1,9 +1,11 @@
+import { lineName } from "../data/lines";
 import { shortLeaf, shortName } from "../data/names";
 import { isOpGraph } from "../data/ops";
 import type { OpDetails } from "../data/wire";
 import { formatBytes, formatDuration, formatTensor, formatTensorBriefly, plural } from "../format";
 import { dataflow } from "../graph/dataflow";
 import type { ReportState } from "../state/report";
+import { useStore } from "../state/store";
 import { Name } from "../ui/Name";
 import { measureFacts } from "./measureFacts";
 import { OpTimes } from "./OpTimes";
@@ -49,20 +51,51 @@ function Inputs({ report, details: { inputs } }: Props) {
   );
 }
 
+function OwnLine({ report, line }: { report: ReportState; line: number }) {
+  const store = useStore();
+  const { lines, files } = report.structure;
+  const show = () => store.changeGraphView({ mode: "source" });
+  return (
+    <>
+      <button type="button" class="link" title={files[lines[line].file].path} onClick={show}>
+        {lineName(report.structure, line)}
+      </button>{" "}
+      <code>{lines[line].text}</code>
+    </>
+  );
+}
+
+function Callers({ details }: Pick<Props, "details">) {
+  const callers = details.stack
+    .filter(({ library }) => !library)
+    .slice(0, -1)
+    .reverse();
+  return (
+    <List title="Called from" items={callers}>
+      {(frame) => (
+        <>
+          <Name name={`${frame.file}:${frame.line}`} />
+          <span class="aside">{frame.function}</span>
+        </>
+      )}
+    </List>
+  );
+}
+
 function Origin({ report, details: { op, variable, captured_as, source } }: Props) {
   const { ops, graphs, devices } = report.structure;
-  const line = source && `${source.file}:${source.line}`;
   return (
     <Facts
       facts={{
         "Full name": shortName(report.structure, op) !== ops.name[op] && <span class="whole-name">{ops.name[op]}</span>,
         Variable: variable && `${variable.name ?? "Its name was not logged"} (${variable.access})`,
         "Captured as": captured_as && <code>{captured_as}</code>,
-        Source: source && (
-          <>
-            {line} {source.library && <span class="muted">(library)</span>}
-          </>
-        ),
+        Source:
+          ops.line[op] >= 0 ? (
+            <OwnLine report={report} line={ops.line[op]} />
+          ) : (
+            source && `${source.file}:${source.line} (library)`
+          ),
         Device: devices.length > 1 && devices[ops.device[op]],
         Graph: graphs.filter((_, graph) => isOpGraph(report.structure, graph)).length > 1 && graphs[ops.graph[op]].name,
       }}
@@ -78,12 +111,13 @@ export function OpSheet({ report, details }: Props) {
     <>
       {details.summary && <p class="muted">{details.summary}</p>}
       <OpTimes report={report} details={details} />
-      <Facts facts={measureFacts(report, [details.op])} />
       {report.times.value.mean[details.op] > 0 && (
         <WhatIf report={report} subject={{ of: "op", name: String(details.op) }} title="it" />
       )}
       <Inputs report={report} details={details} />
+      <Facts facts={measureFacts(report, [details.op])} />
       <Origin report={report} details={details} />
+      <Callers details={details} />
       <OpList report={report} title="Control inputs" ops={details.control_inputs} />
       <List title="Outputs" items={outputs}>
         {(output, port) => (

@@ -1,4 +1,5 @@
 /** What the details say of a selection that is no single op. */
+import { lineNamed } from "../data/lines";
 import { nodeNamed } from "../data/model";
 import { opsInScope } from "../data/ops";
 import type { Subject } from "../data/query";
@@ -82,6 +83,11 @@ export function severalOf(report: ReportState): Several {
       return { ...plain, ...ofNode(report, selection.name, ops) };
     case "type":
       return { ...plain, title: "Type", name: selection.name, subject: { of: "type", name: selection.name } };
+    case "line": {
+      const line = report.structure.lines[lineNamed(report.structure, selection.name)];
+      const facts = line ? { Code: line.text, Function: line.function } : { Line: "Not in this report" };
+      return { ...plain, title: "Line", name: selection.name, subject: listed(report, ops), facts };
+    }
     case "group": {
       const name = ops.length > 0 ? (report.drawnGroup.value?.title ?? "") : "A group that is not drawn now";
       return { ...plain, title: "Group", name, subject: listed(report, ops) };

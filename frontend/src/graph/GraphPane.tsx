@@ -1,6 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { colourings } from "../colours";
-import { hasModel } from "../data/model";
 import { isOpGraph, slowestOf } from "../data/ops";
 import { FocusMode } from "./FocusMode";
 import { GraphMode } from "./GraphMode";
@@ -27,7 +26,7 @@ export function GraphPane(pane: GraphPaneProps) {
   const enter = useRef(() => {});
   const cameras = useMemo(() => ({ model: new Camera(), graph: new Camera(), focus: new Camera() }), []);
   const viewpoint = useMemo((): Viewpoint => ({ layout: null }), []);
-  const camera = cameras[view.mode];
+  const camera = cameras[view.mode === "source" ? "focus" : view.mode];
   const [tracing, setTracing] = useState<Direction | null>(null);
 
   const colours = colourings(structure, times, comparison !== null);
@@ -62,7 +61,7 @@ export function GraphPane(pane: GraphPaneProps) {
       setTracing(inGraph && tracing === direction ? null : direction);
       if (!inGraph) pane.onView({ mode: "graph" });
     },
-    toSvg: () => exportSvg(picture.current, root.current ?? document.body),
+    toSvg: () => exportSvg(view.mode === "source" ? null : picture.current, root.current ?? document.body),
   };
   const latest = useRef(commands);
   latest.current = commands;
@@ -96,7 +95,7 @@ export function GraphPane(pane: GraphPaneProps) {
       <Toolbar
         {...{ colours, hasEdges, commands }}
         view={{ ...view, colour }}
-        hasModel={useMemo(() => hasModel(structure), [structure])}
+        modes={pane.modes}
         maximised={pane.maximised}
         onMaximise={pane.onMaximise}
         hasSelection={selection !== null}
@@ -115,6 +114,7 @@ export function GraphPane(pane: GraphPaneProps) {
         />
       )}
       {view.mode === "focus" && <FocusMode {...mode} />}
+      {view.mode === "source" && pane.children}
     </div>
   );
 }

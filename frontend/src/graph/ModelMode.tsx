@@ -71,7 +71,7 @@ export function ModelMode({ pane, camera, shading, marks, fit, onPicture }: Mode
   const cursor = indexOfKey(scene, cursorKey) >= 0 ? indexOfKey(scene, cursorKey) : picture.lights.selectedBox;
   const crumbs = ancestry(scene, cursor).map((at) => ({ text: scene.boxes[at].card.title, go: () => pick(at) }));
   const hasEdges = structure.model.some(({ inputs }) => inputs.length > 0);
-  const whole = { text: hasEdges ? "Model" : "Model, in the order in which it ran: no edges were logged", go: fit };
+  const whole = { text: hasEdges ? "Whole model" : "In the order in which it ran: no edges were logged", go: fit };
   return (
     <>
       <div class="graph-stage">

@@ -1,12 +1,14 @@
+import type { ComponentChildren } from "preact";
 import type { Times } from "../data/ops";
 import type { Comparison, Measurements, PathTable, Structure } from "../data/wire";
 
-/** An op by index, a scope of one graph by its place, a node of the model or a type by name, or a drawn group. */
+/** An op by index, a scope of one graph by its place, a node of the model, a type or a line by name, or a drawn group. */
 export type Selection =
   | { kind: "op"; op: number }
   | { kind: "scope"; graph: number; place: string }
   | { kind: "layer"; name: string }
   | { kind: "type"; name: string }
+  | { kind: "line"; name: string }
   | { kind: "group"; key: string }
   | null;
 
@@ -17,9 +19,11 @@ export interface DrawnGroup {
   ops: number[];
 }
 
+export const MODES = ["model", "graph", "focus", "source"] as const;
+
 /** The part of the view that the graph pane controls. It is plain JSON and goes into the URL. */
 export interface GraphView {
-  mode: "model" | "graph" | "focus";
+  mode: (typeof MODES)[number];
   /** Keys of the open scopes, groups and stacks; null until the user opens or closes one. */
   open: string[] | null;
   /** The key of the scope that Graph has entered, which is then all that it draws. */
@@ -53,6 +57,10 @@ export interface GraphPaneProps {
   selection: Selection;
   selectedOps: number[];
   view: GraphView;
+  /** Those that these logs can fill. */
+  modes: GraphView["mode"][];
+  /** What the mode "source" shows. */
+  children: ComponentChildren;
   maximised: boolean;
   /** Ops to light up, from a search, a finding, or a selection of many. */
   highlighted: ReadonlySet<number> | null;

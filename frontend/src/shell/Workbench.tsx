@@ -2,6 +2,7 @@ import { useMemo } from "preact/hooks";
 import { DetailsPane } from "../details/DetailsPane";
 import { GraphPane } from "../graph/GraphPane";
 import type { GraphPaneProps } from "../graph/props";
+import { SourceView } from "../source/SourceView";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { TablePane } from "../table/TablePane";
@@ -41,8 +42,11 @@ function Graph({ report }: { report: ReportState }) {
         highlighted={report.highlighted.value}
         criticalPath={report.criticalPath.data.value}
         comparison={report.comparison.data.value}
+        modes={report.modes}
         {...callbacks}
-      />
+      >
+        <SourceView report={report} />
+      </GraphPane>
     </section>
   );
 }

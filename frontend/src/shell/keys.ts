@@ -1,5 +1,4 @@
 import { useEffect } from "preact/hooks";
-import type { GraphView } from "../graph/props";
 import type { ReportState } from "../state/report";
 import type { Store } from "../state/store";
 import type { TableKind } from "../state/view";
@@ -11,7 +10,7 @@ export interface Shortcut {
   run?(store: Store, report: ReportState, which: number): void;
 }
 
-const TABLES: TableKind[] = ["ops", "scopes", "types", "layers"];
+const TABLES: TableKind[] = ["ops", "scopes", "types", "layers", "lines"];
 const PANES = ["table", "details"] as const;
 
 /** Undoes one thing at a time, the most passing first. */
@@ -23,7 +22,7 @@ function clear(store: Store, report: ReportState): void {
 }
 
 function nextMode(store: Store, report: ReportState): void {
-  const modes: GraphView["mode"][] = report.drawsModel ? ["model", "graph", "focus"] : ["graph", "focus"];
+  const { modes } = report;
   store.changeGraphView({ mode: modes[(modes.indexOf(report.graphView.value.mode) + 1) % modes.length] });
 }
 
@@ -37,8 +36,8 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
       run: (store, _, which) => store.commands.table?.step(which ? -1 : 1),
     },
     {
-      keys: ["1", "2", "3", "4"],
-      does: "Ops, scopes, types or layers",
+      keys: ["1", "2", "3", "4", "5"],
+      does: "Ops, scopes, types, layers or lines",
       run: (store, _, which) => store.showTable(TABLES[which], "replace"),
     },
     { keys: ["C"], does: "Critical path", run: (store, report) => report.timed && store.toggleCriticalPath() },
@@ -52,7 +51,7 @@ export const SHORTCUTS: Record<string, Shortcut[]> = {
     { keys: ["?"], does: "This sheet" },
   ],
   Graph: [
-    { keys: ["V"], does: "Switch between Model, Graph and Focus", run: nextMode },
+    { keys: ["V"], does: "Switch between Model, Graph, Focus and Source", run: nextMode },
     { keys: ["G"], does: "Show the selection in Graph", run: (store) => store.reveal() },
     { keys: ["E"], does: "Enter the scope, and draw it alone", run: (store) => store.commands.graph?.enter() },
     { keys: ["M"], does: "Maximise the drawing, or go back", run: (store) => store.toggleMaximised() },

@@ -6,7 +6,7 @@ import { findOp, isOpGraph, timesByOp } from "../data/ops";
 import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { Part, Structure } from "../data/wire";
-import type { DrawnGroup, GraphView, Selection } from "../graph/props";
+import { type DrawnGroup, type GraphView, MODES, type Selection } from "../graph/props";
 import { Resource } from "./resource";
 import { searchOps } from "./search";
 import { describeSelection, opsSelected, severalIn } from "./selection";
@@ -37,15 +37,21 @@ export function createReportState(
   // A request must depend on single fields, or any change of view would repeat it.
   const field = <Name extends keyof View>(name: Name) => computed(() => view.value[name]);
   const timed = structure.trace !== null;
+  const hasLines = structure.lines.length > 0;
   const steps = computed(() => (timed ? view.value.steps : "steady"));
   const table = computed(() => {
     const { table, critical } = view.value;
-    return (table === "path" && !(timed && critical)) || (table === "layers" && !timed) ? "ops" : table;
+    const offered: Partial<Record<View["table"], boolean>> = {
+      path: timed && critical,
+      layers: timed,
+      lines: timed && hasLines,
+    };
+    return offered[table] === false ? "ops" : table;
   });
   const wantsLayers = computed(() => table.value === "layers");
   const [critical, search] = [field("critical"), field("search")];
   const [op, scope, shown] = [field("op"), field("scope"), field("shown")];
-  const [layer, type, group] = [field("layer"), field("type"), field("group")];
+  const [layer, type, line, group] = [field("layer"), field("type"), field("line"), field("group")];
   const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
 
   /** The choice of steps whose totals are on screen. All else waits for them, or it would slow them down. */
@@ -104,7 +110,7 @@ export function createReportState(
 
   const several = computed(() =>
     severalIn(
-      { scope: scope.value, layer: layer.value, type: type.value, group: group.value },
+      { scope: scope.value, layer: layer.value, type: type.value, line: line.value, group: group.value },
       Math.max(0, namedGraph.value),
     ),
   );
@@ -126,14 +132,16 @@ export function createReportState(
     selectedOp.value >= 0 ? source.op(query, totalled.value, selectedOp.value) : null,
   );
 
-  const drawsModel = hasModel(structure);
+  const modes = MODES.filter((mode) => (mode !== "model" || hasModel(structure)) && (mode !== "source" || hasLines));
+  const isSmall = structure.ops.name.length <= FEW_OPS && isOpGraph(structure, 0);
   const mode = computed((): GraphView["mode"] => {
     const chosen = view.value.mode;
-    if (chosen === "graph" || chosen === "focus") return chosen;
-    // A link that names an op is about that op.
-    if (drawsModel && (chosen === "model" || !op.value)) return "model";
+    if (chosen && modes.includes(chosen)) return chosen;
     const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
-    return canFocus && (op.value || structure.ops.name.length > FEW_OPS) ? "focus" : "graph";
+    // A link that names an op is about that op.
+    if (op.value) return canFocus ? "focus" : "graph";
+    if (isSmall && !structure.graphs[0].frames.length) return "graph";
+    return modes.includes("model") ? "model" : canFocus ? "focus" : "graph";
   });
   const colour = computed(() => {
     const offered = colourings(structure, times.value, comparison.data.value !== null);
@@ -186,7 +194,7 @@ export function createReportState(
     missingOp,
     selectedOps,
     drawnGroup,
-    drawsModel,
+    modes,
     hits,
     spotlight,
     /** The part of the budget that the timeline lights. */

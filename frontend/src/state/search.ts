@@ -1,3 +1,4 @@
+import { lineName } from "../data/lines";
 import { shortName } from "../data/names";
 import { opsWhere, opType } from "../data/ops";
 import type { Structure } from "../data/wire";
@@ -47,11 +48,13 @@ export function searchOps(structure: Structure, text: string): Search {
   const tensorOf = /^(.+):\d+$/.exec(text)?.[1];
   const makesTensor = (op: number) => tensorOf !== undefined && endsAs(name[op], tensorOf);
   const { name, type, aliases, label } = structure.ops;
+  const lineMatches = structure.lines.map((_, line) => matches(lineName(structure, line)));
   const typeMatches = structure.types.map(matches);
   const ops = opsWhere(
     structure,
     (op) =>
       typeMatches[type[op]] ||
+      lineMatches[structure.ops.line[op]] ||
       matches(name[op]) ||
       makesTensor(op) ||
       matches(shortName(structure, op)) ||

@@ -1,4 +1,5 @@
 /** The one selection, between its spelling in a View and the ops that it stands for. */
+import { lineNamed, opsOfLine } from "../data/lines";
 import { nodeNamed, opsOfNode } from "../data/model";
 import { opId, opsInScope, opsWhere, opType } from "../data/ops";
 import type { Structure } from "../data/wire";
@@ -6,14 +7,15 @@ import type { DrawnGroup, Selection } from "../graph/props";
 import type { View } from "./view";
 
 /** A selection of many ops, if the view names one. */
-export function severalIn({ scope, layer, type, group }: Pick<View, Several>, graph: number): Selection {
+export function severalIn({ scope, layer, type, line, group }: Pick<View, Several>, graph: number): Selection {
   if (scope !== null) return { kind: "scope", graph, place: scope };
   if (layer !== null) return { kind: "layer", name: layer };
   if (type !== null) return { kind: "type", name: type };
+  if (line !== null) return { kind: "line", name: line };
   return group === null ? null : { kind: "group", key: group };
 }
 
-type Several = "scope" | "layer" | "type" | "group";
+type Several = "scope" | "layer" | "type" | "line" | "group";
 
 export function opsSelected(structure: Structure, selection: Selection, drawn: DrawnGroup | null): number[] {
   switch (selection?.kind) {
@@ -25,6 +27,8 @@ export function opsSelected(structure: Structure, selection: Selection, drawn: D
       return opsOfNode(structure, nodeNamed(structure, selection.name));
     case "type":
       return opsWhere(structure, (op) => opType(structure, op) === selection.name);
+    case "line":
+      return opsOfLine(structure, lineNamed(structure, selection.name));
     case "group":
       return drawn?.key === selection.key ? drawn.ops : [];
     default:
@@ -42,6 +46,7 @@ export function describeSelection(structure: Structure, chosen: Selection, graph
     scope: chosen?.kind === "scope" ? chosen.place : null,
     layer: chosen?.kind === "layer" ? chosen.name : null,
     type: chosen?.kind === "type" ? chosen.name : null,
+    line: chosen?.kind === "line" ? chosen.name : null,
     group: chosen?.kind === "group" ? chosen.key : null,
   };
 }

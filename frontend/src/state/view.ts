@@ -4,7 +4,7 @@ import type { Query, StepChoice } from "../data/query";
 import type { Status } from "../data/wire";
 import { DEFAULT_GRAPH_VIEW, type GraphView } from "../graph/props";
 
-export type TableKind = "ops" | "scopes" | "types" | "layers" | "path";
+export type TableKind = "ops" | "scopes" | "types" | "layers" | "lines" | "path";
 export type StatusFilter = Status | "all" | "off_graph";
 
 /** null stands for the default, which depends on the logs. */
@@ -28,6 +28,8 @@ export interface View extends Omit<GraphView, "mode"> {
   /** The selected node of the model, or type of op, by name. */
   layer: string | null;
   type: string | null;
+  /** The selected line, as "train.py:14". */
+  line: string | null;
   /** The selected group or stack, by its key in the drawing. */
   group: string | null;
   mode: GraphView["mode"] | null;
@@ -57,6 +59,7 @@ export const DEFAULT_VIEW: View = {
   scope: null,
   layer: null,
   type: null,
+  line: null,
   group: null,
   mode: null,
   table: "ops",
@@ -70,7 +73,15 @@ export const DEFAULT_VIEW: View = {
 };
 
 /** Leaves the selection to its default. */
-export const UNCHOSEN: Partial<View> = { shown: null, op: null, scope: null, layer: null, type: null, group: null };
+export const UNCHOSEN: Partial<View> = {
+  shown: null,
+  op: null,
+  scope: null,
+  layer: null,
+  type: null,
+  line: null,
+  group: null,
+};
 
 /** What to forget when another graph opens. */
 export const FRESH_GRAPH: Partial<View> = { ...UNCHOSEN, open: null, root: null, unfolded: null, mode: null };
@@ -93,12 +104,12 @@ function stringList(text: string): string[] | undefined {
 const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
   page: oneOf("report", "files"),
   steps: (text) => (/^(steady|all|\d+|\d*:\d*)$/.test(text) ? text : undefined),
-  mode: oneOf("model", "graph", "focus"),
+  mode: oneOf("model", "graph", "focus", "source"),
   open: stringList,
   unfolded: stringList,
   hops: (text) => (/^[1-9]$/.test(text) ? Number(text) : undefined),
   showAll: (text) => text === "true",
-  table: oneOf("ops", "scopes", "types", "layers", "path"),
+  table: oneOf("ops", "scopes", "types", "layers", "lines", "path"),
   status: oneOf("all", "off_graph", ...Object.keys(STATUS_LABELS)),
   critical: (text) => text === "true",
 };

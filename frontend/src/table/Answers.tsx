@@ -134,5 +134,7 @@ export function Answers({ report }: { report: ReportState }) {
   if (comparison.busy.value) return <p class="answer muted">Comparing…</p>;
   if (comparison.data.value) return <StepChange comparison={comparison.data.value} />;
   if (kind === "layers") return layers.data.value && <Phases report={report} table={layers.data.value} />;
+  const linesNote = kind === "lines" && report.stats.data.value?.lines_note;
+  if (kind === "lines") return linesNote ? <p class="answer muted">{linesNote}</p> : null;
   return <Findings report={report} />;
 }

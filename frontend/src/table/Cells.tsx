@@ -37,7 +37,7 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
   const indent = Math.min(row.depth, DEEPEST_INDENT) * INDENT;
   const [scope, leaf] = splitName(row.name);
   const title = row.op >= 0 ? report.structure.ops.name[row.op] : row.name;
-  const label = report.structure.ops.label[row.op];
+  const label = row.code ?? report.structure.ops.label[row.op];
   const where = row.op >= 0 && report.table.value !== "scopes" ? shortTags(report.structure, row.op).join(", ") : "";
   const critical = report.criticalOps.value.has(row.op);
   return (

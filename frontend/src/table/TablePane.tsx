@@ -17,6 +17,7 @@ const TITLES: Record<TableKind, string> = {
   scopes: "Scopes",
   types: "Types",
   layers: "Layers",
+  lines: "Lines",
   path: "Path",
 };
 const FILTERS: Record<StatusFilter, string> = { all: "Any status", ...STATUS_LABELS, off_graph: "off graph" };
@@ -79,6 +80,7 @@ export function TablePane({ report }: { report: ReportState }) {
   const kind = report.table.value;
   const kinds: TableKind[] = ["ops", "scopes", "types"];
   if (report.timed) kinds.push("layers");
+  if (report.timed && report.structure.lines.length > 0) kinds.push("lines");
   if (report.timed && report.critical.value) kinds.push("path");
   const awaited = kind === "layers" ? report.layers : kind === "path" ? report.criticalPath : null;
   return (

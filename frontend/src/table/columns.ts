@@ -148,11 +148,12 @@ export function columnsFor(report: ReportState): Columns {
     const essential = [NAME, ...(kind === "ops" ? [all.type] : size), ...colouring];
     return { essential, further: [...totals, ...ofOneOp], dataOnly };
   }
-  if (kind === "layers" && report.comparison.data.value) {
+  const hasPasses = kind === "layers" || kind === "lines";
+  if (hasPasses && report.comparison.data.value) {
     const further = [all.before, all.verdict, all.forward, all.backward, all.optimizer, all.share, ...totals];
     return { essential: [{ ...NAME, width: 170 }, all.total, all.change, ...colouring], further, dataOnly };
   }
-  if (kind === "layers") {
+  if (hasPasses) {
     const essential = [{ ...NAME, width: 170 }, all.total, all.forward, all.backward, ...colouring];
     return { essential, further: [...totals, all.optimizer, all.share, all.size], dataOnly };
   }

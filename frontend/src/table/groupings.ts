@@ -2,29 +2,12 @@
 import { shortName } from "../data/names";
 import { opPlace, opsWhere, opType, splitName } from "../data/ops";
 import type { LayerTable, PathTable, Phase, Structure } from "../data/wire";
-import { groupBy } from "../graph/collections";
 import type { ReportState } from "../state/report";
+import { byLine } from "./byLine";
 import { tableFilter } from "./filter";
-import { type Removed, type Row, type RowMaker, rowMaker } from "./row";
+import { type Listed, type Row, type RowMaker, rowMaker, split } from "./row";
 
 const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
-
-/** What a table lists: the ops that pass its filters, and likewise those that only the compared report has. */
-interface Listed {
-  ops: number[];
-  removed: Removed[];
-}
-
-/** Splits both kinds of op by one key. */
-function split<Key>(
-  { ops, removed }: Listed,
-  ofOp: (op: number) => Key,
-  ofRemoved: (op: Removed) => Key,
-): [Key, Listed][] {
-  const [own, others] = [groupBy(ops, ofOp), groupBy(removed, ofRemoved)];
-  const keys = new Set([...own.keys(), ...others.keys()]);
-  return [...keys].map((key) => [key, { ops: own.get(key) ?? [], removed: others.get(key) ?? [] }]);
-}
 
 function scopeRows(structure: Structure, make: RowMaker, graph: number, outer: string, listed: Listed): Row[] {
   const start = outer === "" ? 0 : outer.length + 1;
@@ -166,6 +149,11 @@ export function topRows(report: ReportState): Row[] {
       const { mean } = report.times.value;
       const ops = listed.ops.filter((op) => mean[op] > 0 || report.changes.value.has(op));
       return table ? layerRows(table, make, [], { ops, removed }, !narrowed) : [];
+    }
+    case "lines": {
+      const { mean } = report.times.value;
+      const ops = listed.ops.filter((op) => mean[op] > 0 || report.changes.value.has(op));
+      return byLine(report, make, { ops, removed });
     }
     case "path":
       return report.criticalPath.data.value ? byLink(report.criticalPath.data.value, make, passes) : [];

@@ -1,6 +1,7 @@
 import { shortName } from "../data/names";
 import { opType, sumOver } from "../data/ops";
 import type { ChangeRow, RemovedRow, Verdict } from "../data/wire";
+import { groupBy } from "../graph/collections";
 import type { Selection } from "../graph/props";
 import type { ReportState } from "../state/report";
 
@@ -28,6 +29,8 @@ export interface Row {
   op: number;
   group?: Group;
   type?: string;
+  /** The text of a line. */
+  code?: string;
   /** Set when the rows are listed. */
   depth: number;
   mean: number;
@@ -38,6 +41,23 @@ export interface Row {
   forward?: number;
   backward?: number;
   optimizer?: number;
+}
+
+/** What a table lists: the ops that pass its filters, and likewise those that only the compared report has. */
+export interface Listed {
+  ops: number[];
+  removed: Removed[];
+}
+
+/** Splits both kinds of op by one key. */
+export function split<Key>(
+  { ops, removed }: Listed,
+  ofOp: (op: number) => Key,
+  ofRemoved: (op: Removed) => Key,
+): [Key, Listed][] {
+  const [own, others] = [groupBy(ops, ofOp), groupBy(removed, ofRemoved)];
+  const keys = new Set([...own.keys(), ...others.keys()]);
+  return [...keys].map((key) => [key, { ops: own.get(key) ?? [], removed: others.get(key) ?? [] }]);
 }
 
 /** Makes rows from the report as it is now. Signals are read once here, not once for each of 100,000 rows. */

@@ -8,6 +8,7 @@ from ...model.text import listed
 from ...model.units import PS_PER_US, counted, duration_text, picoseconds_text, share_text
 from ..gains import scalable_rows
 from ..layers import layer_times
+from ..lines import source_of
 from .outlook import Finding, Lead, Outlook
 
 _OP_SHARE = 0.3
@@ -49,9 +50,8 @@ def dominant_op(outlook: Outlook) -> Lead | None:
     rows = _with_replicas(outlook, row, np.flatnonzero(times))
     if times[rows].sum() < _OP_SHARE * times.sum() or np.count_nonzero(times) < _ENOUGH_PARTS:
         return None
-    shown, place = report.graph_of(row), ""
-    if shown is not None and (line := shown.graph.facts.code_line(row - shown.first_row)) and not line.library:
-        place = f" ({line.short_text})"
+    line = source_of(outlook.study, row)
+    place = f" ({line.short_text})" if line and not line.library else ""
     copies = f", in {len(rows)} replicas" if len(rows) > 1 else ""
     return _dominant(outlook, "dominant_op", f"One op dominates: {report.rows.name[row]}{place}{copies}.", rows)
 

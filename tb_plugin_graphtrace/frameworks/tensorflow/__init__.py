@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ...model.columns import Mask
 from ...model.graph import Graph
 from ...model.ops import Role, Trait
+from .. import stacks
 from ..base import Framework, Matcher, Scope, ScopeKind, Stage, Wording
 from . import control_flow, fusion, names, ops, pipeline, scopes
 from .matching import TensorFlowMatcher
@@ -32,6 +33,12 @@ class TensorFlow(Framework):
         for_tiny_ops="Batch them, or let XLA fuse them with jit_compile=True.",
     )
     numbers_each_call = True
+
+    traced_frames = staticmethod(stacks.traced_frames)
+    runs_listed_layers = staticmethod(stacks.runs_listed_layers)
+    is_loss = staticmethod(stacks.is_loss)
+    gradient_frames = staticmethod(stacks.gradient_frames)
+    differentiated_type = staticmethod(stacks.differentiated_type)
 
     def role(self, op_type: str) -> Role:
         return ops.ROLES.get(op_type, "")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ...model.names import scope_of
 from ...model.ops import Frame, Trait
-from .. import jax
+from .. import jax, stacks
 from ..base import Call, Framework, Scope, ScopeKind, Wording
 from ..tensorflow import names, scopes
 from .events import COMMAND_BUFFER
@@ -28,6 +28,10 @@ class Xla(Framework):
             + _TO_NAME_ALL
         ),
     )
+
+    traced_frames = staticmethod(stacks.traced_frames)
+    runs_listed_layers = staticmethod(stacks.runs_listed_layers)
+    is_loss = staticmethod(stacks.is_loss)
 
     def traits(self, op_type: str) -> Trait:
         return Trait.BUNDLES if op_type == "tuple" else Trait.NONE

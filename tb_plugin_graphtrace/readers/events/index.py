@@ -34,7 +34,7 @@ class TagSummary:
 
 @dataclass(frozen=True)
 class RecordRef:
-    """Where a graph, a RunMetadata, a Keras config or a list of input functions lies."""
+    """Where a graph, a RunMetadata, a Keras config, or a list of input functions or source lines lies."""
 
     kind: str
     tag: str
@@ -91,9 +91,9 @@ class EventIndex:
         summary.count += 1
         summary.bytes += item.size
         summary.first_step, summary.last_step = min(summary.first_step, step), max(summary.last_step, step)
-        if item.kind not in ("graph", "meta_graph", "run_metadata", "keras_model", "input_functions"):
+        if item.kind not in ("graph", "meta_graph", "run_metadata", "keras_model", "input_functions", "source_lines"):
             return
-        holds: tuple[bool, ...] = (item.kind != "input_functions",)
+        holds: tuple[bool, ...] = (item.kind not in ("input_functions", "source_lines"),)
         if item.kind == "run_metadata":
             try:
                 metadata = parse_run_metadata(item.payload())

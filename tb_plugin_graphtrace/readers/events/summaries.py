@@ -21,6 +21,7 @@ _PLUGIN_KINDS = {
     "graph_run_metadata_graph": "run_metadata",
     "graph_keras_model": "keras_model",
     annotations.PIPELINES_PLUGIN: "input_functions",
+    annotations.CODE_PLUGIN: "source_lines",
     "pr_curves": "pr_curve",
 }
 _FIELD_KINDS = {

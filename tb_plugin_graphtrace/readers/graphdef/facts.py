@@ -3,7 +3,7 @@
 import bisect
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
@@ -12,8 +12,10 @@ from ...formats import annotations
 from ...formats.op_outputs import arg_types, output_args
 from ...formats.protos import text
 from ...frameworks.tensorflow.ops import VARIABLES
-from ...model.ops import CodeLine, OpFacts
+from ...model.code import Stack
+from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, Constant, Tensor
+from .stacks import captured_stacks
 from .tensors import read_attribute, read_constant, read_dims, read_dtype
 
 
@@ -56,8 +58,11 @@ class NodeFacts(OpFacts):
     def __init__(self) -> None:
         self._first_ops: list[int] = []
         self._nodes: list[Sequence[Any]] = []
+        self._functions: list[str] = []
+        self.debug_info: Mapping[str, Stack] = {}  # It lies in a file of its own.
 
-    def add_nodes(self, first_op: int, nodes: Sequence[Any]) -> None:
+    def add_nodes(self, first_op: int, nodes: Sequence[Any], function: str = "") -> None:
+        self._functions.append(function)
         self._first_ops.append(first_op)
         self._nodes.append(nodes)
 
@@ -84,6 +89,22 @@ class NodeFacts(OpFacts):
 
     def captured_as(self, op: int) -> str | None:
         return _string(self.node(op), annotations.CAPTURED_NAME)
+
+    @functools.cached_property
+    def _captured_stacks(self) -> list[Stack]:
+        return captured_stacks(self.node(0))
+
+    def has_stacks(self) -> bool:
+        return bool(self.debug_info) or (any(self._nodes) and annotations.VERSION in self.node(0).attr)
+
+    def stack(self, op: int) -> Stack:
+        node = self.node(op)
+        position = node.attr.get(annotations.STACK)
+        if position is not None and 0 <= position.i < len(self._captured_stacks):
+            return self._captured_stacks[int(position.i)]
+        if line := self.code_line(op):
+            return (Frame(f"site-packages/{line.file}" if line.library else line.file, "", line.line),)
+        return self.debug_info.get(f"{node.name}@{self._functions[bisect.bisect(self._first_ops, op) - 1]}", ())
 
     def code_line(self, op: int) -> CodeLine | None:
         node = self.node(op)

@@ -83,7 +83,7 @@ class _Inliner:
         draft, frames = self._draft, [top]
         for frame in frames:
             frame.first_op = len(draft.names)
-            self._facts.add_nodes(frame.first_op, frame.nodes)
+            self._facts.add_nodes(frame.first_op, frame.nodes, frame.function_name)
             for node in frame.nodes:
                 frame.ops[node.name] = self._add(node, frame)
             if self._functions:

@@ -1,6 +1,7 @@
 """The attributes, outputs and origins of a program's instructions."""
 
 import contextlib
+import functools
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +10,7 @@ from ...formats.protos import text
 from ...frameworks.xla.ops import HEAVY, fusion_type, origin_name
 from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, DType, Tensor, dims_of
+from .lost_names import Readers
 
 # By XLA's PrimitiveType.
 DTYPES = {
@@ -96,6 +98,19 @@ class InstructionFacts(OpFacts):
     def origins(self, op: int) -> list[str]:
         return [name for name in dict.fromkeys(map(_origin, self._named_parts(op))) if name]
 
+    @functools.cached_property
+    def _readers(self) -> Readers:
+        return Readers(self._computations)
+
+    def _namesakes(self, op: int) -> list[Any]:
+        parts = (self.instructions[op], *self._fused(op))
+        if not any(text(each.opcode) in HEAVY for each in parts) or self._named_parts(op):
+            return []
+        return list(filter(None, [self._readers.named_rearrangement(self.instructions[op])]))
+
+    def lost_origin(self, op: int) -> str:
+        return next(map(_origin, self._namesakes(op)), "")
+
     def attributes(self, op: int) -> dict[str, Attribute]:
         instruction = self.instructions[op]
         attributes: dict[str, Attribute] = {
@@ -123,8 +138,9 @@ class InstructionFacts(OpFacts):
         return CodeLine(stack[-1].file, stack[-1].line) if stack else None
 
     def stack(self, op: int) -> tuple[Frame, ...]:
-        frame_ids = (each.metadata.stack_frame_id for each in self._named_parts(op))
-        return self._stack(next(filter(None, frame_ids), 0))
+        frame_ids = (each.metadata.stack_frame_id for each in self._named_parts(op) or self._namesakes(op))
+        stack = self._stack(next(filter(None, frame_ids), 0))
+        return stack or ((Frame(line.file, "", line.line),) if (line := self.code_line(op)) else ())
 
     def _stack(self, frame_id: int) -> tuple[Frame, ...]:
         if frame_id not in self._stacks:

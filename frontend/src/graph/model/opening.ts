@@ -3,7 +3,7 @@ import type { Structure } from "../../data/wire";
 import type { Entry } from "./entry";
 
 /** As many as the smallest window that we design for can show. */
-const FIRST_ROWS = 13;
+const FIRST_ROWS = 12;
 
 /** Opens loops and branches, and then blocks, for as long as all still fits on one screen. */
 export function firstOpen({ model }: Structure, top: Entry[]): string[] {

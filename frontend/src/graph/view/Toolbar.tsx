@@ -7,7 +7,7 @@ interface ToolbarProps {
   colours: Map<string, string>;
   /** Whether the graph has edges between ops. */
   hasEdges: boolean;
-  hasModel: boolean;
+  modes: GraphView["mode"][];
   hasSelection: boolean;
   maximised: boolean;
   onMaximise(): void;
@@ -18,7 +18,7 @@ interface ToolbarProps {
   onZoom(direction: 1 | -1): void;
 }
 
-const MODES = { model: "Model", graph: "Graph", focus: "Focus" } as const;
+const MODES = { model: "Model", graph: "Graph", focus: "Focus", source: "Source" } as const;
 const HOPS = [1, 2, 3, 4];
 const ICONS = {
   upstream: "M8 14V3M4 7l4-4 4 4",
@@ -90,18 +90,16 @@ function GraphTools({ tracing, hasSelection, commands }: ToolbarProps) {
 }
 
 export function Toolbar(props: ToolbarProps) {
-  const { view, colours, hasEdges, hasSelection, commands, onView, onZoom } = props;
+  const { view, hasEdges, hasSelection, commands, onView } = props;
   const [focus, inGraph] = [view.mode === "focus", view.mode === "graph"];
   return (
     <div class="bar graph-toolbar">
       <div class="tabs">
-        {(Object.keys(MODES) as GraphView["mode"][])
-          .filter((mode) => mode !== "model" || props.hasModel)
-          .map((mode) => (
-            <button key={mode} type="button" aria-pressed={view.mode === mode} onClick={() => onView({ mode })}>
-              {MODES[mode]}
-            </button>
-          ))}
+        {props.modes.map((mode) => (
+          <button key={mode} type="button" aria-pressed={view.mode === mode} onClick={() => onView({ mode })}>
+            {MODES[mode]}
+          </button>
+        ))}
       </div>
       {focus && hasEdges && (
         <select
@@ -127,7 +125,7 @@ export function Toolbar(props: ToolbarProps) {
           Show in Graph
         </button>
       )}
-      {view.mode !== "model" && hasEdges && <ShowAll {...props} />}
+      {(inGraph || focus) && hasEdges && <ShowAll {...props} />}
       {inGraph && hasEdges && <GraphTools {...props} />}
       {inGraph && (
         <IconButton
@@ -139,6 +137,15 @@ export function Toolbar(props: ToolbarProps) {
         />
       )}
       <span class="spacer" />
+      {view.mode !== "source" && <DrawingTools {...props} />}
+      <IconButton icon="maximise" label="Maximise" shortcut="m" pressed={props.maximised} onClick={props.onMaximise} />
+    </div>
+  );
+}
+
+function DrawingTools({ view, colours, commands, onView, onZoom }: ToolbarProps) {
+  return (
+    <>
       <select
         aria-label="Colour by"
         value={view.colour}
@@ -155,7 +162,6 @@ export function Toolbar(props: ToolbarProps) {
         <IconButton icon="in" label="Zoom in" shortcut="+" onClick={() => onZoom(1)} />
       </span>
       <IconButton icon="fit" label="Fit" shortcut="f" onClick={commands.fit} />
-      <IconButton icon="maximise" label="Maximise" shortcut="m" pressed={props.maximised} onClick={props.onMaximise} />
-    </div>
+    </>
   );
 }

@@ -1,0 +1,52 @@
+"""The user's own line of each row."""
+
+from dataclasses import dataclass
+
+from ...model.code import Code, Stack, within_package
+from ...model.coded import Coded
+from ...model.columns import Ints, ints
+from ...model.ops import CodeLine, Frame
+from ..study import Study, remembered
+from .stacks import row_stacks
+
+__all__ = ["NO_LINE", "UserLines", "row_stacks", "source_of", "user_lines"]
+
+NO_LINE = "(on no line)"
+
+
+@dataclass(frozen=True, eq=False)
+class UserLines:
+    lines: list[Frame]  # by file and number
+    of_row: Ints  # a position among them, or -1
+
+
+def _innermost_of_user(code: Code, stack: Stack) -> Frame | None:
+    return next((frame for frame in reversed(stack) if code.is_users(frame.file)), None)
+
+
+@remembered
+def user_lines(study: Study) -> UserLines:
+    stacks: Coded[Stack] = row_stacks(study)
+    in_use = set(stacks.codes.tolist())
+    innermost = [
+        _innermost_of_user(study.report.code, stack) if code in in_use else None
+        for code, stack in enumerate(stacks.values)
+    ]
+    # A comprehension or a lambda is a function of its own on the same line.
+    frames = sorted(filter(None, innermost), key=lambda frame: (frame.file, frame.line, "<" not in frame.function))
+    lines = {(frame.file, frame.line): frame._replace(column=0) for frame in frames}
+    position = {place: index for index, place in enumerate(lines)}
+    of_stack = ints(position[frame.file, frame.line] if frame else -1 for frame in innermost)
+    return UserLines(list(lines.values()), of_stack[stacks.codes])
+
+
+def source_of(study: Study, row: int) -> CodeLine | None:
+    """The user's line, or else the library's."""
+    found, shown = user_lines(study), study.report.graph_of(row)
+    if (position := found.of_row.item(row)) >= 0:
+        return CodeLine(found.lines[position].file, found.lines[position].line)
+    line = shown.graph.facts.code_line(row - shown.first_row) if shown else None
+    if line is not None and (line.library or not study.report.code.is_users(line.file)):
+        return CodeLine(within_package(line.file), line.line, library=True)
+    stack = row_stacks(study)[row]
+    return CodeLine(within_package(stack[-1].file), stack[-1].line, library=True) if stack else None

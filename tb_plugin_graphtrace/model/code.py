@@ -1,0 +1,58 @@
+"""The user's code, as far as the logs and the person viewing them make it known."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .ops import Frame
+
+Stack = tuple[Frame, ...]  # outermost first
+
+_INSTALLED = re.compile(r"(?:.*/)?(?:site|dist)-packages/|.*\.runfiles/.*?(?=(?:tensorflow|jax|keras|flax)/)")
+_PYTHONS_OWN = re.compile(
+    r"(?i).*/lib(64)?/python\d[\d.]*t?/|.*/(python[\d.]*|\w*conda\d*(/envs/[^/]+)?|miniforge\d*(/envs/[^/]+)?)/lib/"
+)
+_GENERATED = re.compile(r"__autograph_generated_file|^<(frozen|built-in|string|embedded|unknown)|tb_plugin_graphtrace/")
+
+
+def with_slashes(file: str) -> str:
+    return file.replace("\\", "/")
+
+
+def within_package(file: str) -> str:
+    """ "/usr/lib/python3/dist-packages/flax/linen/linear.py" is "flax/linen/linear.py"."""
+    installed = _INSTALLED.match(with_slashes(file))
+    return with_slashes(file)[installed.end() :] if installed else file
+
+
+def is_nobodys(file: str) -> bool:
+    """Python's own code, ours, and what a framework generates."""
+    path = with_slashes(file)
+    return not path or bool(_GENERATED.search(path) or (not _INSTALLED.match(path) and _PYTHONS_OWN.match(path)))
+
+
+class FileText(NamedTuple):
+    lines: Sequence[str]
+    digest: str  # SHA-256
+
+
+@dataclass(frozen=True)
+class Code:
+    # Where the layers were made, by the name of the model that lists each and its own. A model is listed by "".
+    layers: Mapping[tuple[str, str], Stack] = field(default_factory=dict)
+    optimizer: Stack = ()
+    loss: Stack = ()
+    statements: Mapping[tuple[str, int], str] = field(default_factory=dict)  # by file and line
+    digests: Mapping[str, str] = field(default_factory=dict)  # of each file when it was recorded
+    is_recorded: bool = False  # whether `capture` wrote the above
+    own_packages: tuple[str, ...] = ()
+    # Finds a file that a log names in the folder that the person viewing chose. None if they chose none.
+    read: Callable[[str], FileText | None] | None = None
+
+    def is_users(self, file: str) -> bool:
+        if is_nobodys(file):
+            return False
+        inner = within_package(file)
+        folders = (name.replace(".", "/").replace("-", "_") for name in self.own_packages)
+        return inner == file or any(inner.startswith(f"{name}/") or inner == f"{name}.py" for name in folders)

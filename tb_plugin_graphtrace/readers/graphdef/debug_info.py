@@ -1,0 +1,16 @@
+"""Gives the graphs of a SavedModel the stacks that were saved beside it."""
+
+from collections.abc import Iterable
+
+from ...model.graph import Graph
+from .facts import NodeFacts
+from .stacks import read_debug_info
+
+SAVED_MODEL_DEBUG_INFO = "debug/saved_model_debug_info.pb"
+
+
+def add_debug_info(graphs: Iterable[Graph], data: bytes) -> None:
+    stacks = read_debug_info(data)
+    for graph in graphs:
+        if isinstance(graph.facts, NodeFacts):
+            graph.facts.debug_info = stacks
