@@ -1,5 +1,7 @@
 """Records demo_logs/. Needs tensorflow-cpu with Keras 3, and an idle machine for even step times."""
 
+import os
+
 from recording import runner
 from recording.anonymize import ROOT
 
@@ -7,4 +9,6 @@ from recording.anonymize import ROOT
 RUNS = ("tf1", "control_flow", "cnn_stock", "cnn_waiting", "cnn_slow", "cnn")
 
 if __name__ == "__main__":
+    # TensorFlow turns oneDNN on for some processors only, and the demo shows its fused kernels.
+    os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
     runner.main(__doc__, {run: f"demo_cases.{run}" for run in RUNS}, ROOT / "demo_logs")

@@ -9,7 +9,7 @@ from .ops import Frame
 
 Stack = tuple[Frame, ...]  # outermost first
 
-_INSTALLED = re.compile(r"(?:.*/)?(?:site|dist)-packages/|.*\.runfiles/.*?(?=(?:tensorflow|jax|keras|flax)/)")
+_INSTALLED = re.compile(r"(?:.*/)?(?:site|dist)-packages/")
 _PYTHONS_OWN = re.compile(
     r"(?i).*/lib(64)?/python\d[\d.]*t?/|.*/(python[\d.]*|\w*conda\d*(/envs/[^/]+)?|miniforge\d*(/envs/[^/]+)?)/lib/"
 )

@@ -8,7 +8,7 @@ from ..answers.counts import runs_of_regions, side_name
 from ..answers.study import Study
 from ..frameworks.base import framework_named
 from ..model.columns import where
-from ..model.names import scope_of
+from ..model.names import UniqueNames, scope_of
 from ..model.rows import ShownGraph
 from ..model.timing import Stats
 from ..model.units import share_text
@@ -66,7 +66,10 @@ def framed(shown: ShownGraph, position: int) -> Framed:
             frames.append(DrawnFrame(outer, "loop", frame_key(position, index)))
         else:
             region_places.append(outer + prefix.removeprefix(graph.ops.name[owner]).removesuffix("/"))
-    places = {op: place_of(op) for op in where(graph.ops.region >= 0)}
+    # Without their scopes, two ops may have one name. One that holds a frame must keep it.
+    owners, unique = {region.owner for region in graph.regions}, UniqueNames()
+    inner = sorted(where(graph.ops.region >= 0), key=lambda op: op not in owners)
+    places = {op: unique.take(place_of(op)) for op in inner}
     moved = {shown.first_row + op: place for op, place in places.items() if place != graph.ops.name[op]}
     return Framed(list(dict.fromkeys(frames)), moved)
 

@@ -20,7 +20,7 @@ from tb_plugin_graphtrace.readers.registry import FORMATS
 
 
 class Toy(Framework):
-    wording = Wording(unused="The toy skipped it.")
+    wording = Wording(seems_unused="The toy skipped it.")
 
     def read_scope(self, path):
         return Scope(tuple(path.removeprefix("undo/").split("/")), "backward" if path.startswith("undo/") else None)

@@ -3,6 +3,7 @@
 import functools
 import json
 import lzma
+import re
 
 import pytest
 from promises.offered import HERE, PARTS
@@ -18,4 +19,9 @@ def offered_now(part):
 def test_all_that_a_release_offered_is_still_there(release, part):
     promised = json.loads(lzma.decompress((HERE / f"{release}.json.xz").read_bytes()))[part]
     assert promised
-    assert sorted(set(promised) - offered_now(part)) == []
+    assert sorted(_as_promise(promised) - _as_promise(offered_now(part))) == []
+
+
+def _as_promise(offered):
+    """No caller can rely on where `**kwargs` stands."""
+    return {re.sub(r"\(kwargs at \d+\)", "(kwargs)", each) for each in offered}
