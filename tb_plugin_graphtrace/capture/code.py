@@ -34,14 +34,14 @@ def _only(things: list[Any]) -> Any:
 
 
 def code_record(model: Any, made_ops: Iterable[Place], store_source: bool, problems: Problems) -> bytes:
-    """As formats/annotations.py describes it. Without a model, it covers all that are alive."""
+    """As formats/annotations.py describes it. It covers all models that are alive, since a layer may hold one."""
     own = list(filter(_lists_layers, _models_in(model))) if is_keras_model(model) else []
     layers: dict[tuple[str, str], Stack] = {}
     # Of two models with one name, the later counts.
-    for each in own or filter(_lists_layers, construction.living("layer")):
+    for each in (*filter(_lists_layers, construction.living("layer")), *own):
         layers |= {(each.name, layer.name): construction.place_of(layer) for layer in each.layers}
         layers["", each.name] = construction.place_of(each)
-    if own and not any(stack for (holder, _), stack in layers.items() if holder):
+    if own and not any(construction.place_of(layer) for each in own for layer in each.layers):
         problems.add(
             "The model's layers were made before capture was imported, so their time is on no line of yours. "
             "Import capture at the top of the script."

@@ -15,7 +15,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from .sources import Stack, current_stack
+from .sources import Stack, stack_that_makes
 
 _KERAS_2 = {
     "engine.base_layer": ("Layer", "layer"),
@@ -53,7 +53,7 @@ def watch_keras() -> None:
 def _note(thing: Any, kind: str) -> None:
     key = id(thing)
     if key not in _made:
-        _made[key] = kind, weakref.ref(thing, lambda _: _made.pop(key, None)), current_stack()
+        _made[key] = kind, weakref.ref(thing, lambda _: _made.pop(key, None)), stack_that_makes(thing)
 
 
 def _wrap_constructor(module: ModuleType) -> None:

@@ -56,9 +56,15 @@ def traced_stack(stack: Iterable[Any] | None) -> Stack:
     return _kept((frame.filename, frame.name, frame.lineno) for frame in _traced(stack))
 
 
-def current_stack() -> Stack:
-    frames, frame = [], sys._getframe().f_back
+def stack_that_makes(thing: object) -> Stack:
+    """Called from its constructor. It leaves out the constructors of the object's own classes."""
+    frames: list[StackFrame] = []
+    frame = sys._getframe().f_back
     while frame is not None:
+        code = frame.f_code
+        if code.co_name == "__init__" and code.co_argcount and frame.f_locals.get(code.co_varnames[0]) is thing:
+            frames, frame = [], frame.f_back
+            continue
         frames.append((frame.f_code.co_filename, frame.f_code.co_name, frame.f_lineno))
         frame = frame.f_back
     return _kept(reversed(frames))

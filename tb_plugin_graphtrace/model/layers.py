@@ -12,6 +12,7 @@ class ConfiguredLayer:
     type: str
     dims: Dims | None = None  # of its output
     inputs: tuple[int, ...] = ()  # positions among the config's layers
+    is_named: bool = True  # or else its name is only the likeliest
 
 
 @dataclass(frozen=True)

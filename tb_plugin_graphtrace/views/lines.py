@@ -19,7 +19,7 @@ from .layers import measure_totals
 
 # With less of the two passes on the user's lines, we say why.
 _ENOUGH_SHARE = 0.9
-_HOW_TO_NAME_ROOT = "Name the folder of your code with --source-root, or for the tab with GRAPHTRACE_SOURCE_ROOT."
+_HOW_TO_NAME_ROOT = "For whole files, name their folder with --source-root, or for the tab with GRAPHTRACE_SOURCE_ROOT."
 
 
 @dataclass(frozen=True)

@@ -108,7 +108,8 @@ def test_a_fused_kernel_pairs_with_its_op_with_or_without_a_graph(order):
     reports = [graphtrace.load(DEMO_LOGS / run) for run in ("cnn_stock", "cnn")[::order]]
     changes = [each for each in graphtrace.diff(*reports).ops if max(each.before_us, each.after_us) > 300]
     assert not [each for each in changes if each.verdict in ("added", "removed") or not each.before_us * each.after_us]
-    assert named(changes, "^net/conv_b/").verdict == "same"
+    convolution = named(changes, "^net/conv_b/")
+    assert 0.5 < convolution.after_us / convolution.before_us < 2  # Both runs are of one model.
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support import near
 
-KINDS = ["sequential", "functional", "subclassed"]
+KINDS = ["sequential", "functional", "subclassed", "nested"]
 
 
 def by_number(run):
@@ -17,12 +17,12 @@ def by_number(run):
 
 
 def assert_layers_on_their_lines(run):
-    lines, layers = by_number(run), run.report.layers().layers
+    lines, layers = by_number(run), run.report.layers(depth=9).layers
     for name, number in run.truth.layers.items():
-        (layer,) = [each for each in layers if name.endswith(each.name)]
+        (layer,) = [each for each in layers if each.name.rpartition("/")[2] == name]
         assert lines[number].backward_us == near(layer.backward_us, 0.2)
         assert lines[number].forward_us == near(layer.forward_us, 0.2)
-        assert name.removeprefix("net/") in lines[number].text
+        assert name in lines[number].text
     return lines
 
 
@@ -73,7 +73,7 @@ def test_a_log_holds_the_statements_and_nothing_else_of_the_file(record, store_s
     stored = b"".join(file.read_bytes() for file in run.logs.rglob("*") if file.is_file())
     assert (b"layers.Conv2D(32" in stored) == store_source
     assert not [text for text in (b"not for the log", b"# line:", b"self.first(x)") if text in stored]
-    assert run.truth.layers["net/first"] in by_number(run)
+    assert run.truth.layers["first"] in by_number(run)
 
 
 def test_a_saved_model_s_debug_info_needs_no_capture(record):

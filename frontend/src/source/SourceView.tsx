@@ -16,7 +16,9 @@ function Margin({ report, ops, scale }: { report: ReportState; ops: number[]; sc
   const us = sumOver(ops, mean);
   if (us === 0) return <span class="code-time" />;
   const backward = timeInPhase(report.structure, ops, mean, "backward");
-  const parts = [us - backward, backward].filter((part) => part > 1e-6);
+  const forward = timeInPhase(report.structure, ops, mean, "forward");
+  // A line that also updates weights shows its total.
+  const parts = forward + backward > 0.99 * us ? [forward, backward].filter((part) => part > 0) : [us];
   const background = heatColour(us, scale);
   return (
     <span class="code-time" style={{ background, color: inkOn(background) }}>
@@ -97,7 +99,7 @@ export function SourceView({ report }: { report: ReportState }) {
             </option>
           ))}
         </select>
-        <p class={source.data.value?.changed ? "warn" : "muted"}>{note || "Times are forward + backward, per step."}</p>
+        <p class={source.data.value?.changed ? "warn" : "muted"}>{note || "Per step. Two times are forward + backward."}</p>
       </div>
     </div>
   );

@@ -39,13 +39,14 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
   const title = row.op >= 0 ? report.structure.ops.name[row.op] : row.name;
   const label = row.code ?? report.structure.ops.label[row.op];
   const where = row.op >= 0 && report.table.value !== "scopes" ? shortTags(report.structure, row.op).join(", ") : "";
+  const isLine = row.group?.selection?.kind === "line";
   const critical = report.criticalOps.value.has(row.op);
   return (
     <td class={critical ? "name-cell critical" : "name-cell"} style={{ paddingLeft: `${8 + indent}px` }}>
       {report.table.value !== "ops" && (row.group || report.table.value !== "path") && (
         <span class="twisty">{row.group && <Icon name={open ? "down" : "right"} />}</span>
       )}
-      <Name name={twoLines ? leaf : row.name} title={title} />
+      {isLine ? <span class="line-number">{row.name}</span> : <Name name={twoLines ? leaf : row.name} title={title} />}
       {label && label !== row.name && (
         <span class="clip muted op-label" title={label}>
           {label}

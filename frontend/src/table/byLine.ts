@@ -21,7 +21,7 @@ export function byLine(report: ReportState, make: RowMaker, listed: Listed): Row
 
   function lineRow([name, members]: [string, Listed]): Row {
     const line = lineOf(members);
-    const row = make.group(name === NO_LINE ? "On no line" : name, {
+    const row = make.group(line ? String(line.line) : name === NO_LINE ? "On no line" : name, {
       ...members,
       key: `line ${name}`,
       selection: line ? { kind: "line", name } : null,
@@ -35,7 +35,7 @@ export function byLine(report: ReportState, make: RowMaker, listed: Listed): Row
     split(listed, nameOf, ({ line }) => line),
     ([, members]) => {
       const line = lineOf(members);
-      return line ? [line.function, files[line.file].title].filter(Boolean).join(" in ") : null;
+      return line ? [files[line.file].title, line.function].filter(Boolean).join(": ") : null;
     },
   );
   return [...inFunction].flatMap(([title, own]) => {

@@ -43,7 +43,7 @@ export function tableModel(
   /** A row of a tree shows only the last part of its name. */
   function fullName({ op, group, name }: Row): string {
     if (op >= 0) return report.structure.ops.name[op];
-    if (group?.selection?.kind === "layer") return group.selection.name;
+    if (group?.selection?.kind === "layer" || group?.selection?.kind === "line") return group.selection.name;
     return group?.selection?.kind === "scope" ? group.selection.place : name;
   }
 

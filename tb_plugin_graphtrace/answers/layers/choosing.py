@@ -54,6 +54,8 @@ class _Chooser:
             self._finder = framework_named(config.framework).layer_finder(config, scopes.root.children)
             self._types = {layer.path: layer.type for layer in config.layers}
         self._nested_models = {scope_of(path) for path in self._types} - {""}
+        unnamed = (layer.path for layer in (config.layers if config else ()) if not layer.is_named)
+        self._fully_listed = self._nested_models - set(map(scope_of, unnamed))
         self.guessed_calls: dict[str, str] = {}
 
     def top(self) -> _Draft:
@@ -119,8 +121,8 @@ class _Chooser:
         scopes = {key: merged(group, leaf_of(key[0]) if key[1] else group[0].name) for key, group in calls.items()}
         holds_layers = not nesting or any(self._is_surely_layer(scope) for scope in scopes.values())
         for (name, is_configured), scope in scopes.items():
-            # A config lists all that its models hold.
-            may_be_layer = not (draft.is_configured and draft.name in self._nested_models)
+            # A config lists all that its models hold, though not always by name.
+            may_be_layer = not (draft.is_configured and draft.name in self._fully_listed)
             if is_configured or (may_be_layer and self._is_layer(scope, holds_layers)):
                 child = self._with_children(_Draft(name, scope, is_configured), nesting + 1)
                 draft.children.append(child)

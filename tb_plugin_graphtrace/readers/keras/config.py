@@ -1,6 +1,7 @@
 """Reads the JSON config of a Keras 2 or Keras 3 model: Sequential, Functional, or either nested in the other."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,6 +11,8 @@ from ...model.layers import ConfiguredLayer, LayerConfig
 from ...model.messages import UnreadableError
 from ...model.tensors import Dims, dims_of
 
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z0-9])(?=[A-Z][a-z])")
+
 
 def read_keras_config(data: bytes) -> LayerConfig:
     try:
@@ -18,9 +21,15 @@ def read_keras_config(data: bytes) -> LayerConfig:
         raise UnreadableError(f"holds a Keras config that cannot be read ({type(error).__name__}: {error})") from error
 
 
-def _name(entry: dict[str, Any]) -> str:
+def _given_name(entry: dict[str, Any]) -> str:
+    """A Sequential model's config lacks that of a layer whose constructor takes no name."""
     config = entry.get("config")
-    return str(entry.get("name") or (isinstance(config, dict) and config.get("name")) or entry["class_name"])
+    return str(entry.get("name") or (isinstance(config, dict) and config.get("name")) or "")
+
+
+def _name(entry: dict[str, Any]) -> str:
+    """By default, Keras names ChannelGate "channel_gate"."""
+    return _given_name(entry) or _WORD_START.sub("_", str(entry["class_name"])).lower()
 
 
 def _model(root: dict[str, Any]) -> LayerConfig:
@@ -35,8 +44,9 @@ def _model(root: dict[str, Any]) -> LayerConfig:
         index_of = {_name(entry): first + position for position, entry in enumerate(entries)}
         for entry in entries:
             pending.append((len(layers), entry))
+            path = f"{layers[owner].path}/{_name(entry)}"
             layers.append(
-                ConfiguredLayer(f"{layers[owner].path}/{_name(entry)}", str(entry["class_name"]), _own_shape(entry))
+                ConfiguredLayer(path, str(entry["class_name"]), _own_shape(entry), is_named=bool(_given_name(entry)))
             )
         sequential = not any("inbound_nodes" in entry for entry in entries)
         for index, entry in enumerate(entries, first):

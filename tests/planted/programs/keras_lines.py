@@ -31,6 +31,22 @@ def _functional():
     return keras.Model(image, layers.Dense(10)(layers.GlobalAveragePooling2D()(x)), name="net")
 
 
+class _Block(layers.Layer):
+    def __init__(self):
+        super().__init__(name="block")
+        first = layers.Conv2D(32, 3, name="first")  # line: first_nested
+        second = layers.Conv2D(48, 3, name="second")  # line: second_nested
+        self.inner = keras.Sequential([first, second], name="inner")
+
+    def call(self, x):
+        return self.inner(x)
+
+
+def _nested():
+    stack = [keras.Input((24, 24, 8)), _Block(), layers.GlobalAveragePooling2D(), layers.Dense(10)]
+    return keras.Sequential(stack, name="net")
+
+
 class _Subclassed(keras.Model):
     def __init__(self):
         super().__init__(name="net")
@@ -45,6 +61,7 @@ class _Subclassed(keras.Model):
 
 
 MODELS = {
+    "nested": (_nested, "_nested"),
     "sequential": (_sequential, ""),
     "functional": (_functional, "_called"),
     "subclassed": (_Subclassed, "_in_call"),
@@ -54,7 +71,7 @@ IMAGES, TARGETS = np.ones((32 * 8, 24, 24, 8), "f"), np.ones((32 * 8, 10), "f")
 
 def _truth(kind):
     lines = marked_lines(__file__)
-    return {"lines": lines, "layers": {f"net/{name}": lines[name + MODELS[kind][1]] for name in ("first", "second")}}
+    return {"lines": lines, "layers": {name: lines[name + MODELS[kind][1]] for name in ("first", "second")}}
 
 
 def fit(logs, kind, store_source=True):
