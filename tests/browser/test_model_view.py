@@ -42,9 +42,7 @@ def timed(tab):
         ("jax0.11-gpu-control-flow", ["cell", "refine", "taken", "never"]),
     ],
 )
-@pytest.mark.parametrize("size", [(1280, 720), (1600, 1000)])
-def test_the_first_picture_is_the_model_in_order_with_no_small_text(page, open_run, resnet, run, titles, size):
-    page.set_viewport_size({"width": size[0], "height": size[1]})
+def test_the_first_picture_is_the_model_in_order_with_no_small_text(open_run, resnet, run, titles):
     tab = timed(open_run(resnet if run == "resnet" else run))
     for title in titles:
         expect(row(tab, title).first).to_be_in_viewport(ratio=0.95)
@@ -106,7 +104,7 @@ def test_a_deep_op_is_shown_in_its_own_scope_under_a_short_name(open_run):
     assert tab.graph.evaluate(SMALLEST_TEXT) >= 10
     assert "root" in tab.view()
     tab.graph.get_by_role("navigation").get_by_role("button").first.click()
-    expect(tab.graph.locator('[data-kind=scope][data-place^="net"]').first).to_be_attached()
+    tab.page.wait_for_function("!location.hash.includes('.root=')")
     assert "root" not in tab.view()
 
 

@@ -34,7 +34,9 @@ export function Search({ report }: { report: ReportState }) {
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    if (event.key === "Enter" && hits) goToHit(hits, event.shiftKey ? -1 : 1);
+    // Enter can come before what was typed has been drawn.
+    const latest = report.hits.value;
+    if (event.key === "Enter" && latest) goToHit(latest, event.shiftKey ? -1 : 1);
     else if (event.key === "Escape") {
       store.search("");
       (event.target as HTMLElement).blur();

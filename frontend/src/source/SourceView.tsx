@@ -99,7 +99,9 @@ export function SourceView({ report }: { report: ReportState }) {
             </option>
           ))}
         </select>
-        <p class={source.data.value?.changed ? "warn" : "muted"}>{note || "Per step. Two times are forward + backward."}</p>
+        <p class={source.data.value?.changed ? "warn" : "muted"}>
+          {note || "Per step. Two times are forward + backward."}
+        </p>
       </div>
     </div>
   );

@@ -92,7 +92,7 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
   }
   light(traced ?? [], "traced");
   // A selection of many that has a box of its own needs no other mark.
-  const isMany = selection?.kind === "layer" || selection?.kind === "group" || selection?.kind === "type";
+  const isMany = selection !== null && selection.kind !== "op" && selection.kind !== "scope";
   light(highlighted ?? (isMany && selectedBox < 0 ? ops : []), "highlighted");
   light(onPath.keys(), "critical");
 
