@@ -38,10 +38,11 @@ def firefox(tmp_path):
 def test_from_the_model_to_an_op_its_inputs_its_scope_and_a_comparison(firefox, url):
     wait = Wait(firefox, timeout=60, ignored_exceptions=(NoSuchElementException, StaleElementException))
 
-    def find(selector, text=""):
+    def find(selector, text="", exact=False):
         def having_text(_):
             found = firefox.find_elements(By.CSS_SELECTOR, selector)
-            return next((each for each in found if text in each.get_property("textContent")), None)
+            texts = ((each, each.get_property("textContent")) for each in found)
+            return next((each for each, own in texts if (text == own if exact else text in own)), None)
 
         return wait.until(having_text, message=f"{selector} with {text!r}")
 
@@ -65,5 +66,5 @@ def test_from_the_model_to_an_op_its_inputs_its_scope_and_a_comparison(firefox, 
     assert "1 slice selected" in find(".tracks canvas").get_attribute("aria-label")
 
     find("#search").send_keys(Keys.ESCAPE)
-    find('[aria-label="Compare with"] option[value="cnn"]').click()
+    find('[aria-label="Compare with"] option', "cnn", exact=True).click()
     find('tbody tr:first-child [title="slower"]', " ms")
