@@ -1,8 +1,12 @@
 """Every private TensorFlow API that capture uses, each with what happens when a release lacks it."""
 
+import contextlib
+import functools
 import gc
 import importlib
 import inspect
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import tensorflow as tf
@@ -164,3 +168,60 @@ class Watcher:
         if _find("ops.summary_ops_v2", "_current_trace_context_lock") is None:
             return None
         return _find("ops.summary_ops_v2", "_current_trace_context") is not None
+
+
+@contextlib.contextmanager
+def standing_in(on_call: Callable[[Any, Sequence[Any], Callable[[], Any]], Any]) -> Iterator[None]:
+    """Hands `on_call` each function that this thread runs eagerly, its flat arguments, and a way to run it as usual.
+
+    Fallback: it is handed none, so no values are recorded.
+    """
+    function_class = _find("eager.polymorphic_function.atomic_function", "AtomicFunction")
+    original, thread, is_inside = getattr(function_class, "call_flat", None), threading.get_ident(), False
+    if original is None:
+        yield
+        return
+
+    def call_flat(function: Any, *args: Any) -> Any:
+        nonlocal is_inside
+        if is_inside or threading.get_ident() != thread or not tf.executing_eagerly():
+            return original(function, *args)
+        is_inside = True
+        try:
+            return on_call(function, args, lambda: original(function, *args))
+        finally:
+            is_inside = False
+
+    function_class.call_flat = call_flat
+    try:
+        yield
+    finally:
+        function_class.call_flat = original
+        is_inside = True  # for a wrapper of another thread that still holds ours
+
+
+def op_definition(op_type: str) -> Any:
+    """None for an unknown type. There is no fallback here and in the next: values are then not recorded."""
+    return _find("framework.op_def_registry", "get")(op_type)
+
+
+def run_op(op_type: str, output_count: int, inputs: Sequence[Any], attrs: Sequence[Any]) -> list[Any]:
+    """`attrs` are names and values in turn."""
+    execute, context = _eager_runtime()
+    return list(execute(op_type.encode(), output_count, list(inputs), tuple(attrs), context()) or ())
+
+
+@functools.cache
+def _eager_runtime() -> tuple[Any, Any]:
+    return _find("eager.execute", "quick_execute"), _find("eager.context", "context")
+
+
+def variable_dtype(handle: Any) -> Any:
+    """None for a handle of anything else. Fallback: always None, and then a step cannot be run again."""
+    described = getattr(getattr(handle, "_handle_data", None), "shape_and_type", ())
+    return tf.as_dtype(described[0].dtype) if described else None
+
+
+def called_function(graph: Any, name: str) -> Any:
+    """Fallback: none, so the ops of a wrapped step keep the wrapper's name before theirs."""
+    return getattr(graph, "_functions", {}).get(name)

@@ -35,7 +35,7 @@ def export(arguments: Namespace) -> int:
 
 def _chunks(opened: Opened, arguments: Namespace) -> Iterable[bytes]:
     if arguments.to == "html":
-        return [export_html(opened.logdir, opened.study, arguments.steps)]
+        return [export_html(opened.logdir, opened.study, arguments.steps, raw_values=arguments.with_values)]
     if arguments.to == "perfetto":
         return export_perfetto(opened.study, opened.stats)
     return [export_tfevents(_graph(opened.study.report))]

@@ -38,11 +38,16 @@ def _packed(text: str) -> str:
 
 
 def export_html(
-    logdir: Logdir, study: Study, steps: str, before: Study | None = None, view: Mapping[str, str] | None = None
+    logdir: Logdir,
+    study: Study,
+    steps: str,
+    before: Study | None = None,
+    view: Mapping[str, str] | None = None,
+    raw_values: bool = False,
 ) -> bytes:
     """`before` is what the study is compared with, and `view` the tab's address, on which the page opens."""
     report, paths = study.report, PathHider(logdir.paths.values())
-    answers = paths.encode(frozen(logdir, study, steps, before, view or {}))
+    answers = paths.encode(frozen(logdir, study, steps, before, view or {}, raw_values))
     return _PAGE.format(
         title=html.escape(paths.hide(f"GraphTrace: {' '.join(filter(None, (report.run, report.trace)))}")),
         frozen=_packed(answers),

@@ -66,7 +66,8 @@ def _walk(storage: Storage, top: str, prefix: str, problems: list[Problem]) -> I
         for child in listing.folders:
             child_name = posixpath.basename(child)
             holds_profiles = child_name == "plugins" and storage.is_folder(f"{child}/profile")
-            if not holds_profiles and not _SKIPPED_FOLDERS.fullmatch(child_name):
+            belongs_to_run = holds_profiles or registry.format_of_folder(child_name)
+            if not belongs_to_run and not _SKIPPED_FOLDERS.fullmatch(child_name):
                 pending.append((child, run))
 
 
@@ -148,7 +149,9 @@ def _file_run(file: File, prefix: str) -> Run:
         run.events, run.models = [file], []
         return run
     if isinstance(found, ValuesFormat):
-        return Run(prefix or ".", storage, folder, values={file: found})
+        beside = storage.list(folder, found.match_name).files if found.is_one_of_a_set else [file]
+        own = [each for each in beside if each.name.rpartition(".")[0] == file.name.rpartition(".")[0]]
+        return Run(prefix or ".", storage, folder, values=dict.fromkeys(own, found))
     if not isinstance(found, TraceFormat):
         without_ops = {file} if isinstance(found, ModelFormat) and not found.has_ops else set()
         return Run(prefix or ".", storage, folder, models=[file], without_ops=without_ops)

@@ -134,7 +134,8 @@ def _contents(logdir: Logdir, run: Run, on_progress: OnStage) -> list[Diagnosis]
     problems += logdir.files.unfinished(run.events)
     traces = logdir.traces(run)
     queries = [Query(run.name, trace.name, host) for trace in traces if trace.run is run for host, _ in trace.hosts]
-    if not queries and logdir.has_graph(run) and not any(trace.run.name in logdir.runs for trace in traces):
+    is_shown_elsewhere = any(trace.run.name in logdir.runs for trace in traces)
+    if not queries and (run.has_values or (logdir.has_graph(run) and not is_shown_elsewhere)):
         queries = [Query(run.name)]
     for query in queries:
         report = load_study(logdir, query, on_progress).report

@@ -140,7 +140,7 @@ class Logdir:
         return bool(run.models) or self._has_logged_graph(run)
 
     def is_known_empty(self, run: Run) -> bool:
-        if run.profiles or not all(map(self.files.is_indexed, run.events)):
+        if run.profiles or run.has_values or not all(map(self.files.is_indexed, run.events)):
             return False
         return not self.has_graph(run) and not self.own_traces(run)
 
@@ -157,7 +157,7 @@ class Logdir:
                 continue
             budget -= cost
             traces += self.own_traces(run)
-            fallback = fallback or (run if self.has_graph(run) else None)
+            fallback = fallback or (run if self.has_graph(run) or run.has_values else None)
         traces.sort(key=lambda trace: trace.rank, reverse=True)
         problems: list[Problem] = []
         for trace in worth_trying(traces):
@@ -189,17 +189,19 @@ class Logdir:
             lambda logged: BYTES_PER_OP * (1 + sum(len(graph.ops) for graph in logged.graphs)),
         )
 
-    def version_of(self, graph_files: list[GraphFile], traces: Sequence[TraceRef] = ()) -> str:
-        """An embedded trace lies in one of the graph files."""
+    def version_of(self, graph_files: list[GraphFile], traces: Sequence[TraceRef] = (), run: Run | None = None) -> str:
+        """An embedded trace lies in one of the graph files. `run` adds the values that it may show."""
         whole = [file for trace in traces if trace.format is not None for file in trace.files]
         whole += [file for trace in traces for _, file in trace.spares]
         whole += [file for file, is_events in graph_files if not is_events]
+        if run is not None:
+            whole += [file for each in ([run] if run.has_values else run.neighbours) for file in each.values]
         return self.files.version(whole, [file for file, is_events in graph_files if is_events])
 
     def version(self, run: Run) -> str:
         traces = self.traces(run)
         homes = dict.fromkeys([run, *(trace.run for trace in traces), *self.lenders(run)])
-        return self.version_of([each for home in homes for each in self.graph_files(home)], traces)
+        return self.version_of([each for home in homes for each in self.graph_files(home)], traces, run)
 
 
 def worth_trying(traces: list[TraceRef]) -> list[TraceRef]:
@@ -209,5 +211,5 @@ def worth_trying(traces: list[TraceRef]) -> list[TraceRef]:
 
 def _modified(run: Run) -> tuple[float, str]:
     """Checkpoints are newer than the logs of their run, and show less."""
-    files = [*run.events, *(file for file in run.models if file not in run.without_ops)]
+    files = [*run.events, *run.values, *(file for file in run.models if file not in run.without_ops)]
     return max((file.modified for file in files), default=0), run.name

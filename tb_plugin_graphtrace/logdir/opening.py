@@ -36,6 +36,8 @@ def open_study(logdir: Logdir, query: Query, model: str | None, on_progress: OnS
     if query.model is not None and not (logged := logdir.graphs(list(query.model))).graphs and not logged.layer_config:
         raise GraphTraceError("\n".join(map(str, logged.problems)) or f"{model} holds no graph.")
     if not (len(report.rows) or report.layer_config or report.timing):
+        if report.values is not None and report.notes and not problems:
+            raise GraphTraceError("\n".join(f"{note.text} {note.remedy}".rstrip() for note in report.notes))
         raise nothing_to_show(logdir, problems, report.run if query.run else None)
     return Study(dataclasses.replace(report, problems=problems))
 

@@ -17,6 +17,7 @@ from .choices import Choice, Query, choices
 from .graphs import LoggedGraphs, gather_pipelines
 from .logdir import BYTES_PER_OP, Logdir
 from .notes import notes_on
+from .values import Dump, nearest_dump, notes_on_values, with_dumped_graphs, with_values
 
 __all__ = ["OnStage", "Query", "ignore_progress", "load_study"]
 
@@ -62,7 +63,7 @@ def _study(logdir: Logdir, choice: Choice, on_progress: OnStage) -> Study:
         with _turn(logdir, on_progress):
             return Study(_build(logdir, choice, on_progress))
 
-    version = logdir.version_of([*choice.graph_files, *choice.borrowed], list(filter(None, [choice.trace])))
+    version = logdir.version_of([*choice.graph_files, *choice.borrowed], list(filter(None, [choice.trace])), choice.run)
     names = choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, choice.kind
     return logdir.cache.get(("report", *names, choice.has_trace, version, *choice.run.problems), build, _size)
 
@@ -87,12 +88,13 @@ def _build(logdir: Logdir, choice: Choice, on_progress: OnStage) -> JoinedReport
             choice.trace, choice.host or "", problems, lambda done: on_progress("Reading the trace", 0.1 + 0.55 * done)
         )
         on_progress("Joining the trace to the graph", 0.7)
-    report = _joined(trace, logged, choice)
+    dump = nearest_dump(logdir, choice.run, logged)
+    report = _joined_with_values(trace, logged, dump, choice)
     if choice.borrowed and not _fits(report):
         graph_files = choice.graph_files
         logged = logdir.graphs(graph_files)
-        report = _joined(trace, logged, choice)
-    problems += logged.problems
+        report = _joined_with_values(trace, logged, dump, choice)
+    problems += [*logged.problems, *(dump.problems if dump else ())]
     report = dataclasses.replace(
         report,
         pipelines=gather_pipelines(logdir.files, graph_files, problems),
@@ -101,15 +103,25 @@ def _build(logdir: Logdir, choice: Choice, on_progress: OnStage) -> JoinedReport
         host=choice.host if trace else None,
         problems=list(dict.fromkeys(problems)),
     )
-    notes = notes_on(report, has_trace=choice.has_trace)
-    if choice.pairs_cousins and _fits(report):
+    notes = notes_on_values(report, notes_on(report, has_trace=choice.has_trace))
+    if choice.pairs_cousins and _fits(report) and (logged.graphs or logged.layer_config):
         notes.insert(0, _pairing_note(report, logged, choice))
     return dataclasses.replace(report, notes=notes)
 
 
-def _joined(trace: Trace | None, logged: LoggedGraphs, choice: Choice) -> JoinedReport:
+def _joined_with_values(trace: Trace | None, logged: LoggedGraphs, dump: Dump | None, choice: Choice) -> JoinedReport:
+    if dump is None:
+        return _joined(trace, logged, choice)
+    logged, stand_ins = with_dumped_graphs(logged, dump, has_trace=trace is not None)
+    return with_values(_joined(trace, logged, choice, dump.main and stand_ins[dump.main]), dump, stand_ins)
+
+
+def _joined(trace: Trace | None, logged: LoggedGraphs, choice: Choice, valued: Graph | None = None) -> JoinedReport:
+    """`valued` is a graph whose values were recorded, which is shown unless another is asked for."""
     if trace is None:
-        report = graph_alone(_named(choice.graph, logged.graphs) if choice.graph else logged.main())
+        report = graph_alone(_named(choice.graph, logged.graphs) if choice.graph else valued or logged.main())
+    elif valued is not None and choice.graph is None:
+        report = join(trace, logged.graphs, logged.copies, valued, choice.kind)
     else:
         report = _join(trace, logged, choice.graph, choice.kind)
     shown = {each.graph for each in report.graphs}

@@ -79,6 +79,10 @@ class Run:
         return bool(self.events or self.models or self.profiles or self.values or self.problems)
 
     @property
+    def has_values(self) -> bool:
+        return any(found.read for found in self.values.values())
+
+    @property
     def shown(self) -> str:
         return self.storage.shown(self.path)
 
@@ -102,11 +106,30 @@ def read_run(name: str, storage: Storage, path: str, listing: Listing, with_expo
     models = {file: found for file, found in formats.items() if isinstance(found, ModelFormat)}
     run.models, run.without_ops = list(models), {file for file, found in models.items() if not found.has_ops}
     run.values = {file: found for file, found in formats.items() if isinstance(found, ValuesFormat)}
+    for folder in listing.folders:
+        if dump_format := registry.format_of_folder(posixpath.basename(folder)):
+            run.values |= dict.fromkeys(_dumped_files(run, folder, dump_format), dump_format)
     run.has_event_file = bool(run.events)
     run.profiles = [_host_alone(host, files, run) for host, files in _trace_files(formats, run).items()]
     if posixpath.join(path, "plugins") in listing.folders:
         run.profiles += _profiles(run)
     return run
+
+
+def _dumped_files(run: Run, top: str, dump_format: ValuesFormat) -> Iterator[File]:
+    pending, seen = [top], set()
+    for folder in pending:
+        if (identity := run.storage.identity(folder)) in seen:
+            continue
+        seen.add(identity)
+        try:
+            listing = run.storage.list(folder, dump_format.match_name)
+        except UnreadableError as error:
+            run.problems.append(error.at(run.storage.shown(folder)))
+            continue
+        run.problems += listing.problems
+        pending += listing.folders
+        yield from listing.files
 
 
 def unsupported_models(storage: Storage, folder: str) -> list[Problem]:

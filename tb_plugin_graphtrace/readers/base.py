@@ -1,13 +1,15 @@
 """What a reader declares about its format, so that `logdir/` can find and open files without knowing any."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Protocol
 
 from ..model.graph import Graph
 from ..model.layers import LayerConfig
 from ..model.trace import Trace
+from ..model.values import Values
 from .sniff import read_whole
 
 OnProgress = Callable[[float], None]  # from 0 to 1
@@ -79,6 +81,24 @@ class ModelFormat(Format):
     may_hold_trace: Callable[[bytes], bool] = _never
 
 
+class DumpFile(Protocol):
+    """One of the files that together hold a run's values."""
+
+    path: str  # within the run's folder
+    size: int
+
+    def open(self) -> AbstractContextManager[IO[bytes]]: ...
+
+    def blamed(self) -> AbstractContextManager[None]:
+        """An error in its block is reported as this file's, and reading goes on after the block."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ValuesFormat(Format):
     """What the tensors of a run held. A run keeps such files beside its graphs and traces, and `inspect` lists them."""
+
+    read: Callable[[Sequence[DumpFile]], Values] | None = None
+    # Subfolders with such a name hold its files, at any depth, and are no runs.
+    folders: re.Pattern[str] | None = None
+    # Whether to name one file is to name all of this format beside it.
+    is_one_of_a_set: bool = False

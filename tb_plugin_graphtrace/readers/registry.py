@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from . import chrome, events, graphdef, keras, xplane
-from .base import EventFormat, Format, ModelFormat, TraceFormat
+from . import chrome, debugger, events, graphdef, keras, xplane
+from .base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
 from .sniff import unpacked_name
 
 F = TypeVar("F", bound=Format)
@@ -17,6 +17,9 @@ FORMATS: list[Format] = [
     graphdef.FORMAT,
     keras.ARCHIVE_FORMAT,
     keras.HDF5_FORMAT,
+    debugger.CAPTURED_FORMAT,
+    debugger.V2_FORMAT,
+    debugger.TFDBG_FORMAT,
 ]
 
 
@@ -34,9 +37,15 @@ def format_in_folder(name: str, starts_like: Callable[[Format], bool]) -> Format
     return None
 
 
+def format_of_folder(name: str) -> ValuesFormat | None:
+    formats = (each for each in FORMATS if isinstance(each, ValuesFormat))
+    return next((each for each in formats if each.folders and each.folders.fullmatch(name)), None)
+
+
 def format_of(name: str, head: bytes) -> Format:
     """Of a file that the user named. What nothing claims may be a model, which must be parsed to be known."""
-    found = _best(Format, name, head)
+    # Dumps of values are framed like event files, so their names come first.
+    found = _best(ValuesFormat, name, head) or _best(Format, name, head)
     # An event file always starts with a record. If this one does not, the model reader says what it is instead.
     if found is None or (isinstance(found, EventFormat) and not found.starts_like(head)):
         return graphdef.FORMAT

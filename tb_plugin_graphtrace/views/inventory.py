@@ -8,8 +8,10 @@ from ..logdir.graphs import is_helper
 from ..logdir.logdir import Logdir
 from ..logdir.reports import OnStage, Query, ignore_progress, load_study
 from ..logdir.runs import Run, TraceRef
+from ..logdir.values import dump_of
 from ..model.messages import Problem, choose
 from ..model.report import JoinedReport
+from ..model.units import counted
 from ..readers import events
 from ..readers.events.index import TagSummary, read_tag
 
@@ -84,6 +86,12 @@ def inventory(logdir: Logdir, run: Run, problems: list[Problem], on_progress: On
         ListedGraph(graph.name, len(graph.ops), is_helper(graph, largest), logged.file_of[graph].shown, graph.origin)
         for graph in sorted(logged.graphs, key=lambda each: (not each.serves, -len(each.ops)))
     ]
+    if dump := dump_of(logdir, run):
+        problems += dump.problems
+        graphs += [
+            ListedGraph(graph.name, len(graph.ops), False, file.shown, graph.origin)
+            for graph, file in dump.file_of.items()
+        ]
     traces = []
     for trace in logdir.traces(run):
         report = load_study(logdir, Query(run.name, trace.name), on_progress).report
@@ -104,8 +112,13 @@ def _files(logdir: Logdir, run: Run, problems: list[Problem]) -> list[ListedFile
         with blaming(file, problems):
             kinds[file] = logdir.files.model(file).kind
     kinds |= {file: trace.format.title for trace in run.profiles if trace.format for file in trace.files}
-    kinds |= {file: found.title for file, found in run.values.items()}
-    return [ListedFile(file.shown, kind, file.size) for file, kind in kinds.items()]
+    kinds |= {file: found.title for file, found in run.values.items() if found.folders is None}
+    listed = [ListedFile(file.shown, kind, file.size) for file, kind in kinds.items()]
+    # Such a dump has a file for every tensor of every call.
+    for found in dict.fromkeys(each for each in run.values.values() if each.folders is not None):
+        sizes = [file.size for file, each in run.values.items() if each is found]
+        listed.append(ListedFile(run.shown, f"{found.title} of {counted(len(sizes), 'file')}", sum(sizes)))
+    return listed
 
 
 def _contents(logdir: Logdir, run: Run) -> list[ListedTag]:

@@ -10,6 +10,7 @@ from ...model.graph import Graph
 from ...model.layers import LayerConfig
 from ...model.messages import UnreadableError
 from ...model.trace import Trace
+from ..debugger.debug_ops import may_hold_debug_ops, strip_debug_ops
 from ..graphdef.inlining import read_graph_def
 from ..graphdef.meta_graph import read_meta_graph
 from ..graphdef.run_metadata import parse_run_metadata, read_metadata_graphs
@@ -30,10 +31,16 @@ def read_record(ref: RecordRef, payload: bytes) -> list[Graph] | LayerConfig:
     if ref.is_layer_config:
         return read_keras_config(payload)
     if ref.kind == "run_metadata":
-        return read_metadata_graphs(parse_run_metadata(payload))
+        metadata = parse_run_metadata(payload)
+        for graphs in metadata.function_graphs if may_hold_debug_ops(payload) else ():
+            strip_debug_ops(graphs.pre_optimization_graph)
+        return read_metadata_graphs(metadata)
     try:
         if ref.kind == "graph":
-            return [read_graph_def(GraphDef.FromString(payload), "graph")]
+            graph_def = GraphDef.FromString(payload)
+            if may_hold_debug_ops(payload):
+                strip_debug_ops(graph_def)
+            return [read_graph_def(graph_def, "graph")]
         return read_meta_graph(MetaGraphDef.FromString(payload))
     except DecodeError as error:
         raise UnreadableError("holds a damaged graph", "damaged") from error

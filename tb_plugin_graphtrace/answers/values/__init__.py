@@ -1,0 +1,1 @@
+"""What the tensors held, and which op made the first NaN."""

@@ -1,0 +1,72 @@
+"""The file in which `capture` records values, from format 3, and how a tensor is summarised.
+
+It is framed like an event file. The first record is JSON, and each of the others is the GraphDef of one function:
+
+    {"format": 3, "notes": ["…"], "calls": [call, …]}
+
+A call has "graph", a position among those records; "returned", the ops whose results it gave; "number", which is null
+unless the writer counted every call; "well", if it was seen to stay finite; and "readings". A reading is a summary with
+"op", "port", "dtype", "round" and "runs". An op is named as it is once calls are inlined.
+"""
+
+import math
+import time
+import uuid
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FILE_PATTERN = r"values\..*\.graphtrace"
+WRITTEN_PORT = -1
+KEPT_VALUES = 32
+HISTOGRAM_BINS = 12
+
+
+def file_name() -> str:
+    """Names sort by time."""
+    return f"values.{time.time_ns()}.{uuid.uuid4().hex[:8]}.graphtrace"
+
+
+def summarise(array: NDArray[Any]) -> dict[str, Any]:
+    """Of real numbers, of booleans, or of the magnitudes of complex numbers."""
+    is_complex = array.dtype.kind == "c"
+    flat = np.abs(array).ravel() if is_complex else array.ravel()
+    if flat.dtype.kind not in "biu" and flat.dtype != np.float64:
+        flat = flat.astype(np.float32, copy=False)
+    is_finite = np.isfinite(flat)
+    finite = flat if is_finite.all() else flat[is_finite]
+    others = flat[:0] if finite is flat else flat[~is_finite]
+    summary: dict[str, Any] = {
+        "dims": list(array.shape),
+        "nan": int(np.isnan(others).sum()),
+        "neg_inf": int((others < 0).sum()),
+        "pos_inf": int((others > 0).sum()),
+        "negative": int(np.count_nonzero(finite < 0)),
+        "zeros": finite.size - int(np.count_nonzero(finite)),
+    }
+    if finite.size:
+        summary |= _spread(finite.astype(np.uint8) if finite.dtype.kind == "b" else finite)
+    if flat.size <= KEPT_VALUES and not is_complex:
+        summary["values"] = [_plain(value) for value in flat]
+    return summary
+
+
+def _spread(finite: NDArray[Any]) -> dict[str, Any]:
+    low, high = finite.min(), finite.max()
+    # Halves, and shares of the mean, since sums and differences of the largest float64 values overflow.
+    half_range = float(high) / 2 - float(low) / 2
+    numbers = finite.astype(np.float64)
+    spread = {"min": _plain(low), "max": _plain(high), "mean": float(f"{(numbers / numbers.size).sum():.7g}")}
+    if half_range > 0:
+        bins = ((numbers / 2 - float(low) / 2) / half_range * HISTOGRAM_BINS).astype(np.intp)
+        spread["histogram"] = np.bincount(bins.clip(0, HISTOGRAM_BINS - 1), minlength=HISTOGRAM_BINS).tolist()
+    return spread
+
+
+def _plain(value: Any) -> float | bool | str:
+    """The shortest number that means this value in its own precision. JSON has no NaN, so that is text."""
+    if value.dtype.kind != "f":
+        whole: int = value.item()
+        return whole
+    return float(str(value)) if math.isfinite(value) else str(float(value))

@@ -1,0 +1,77 @@
+"""The files in which `capture` records values. `formats/values.py` describes them."""
+
+import dataclasses
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+from ...formats.annotations import FORMAT_VERSION
+from ...frameworks.tensorflow.names import function_name
+from ...model.messages import Note, UnreadableError
+from ...model.values import Call, Reading, RecordedFunction, Values
+from ..base import DumpFile
+from ..graphdef.inlining import read_graph_def
+from ..graphdef.tensors import read_dtype
+from .framing import records_of
+from .summaries import from_fields
+
+
+def read_captured(files: Sequence[DumpFile]) -> Values:
+    functions: dict[bytes, RecordedFunction] = {}
+    counts: Counter[str] = Counter()
+    single: list[Call] = []
+    watched: list[list[Call]] = []
+    notes: list[Note] = []
+    for file in sorted(files, key=lambda each: each.path):
+        records = list(records_of(file))
+        with file.blamed():
+            if not file.size:
+                raise UnreadableError("is empty", "damaged")
+            if not records:
+                continue
+            header = json.loads(records[0])
+            if header["format"] > FORMAT_VERSION:
+                notes.append(Note("A newer GraphTrace recorded these values. Upgrade to see all that it added."))
+            calls = []
+            for entry in header["calls"]:
+                if 1 + entry["graph"] >= len(records):  # It was cut off, which has been reported.
+                    continue
+                graph_def = records[1 + entry["graph"]]
+                if graph_def not in functions:
+                    functions[graph_def] = _function(graph_def, entry["returned"])
+                function = functions[graph_def]
+                counts[function.graph.name] += entry["number"] is None
+                calls.append(_call(entry, function, entry["number"] or counts[function.graph.name]))
+            if any(entry["number"] for entry in header["calls"]):
+                watched.append(calls)
+            else:
+                single += calls
+            notes += [Note(str(text)) for text in header["notes"]]
+    if len(watched) > 1:
+        notes.append(Note(f"{len(watched)} runs that went bad were recorded in this folder. This is the newest."))
+    return Values([*(watched[-1] if watched else ()), *single], list(dict.fromkeys(notes)))
+
+
+def _function(graph_def: bytes, returned: Sequence[str]) -> RecordedFunction:
+    graph = read_graph_def(GraphDef.FromString(graph_def), "function")
+    by_name = {name: op for op, name in enumerate(graph.ops.name)}
+    outputs = [by_name[name] for name in returned]
+    name = function_name(graph.function or graph.name)
+    graph = dataclasses.replace(graph, name=name, origin="function graph", outputs=outputs)
+    return RecordedFunction(graph, np.ones(len(graph.ops), np.bool_))
+
+
+def _call(entry: Any, function: RecordedFunction, number: int) -> Call:
+    by_name = {name: op for op, name in enumerate(function.graph.ops.name)}
+    readings, runs = [], {}
+    for fields in entry["readings"]:
+        # A loop's argument that never changes is no op of the inlined graph.
+        if (op := by_name.get(fields["op"])) is not None:
+            summary = from_fields(read_dtype(fields["dtype"]), fields)
+            readings.append(Reading(op, int(fields["port"]), summary, int(fields["round"])))
+            runs[op, fields["port"]] = int(fields["runs"])
+    return Call(int(number), function, readings, runs, bool(entry["well"]))

@@ -1,0 +1,127 @@
+"""The first NaN, in runs that are broken on purpose in one call. The counts are worked out in programs/nans.py."""
+
+import pytest
+
+WRITERS = ["capture", "FULL_HEALTH"]
+
+
+def first_bad(run):
+    found = run.report.values().first_bad
+    assert found.call == run.truth.call
+    assert run.report.findings()[0].text == found.text
+    if run.truth.printed:
+        assert found.text in run.truth.printed
+    return found
+
+
+def looped(record, plant, writer, **more):
+    return record.scene("custom_loop", "nans", plant=plant, writer=writer, **more)
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_born_in_a_gradient(record, writer):
+    run = looped(record, "gradient", writer)
+    found = first_bad(run)
+    # The slope of a square root at zero, in one of 8 rows.
+    assert (found.type, found.infinite, found.size) == ("SqrtGrad", 1, 8)
+    assert "`norm` held 1 zero" in found.text
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_born_in_a_loop(record, writer):
+    run = looped(record, "loop", writer)
+    found = first_bad(run)
+    # 4, 1.39, 0.33, -1.12, NaN.
+    assert found.name.endswith("while/repeated") and (found.round, found.nan) == (4, 1)
+    assert found.source.line == run.truth.lines["loop"]
+    assert "Its input held 1 negative value." in found.text
+
+
+def test_born_in_the_input_data(record):
+    found = first_bad(looped(record, "data", "capture"))
+    assert (found.name, found.cause, found.nan, found.size) == ("x", "data", 1, 16)
+
+
+def test_the_debugger_records_no_argument_so_the_op_that_takes_it_is_not_accused(record):
+    found = first_bad(looped(record, "data", "FULL_HEALTH"))
+    assert (found.name, found.cause) == ("mul", "unknown") and "or got it from `x`" in found.text
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_born_by_float16_overflow(record, writer):
+    run = looped(record, "overflow", writer)
+    found = first_bad(run)
+    # 300 squared is 90,000. The NaN comes one op later, from infinity less infinity.
+    assert (found.name, found.infinite, found.nan) == ("half_squares", 1, 0)
+    assert found.source.line == run.truth.lines["overflow"] and "65,504" in found.text
+
+
+@pytest.mark.parametrize("writer", [*WRITERS, "CURT_HEALTH"])
+def test_a_mask_is_not_blamed_for_a_row_that_it_hides_entirely(record, writer):
+    assert first_bad(looped(record, "masked_row", writer)).name == "attention"
+
+
+@pytest.mark.parametrize("writer", [*WRITERS, "FULL_TENSOR", "CONCISE_HEALTH"])
+def test_a_nan_that_is_thrown_away_is_not_blamed(record, writer):
+    run = looped(record, "discarded", writer)
+    found = first_bad(run)
+    assert found.name.endswith("cond/root") and (found.nan, found.source.line) == (1, run.truth.lines["discarded"])
+
+
+@pytest.mark.parametrize("writer", ["SHAPE", "NO_TENSOR"])
+def test_a_mode_without_values_says_so(record, writer):
+    report = looped(record, "data", writer).report
+    (product,) = report.values("^mul:0").tensors
+    assert (product.nan, product.shape) == (None, "8×2" if writer == "SHAPE" else None)
+    assert report.values().first_bad is None and any("records no values" in note for note in report.notes)
+
+
+def test_eager_ops(record):
+    run = looped(record, "overflow", "FULL_HEALTH", eager=True)
+    found = run.report.values().first_bad
+    assert (found.type, found.infinite, found.source.line) == ("Square", 1, run.truth.lines["overflow"])
+
+
+def test_a_ring_buffer_that_lost_the_origin(record):
+    report = looped(record, "overflow", "FULL_HEALTH", buffer=100, calls=30).report
+    assert report.values().first_bad is None
+    assert "has lost its origin" in report.findings()[0].text and "circular_buffer_size=-1" in report.findings()[0].text
+
+
+@pytest.mark.parametrize(
+    ("program", "options"),
+    [
+        ("nans", {"writer": "capture"}),
+        ("nans", {"writer": "capture", "jit_compile": True, "steps_per_execution": 4}),
+        ("nans", {"writer": "capture", "profiled": True}),
+        ("nans", {"writer": "FULL_HEALTH", "profiled": True}),
+        ("keras2_nans", {"writer": "capture"}),
+    ],
+    ids=str,
+)
+def test_in_fit(record, program, options):
+    run = record.scene("fit", program, **options)
+    found = first_bad(run)
+    place = f"(nans.py:{run.truth.lines['gate']})"
+    given = "Its input held 1 negative value." if options["writer"] == "capture" else "The batch was finite."
+    assert found.text == f"Call 4: `net/gate/Log` {place} made 1 NaN in 8 values. {given}"
+    assert run.report.explain(found.id).type == "Log"
+    assert bool(run.truth.printed) == (options["writer"] == "capture")
+    if options.get("profiled"):
+        assert any(each.count for each in run.report.ops("net/first/MatMul$"))
+        assert not [each.name for each in run.report.ops() if each.graph and each.type.startswith("Debug")]
+        assert any("times include" in note for note in run.report.notes) == (options["writer"] != "capture")
+
+
+@pytest.mark.parametrize("program", ["nans", "keras2_nans"])
+def test_while_all_is_well_nothing_is_written_or_changed(record, program):
+    run = record.scene("healthy_fit", program)
+    assert run.truth.watched == run.truth.alone
+    assert not run.logs.exists()
+
+
+def test_what_cannot_be_watched_says_what_to_do_instead(record):
+    truth = record.scene("unwatchable", "nans").truth
+    eagerly, iterator, jax = truth.warnings
+    assert "without run_eagerly" in eagerly and "step(next(iterator))" in iterator
+    assert "jax_debug_nans" in jax and truth.doubled == 6
