@@ -24,6 +24,7 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
     "DebuggedGraph": {"graph_id": (1, "bytes"), "graph_name": (2, "bytes"), "outer_context_id": (6, "bytes")},
     "Execution": {
         "op_type": (1, "bytes"),
+        "graph_id": (3, "bytes"),
         "input_tensor_ids": (4, "[int64]"),
         "output_tensor_ids": (5, "[int64]"),
         "tensor_debug_mode": (6, "int32"),

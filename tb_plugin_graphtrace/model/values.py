@@ -46,6 +46,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RecordedFunction:
+    name: str  # the same for each trace of it
     graph: Graph
     # Ops through which a value may pass though they have no reading, such as those of a list of tensors.
     carriers: Mask

@@ -101,8 +101,6 @@ class CallValues:
     """The titles of those whose graph is shown."""
     call: int
     """A position among them."""
-    origin: int | None
-    """The op that made the first NaN, in whichever call."""
     tensors: list[TensorRow]
     """In the order in which they were made."""
 
@@ -113,6 +111,8 @@ def tensor_list(study: Study, filter: str | None, number: int | None) -> TensorL
         raise GraphTraceError(f"No tensor values were recorded in this run. To record them:\n{VALUES_LINE}")
     calls = _shown_calls(values) or list(values.calls)
     call = _default_call(study, calls)
+    # A function that was traced again has another graph, which is not shown.
+    calls = [each for each in values.calls if each.function.name == call.function.name]
     if number is not None:
         numbered = [each for each in calls if each.number == number]
         if not numbered:
@@ -128,6 +128,14 @@ def tensor_list(study: Study, filter: str | None, number: int | None) -> TensorL
         verdict = "No recorded NaN or infinity reached the loss, a result or a variable."
     chosen = [each for each in tensors if test(each.name)]
     return TensorList(_first_bad(study, values), verdict, sorted({each.number for each in calls}), chosen)
+
+
+def origin_row(study: Study) -> int | None:
+    origin, values = first_bad(study), study.report.values
+    if origin is None or values is None or origin.source == "lost":
+        return None
+    row = values.row_of(origin.call, origin.reading.op)
+    return row if row >= 0 else None
 
 
 def call_values(study: Study, position: int | None = None, raw: bool = True) -> CallValues | None:
@@ -165,8 +173,7 @@ def _call_values(study: Study, calls: list[Call], call: Call, raw: bool) -> Call
         + (" (first bad)" if origin and origin.call is each and origin.source != "lost" else "")
         for each in calls
     ]
-    origin_row = -1 if origin is None else values.row_of(origin.call, origin.reading.op)
-    return CallValues(titles, calls.index(call), origin_row if origin_row >= 0 else None, rows)
+    return CallValues(titles, calls.index(call), rows)
 
 
 def _row(study: Study, row: int, reading: Reading, runs: int, raw: bool) -> TensorRow:

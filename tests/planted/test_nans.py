@@ -1,6 +1,9 @@
 """The first NaN, in runs that are broken on purpose in one call. The counts are worked out in programs/nans.py."""
 
+import shutil
+
 import pytest
+from support import only
 
 WRITERS = ["capture", "FULL_HEALTH"]
 
@@ -76,6 +79,26 @@ def test_a_mode_without_values_says_so(record, writer):
     assert report.values().first_bad is None and any("records no values" in note for note in report.notes)
 
 
+def test_a_dump_of_tensorflow_1_s_debugger(record, cli):
+    run = record.scene("tfdbg", "nans")
+    assert (first_bad(run).name, first_bad(run).nan) == ("loss/Sqrt", 1)
+    held = {each.name: each.value for each in run.report.values("loss", call=1).tensors}
+    assert (held["loss/sub:0"], held["loss/Mean:0"]) == ([1, 9], 2) and "loss/Gather:0" not in held
+    assert run.report.explain("loss/Sqrt").inputs == ["loss/sub"]
+    assert not run.report.ops("__dbg|__copy") and cli("doctor", run.logs).status == 0
+
+
+def test_a_dump_that_is_cut_off_or_lacks_a_file(record, cli, tmp_path):
+    logs = shutil.copytree(looped(record, "overflow", "FULL_HEALTH").logs, tmp_path / "logs")
+    assert cli("doctor", logs).status == 0
+    traces = only(logs, "*.graph_execution_traces")
+    traces.write_bytes(traces.read_bytes()[:-9])
+    done = cli("values", traces, "--format", "json")
+    assert done.json()["first_bad"]["call"] == 4 and f"{traces.name}: ends inside a record" in done.err
+    only(logs, "*.graphs").unlink()
+    assert ".graphs, which belongs beside it" in cli("doctor", logs).out
+
+
 def test_eager_ops(record):
     run = looped(record, "overflow", "FULL_HEALTH", eager=True)
     found = run.report.values().first_bad
@@ -83,7 +106,7 @@ def test_eager_ops(record):
 
 
 def test_a_ring_buffer_that_lost_the_origin(record):
-    report = looped(record, "overflow", "FULL_HEALTH", buffer=100, calls=30).report
+    report = looped(record, "data", "FULL_HEALTH", buffer=100, calls=30).report
     assert report.values().first_bad is None
     assert "has lost its origin" in report.findings()[0].text and "circular_buffer_size=-1" in report.findings()[0].text
 
@@ -103,12 +126,11 @@ def test_in_fit(record, program, options):
     run = record.scene("fit", program, **options)
     found = first_bad(run)
     place = f"(nans.py:{run.truth.lines['gate']})"
-    given = "Its input held 1 negative value." if options["writer"] == "capture" else "The batch was finite."
-    assert found.text == f"Call 4: `net/gate/Log` {place} made 1 NaN in 8 values. {given}"
+    assert found.text == f"Call 4: `net/gate/Log` {place} made 1 NaN in 8 values. Its input held 1 negative value."
     assert run.report.explain(found.id).type == "Log"
     assert bool(run.truth.printed) == (options["writer"] == "capture")
     if options.get("profiled"):
-        assert any(each.count for each in run.report.ops("net/first/MatMul$"))
+        assert any(each.count and each.graph for each in run.report.ops("net/first/MatMul$"))
         assert not [each.name for each in run.report.ops() if each.graph and each.type.startswith("Debug")]
         assert any("times include" in note for note in run.report.notes) == (options["writer"] != "capture")
 

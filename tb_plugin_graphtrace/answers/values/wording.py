@@ -96,7 +96,10 @@ def origin_text(origin: Origin, values: Values) -> str:
     if origin.source == "unknown":
         unrecorded = (given for given, summary in origin.inputs if summary is None and given.op >= 0)
         names = " or ".join(dict.fromkeys(f"`{written_name(graph, given.op)}`" for given in unrecorded))
-        return f"{when}: {placed} was the first to hold {held}. It made that, or got it from {names or 'an input'}, which was not recorded."
+        return (
+            f"{when}: {placed} was the first to hold {held}. "
+            + f"It made that, or got it from {names or 'an input'}, which was not recorded."
+        )
     verb = "left its variable with" if reading.port == WRITTEN_PORT else "made"
     in_round = f", in its run {reading.round:,} of that call" if reading.round > 1 else ""
     return " ".join(filter(None, (f"{when}: {placed} {verb} {held}{in_round}.", _inputs_text(origin), _limit(summary))))

@@ -62,7 +62,7 @@ def _function(graph_def: bytes, returned: Sequence[str]) -> RecordedFunction:
     outputs = [by_name[name] for name in returned]
     name = function_name(graph.function or graph.name)
     graph = dataclasses.replace(graph, name=name, origin="function graph", outputs=outputs)
-    return RecordedFunction(graph, np.ones(len(graph.ops), np.bool_))
+    return RecordedFunction(name, graph, np.ones(len(graph.ops), np.bool_))
 
 
 def _call(entry: Any, function: RecordedFunction, number: int) -> Call:

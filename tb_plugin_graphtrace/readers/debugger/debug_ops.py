@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
-_DEBUG_TYPES = re.compile(r"Debug(Identity|NumericSummary|NanCount)(V\d)?")
+from ...frameworks.tensorflow.ops import traits_of
+from ...model.ops import Trait
+
 # tfdbg copies each tensor that it watches, and Debugger V2 passes it through an Identity in TensorFlow 1's graphs.
 _STAND_IN = re.compile(r"__copy_.*|(.*/)?tfdbg_identity_\d+(_\d+)?")
 
@@ -27,7 +29,7 @@ def _is_added(node: Any) -> bool:
         return bool(node.input)
     # The user's own use of such an op has neither mark.
     is_marked = node.name.startswith("__dbg_") or "tfdbg_context_id" in node.attr or "tensor_debug_mode" in node.attr
-    return bool(node.input) and is_marked and _DEBUG_TYPES.fullmatch(node.op) is not None
+    return bool(node.input) and is_marked and Trait.DEBUGS in traits_of(node.op)
 
 
 def _strip(nodes: Any, function: Any) -> None:

@@ -23,7 +23,10 @@ from .summaries import from_numeric_summary, from_tensor
 
 _RUN_FOLDER = re.compile(r"run_(\d+)_\d+/")
 _TENSOR_FILE = re.compile(r".*_\d+_Debug\w+?_(\d+)(?:-(\d+))?")
-_AS_IT_RAN = Note("tfdbg dumps the graph as it ran, so an op that TensorFlow pruned or folded is not here.")
+_AS_IT_RAN = Note(
+    "tfdbg dumps the graph as it ran. An op that TensorFlow pruned is not here, and one that it fused with the next "
+    "holds the result of both."
+)
 
 
 def read_tfdbg(files: Sequence[DumpFile]) -> Values:
@@ -94,7 +97,7 @@ def _function(graph_def: Any, name: str, fetches: set[str]) -> RecordedFunction:
     fetched = [op for op, each in enumerate(graph.ops.name) if each in fetches]
     outputs = fetched or where(graph.ops.type.among("_Retval"))
     graph = dataclasses.replace(graph, origin="tfdbg dump", outputs=outputs)
-    return RecordedFunction(graph, np.ones(len(graph.ops), np.bool_))
+    return RecordedFunction(name, graph, np.ones(len(graph.ops), np.bool_))
 
 
 def _readings(files: Sequence[DumpFile], function: RecordedFunction) -> list[Reading]:

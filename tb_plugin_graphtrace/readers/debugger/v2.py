@@ -1,6 +1,7 @@
 """The dumps of Debugger V2: six files with one prefix, each a series of DebugEvent records."""
 
 import dataclasses
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from .framing import records_of
 from .stacks import StackFacts
 from .summaries import from_debug_mode
 from .v2_calls import call_starts
-from .v2_eager import eager_call
+from .v2_eager import eager_call, function_arguments
 from .v2_graphs import FunctionBuilder, TracedGraph
 
 _DEFAULT_BUFFER = 1000
@@ -115,7 +116,7 @@ def _traced_graphs(dump: Mapping[str, DumpFile]) -> dict[bytes, TracedGraph]:
         if event.HasField("debugged_graph"):
             found = event.debugged_graph
             outer = graphs.get(found.outer_context_id)
-            graph = graphs[found.graph_id] = TracedGraph(text(found.graph_name), outer)
+            graph = graphs[found.graph_id] = TracedGraph(found.graph_id, text(found.graph_name), outer)
             if outer is not None:
                 outer.parts.append(graph)
         elif event.graph_op_creation.graph_id in graphs:
@@ -154,6 +155,7 @@ def _function_calls(
         by_root[lineages[trace.graph][0]].append(position)
     names, is_cut = UniqueNames(), len(traces) == _DEFAULT_BUFFER
     started: list[_Started] = []
+    arguments = function_arguments(executions)
     for root, positions in by_root.items():
         builder = FunctionBuilder(root, ran, frames)
         function = builder.build(names.take(root.name or "graph"))
@@ -169,15 +171,24 @@ def _function_calls(
         )
         is_cut |= lacks_start
         kind = root.name, int(having(function.graph.ops.traits, Trait.WRITES_VARIABLE).sum())
-        for start, end in zip(starts, [*starts[1:], len(own)], strict=True):
+        # Counted from the end, since either buffer may have dropped its oldest records.
+        given = [[]] * len(starts) + arguments.get(root.id, [])
+        for start, end, summaries in zip(starts, [*starts[1:], len(own)], given[-len(starts) :], strict=True):
             rounds = Counter[tuple[int, int]]()
-            readings = []
+            readings = _argument_readings(function, summaries)
             for (position, _), tensor in zip(own[start:end], tensors[start:end], strict=True):
                 rounds[tensor] += 1
                 readings.append(Reading(*tensor, traces[position].summary, rounds[tensor]))
             started.append(_Started(own[start][0], kind, function, readings))
         _add_shapes(builder.facts, started[-1].readings)
     return _numbered(sorted(started, key=lambda each: each.position), executions, len(traces), is_cut)
+
+
+def _argument_readings(function: RecordedFunction, summaries: Sequence[Summary | None]) -> list[Reading]:
+    """A function's first ops are its arguments, in order."""
+    types = function.graph.ops.type
+    leading = itertools.takewhile(lambda op: types[op] == "Placeholder", range(len(types)))
+    return [Reading(op, 0, summary) for op, summary in zip(leading, summaries, strict=False) if summary is not None]
 
 
 def _numbered(

@@ -18,7 +18,7 @@ def call_starts(tensors: Sequence[_Outer]) -> tuple[list[int], bool]:
 
 def _starts(tensors: Sequence[_Outer]) -> list[int]:
     leading = next(position for position, tensor in enumerate(tensors) if tensor is not None)
-    starts, seen, previous = [0], set(), 0
+    starts, seen, previous = [0], set[_Outer](), 0
     for position, tensor in enumerate(tensors):
         if tensor is None:
             continue

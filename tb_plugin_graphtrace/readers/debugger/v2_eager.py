@@ -1,6 +1,7 @@
 """The ops that Debugger V2 saw run eagerly, as one graph: each run of an op is an op, joined by the tensors' ids."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,11 +14,25 @@ from ...model.graph_draft import GraphDraft
 from ...model.messages import Note
 from ...model.names import UniqueNames
 from ...model.ops import Frame
-from ...model.values import Call, Reading, RecordedFunction
+from ...model.values import Call, Reading, RecordedFunction, Summary
 from .stacks import StackFacts
 from .summaries import from_debug_mode
 
 _NO_CALLS = Note("These ops ran eagerly, so they form no calls: all count as call 1, and each run of an op is listed.")
+
+
+def function_arguments(executions: Sequence[Any]) -> dict[bytes, list[list[Summary | None]]]:
+    """By the id of its graph, what each call was given. The debugger records an argument only where an op made it."""
+    made: dict[int, tuple[int, bytes]] = {}
+    calls = defaultdict(list)
+    for execution in executions:
+        if execution.graph_id:
+            given = (made.get(tensor_id) for tensor_id in execution.input_tensor_ids)
+            calls[execution.graph_id].append([None if each is None else from_debug_mode(*each) for each in given])
+        if len(execution.tensor_protos) == len(execution.output_tensor_ids):
+            for tensor_id, encoded in zip(execution.output_tensor_ids, execution.tensor_protos, strict=True):
+                made[tensor_id] = execution.tensor_debug_mode, encoded
+    return calls
 
 
 def eager_call(executions: Sequence[Any], frames: Mapping[bytes, Frame]) -> Call:
@@ -43,4 +58,4 @@ def eager_call(executions: Sequence[Any], frames: Mapping[bytes, Frame]) -> Call
     graph = draft.finish("eager", KEY, "Debugger V2 dump", traits_of, facts)
     # Nothing marks the loss. It is a number that no op goes on to use.
     graph = dataclasses.replace(graph, outputs=list(unused_scalars), notes=[_NO_CALLS])
-    return Call(1, RecordedFunction(graph, np.zeros(len(graph.ops), np.bool_)), readings)
+    return Call(1, RecordedFunction(graph.name, graph, np.zeros(len(graph.ops), np.bool_)), readings)

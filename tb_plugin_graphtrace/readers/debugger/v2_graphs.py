@@ -46,6 +46,7 @@ _NO_EDGES = Note(
 
 @dataclass(eq=False)
 class TracedGraph:
+    id: bytes
     name: str
     outer: "TracedGraph | None"
     # In the order in which they were made: GraphOpCreation messages, and graphs that were traced within this one.
@@ -91,7 +92,7 @@ class FunctionBuilder:
         carriers = flags(_UNWATCHED.fullmatch(each) is not None for each in ops.type.values)[ops.type.codes]
         # A function that is called twice was traced once, so any call may be of any of them.
         maybe_from = dict.fromkeys(self._calls, self._returned_by_calls)
-        return RecordedFunction(graph, carriers, frozenset(where(copies)), maybe_from)
+        return RecordedFunction(self._root.name, graph, carriers, frozenset(where(copies)), maybe_from)
 
     def _add_graph(self, traced: TracedGraph, region: int, prefix: str) -> list[int]:
         """Gives its results."""

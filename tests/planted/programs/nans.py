@@ -142,6 +142,21 @@ def healthy_fit(logs):
     return {"watched": _fit([capture.NanCallback(logs), board], breaks=False), "alone": _fit([], breaks=False)}
 
 
+def tfdbg(logs):
+    """A session of TensorFlow 1 whose second run takes the root of a negative difference."""
+    from tensorflow.python.debug.wrappers.dumping_wrapper import DumpingDebugWrapperSession
+
+    with tf.Graph().as_default():
+        labels = tf.compat.v1.placeholder(tf.float32, (2,), name="labels")
+        with tf.name_scope("loss"):
+            tf.gather(tf.constant([10.0, 20.0, 30.0]), tf.cast(labels, tf.int32), name="Gather")
+            loss = tf.reduce_mean(tf.sqrt(labels - tf.constant([1.0, 3.0])))
+        session = DumpingDebugWrapperSession(tf.compat.v1.Session(), logs)
+        session.run(loss, {labels: [2.0, 12.0]})
+        session.run(loss, {labels: [2.0, 0.0]})
+    return {"call": 2, "printed": ""}
+
+
 def unwatchable(logs):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", capture.CaptureWarning)

@@ -1,0 +1,44 @@
+"""From the finding of a NaN to its op and its input, in the demo run whose seventh batch holds a refund of 12.5."""
+
+from browser.server import tensorboard
+from browser.tab import FRAME, Tab, link
+from playwright.sync_api import expect
+from support import DEMO_LOGS
+
+LOG = "net/log_amount/Log"
+
+
+def follow_the_nan(tab):
+    values = tab.details.get_by_role("list", name="Values").get_by_role("listitem")
+    expect(tab.selected_name).to_have_attribute("title", LOG)
+    expect(tab.graph.locator(".graph-pane")).to_have_attribute("data-mode", "focus")
+    expect(tab.picker("Colour by")).to_have_value("health")
+    expect(tab.graph.locator(".ge-label", has_text="1 NaN")).to_be_visible()
+
+    tab.button("Tensors").click()
+    tab.row("net/hidden/MatMul:0").click()
+    # One row of the batch, through 16 units.
+    expect(values.first).to_contain_text("16 NaNs")
+
+    findings = tab.table.get_by_role("list", name="Findings")
+    expect(findings).to_contain_text("made 1 NaN in 32 values. Its input held 1 negative value.")
+    findings.get_by_role("button", name="1 op", exact=True).click()
+    expect(tab.selected_name).to_have_attribute("title", LOG)
+    values.nth(1).get_by_role("button").click()
+    expect(tab.selected_name).to_have_attribute("title", "data_1")
+    expect(values.first).to_contain_text("from -12.5 to")
+
+    tab.details.get_by_role("combobox", name="Call").select_option(label="Call 6")
+    expect(values.first).not_to_contain_text("negative")
+
+
+def test_in_tensorboard(page):
+    with tensorboard("--logdir", str(DEMO_LOGS / "nan")) as url:
+        page.goto(link(url))
+        follow_the_nan(Tab(page, page.frame_locator(FRAME)).ready())
+
+
+def test_in_an_exported_page(page, cli, tmp_path):
+    cli("export", DEMO_LOGS / "nan", "--to", "html", "-o", tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    follow_the_nan(Tab(page, page).ready())
