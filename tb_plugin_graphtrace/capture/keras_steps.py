@@ -11,7 +11,8 @@ from .tracing import TF_FUNCTION
 
 
 def _batches_per_step(model: Any) -> int:
-    return int(getattr(model, "steps_per_execution", None) or getattr(model, "_steps_per_execution", None) or 1)
+    variable = getattr(model, "_steps_per_execution", None)  # Keras 2's
+    return int(model.steps_per_execution if variable is None else variable.numpy())
 
 
 def _own_function(model: Any) -> Any:

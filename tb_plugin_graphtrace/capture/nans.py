@@ -85,10 +85,13 @@ class NanCallback:
             return
         from .keras_steps import WatchedSteps, why_unwatchable
 
-        if reason := why_unwatchable(self.model):
-            _warn(self.logdir, reason)
-        else:
-            self._steps = WatchedSteps(self.model, self.logdir)
+        problems = Problems(self.logdir)
+        with problems.attempt("watch the model"):
+            if reason := why_unwatchable(self.model):
+                problems.add(reason)
+            else:
+                self._steps = WatchedSteps(self.model, self.logdir)
+        problems.warn()
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
         if self._steps is not None:

@@ -89,7 +89,9 @@ def _record(
             log.add(program, readings, evaluation, number=None)
 
     with problems.attempt("trace the function, so it ran eagerly"):
-        step = as_graph_function(function, args, kwargs)
+        # Keras's `train_on_batch` and its like call a tf.function of their own.
+        if not getattr(function, "__name__", "").endswith("_on_batch"):
+            step = as_graph_function(function, args, kwargs)
     try:
         with standing_in(on_call):
             return step(*args, **kwargs)

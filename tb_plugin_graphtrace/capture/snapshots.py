@@ -35,8 +35,8 @@ class Variables:
             each for group in by_device.values() for each in group if tf_internals.variable_dtype(each).is_floating
         ]
         checked = [each for each in floats if watched is None or id(each) in watched]
-        self._finite = _finiteness(checked) if checked else None
-        self._were_finite = None if self._finite is None else self._finite().numpy()
+        self._checked = [each for each in checked if _is_finite(each)]
+        self._sums = _sums_of(self._checked) if self._checked else None
 
     def read(self) -> dict[int, Any]:
         """Nothing is copied yet: TensorFlow copies a variable when it is written while another holds its value."""
@@ -49,16 +49,24 @@ class Variables:
 
     def went_bad(self) -> bool:
         """One that starts as an infinity, such as the best loss so far, has not."""
-        if self._finite is None:
+        if self._sums is None:
             return False
-        were_finite, self._were_finite = self._were_finite, self._finite().numpy()
-        return bool(np.any(were_finite & ~self._were_finite))
+        # A sum is much the cheapest test, but it may overflow where no value did.
+        doubtful = np.flatnonzero(~np.isfinite(self._sums().numpy()))
+        return not all(_is_finite(self._checked[each]) for each in doubtful)
 
 
-def _finiteness(handles: Sequence[Any]) -> Any:
+def _value(handle: Any) -> Any:
+    return tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf_internals.variable_dtype(handle))
+
+
+def _is_finite(handle: Any) -> bool:
+    return bool(np.isfinite(_value(handle).numpy()).all())
+
+
+def _sums_of(handles: Sequence[Any]) -> Any:
     def graphtrace_check() -> Any:
-        values = (tf.raw_ops.ReadVariableOp(resource=each, dtype=tf_internals.variable_dtype(each)) for each in handles)
-        return tf.stack([tf.reduce_all(tf.math.is_finite(each)) for each in values])
+        return tf.stack([tf.cast(tf.reduce_sum(_value(each)), tf.float32) for each in handles])
 
     return tf.function(graphtrace_check, autograph=False).get_concrete_function()
 

@@ -12,6 +12,7 @@ from ..variables import variable_use
 from .first_bad import Origin
 
 _LARGEST = {DType.F16: "65,504"}
+_WHOLE_NUMBERS = (DType.BOOL, DType.I32, DType.I64)
 _SHOWN_VALUES = 4
 
 
@@ -150,18 +151,19 @@ def _inputs_text(origin: Origin) -> str:
     suspects = [(name, bad_text(summary)) for name, summary in named.items() if summary.is_bad]
     if suspects:
         return " ".join(f"{name} held {what}, as a mask does." for name, what in suspects)
-    for name, summary in named.items():
-        if made.nan and summary.negative == made.nan:
-            return f"{name} held {counted(made.nan, 'negative value')}."
-    # By broadcasting, each zero may stand for many results.
-    count = (made.nan or 0) + (made.infinite or 0)
-    for name, summary in named.items():
-        if summary.zeros and summary.size and made.size and summary.zeros * made.size == count * summary.size:
-            suspects.append((name, counted(summary.zeros, "zero")))
-    if not suspects and made.nan:
-        suspects = [(name, " and ".join(_signs(summary))) for name, summary in named.items() if _signs(summary)]
-    if suspects:
-        return " ".join(f"{name} held {what}." for name, what in suspects)
+    # Whole numbers beside floats are axes, shapes or positions.
+    named = {name: each for name, each in named.items() if each.dtype not in _WHOLE_NUMBERS} or named
+    causes = (("negative value", "negative", made.nan), ("zero", "zeros", (made.nan or 0) + (made.infinite or 0)))
+    for noun, field, spoilt in causes:
+        counts = {name: getattr(summary, field) or 0 for name, summary in named.items()}
+        # Only where they are as many as the bad results. By broadcasting, each may stand for several.
+        matching = [
+            name
+            for name, summary in named.items()
+            if spoilt and counts[name] * (made.size or 0) == spoilt * (summary.size or -1)
+        ]
+        if matching:
+            return " ".join(f"{name} held {counted(counts[name], noun)}." for name in matching)
     extremes = [each for summary in named.values() for each in (summary.min, summary.max) if each is not None]
     subject = "Its input was" if len(dict(origin.inputs)) == 1 else "Its recorded inputs were"
     if not extremes:

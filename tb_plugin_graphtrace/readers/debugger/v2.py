@@ -172,7 +172,7 @@ def _function_calls(
         is_cut |= lacks_start
         kind = root.name, int(having(function.graph.ops.traits, Trait.WRITES_VARIABLE).sum())
         # Counted from the end, since either buffer may have dropped its oldest records.
-        given = [[]] * len(starts) + arguments.get(root.id, [])
+        given: list[list[Summary | None]] = [[]] * len(starts) + arguments.get(root.id, [])
         for start, end, summaries in zip(starts, [*starts[1:], len(own)], given[-len(starts) :], strict=True):
             rounds = Counter[tuple[int, int]]()
             readings = _argument_readings(function, summaries)
