@@ -27,7 +27,7 @@ _DUMP_LINE = 'tf.debugging.experimental.enable_dump_debug_info("logs/run1", "FUL
 _LOST = Note(
     "The debugger's ring buffer has dropped its oldest records.",
     _DUMP_LINE,
-    "Dump with circular_buffer_size=-1 to keep them all.",
+    "Dump with circular_buffer_size=-1 to keep every record.",
 )
 _LOST_COUNT = dataclasses.replace(_LOST, text=f"{_LOST.text} Calls count from the first that is left.")
 _NO_HEALTH = Note(
