@@ -6,7 +6,7 @@ from recording import runner
 from recording.anonymize import ROOT
 
 # The newest trace opens first, so the most telling run comes last.
-RUNS = ("tf1", "control_flow", "cnn_stock", "cnn_waiting", "cnn_slow", "cnn")
+RUNS = ("nan", "tf1", "control_flow", "cnn_stock", "cnn_waiting", "cnn_slow", "cnn")
 
 if __name__ == "__main__":
     # TensorFlow turns oneDNN on for some processors only, and the demo shows its fused kernels.

@@ -28,6 +28,7 @@ RECIPES = {
     "tf-keras2.22-nested": "keras_cases.tf_keras_nested",
     "tf-keras2.22-resnet50": "keras_cases.tf_keras_resnet50",
     "tf1.15-run-metadata": "tf1_cases.run_metadata",
+    "capture-values-3": "capture_cases.values",
     "tf2.22-captures": "function_cases.captures",
     "tf2.22-control-flow": "function_cases.control_flow",
     "tf2.22-custom-loop": "function_cases.custom_loop",

@@ -28,6 +28,7 @@ from .views.measurements import device_totals
 from .views.ops import chosen_rows, filtered, name_test, op_results
 from .views.records import columns, record
 from .views.timeline import chosen_events, rows_of_events
+from .views.values import TensorList, tensor_list
 
 if TYPE_CHECKING:
     import pandas
@@ -156,6 +157,10 @@ class Report:
         rows, times = self._joined.rows, zip(link.members, link.member_us, strict=True)
         members = tuple(results.Link(rows.id[row], rows.name[row], time) for row, time in times)
         return results.Link(rows.id[link.op], link.name, link.time_us, members)
+
+    def values(self, filter: str | None = None, *, call: int | None = None) -> TensorList:
+        """The first NaN, and what the tensors held in one call: by default the one that went bad, else the last."""
+        return tensor_list(self._study, filter, call)
 
     def findings(self) -> list[results.Finding]:
         ids = self._joined.rows.id

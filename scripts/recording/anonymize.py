@@ -40,6 +40,9 @@ def anonymize(folder: Path) -> None:
             continue
         if "tfevents" in file.name:
             data = b"".join(records.frame(_shorten(payload, prefixes)) for payload in _payloads(data))
+        elif file.name.startswith("values."):  # Its first record is JSON.
+            header, *graphs = _payloads(data)
+            data = b"".join(map(records.frame, [header, *(_shorten(each, prefixes) for each in graphs)]))
         elif file.name.endswith(".xplane.pb"):
             data = _shorten(_rename_host(data, host.encode()), prefixes)
         if leak := _machine_paths().search(data):

@@ -24,3 +24,15 @@ def current_format(out):
         for x in tf.data.Dataset.from_tensors(tf.ones((128, 128))).repeat(4).map(brighten):
             with trace.step():
                 update(x)
+
+
+def values(out):
+    """The gather is unused, so TensorFlow would prune it."""
+
+    @tf.function
+    def step(labels, guesses):
+        with tf.name_scope("loss"):
+            tf.gather(tf.constant([10.0, 20.0, 30.0]), tf.cast(labels, tf.int32), name="Gather")
+            return tf.reduce_mean(tf.square(labels - guesses, name="squares"))
+
+    capture.values(step, tf.constant([2.0, 0.0]), tf.constant([1.0, 3.0]), logdir=out)

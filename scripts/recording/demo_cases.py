@@ -115,3 +115,23 @@ def tf1(out):
                 metadata = v1.RunMetadata()
                 session.run(train, feed, v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE), metadata)
                 writer.add_run_metadata(metadata, f"step{step}", step)
+
+
+class LogScale(layers.Layer):
+    """Takes the logarithm of an amount, which is fine until one is a refund."""
+
+    def call(self, amounts):
+        return tf.math.log(amounts)
+
+
+def nan(out):
+    keras.utils.set_random_seed(0)
+    rng = np.random.default_rng(0)
+    features, amount = keras.Input((8,), name="features"), keras.Input((1,), name="amount")
+    joined = layers.Concatenate(name="join")([features, LogScale(name="log_amount")(amount)])
+    hidden = layers.Dense(16, activation="tanh", name="hidden")(joined)
+    model = keras.Model([features, amount], layers.Dense(1, name="head")(hidden), name="net")
+    model.compile("sgd", "mse", jit_compile=False)
+    x, amounts = rng.normal(size=(12 * 32, 8)).astype("f"), rng.uniform(1, 90, (12 * 32, 1)).round(2).astype("f")
+    amounts[6 * 32 + 3] = -12.5
+    model.fit([x, amounts], x[:, 0], batch_size=32, shuffle=False, callbacks=[capture.NanCallback(out)])

@@ -8,8 +8,20 @@ from .callback import GraphTraceCallback
 from .construction import watch_keras
 from .functions import profile, write_graph
 from .loops import Trace, trace
+from .nans import NanCallback, watch_nan
+from .one_call import values
 from .problems import CaptureWarning
 
-__all__ = ["CaptureWarning", "GraphTraceCallback", "Trace", "profile", "trace", "write_graph"]
+__all__ = [
+    "CaptureWarning",
+    "GraphTraceCallback",
+    "NanCallback",
+    "Trace",
+    "profile",
+    "trace",
+    "values",
+    "watch_nan",
+    "write_graph",
+]
 
 watch_keras()

@@ -46,7 +46,7 @@ def _link_rows(path: results.CriticalPath) -> Iterator[tuple[str, ...]]:
 
 
 def findings(arguments: Namespace) -> int:
-    opened = open_timed(arguments)
+    opened = open_timed(arguments, or_values=True)
     found = opened.report.findings()
     if not printed_as_data(arguments.format, {"findings": found}, results.Finding, found):
         say_summary(opened)

@@ -114,6 +114,9 @@ def make_parser() -> argparse.ArgumentParser:
     fail_over = "exit 1 if, per batch, the median step or a training run's iteration grew by more"
     diff.add_argument("--fail-over", metavar="PERCENT", type=_percent, help=fail_over)
     diff.add_argument("--top", metavar="N", type=_positive, help=top)
+    values = command("values", "values", "what the tensors held, and the op that made the first NaN")
+    values.add_argument("--filter", metavar="REGEX", help="only the tensors whose name contains a match")
+    values.add_argument("--call", metavar="N", type=_positive, help="default: the one that went bad, else the last")
     inspect = command("inspect", "files", "what the files hold", of_report=False)
     inspect.add_argument("--tag", help="print this tag's values, step by step")
     doctor = command("doctor", "files", "why something will not show, and the remedy", of_report=False)
@@ -123,4 +126,5 @@ def make_parser() -> argparse.ArgumentParser:
     export.add_argument(
         "-o", "--output", metavar="OUT", required=True, help="a file; for tfevents, a folder; - for standard output"
     )
+    export.add_argument("--with-values", action="store_true", help="for html: keep the values of small tensors")
     return parser

@@ -10,6 +10,7 @@ from ..results import Explanation, Group, Kernel, Tensor
 from .data import print_csv, print_json
 from .output import print_table, say
 from .session import Opened, open_path
+from .values import say_values_of
 
 _LISTED = 10
 
@@ -25,6 +26,7 @@ def explain(arguments: Namespace) -> int:
         _describe_group(found, opened)
     else:
         _describe(found, opened.table_measures(costly_too=True))
+        say_values_of(opened, found.id)
         if any(name.startswith(f"{found.name}/") for name in opened.study.report.rows.name):
             say(f"\nOther ops are named under this one. For all of them together, explain {found.name}/")
     return 0

@@ -62,9 +62,9 @@ def open_path(arguments: Namespace) -> Opened:
     return Opened(report, study, study.stats(arguments.steps), logdir)
 
 
-def open_timed(arguments: Namespace) -> Opened:
+def open_timed(arguments: Namespace, or_values: bool = False) -> Opened:
     opened = open_path(arguments)
-    if not opened.report.steps.used:
+    if not opened.report.steps.used and not (or_values and opened.study.report.values):
         raise GraphTraceError(f"{arguments.path} has no trace with ops in it, and this command needs times.")
     return opened
 

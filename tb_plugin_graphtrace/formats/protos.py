@@ -9,6 +9,8 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from tensorboard.compat.proto import meta_graph_pb2
 
+from . import debug_events
+
 # Message name -> field name -> (number, type). A type in brackets is repeated.
 SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
     "XSpace": {"planes": (1, "[XPlane]"), "errors": (2, "[bytes]"), "warnings": (3, "[bytes]")},
@@ -91,6 +93,7 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "column": (4, "int32"),
     },
     "StackFrame": {"file_location_id": (1, "int32"), "parent_frame_id": (2, "int32")},
+    **debug_events.SCHEMA,
 }
 
 _PACKAGE = "graphtrace"
@@ -130,6 +133,7 @@ XSpace = _message_class("XSpace")
 XPlane = _message_class("XPlane")
 XLine = _message_class("XLine")
 SavedModel = _message_class("SavedModel")
+DebugEvent = _message_class("DebugEvent")
 HloProto = _message_class("HloProto")
 
 

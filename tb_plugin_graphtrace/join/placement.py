@@ -10,6 +10,7 @@ from ..model.coded import Coded, coded
 from ..model.columns import Ints, ints
 from ..model.graph import Graph
 from ..model.names import leaf_of
+from ..model.ops import Trait
 from ..model.rows import Match
 from ..model.trace import Kind, Label, Trace
 from .calls import Function, Site, function_of
@@ -99,6 +100,8 @@ class Placement:
         sites, labels, times = self._ran
         ran = [group for group in groups if not sites[group].folding] or groups
         ran = [group for group in ran if not labels[group].collective] or ran
+        traits = {group: framework_named(labels[group].framework).traits(labels[group].type) for group in ran}
+        ran = [group for group in ran if not traits[group] & Trait.DEBUGS] or ran
         ran.sort(key=lambda group: (-times[group], self._op_names(group)[0], labels[group].type, sites[group].path))
         ops = [TimedOp(self._ran_op(group, self._op_names(group)[0]), times[group]) for group in sampled(ran)]
         return Sample(ops, len(ran))

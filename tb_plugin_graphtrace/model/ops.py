@@ -37,6 +37,7 @@ class Trait(enum.IntFlag):
     TRANSFERS = enum.auto()  # a tensor between devices or hosts, and is named under the op that made it
     BUNDLES = enum.auto()  # its inputs into a tuple
     READS_SHAPE = enum.auto()  # of its input, and no value
+    DEBUGS = enum.auto()  # a debugger added it, and the graphs that we show leave it out
     HEADS_LOOP = enum.auto()  # stands for a loop that is only a cycle of ops
 
 

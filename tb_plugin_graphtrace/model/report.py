@@ -11,6 +11,7 @@ from .pipelines import Pipelines
 from .rows import Outcomes, Rows, ShownGraph
 from .timing import Timing
 from .trace import Kind
+from .values import Values
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,7 @@ class JoinedReport:
     host: str | None = None
     notes: Sequence[Note] = ()
     problems: Sequence[Problem] = ()
+    values: Values | None = None
 
     def graph_of(self, row: int) -> ShownGraph | None:
         position: int = self.rows.graph.item(row)

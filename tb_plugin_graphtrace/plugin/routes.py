@@ -28,6 +28,7 @@ from ..views.lines import file_source
 from ..views.measurements import costly_measures, measurements
 from ..views.structure import structure
 from ..views.timeline import Timeline, timeline, window_of
+from ..views.values import CallValues, call_values
 from .loading import Loader, StillLoading
 from .responses import download_response, error_response, json_response
 
@@ -79,6 +80,7 @@ class Routes:
             "source": lambda arguments: file_source(self._study(arguments), int(_number(arguments, "file"))),
             "critical_path": lambda arguments: answers.critical_path(*self._chosen(arguments)),
             "findings": lambda arguments: findings(*self._chosen(arguments)),
+            "values": self._values,
             "compare": self._compare,
             "export": self._export,
         }
@@ -141,6 +143,9 @@ class Routes:
         of = choose(arguments.get("of", ""), ("op", "scope", "layer", "type"), "selection")
         graph = int(_number(arguments, "in_graph")) if of == "scope" else -1
         return predictions.curve(study, stats, predictions.ops_of(study, of, arguments.get("name", ""), graph))
+
+    def _values(self, arguments: Arguments) -> CallValues | None:
+        return call_values(self._study(arguments), int(_number(arguments, "call")) if "call" in arguments else None)
 
     def _compare(self, arguments: Arguments) -> Comparison:
         after = self._study(arguments)

@@ -16,6 +16,7 @@ from .measurements import CostlyMeasures, Measurements, costly_measures, measure
 from .structure import Structure, structure
 from .time_spent import BudgetBar, PartSpans, budget_bar, spans_of_parts
 from .timeline import Timeline, timeline, window_of
+from .values import CallValues, exported_values
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Frozen:
     layers: LayerTable
     critical_path: answers.PathTable
     findings: list[Finding]
+    values: list[CallValues]
     files: RunFiles
     comparison: Comparison | None
     before: RunInfo | None
@@ -56,7 +58,9 @@ def _run_with_one_trace(logdir: Logdir, study: Study) -> RunInfo:
     return dataclasses.replace(whole, traces=traces)
 
 
-def frozen(logdir: Logdir, study: Study, steps: str, before: Study | None, view: Mapping[str, str]) -> Frozen:
+def frozen(
+    logdir: Logdir, study: Study, steps: str, before: Study | None, view: Mapping[str, str], raw_values: bool = False
+) -> Frozen:
     report, stats, run = study.report, study.stats(steps), logdir.run(study.report.run)
     return Frozen(
         index=Index(
@@ -74,6 +78,7 @@ def frozen(logdir: Logdir, study: Study, steps: str, before: Study | None, view:
         layers=layer_table(study, stats),
         critical_path=answers.critical_path(study, stats),
         findings=findings(study, stats),
+        values=exported_values(study, raw_values),
         files=run_files(logdir, run),
         comparison=None if before is None else compared(before, study, steps),
         before=None if before is None else _run_with_one_trace(logdir, before),

@@ -32,6 +32,7 @@ from .outline import ModelNode, model_nodes
 from .pictures import GraphInfo, largest_graph, pictures, places
 from .short_names import ShortScope, short_scopes
 from .tensors import described
+from .values import origin_row
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,9 @@ class Structure:
     trace: str | None
     host: str | None
     side: Side
+    has_values: bool
+    first_bad: int | None
+    """The op that made the first NaN."""
     """Which time ranks the ops: device if the trace has any."""
     graphs: list[GraphInfo]
     """Most time first."""
@@ -183,6 +187,8 @@ def structure(study: Study) -> Structure:
         steps_found_by=timing.steps.found_by if timing else None,
         notes=[Notice(f"{note.text} {note.remedy}".strip(), note.paste) for note in report.notes],
         problems=list(report.problems),
+        has_values=report.values is not None and bool(report.values.rows),
+        first_bad=origin_row(study),
     )
 
 

@@ -24,6 +24,8 @@ SETUPS = {
     "keras3_layers": ("keras_layers", {}),
     "keras_on_jax_layers": ("keras_layers", {"KERAS_BACKEND": "jax"}),
     "tf_layers": ("tf_layers", {}),
+    "nans": ("nans", {}),
+    "keras2_nans": ("nans", {"TF_USE_LEGACY_KERAS": "1"}),
     "flax_layers": ("flax_layers", {}),
     "keras2_lines": ("keras_lines", {"TF_USE_LEGACY_KERAS": "1"}),
     "keras3_lines": ("keras_lines", {}),

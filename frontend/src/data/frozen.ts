@@ -31,6 +31,7 @@ export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
     sourceFile: async () => ({ lines: null, note: "An exported page holds no whole files.", changed: false }),
     criticalPath: async () => frozen.critical_path,
     findings: async () => frozen.findings,
+    values: async (_query, call) => frozen.values.find((each) => each.call === call) ?? frozen.values[0],
     files: async () => frozen.files,
     compare: async () => frozen.comparison ?? refuse(),
     tagValues: refuse,

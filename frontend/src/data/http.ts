@@ -64,6 +64,7 @@ export function httpSource(root: string): DataSource {
     layers: (query, steps) => get("layers", { ...query, steps }),
     criticalPath: (query, steps) => get("critical_path", { ...query, steps }),
     findings: (query, steps) => get("findings", { ...query, steps }),
+    values: (query, call) => get("values", { ...query, ...(call !== null && { call: String(call) }) }),
     compare: (query, steps, before, signal) =>
       get("compare", { ...query, steps, ...prefixed("before_", before) }, { signal }),
     files: (run, signal) => get("files", { run }, { signal }),

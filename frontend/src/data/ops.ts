@@ -1,6 +1,6 @@
 /** Questions about ops that the columns of a Structure answer. */
 import { measuresByOp, type OpMeasure } from "./measures";
-import type { Measurements, Structure } from "./wire";
+import type { Measurements, Structure, TensorRow } from "./wire";
 
 export function opId({ ops, graphs }: Structure, op: number): string {
   return ops.id[op] ?? `${graphs[ops.graph[op]].name}:${ops.name[op]}`;
@@ -63,6 +63,8 @@ export interface Times {
   greatest: number;
   /** All that these logs can fill, the ones above too. */
   measures: OpMeasure[];
+  /** What the tensors held in the chosen call, if that is recorded. */
+  held?: ReadonlyMap<number, TensorRow[]>;
 }
 
 export function timesByOp(structure: Structure, stats: Measurements | null): Times {

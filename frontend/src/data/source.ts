@@ -1,6 +1,7 @@
 import type { Query, StepChoice, Subject, TimeWindow } from "./query";
 import type {
   BudgetBar,
+  CallValues,
   Comparison,
   CostlyMeasures,
   FileSource,
@@ -54,6 +55,7 @@ export interface DataSource {
   sourceFile(query: Query, file: number): Promise<FileSource>;
   criticalPath(query: Query, steps: StepChoice): Promise<PathTable>;
   findings(query: Query, steps: StepChoice): Promise<Finding[]>;
+  values(query: Query, call: number | null): Promise<CallValues | null>;
   compare(query: Query, steps: StepChoice, before: Query, signal?: AbortSignal): Promise<Comparison>;
   files(run: string, signal?: AbortSignal): Promise<RunFiles>;
   tagValues(run: string, tag: string): Promise<TagValue[]>;

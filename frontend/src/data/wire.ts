@@ -29,6 +29,7 @@ export interface Frozen {
   layers: LayerTable;
   critical_path: PathTable;
   findings: Finding[];
+  values: CallValues[];
   files: RunFiles;
   comparison: Comparison | null;
   /** The run that it is compared with. */
@@ -123,8 +124,10 @@ export interface Structure {
   run: string;
   trace: string | null;
   host: string | null;
-  /** Which time ranks the ops: device if the trace has any. */
   side: Side;
+  has_values: boolean;
+  /** The op that made the first NaN. */
+  first_bad: number | null;
   /** Most time first. */
   graphs: GraphInfo[];
   /** Logged graphs that are not in this report; `Query.graph` opens one. */
@@ -291,6 +294,15 @@ export interface Finding {
   /** How much shorter an iteration would be without the cause; null if that cannot be predicted. */
   gain_us: number | null;
   predicted_us: number | null;
+}
+
+export interface CallValues {
+  /** The titles of those whose graph is shown. */
+  calls: string[];
+  /** A position among them. */
+  call: number;
+  /** In the order in which they were made. */
+  tensors: TensorRow[];
 }
 
 export interface RunFiles {
@@ -601,6 +613,20 @@ export interface PathLink {
 export interface SlackColumns {
   op: number[];
   slack_us: number[];
+}
+
+export interface TensorRow {
+  op: number;
+  port: number;
+  name: string;
+  health: "nan" | "infinite" | "bad" | "finite" | "unknown";
+  shape: string;
+  brief: string;
+  summary: string;
+  histogram: number[] | null;
+  value: string | null;
+  /** Says which run is shown, of an op that ran more than once. */
+  round: string | null;
 }
 
 export interface Inventory {

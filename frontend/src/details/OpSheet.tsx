@@ -7,6 +7,7 @@ import { dataflow } from "../graph/dataflow";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Name } from "../ui/Name";
+import { OpValues } from "../values/OpValues";
 import { measureFacts } from "./measureFacts";
 import { OpTimes } from "./OpTimes";
 import { Facts, List, OpLink, OpList } from "./parts";
@@ -114,6 +115,7 @@ export function OpSheet({ report, details }: Props) {
       {report.times.value.mean[details.op] > 0 && (
         <WhatIf report={report} subject={{ of: "op", name: String(details.op) }} title="it" />
       )}
+      <OpValues report={report} details={details} />
       <Inputs report={report} details={details} />
       <Facts facts={measureFacts(report, [details.op])} />
       <Origin report={report} details={details} />

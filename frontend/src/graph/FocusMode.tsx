@@ -27,9 +27,10 @@ export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: M
   const expanded = more.op === op ? more.keys : NONE;
   const size = camera.size.value;
   const room = size.width / READABLE;
+  const { held } = shading.times;
   const scene = useMemo(
-    () => (op < 0 ? null : focusScene(structure, { op, hops: view.hops, expanded, showAll: view.showAll, room })),
-    [structure, op, view.hops, expanded, view.showAll, room],
+    () => (op < 0 ? null : focusScene(structure, { op, hops: view.hops, expanded, showAll: view.showAll, room, held })),
+    [structure, op, view.hops, expanded, view.showAll, room, held],
   );
   const ownMarks = useMemo(
     () => ({ ...marks, tracing: null, selection: { kind: "op", op } as const, selectedOps: [op] }),

@@ -33,6 +33,8 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
   return {
     run: "run",
     trace: "trace",
+    has_values: false,
+    first_bad: null,
     host: null,
     side: "host",
     graphs: [{ name: "graph", kind: "ops", compiled: false, helper: false, layers: [], frames: [], ...info }],

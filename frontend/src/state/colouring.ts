@@ -1,4 +1,5 @@
 import { colouringMeasure, deviceColour, heatColour, neutralColour, statusColour, verdictColour } from "../colours";
+import { HEALTH, healthColour, healthOf } from "../values/held";
 import type { ReportState } from "./report";
 
 /** An op's colour under the graph's "colour by", so that every pane agrees with the legend. */
@@ -7,6 +8,8 @@ export function opColour(report: ReportState, op: number): string {
   const measure = colouringMeasure(report.times.value, report.colour.value);
   if (measure) return measure.values[op] > 0 ? heatColour(measure.values[op], measure.greatest) : neutralColour();
   switch (report.colour.value) {
+    case HEALTH:
+      return healthColour(healthOf(report.times.value.held, op));
     case "device":
       return deviceColour(ops.device[op]);
     case "status":

@@ -7,6 +7,7 @@ import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { Part, Structure } from "../data/wire";
 import { type DrawnGroup, type GraphView, MODES, type Selection } from "../graph/props";
+import { HEALTH, heldByOp } from "../values/held";
 import { Resource } from "./resource";
 import { searchOps } from "./search";
 import { describeSelection, opsSelected, severalIn } from "./selection";
@@ -45,6 +46,7 @@ export function createReportState(
       path: timed && critical,
       layers: timed,
       lines: timed && hasLines,
+      tensors: structure.has_values,
     };
     return offered[table] === false ? "ops" : table;
   });
@@ -68,7 +70,11 @@ export function createReportState(
   const answered = computed(() => timed && stats.data.value !== null);
   const budget = new Resource(() => (answered.value ? source.budget(query, totalled.value) : null));
   const costly = new Resource(() => (answered.value ? source.costly(query, totalled.value) : null));
-  const findings = new Resource(() => (answered.value ? source.findings(query, totalled.value) : null));
+  const findings = new Resource(() =>
+    answered.value || structure.has_values ? source.findings(query, totalled.value) : null,
+  );
+  const call = field("call");
+  const values = new Resource(() => (structure.has_values ? source.values(query, call.value) : null));
   const layers = new Resource(() => (wantsLayers.value ? source.layers(query, totalled.value) : null));
   const criticalPath = new Resource(() =>
     timed && critical.value ? source.criticalPath(query, totalled.value) : null,
@@ -79,7 +85,10 @@ export function createReportState(
     return source.compare(query, totalled.value, { ...before, kind: query.kind }, wanted);
   });
 
-  const measured = computed(() => timesByOp(structure, stats.data.value));
+  const measured = computed(() => ({
+    ...timesByOp(structure, stats.data.value),
+    held: values.data.value ? heldByOp(values.data.value) : undefined,
+  }));
   const times = computed(() => {
     const later = costly.data.value;
     if (!later?.measures.length) return measured.value;
@@ -99,12 +108,15 @@ export function createReportState(
 
   const namedGraph = computed(() => structure.graphs.findIndex((graph) => graph.name === shown.value));
 
-  /** With nothing chosen: the largest change if comparing, else the slowest op of the graph. */
+  /** With nothing chosen: the op that made the first NaN, the largest change if comparing, or else the slowest op of the graph. */
   function defaultOp(): number {
     const inGraph = (op: number) => structure.ops.graph[op] === Math.max(0, namedGraph.value);
     const changed = comparison.data.value?.ops.find(
       (row) => row.op >= 0 && row.verdict !== "same" && (namedGraph.value < 0 || inGraph(row.op)),
     );
+    if (!changed && structure.first_bad !== null && (namedGraph.value < 0 || inGraph(structure.first_bad))) {
+      return structure.first_bad;
+    }
     return changed?.op ?? stats.data.value?.ran.find(inGraph) ?? -1;
   }
 
@@ -137,6 +149,7 @@ export function createReportState(
   const mode = computed((): GraphView["mode"] => {
     const chosen = view.value.mode;
     if (chosen && modes.includes(chosen)) return chosen;
+    if (selectedOp.value === structure.first_bad) return "focus";
     const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
     // A link that names an op is about that op.
     if (op.value) return canFocus ? "focus" : "graph";
@@ -145,7 +158,7 @@ export function createReportState(
   });
   const colour = computed(() => {
     const offered = colourings(structure, times.value, comparison.data.value !== null);
-    return offered.has(view.value.colour) ? view.value.colour : "time";
+    return offered.has(view.value.colour) ? view.value.colour : offered.has("time") ? "time" : HEALTH;
   });
   const [open, hops, showAll] = [field("open"), field("hops"), field("showAll")];
   const [root, unfolded] = [field("root"), field("unfolded")];
@@ -168,7 +181,7 @@ export function createReportState(
     return ops ? new Set(ops) : null;
   });
 
-  const resources = { stats, budget, costly, findings, layers, criticalPath, comparison, details };
+  const resources = { stats, budget, costly, findings, values, layers, criticalPath, comparison, details };
   return {
     query,
     structure,

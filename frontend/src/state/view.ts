@@ -4,7 +4,7 @@ import type { Query, StepChoice } from "../data/query";
 import type { Status } from "../data/wire";
 import { DEFAULT_GRAPH_VIEW, type GraphView } from "../graph/props";
 
-export type TableKind = "ops" | "scopes" | "types" | "layers" | "lines" | "path";
+export type TableKind = "ops" | "scopes" | "types" | "layers" | "lines" | "path" | "tensors";
 export type StatusFilter = Status | "all" | "off_graph";
 
 /** null stands for the default, which depends on the logs. */
@@ -36,6 +36,8 @@ export interface View extends Omit<GraphView, "mode"> {
   table: TableKind;
   /** The column that orders the table, with "-" before it if the largest come first. */
   sort: string | null;
+  /** A position among the calls whose values are recorded. */
+  call: number | null;
   search: string;
   status: StatusFilter;
   critical: boolean;
@@ -64,6 +66,7 @@ export const DEFAULT_VIEW: View = {
   mode: null,
   table: "ops",
   sort: null,
+  call: null,
   search: "",
   status: "all",
   critical: false,
@@ -84,7 +87,14 @@ export const UNCHOSEN: Partial<View> = {
 };
 
 /** What to forget when another graph opens. */
-export const FRESH_GRAPH: Partial<View> = { ...UNCHOSEN, open: null, root: null, unfolded: null, mode: null };
+export const FRESH_GRAPH: Partial<View> = {
+  ...UNCHOSEN,
+  open: null,
+  root: null,
+  unfolded: null,
+  mode: null,
+  call: null,
+};
 
 const oneOf =
   (...choices: string[]) =>
@@ -109,7 +119,8 @@ const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
   unfolded: stringList,
   hops: (text) => (/^[1-9]$/.test(text) ? Number(text) : undefined),
   showAll: (text) => text === "true",
-  table: oneOf("ops", "scopes", "types", "layers", "lines", "path"),
+  table: oneOf("ops", "scopes", "types", "layers", "lines", "path", "tensors"),
+  call: (text) => (/^\d+$/.test(text) ? Number(text) : undefined),
   status: oneOf("all", "off_graph", ...Object.keys(STATUS_LABELS)),
   critical: (text) => text === "true",
 };

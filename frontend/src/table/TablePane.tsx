@@ -8,6 +8,8 @@ import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import type { StatusFilter, TableKind } from "../state/view";
 import { Pending } from "../ui/Message";
+import { CallPicker } from "../values/CallPicker";
+import { TensorTable } from "../values/TensorTable";
 import { Answers } from "./Answers";
 import { Grid } from "./Grid";
 import { tableChoices, tableModel } from "./model";
@@ -19,6 +21,7 @@ const TITLES: Record<TableKind, string> = {
   layers: "Layers",
   lines: "Lines",
   path: "Path",
+  tensors: "Tensors",
 };
 const FILTERS: Record<StatusFilter, string> = { all: "Any status", ...STATUS_LABELS, off_graph: "off graph" };
 
@@ -81,8 +84,16 @@ export function TablePane({ report }: { report: ReportState }) {
   const kinds: TableKind[] = ["ops", "scopes", "types"];
   if (report.timed) kinds.push("layers");
   if (report.timed && report.structure.lines.length > 0) kinds.push("lines");
+  if (report.structure.has_values) kinds.push("tensors");
   if (report.timed && report.critical.value) kinds.push("path");
-  const awaited = kind === "layers" ? report.layers : kind === "path" ? report.criticalPath : null;
+  const awaited =
+    kind === "layers"
+      ? report.layers
+      : kind === "path"
+        ? report.criticalPath
+        : kind === "tensors"
+          ? report.values
+          : null;
   return (
     <>
       <div class="bar table-bar">
@@ -94,11 +105,18 @@ export function TablePane({ report }: { report: ReportState }) {
           ))}
         </div>
         <span class="spacer" />
-        {(report.timed || report.status.value !== "all") && <StatusPicker report={report} />}
+        {kind === "tensors" && <CallPicker report={report} />}
+        {kind !== "tensors" && (report.timed || report.status.value !== "all") && <StatusPicker report={report} />}
         <HideButton pane="table" />
       </div>
       <Answers report={report} />
-      {awaited && !awaited.data.value ? <Pending of={awaited} /> : <Grid report={report} model={model} />}
+      {awaited && !awaited.data.value ? (
+        <Pending of={awaited} />
+      ) : kind === "tensors" ? (
+        <TensorTable report={report} />
+      ) : (
+        <Grid report={report} model={model} />
+      )}
       <Narrowing report={report} />
     </>
   );

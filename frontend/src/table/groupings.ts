@@ -138,6 +138,7 @@ export function topRows(report: ReportState): Row[] {
   const make = rowMaker(report, narrowed);
   const listed = { ops: opsWhere(structure, passes), removed };
   switch (report.table.value) {
+    case "tensors": // It has a table of its own.
     case "ops":
       return byOp(report, make, listed);
     case "scopes":

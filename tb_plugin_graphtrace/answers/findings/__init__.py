@@ -4,7 +4,7 @@ from ...model.timing import Stats
 from ..budget import budget
 from ..replay.prediction import replay
 from ..study import Study, remembered_per_choice
-from . import feeding, waiting, working
+from . import feeding, nans, waiting, working
 from .outlook import Finding, Outlook
 
 __all__ = ["Finding", "findings"]
@@ -14,7 +14,7 @@ __all__ = ["Finding", "findings"]
 def findings(study: Study, stats: Stats) -> list[Finding]:
     found = budget(study, stats)
     if found is None or not stats.mean_us.any():
-        return []
+        return nans.first_nan(study)
     outlook = Outlook(study, stats, found, replay(study, stats))
     tiny_ops = working.tiny_ops(outlook)
     leads = [
@@ -28,4 +28,4 @@ def findings(study: Study, stats: Stats) -> list[Finding]:
         working.dominant_op(outlook) or working.dominant_layer(outlook),
     ]
     ranked = sorted(filter(None, leads), key=lambda lead: -lead.worth)
-    return [lead.finding for lead in ranked]
+    return [*nans.first_nan(study), *(lead.finding for lead in ranked)]

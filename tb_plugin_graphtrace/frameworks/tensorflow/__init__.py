@@ -18,11 +18,13 @@ class TensorFlow(Framework):
         folded="It ran only while TensorFlow optimized the graph, which replaced it with a constant.",
         unused=(
             "Nothing that ran uses its output, so TensorFlow pruned it. To keep it, return or fetch its result, "
-            "or make an op that runs depend on it with tf.control_dependencies."
+            "or make an op that runs depend on it with tf.control_dependencies. To see its value: "
+            'capture.values(train_step, batch, logdir="logs/run1")'
         ),
         seems_unused=(
             "Nothing that left an event uses its output. TensorFlow pruned it, unless it serves only a fetch "
-            "whose ops the profiler skipped."
+            "whose ops the profiler skipped. To see its value: "
+            'capture.values(train_step, batch, logdir="logs/run1")'
         ),
         compiled_away=(
             "XLA compiled this function, and no kernel carries this op's name: it was fused, folded or removed."

@@ -39,6 +39,7 @@ _TRAITS = {
     Trait.STARTS_SAVED_VALUES: r"EmptyTensorList",
     Trait.TRANSFERS: r"_(Host)?(Send|Recv)|RecvTensor",
     Trait.READS_SHAPE: r"ShapeN?|Size|Rank|(Zeros|Ones)Like",
+    Trait.DEBUGS: r"Debug(Identity|NumericSummary|NanCount)(V\d)?",
     Trait.HEADS_LOOP: r"LoopCond",
 }
 

@@ -3,6 +3,7 @@ import { shortLeaf, shortName, shortTags } from "../../data/names";
 import { opPlace, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
 import { formatCount, formatTensorBriefly } from "../../format";
+import { briefOf, type Held } from "../../values/held";
 import { greatest, groupBy, range, sum } from "../collections";
 import { dataflow, type Flowing } from "../dataflow";
 import { type Direction, stepping } from "../neighbours";
@@ -22,6 +23,7 @@ export interface FocusChoice {
   showAll: boolean;
   /** The width that a row should keep to. */
   room: number;
+  held?: Held;
 }
 
 const CARD_GAP = 12;
@@ -137,10 +139,10 @@ function placeSide(structure: Structure, direction: Direction, rows: Neighbour[]
 }
 
 /** "1 · f32 ?×13×13×16": which argument of the op in the middle, and what flows. */
-function edgeText(structure: Structure, edges: Flowing[], middle: number): string {
+function edgeText(structure: Structure, edges: Flowing[], middle: number, held?: Held): string {
   const data = edges.filter(({ as }) => as !== "control");
   if (data.length === 0) return "";
-  const flowing = formatTensorBriefly(structure.tensors[data[0].tensor]);
+  const flowing = briefOf(held, data[0].source) || formatTensorBriefly(structure.tensors[data[0].tensor]);
   if (data[0].target !== middle) return flowing;
   const oneTensor = data.every(({ tensor }) => tensor === data[0].tensor);
   return [[...new Set(data.map(({ as }) => as))].join(", "), oneTensor && flowing].filter(Boolean).join(" · ");
@@ -169,7 +171,7 @@ function detours(joins: Join[], right: number): Line[] {
   });
 }
 
-function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]): Line[] {
+function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[], held?: Held): Line[] {
   const pinsAt = (end: "upper" | "lower") => {
     const other = end === "upper" ? "lower" : "upper";
     const pins = new Map<Join, number>();
@@ -196,12 +198,12 @@ function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]
       ends: Int32Array.from(edges.length > 0 ? [upper.box.op, lower.box.op] : []),
       control: isControl(join),
       fusedInto: kernelOf(upper) === kernelOf(lower) ? kernelOf(upper) : -1,
-      label: placeLabel(edgeText(structure, edges, middle.op), points.slice(2, 6), taken, stops),
+      label: placeLabel(edgeText(structure, edges, middle.op, held), points.slice(2, 6), taken, stops),
     };
   });
 }
 
-export function focusScene(structure: Structure, { op, hops, expanded, showAll, room }: FocusChoice): Scene {
+export function focusScene(structure: Structure, { op, hops, expanded, showAll, room, held }: FocusChoice): Scene {
   const box = opBox(structure, op, [220, 340]);
   const middle: Placed = { box, band: [0, box.height], offset: false, row: 0 };
   const [shown, flow] = [new Set([op]), dataflow(structure, (each) => showAll || each === op)];
@@ -226,7 +228,7 @@ export function focusScene(structure: Structure, { op, hops, expanded, showAll, 
   }
   const right = greatest(boxes.map(({ x, width }) => x + width));
   const lines = [
-    ...linesOf(structure, joins.filter(isDirect), box, [...boxes]),
+    ...linesOf(structure, joins.filter(isDirect), box, [...boxes], held),
     ...detours(
       joins.filter((join) => !isDirect(join)),
       right,

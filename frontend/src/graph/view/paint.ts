@@ -16,6 +16,8 @@ import { shortLeaf } from "../../data/names";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import { formatAmount, formatChange, formatDuration, formatPercent, verdictText } from "../../format";
+import { HEALTH } from "../../values/held";
+import { paintHealth } from "../../values/paint";
 import { greatest, groupBy } from "../collections";
 import type { Box, Scene } from "../scene";
 import { leafOf } from "../text";
@@ -142,6 +144,10 @@ function repaint(scene: Scene, paints: Paint[], measure: OpMeasure): Paint[] {
 }
 
 export function paintScene(scene: Scene, shading: Shading): Palette {
+  if (shading.colour === HEALTH && shading.times.held) {
+    const { paints, greatestChangeUs } = paintByTime(scene, { ...shading, colour: "time" });
+    return { paints: paintHealth(scene, paints, shading.times.held), chipFill: () => null, greatestChangeUs };
+  }
   const measure = colouringMeasure(shading.times, shading.colour);
   if (!measure) return paintByTime(scene, shading);
   const { paints, greatestChangeUs } = paintByTime(scene, { ...shading, colour: "time" });
