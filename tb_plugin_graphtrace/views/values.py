@@ -121,7 +121,7 @@ def tensor_list(study: Study, filter: str | None, number: int | None) -> TensorL
         call = next((each for each in numbered if each.function is call.function), numbered[0])
     tensors = [_tensor(study, values, call, reading, runs) for reading, runs in _one_per_tensor(call)]
     if origin is not None:
-        verdict = wording.origin_text(origin, values)
+        verdict = wording.origin_text(study, origin, values)
     elif all(each.health == "unknown" for each in tensors):
         verdict = "Whether there was a NaN is not recorded."
     else:
@@ -269,7 +269,7 @@ def _first_bad(study: Study, values: Values) -> FirstBad | None:
         return None
     call, reading, graph = origin.call, origin.reading, origin.call.function.graph
     name, op_id = _named(study, values, call, reading.op)
-    line = graph.facts.code_line(reading.op)
+    line = wording.origin_line(study, origin, values)
     return FirstBad(
         name=name,
         id=op_id,
@@ -286,6 +286,6 @@ def _first_bad(study: Study, values: Values) -> FirstBad | None:
             _tensor_name(given.missing if given.op < 0 else _named(study, values, call, given.op)[0], given.port)
             for given, _ in origin.inputs
         ],
-        text=wording.origin_text(origin, values),
+        text=wording.origin_text(study, origin, values),
         evidence=wording.origin_evidence(origin),
     )

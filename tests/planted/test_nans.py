@@ -28,6 +28,7 @@ def test_born_in_a_gradient(record, writer):
     # The slope of a square root at zero, in one of 8 rows.
     assert (found.type, found.infinite, found.size) == ("SqrtGrad", 1, 8)
     assert "`norm` held 1 zero" in found.text
+    assert found.source.line == run.truth.lines["norm"]
 
 
 @pytest.mark.parametrize("writer", WRITERS)

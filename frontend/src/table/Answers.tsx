@@ -10,6 +10,11 @@ import { Icon } from "../ui/Icon";
 import { Split } from "../ui/Split";
 import { tableFilter } from "./filter";
 
+/** The server sets names between backticks. */
+function WithCode({ text }: { text: string }) {
+  return text.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part));
+}
+
 function FindingItem({ report, finding, first }: { report: ReportState; finding: Finding; first: boolean }) {
   const store = useStore();
   const [open, setOpen] = useState(first);
@@ -24,7 +29,7 @@ function FindingItem({ report, finding, first }: { report: ReportState; finding:
       <button type="button" class="finding" aria-expanded={open} title={evidence} onClick={() => setOpen(!open)}>
         <Icon name={open ? "down" : "right"} />
         <span>
-          {text} {open && <span class="muted">{evidence}</span>}
+          <WithCode text={text} /> {open && <span class="muted"><WithCode text={evidence} /></span>}
         </span>
       </button>
       {ops.length > 0 && (

@@ -11,4 +11,4 @@ def first_nan(study: Study) -> list[Finding]:
     if origin is None or values is None:
         return []
     row = values.row_of(origin.call, origin.reading.op)
-    return [Finding("nan", origin_text(origin, values), origin_evidence(origin), [row] if row >= 0 else [])]
+    return [Finding("nan", origin_text(study, origin, values), origin_evidence(origin), [row] if row >= 0 else [])]

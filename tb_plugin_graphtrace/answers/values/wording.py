@@ -4,10 +4,13 @@ import math
 
 from ...frameworks.base import framework_named
 from ...model.graph import Graph
+from ...model.ops import CodeLine
 from ...model.tensors import DType, Tensor
 from ...model.text import dims_text, tensor_text
 from ...model.units import counted
 from ...model.values import WRITTEN_PORT, Summary, Values
+from ..lines import source_of
+from ..study import Study
 from ..variables import variable_use
 from .first_bad import Origin
 
@@ -72,9 +75,18 @@ def written_name(graph: Graph, op: int) -> str:
     return framework_named(graph.framework).portable_name(graph.ops.name[op])
 
 
-def origin_text(origin: Origin, values: Values) -> str:
+def origin_line(study: Study, origin: Origin, values: Values) -> CodeLine | None:
+    """A gradient's is that of its forward op."""
+    row = values.row_of(origin.call, origin.reading.op)
+    line = source_of(study, row) if row >= 0 else None
+    if line is not None and not line.library:
+        return line
+    return origin.call.function.graph.facts.code_line(origin.reading.op) or line
+
+
+def origin_text(study: Study, origin: Origin, values: Values) -> str:
     graph, reading = origin.call.function.graph, origin.reading
-    summary, line = reading.summary, graph.facts.code_line(reading.op)
+    summary, line = reading.summary, origin_line(study, origin, values)
     name = f"`{written_name(graph, reading.op)}`"
     placed = name if line is None else f"{name} ({line.short_text})"
     held = bad_text(summary) + ("" if summary.size in (None, 1) else f" in {summary.size:,} values")
