@@ -8,6 +8,8 @@ import numpy as np
 from ..model.columns import Floats, Ints
 from ..model.measures import Measure
 from ..model.timing import Stats
+from .cost import group_byte_rates, group_flop_rates, row_work
+from .cost.parameters import parameter_counts
 from .gains import group_gains, op_gains
 from .study import Study
 from .tensors import output_bytes
@@ -19,7 +21,7 @@ class Declared(NamedTuple):
     compute: Callable[[Study, Stats], Floats | Ints]
     # Whether it takes long enough to be worked out only on request, or after the rest is on screen.
     costly: bool = False
-    # For a measure whose total is only a bound: gives the value of each group of rows, such as a layer.
+    # For a measure whose total is no sum or maximum: gives the value of each group of rows, such as a layer.
     of_groups: Callable[[Study, Stats, Sequence[Ints]], Floats] | None = None
 
 
@@ -76,6 +78,38 @@ MEASURES = [
     Declared(
         Measure("device_us", "Sum", "Device time in all chosen steps", "us", "sum", column=False, needs_device=True),
         lambda study, stats: stats.device_us,
+    ),
+    Declared(
+        Measure("flops", "FLOPs", "FLOPs per step", "flops", total="sum", colours=True),
+        lambda study, stats: row_work(study, stats).flops,
+    ),
+    Declared(
+        Measure(
+            "flops_per_s",
+            "FLOP/s",
+            "FLOPs over the time that they took",
+            "flops_per_s",
+            "rate",
+            colours=True,
+            rate_of="flops",
+        ),
+        lambda study, stats: row_work(study, stats).flops_per_s,
+        of_groups=group_flop_rates,
+    ),
+    Declared(
+        Measure("bytes", "Moved", "Bytes read and written per step", "bytes", total="sum", colours=True),
+        lambda study, stats: row_work(study, stats).bytes,
+    ),
+    Declared(
+        Measure(
+            "bytes_per_s", "Bytes/s", "Bytes moved over the time that they took", "bytes_per_s", "rate", rate_of="bytes"
+        ),
+        lambda study, stats: row_work(study, stats).bytes_per_s,
+        of_groups=group_byte_rates,
+    ),
+    Declared(
+        Measure("parameters", "Parameters", "Parameters", "count", total="sum", colours=True),
+        lambda study, stats: parameter_counts(study),
     ),
 ]
 

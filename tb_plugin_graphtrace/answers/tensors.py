@@ -1,20 +1,34 @@
 """The tensors that a row makes."""
 
+import dataclasses
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
+from ..frameworks.base import framework_named
 from ..model.columns import Floats
-from ..model.report import JoinedReport
+from ..model.cost import CostModel, Feed
+from ..model.graph import Graph
 from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from .study import Study, remembered
 
 
-def outputs_of(report: JoinedReport, row: int) -> Sequence[Tensor]:
-    """What the trace measured, else what the graph declares."""
-    shown = report.graph_of(row)
-    declared = () if shown is None else shown.graph.facts.outputs(row - shown.first_row)
+@remembered
+def cost_models(study: Study) -> dict[Graph, CostModel]:
+    report = study.report
+    feed = Feed(given_batch_size=report.batch_size)
+    if report.timing is not None:
+        trace = report.timing.trace
+        feed = dataclasses.replace(trace.facts.feed(), given_batch_size=report.batch_size, measured=trace.outputs)
+    graphs = dict.fromkeys(shown.graph for shown in report.graphs)
+    return {graph: framework_named(graph.framework).cost_model(graph, feed) for graph in graphs}
+
+
+def outputs_of(study: Study, row: int) -> Sequence[Tensor]:
+    """What the trace measured, else what the graph declares or implies."""
+    report, shown = study.report, study.report.graph_of(row)
+    declared = () if shown is None else cost_models(study)[shown.graph].outputs(row - shown.first_row)
     measured = report.timing.trace.outputs.get(report.rows.name[row]) if report.timing else None
     if not measured:
         return declared

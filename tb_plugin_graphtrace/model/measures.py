@@ -16,10 +16,10 @@ class Measure:
     title: str
     about: str
     unit: Unit
-    total: Literal["sum", "max", "at_least"] | None
+    total: Literal["sum", "max", "at_least", "rate"] | None
     """How the values of ops make that of a scope or a layer; null if they make none.
 
-    With "at_least", the largest of them is only a lower bound.
+    With "at_least", the largest of them is only a lower bound. A "rate" is their amounts over their times.
     """
     colours: bool = False
     """Whether the graph can be coloured by it."""
@@ -27,11 +27,13 @@ class Measure:
     """Whether tables for people show it. Files always hold it."""
     needs_device: bool = False
     """Whether it tells a reader anything new only beside device times."""
+    rate_of: str | None = None
+    """For a rate, the measure of the amount."""
 
     def total_of(self, values: Floats) -> float:
         """Unknown values are NaN, and so is a total of none but those."""
         known = values[~np.isnan(values)]
-        if self.total is None or not known.size:
+        if self.total in (None, "rate") or not known.size:
             return np.nan
         return float(known.sum() if self.total == "sum" else known.max())
 

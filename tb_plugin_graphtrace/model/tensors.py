@@ -1,6 +1,8 @@
 """Tensors and attributes as typed values. `text.py` spells them for people."""
 
 import enum
+import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -74,9 +76,25 @@ class Tensor:
     dims: Dims | None = None  # None if the rank is unknown, and for a tuple
     elements: tuple["Tensor", ...] = ()  # of a tuple
     bytes: int | None = None  # as measured
+    inferred: bool = False  # whether `dims` says more than any file does
 
 
 UNKNOWN_TENSOR = Tensor()
+# A dtype's name begins with its width. Strings and handles have none.
+_BITS = {each: int(found[0]) for each in DType if (found := re.search(r"\d+", each.value))} | {DType.BOOL: 8}
+FLOATS = frozenset(each for each in DType if re.match(r"b?f\d|c\d", each.value))
+
+
+def element_count(dims: Dims | None) -> int | None:
+    if dims is None or None in dims:
+        return None
+    count: int = math.prod(dims)  # type: ignore[arg-type]
+    return count
+
+
+def size_in_bytes(dtype: DType | None, dims: Dims | None) -> int | None:
+    count, bits = element_count(dims), _BITS.get(dtype)  # type: ignore[arg-type]
+    return None if count is None or bits is None else (count * bits + 7) // 8
 
 
 @dataclass(frozen=True)

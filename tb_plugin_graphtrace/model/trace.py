@@ -3,14 +3,16 @@
 import enum
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .columns import Ints, Mask, flags
+from .cost import Feed, Peaks, Work
 from .graph import Graph
+from .memory import Allocations, Plan
 from .tensors import Tensor
 
 NO_LINK = int(np.iinfo(np.int64).min)
@@ -75,6 +77,37 @@ class Track(NamedTuple):
     nests: bool = True  # whether an event that spans another is its caller
 
 
+class TraceFacts:
+    """What is decoded only when it is asked for. A reader overrides what its format has."""
+
+    # For whoever has no events of an allocator, or only some.
+    how_to_record_allocations = ""
+
+    def allocations(self) -> Sequence[Allocations]:
+        return ()
+
+    def failed_allocations(self, trace: "Trace") -> Ints:
+        """The events that show one."""
+        return np.empty(0, np.int64)
+
+    def plan(self, program: int) -> Plan | None:
+        return None
+
+    def may_know_work(self, label: Label) -> bool:
+        """Whether such a kernel's work is to be asked of `work`, and not of the op that has its time."""
+        return False
+
+    def work(self, label: Label, ran: Set[str]) -> Work | None:
+        """Of one run of a kernel. `ran` names all that left events, so that a loop does not count its body again."""
+        return None
+
+    def peaks(self) -> Peaks:
+        return Peaks()
+
+    def feed(self) -> Feed:
+        return Feed()
+
+
 @dataclass(frozen=True, eq=False)
 class Trace:
     """Events are ordered by track, then by start, enclosing ones first. Times are picoseconds from the first."""
@@ -96,6 +129,7 @@ class Trace:
     optimized: frozenset[str] | None = None
     errors: Sequence[str] = ()  # the profiler's own
     notes: Sequence[str] = ()
+    facts: TraceFacts = field(default_factory=TraceFacts)
 
     def of_kind(self, *kinds: Kind) -> Mask:
         wanted = np.zeros(len(Kind) + 1, np.bool_)

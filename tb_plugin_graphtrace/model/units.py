@@ -10,7 +10,7 @@ from typing import Literal
 
 PS_PER_US = 1_000_000
 
-Unit = Literal["us", "bytes", "count"]
+Unit = Literal["us", "bytes", "count", "flops", "flops_per_s", "bytes_per_s"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,9 @@ SCALES: dict[Unit, Scale] = {
     "us": Scale(["ns", "µs", "ms", "s"], base=1),
     "bytes": Scale(["B", "kB", "MB", "GB", "TB"]),
     "count": Scale([]),
+    "flops": Scale(["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"]),
+    "flops_per_s": Scale(["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"]),
+    "bytes_per_s": Scale(["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]),
 }
 
 

@@ -7,4 +7,4 @@ from ..model.text import dtype_text, shape_text
 
 def described(tensor: Tensor) -> results.Tensor:
     elements = tuple(map(described, tensor.elements))
-    return results.Tensor(dtype_text(tensor), shape_text(tensor), tensor.bytes, tensor.dims, elements)
+    return results.Tensor(dtype_text(tensor), shape_text(tensor), tensor.bytes, tensor.dims, elements, tensor.inferred)

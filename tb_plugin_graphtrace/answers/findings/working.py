@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...frameworks.base import framework_named
-from ...model.columns import Floats, Ints, flags, ints, mask_of
+from ...model.columns import Ints, ints, mask_of
 from ...model.text import listed
 from ...model.units import PS_PER_US, counted, duration_text, picoseconds_text, share_text
+from ..cost.efficiency import computing_times
 from ..gains import scalable_rows
 from ..layers import layer_times
 from .outlook import Finding, Lead, Outlook
@@ -44,7 +45,7 @@ def retracing(outlook: Outlook) -> Lead | None:
 
 
 def dominant_op(outlook: Outlook) -> Lead | None:
-    times, report = _computing_times(outlook), outlook.study.report
+    times, report = computing_times(outlook.study, outlook.stats), outlook.study.report
     row = int(times.argmax())
     rows = _with_replicas(outlook, row, np.flatnonzero(times))
     if times[rows].sum() < _OP_SHARE * times.sum() or np.count_nonzero(times) < _ENOUGH_PARTS:
@@ -75,7 +76,7 @@ def _with_replicas(outlook: Outlook, row: int, timed: Ints) -> Ints:
 
 
 def dominant_layer(outlook: Outlook) -> Lead | None:
-    times = _computing_times(outlook)
+    times = computing_times(outlook.study, outlook.stats)
     layers = layer_times(outlook.study, times)
     if len(layers) < _ENOUGH_PARTS or sum(layers[0].times.values()) < _LAYER_SHARE * times.sum():
         return None
@@ -87,18 +88,10 @@ def dominant_layer(outlook: Outlook) -> Lead | None:
     )
 
 
-def _computing_times(outlook: Outlook) -> Floats:
-    """By row. Input, copies and collectives have findings of their own."""
-    timing, scalable = outlook.study.timing, scalable_rows(outlook.study)
-    moves_data = flags(label.transfer or label.collective for label in timing.trace.labels)[timing.groups.label]
-    computes = mask_of(timing.groups.row[timing.groups.ranks & ~moves_data], len(scalable))
-    return np.where(scalable & computes, outlook.stats.mean_us, 0.0)
-
-
 def _dominant(outlook: Outlook, kind: str, claim: str, rows: Ints) -> Lead | None:
     if outlook.budget.share("compute") < _COMPUTE_SHARE:
         return None
-    time, total = float(outlook.stats.mean_us[rows].sum()), float(_computing_times(outlook).sum())
+    time, total = float(outlook.stats.mean_us[rows].sum()), float(computing_times(outlook.study, outlook.stats).sum())
     evidence = f"{duration_text(time)} per step, {share_text(time, total)} of the op time in the model."
     if (halved := outlook.scaled(rows, 0.5)) is not None:
         evidence += f" At half its time: {picoseconds_text(halved)} per iteration."

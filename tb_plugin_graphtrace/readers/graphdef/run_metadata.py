@@ -39,6 +39,7 @@ def _function_graphs(metadata: Any) -> Iterator[Graph]:
     for graphs in metadata.function_graphs:
         ran = [graphs.post_optimization_graph, *graphs.partition_graphs]
         if graphs.pre_optimization_graph.node:
+            _copy_variable_shapes(ran, graphs.pre_optimization_graph)
             graph = read_graph_def(graphs.pre_optimization_graph, "function")
             eager_op = wrapped_eager_op(graph)
             yield dataclasses.replace(
@@ -50,6 +51,14 @@ def _function_graphs(metadata: Any) -> Iterator[Graph]:
             )
         elif node_names(ran):
             yield _optimized_only(ran[:1] if ran[0].node else ran, "function")
+
+
+def _copy_variable_shapes(optimized: Iterable[Any], written: Any) -> None:
+    """Only the optimized graph says what the variables hold that a function is given."""
+    arguments = {node.name: node for node in written.node if node.op == "_Arg"}
+    for node in (node for graph_def in optimized for node in graph_def.node if node.name in arguments):
+        for name in filter(node.attr.__contains__, ("_handle_shapes", "_handle_dtypes")):
+            arguments[node.name].attr[name].CopyFrom(node.attr[name])
 
 
 def _optimized_only(graph_defs: Iterable[Any], name: str) -> Graph:

@@ -1,6 +1,7 @@
 """Turns the encoded events of one XPlane into columns, with no Python loop over events."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...formats.wire import BYTES, VARINT, Messages, tag
 from ...model.columns import Ints, flags, group_rows, ints, lookup
 from ...model.trace import NO_LINK, Label
 from .labels import DESCRIBING_STATS, LINKING_STATS, Line, describe, is_marker
+from .set_aside import Encoded, cut_out
 
 EVENT, _ID = tag(4, BYTES), tag(1, VARINT)
 _OFFSET, _DURATION, _STAT, _OCCURRENCES = tag(2, VARINT), tag(3, VARINT), tag(4, BYTES), tag(5, VARINT)
@@ -24,6 +26,7 @@ class Events(NamedTuple):
     label: Ints
     link: Ints
     aggregates: int
+    set_aside: dict[str, Encoded]
 
 
 def event_spans(messages: Messages) -> tuple[Ints, Ints]:
@@ -67,14 +70,19 @@ class _IdMap:
 
 
 class PlaneDecoder:
-    def __init__(self, plane: Any, labels: dict[Label, int]) -> None:
+    def __init__(self, plane: Any, labels: dict[Label, int], set_aside: Mapping[str, re.Pattern[str]]) -> None:
+        """Events whose names match a pattern of `set_aside` are also kept as they are, under its key."""
         self._labels = labels
         self._stat_names = {entry.key: text(entry.value.name) for entry in plane.stat_metadata}
         self._stat_of = _IdMap({key: _WANTED.index(name) for key, name in self._stat_names.items() if name in _WANTED})
         self._metadata = plane.event_metadata
         self._metadata_of = _IdMap({entry.key: index for index, entry in enumerate(plane.event_metadata)})
         # The last entry serves index -1: events whose metadata is missing.
-        self._is_marker = flags([*(is_marker(text(entry.value.name)) for entry in self._metadata), False])
+        names = [*(text(entry.value.name) for entry in self._metadata), ""]
+        self._is_marker = flags(map(is_marker, names))
+        self._aside_keys, self._is_aside = list(set_aside), np.zeros(len(names), np.int8)
+        for number, pattern in enumerate(set_aside.values(), 1):
+            self._is_aside[flags(map(pattern.match, names))] = number
         self._codes: dict[str | int, int] = {}
         self._values: list[str | int] = []
         self._plain_labels: dict[Line, Ints] = {}
@@ -83,6 +91,7 @@ class PlaneDecoder:
     def decode(self, messages: Messages, start: Ints, end: Ints, line: Line) -> Events:
         ids, rest = messages.leading_id(start, end)
         metadata = self._metadata_of(ids)
+        aside = self._set_aside(messages, start, end, metadata)
         kept = np.flatnonzero(~self._is_marker[metadata])
         metadata = metadata[kept]
         offset, duration, occurrences = (np.zeros(len(kept), np.int64) for _ in range(3))
@@ -108,8 +117,14 @@ class PlaneDecoder:
         label = self._label_column(metadata, traits, line)
         placed = occurrences == 0
         if placed.all():
-            return Events(offset, duration, label, link, 0)
-        return Events(offset[placed], duration[placed], label[placed], link[placed], int((~placed).sum()))
+            return Events(offset, duration, label, link, 0, aside)
+        return Events(offset[placed], duration[placed], label[placed], link[placed], int((~placed).sum()), aside)
+
+    def _set_aside(self, messages: Messages, start: Ints, end: Ints, metadata: Ints) -> dict[str, Encoded]:
+        numbers = self._is_aside[metadata]
+        events = np.flatnonzero(numbers)
+        parts = ((key, events[numbers[events] == number]) for number, key in enumerate(self._aside_keys, 1))
+        return {key: cut_out(messages, start[own], end[own]) for key, own in parts if own.size}
 
     def _stats(
         self, messages: Messages, spans: list[tuple[Ints, Ints, Ints]]

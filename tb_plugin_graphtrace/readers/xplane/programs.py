@@ -15,9 +15,8 @@ from .events import metadata_stats
 _METADATA_PLANE = b"/host:metadata"
 
 
-def with_programs(trace: Trace, planes: list[Any]) -> Trace:
+def with_programs(trace: Trace, found: dict[int, tuple[str, bytes]]) -> Trace:
     """The HLO of each program that ran; if the events name none, the largest one."""
-    found = _stored_programs(planes)
     ids = {label.program for label in trace.labels}
     modules = {label.module for label in trace.labels if label.program is None}
     ran = [program for program, (module, _) in found.items() if program in ids or module in modules]
@@ -34,7 +33,7 @@ def with_programs(trace: Trace, planes: list[Any]) -> Trace:
     return dataclasses.replace(trace, programs=programs, labels=labels, notes=notes)
 
 
-def _stored_programs(planes: list[Any]) -> dict[int, tuple[str, bytes]]:
+def stored_programs(planes: list[Any]) -> dict[int, tuple[str, bytes]]:
     """By program id, the module's name and its encoded HLO."""
     found = {}
     for plane in planes:

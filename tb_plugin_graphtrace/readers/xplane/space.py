@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
@@ -18,9 +19,11 @@ from ...model.trace import Label, Trace, Track, ordered_trace
 from ...model.units import counted
 from ..base import OnProgress
 from .events import EVENT, PlaneDecoder, event_spans
+from .facts import SET_ASIDE, PlaneParts, ProfileFacts
 from .finishes import with_finishes
 from .labels import counted_lines, track_of
-from .programs import with_programs
+from .programs import stored_programs, with_programs
+from .set_aside import Encoded
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
 _CHUNK_BYTES = 1 << 20
@@ -55,11 +58,14 @@ def read_xplane(stream: IO[bytes], on_progress: OnProgress = lambda _: None) -> 
         if not planes and not space.errors:
             raise UnreadableError("holds no profile data")
         notes = [f"The profiler warned: {text(warning)}" for warning in space.warnings]
-        trace = _events(stream, planes, notes, lambda position: on_progress(position / size))
+        trace, parts, origin = _events(stream, planes, notes, lambda position: on_progress(position / size))
     except DecodeError as error:
         raise UnreadableError(_NOT_WHOLE, "damaged") from error
+    programs = stored_programs([plane.header for plane in planes])
     trace = dataclasses.replace(trace, errors=[text(error) for error in space.errors], notes=notes)
-    return with_programs(with_finishes(trace), [plane.header for plane in planes])
+    trace = with_programs(with_finishes(trace), programs)
+    ran = {program: programs[program] for program in trace.programs}
+    return dataclasses.replace(trace, facts=ProfileFacts(parts, ran, origin))
 
 
 def check_end(stream: IO[bytes]) -> None:
@@ -106,7 +112,10 @@ def _read_ahead(chunks: Iterator[_Chunk]) -> Iterator[_Chunk]:
             yield chunk
 
 
-def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_position: Callable[[int], None]) -> Trace:
+def _events(
+    stream: IO[bytes], planes: list[_Plane], notes: list[str], on_position: Callable[[int], None]
+) -> tuple[Trace, list[PlaneParts], int]:
+    """With the events that were set aside, and the time on their axis from which the trace counts."""
     clocks = [line.header.timestamp_ns for plane in planes for line in plane.lines]
     latest = max(clocks, default=0)
     origin = min((clock for clock in clocks if latest - clock < _MAX_CLOCK_GAP_NS), default=0)
@@ -116,9 +125,12 @@ def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_positi
     labels: dict[Label, int] = {}
     columns: list[list[Ints]] = [[np.empty(0, kind)] for kind in ("i4", "i8", "i8", "i4", "i8")]
     aggregates = 0
+    parts = []
     for plane, lines in (plane for plane in planes if plane.lines):
+        set_aside: dict[str, list[Encoded]] = defaultdict(list)
+        parts.append(PlaneParts(plane, set_aside))
         decoder, readings = (
-            PlaneDecoder(plane, labels),
+            PlaneDecoder(plane, labels, SET_ASIDE),
             counted_lines(text(plane.name), [text(line.header.name) for line in lines]),
         )
         for line, reading in zip(lines, readings, strict=True):
@@ -133,8 +145,12 @@ def _events(stream: IO[bytes], planes: list[_Plane], notes: list[str], on_positi
                 for column, part in zip(columns, (track, events.offset + base, *events[1:4]), strict=True):
                     column.append(part)
                 aggregates += events.aggregates
+                for key, encoded in events.set_aside.items():
+                    set_aside[key].append(encoded._replace(base=base))
             name = text(line.header.name or line.header.display_name) or str(line.header.id)
             tracks.append(track_of(text(plane.name), name, reading))
     if aggregates:
         notes.append(f"{counted(aggregates, 'event')} with a total but no position in time are left out.")
-    return ordered_trace(tracks, list(labels), *(np.concatenate(columns.pop(0)) for _ in range(len(columns))))
+    earliest = min((int(starts.min()) for starts in columns[1] if starts.size), default=0)
+    trace = ordered_trace(tracks, list(labels), *(np.concatenate(columns.pop(0)) for _ in range(len(columns))))
+    return trace, parts, earliest

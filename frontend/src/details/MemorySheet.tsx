@@ -1,0 +1,74 @@
+import type { Share } from "../data/wire";
+import { formatBytes } from "../format";
+import type { ReportState } from "../state/report";
+import { useStore } from "../state/store";
+import { Pending } from "../ui/Message";
+import { Name } from "../ui/Name";
+import { List } from "./parts";
+
+function Shares({ title, shares }: { title: string; shares: Share[] }) {
+  return (
+    <List title={title} items={shares}>
+      {({ name, bytes }) => (
+        <>
+          <span>{name}</span>
+          <span class="aside">{formatBytes(bytes)}</span>
+        </>
+      )}
+    </List>
+  );
+}
+
+/** What is alive at the moment that was clicked. It takes the place of the selection's details until that changes. */
+export function MemorySheet({ report }: { report: ReportState }) {
+  const store = useStore();
+  const moment = report.memory.data.value;
+  const close = () => {
+    report.memoryAt.value = null;
+  };
+  const select = (op: number) => {
+    close();
+    store.selectOp(op);
+  };
+  return (
+    <>
+      <div class="bar details-bar">
+        <h2 class="clip">Memory</h2>
+        <span class="spacer" />
+        <button type="button" class="button quiet" onClick={close}>
+          Close
+        </button>
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
+      <div class="details" tabIndex={0}>
+        {moment ? (
+          <>
+            <p>{moment.summary}</p>
+            <Shares title="By kind" shares={moment.kinds} />
+            <List title="Alive" items={[...moment.holders, ...(moment.rest ? [moment.rest] : [])]}>
+              {(holder) => (
+                <>
+                  <span class="two-lines">
+                    {"op" in holder && holder.op >= 0 ? (
+                      <button type="button" class="link op-link" onClick={() => select(holder.op)}>
+                        <Name name={holder.name} />
+                      </button>
+                    ) : (
+                      holder.name
+                    )}
+                    {"kind" in holder && <span class="muted">{[holder.shape, holder.kind].filter(Boolean).join(" · ")}</span>}
+                  </span>
+                  <span class="aside">{formatBytes(holder.bytes)}</span>
+                </>
+              )}
+            </List>
+            <Shares title="By layer" shares={moment.layers} />
+            <p class="muted">{moment.notes.join(" ")}</p>
+          </>
+        ) : (
+          <Pending of={report.memory} />
+        )}
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,21 @@
+import { useStore } from "../state/store";
+import { BATCH_SIZE } from "../state/view";
+
+/** Shown only for a graph that leaves its batch size open. */
+export function BatchSize() {
+  const store = useStore();
+  const batch = store.loader.report.value?.structure.batch;
+  if (!batch || store.source.frozen) return null;
+  return (
+    <label class="batch-size" title={batch.text}>
+      Batch
+      <input
+        type="number"
+        min="1"
+        placeholder={String(batch.size ?? "?")}
+        value={store.view.value.batch ?? ""}
+        onChange={({ currentTarget: { value } }) => store.update({ batch: BATCH_SIZE.test(value) ? value : null })}
+      />
+    </label>
+  );
+}

@@ -1,0 +1,66 @@
+import { computed } from "@preact/signals";
+import { useMemo } from "preact/hooks";
+import type { RoofLine } from "../data/wire";
+import type { ReportState } from "../state/report";
+import { useStore } from "../state/store";
+import { useResource } from "../ui/hooks";
+import { Message, Pending } from "../ui/Message";
+import { Plot } from "./Plot";
+
+const PEAKS = {
+  peakFlops: { title: "Compute roof", unit: "TFLOP/s", size: 1e12 },
+  peakBandwidth: { title: "Bandwidth roof", unit: "GB/s", size: 1e9 },
+} as const;
+
+function RoofRow({ field, roof }: { field: keyof typeof PEAKS; roof: RoofLine }) {
+  const store = useStore();
+  const { title, unit, size } = PEAKS[field];
+  const given = store.view.value[field];
+  return (
+    <p class="roof-row">
+      <span class="clip" title={roof.text}>
+        {title}: {roof.text}
+      </span>
+      {!store.source.frozen && (
+        <input
+          type="number"
+          min="0"
+          step="any"
+          aria-label={`${title} in ${unit}`}
+          placeholder={`Set in ${unit}`}
+          value={given === null ? "" : given / size}
+          onChange={({ currentTarget: { valueAsNumber } }) =>
+            store.update({ [field]: valueAsNumber > 0 ? valueAsNumber * size : null }, "replace")
+          }
+        />
+      )}
+    </p>
+  );
+}
+
+export function EfficiencyMode({ report }: { report: ReportState }) {
+  const { source, view } = useStore();
+  const [flops, bandwidth] = useMemo(
+    () => [computed(() => view.value.peakFlops), computed(() => view.value.peakBandwidth)],
+    [view],
+  );
+  const roofline = useResource(
+    () => source.roofline(report.query, report.totalled.value, flops.value, bandwidth.value),
+    [report],
+  );
+  const found = roofline.data.value;
+  if (!found) {
+    const isAnswered = !roofline.busy.value && !roofline.error.value;
+    return isAnswered ? <Message>No op of the model has both FLOPs and a time.</Message> : <Pending of={roofline} />;
+  }
+  return (
+    <>
+      <Plot report={report} roofline={found} />
+      <div class="roofline-footer">
+        <RoofRow field="peakFlops" roof={found.compute} />
+        <RoofRow field="peakBandwidth" roof={found.bandwidth} />
+        <p class="muted">{[found.summary, ...found.notes].join(" ")}</p>
+      </div>
+    </>
+  );
+}

@@ -1,0 +1,133 @@
+"""How much work each row does in a step, and at what rate."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.columns import Floats, Ints, group_rows, mask_of, sum_by
+from ...model.cost import UNKNOWN_WORK, Work
+from ...model.timing import Stats, Timing
+from ...model.units import PS_PER_US
+from ..neighbours import fused_members
+from ..study import Study, remembered, remembered_per_choice
+from ..tensors import cost_models
+from .runs import traced_runs, untraced_runs
+
+US_PER_S = 1e6
+# A profiler skips ops that take a few microseconds at most, and no core does more than this in that time.
+_MOST_SKIPPED_FLOPS, _MOST_SKIPPED_BYTES = 200_000, 500_000
+
+
+@dataclass(frozen=True)
+class RowWork:
+    """Columns with one entry per row; NaN where it is unknown. With no trace, a step is one call."""
+
+    flops: Floats  # per step
+    bytes: Floats
+    # Over the runs that were timed, and on one device.
+    flops_per_s: Floats
+    bytes_per_s: Floats
+
+
+@remembered_per_choice
+def row_work(study: Study, stats: Stats) -> RowWork:
+    report, timing = study.report, study.report.timing
+    per_run, runs = _work_of_ops(study), np.full(len(report.rows), np.nan)
+    for shown in report.graphs:
+        model = cost_models(study)[shown.graph]
+        runs[shown.rows] = traced_runs(report, stats, shown) if timing else untraced_runs(shown.graph, model)
+    if timing is None:
+        unknown = np.full(len(runs), np.nan)
+        return RowWork(per_run[0] * runs, per_run[1] * runs, unknown, unknown)
+
+    # Too large to have been skipped, an op with no event was pruned or rewritten.
+    runs[(stats.count == 0) & ((per_run[0] > _MOST_SKIPPED_FLOPS) | (per_run[1] > _MOST_SKIPPED_BYTES))] = np.nan
+    in_all, while_timed = per_run * runs, per_run * stats.count
+    for row, work in _work_of_kernels(study, stats).items():
+        in_all[:, row] = while_timed[:, row] = work
+    seconds = _busy_us(timing, stats) / US_PER_S
+    rates = while_timed / np.where(seconds > 0, seconds, np.nan)
+    per_step = in_all / max(len(stats.steps), 1)
+    return RowWork(per_step[0], per_step[1], rates[0], rates[1])
+
+
+def group_flop_rates(study: Study, stats: Stats, groups: Sequence[Ints]) -> Floats:
+    work = row_work(study, stats)
+    return _group_rates(stats, work.flops, work.flops_per_s, groups)
+
+
+def group_byte_rates(study: Study, stats: Stats, groups: Sequence[Ints]) -> Floats:
+    work = row_work(study, stats)
+    return _group_rates(stats, work.bytes, work.bytes_per_s, groups)
+
+
+def _group_rates(stats: Stats, work: Floats, rates: Floats, groups: Sequence[Ints]) -> Floats:
+    """The work of a group's timed ops, over the time of those whose work is known."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        seconds = np.where(rates > 0, work / rates, np.where(rates == 0, stats.mean_us / US_PER_S, 0))
+    done = np.where(rates > 0, work, 0)
+    return np.array([done[rows].sum() / time if (time := seconds[rows].sum()) else np.nan for rows in groups])
+
+
+def _busy_us(timing: Timing, stats: Stats) -> Floats:
+    """By row, in the chosen steps. An event may end as soon as it has handed its work to a pool of threads."""
+    trace, kernels = timing.trace, timing.kernels
+    time = stats.device_us if timing.side == "device" else stats.host_us
+    if trace.finish is trace.end or timing.side == "device":
+        return time
+    later = (trace.finish - trace.end)[kernels.event] * (stats.whole | np.isin(kernels.step, stats.steps))
+    return time + sum_by(timing.groups.row[kernels.group], later, len(time)) / PS_PER_US
+
+
+@remembered
+def _work_of_ops(study: Study) -> Floats:
+    """FLOPs and bytes of one run of each row, by its graph. A fused kernel's are all on the op that has its time."""
+    report = study.report
+    work = np.full((2, len(report.rows)), np.nan)
+    fused_into = report.outcomes.fused_into
+    has_members = mask_of(fused_into[fused_into >= 0], len(fused_into))
+    may_run = report.outcomes.status.among("ran", "not_recorded", None)
+    for shown in report.graphs:
+        model, first = cost_models(study)[shown.graph], shown.first_row
+        works = shown.graph.ops.role.among("") & ~mask_of(
+            (each.owner for each in shown.graph.regions), len(shown.graph.ops)
+        )
+        work[:, shown.rows][:, ~works] = 0
+        ops = np.flatnonzero(may_run[shown.rows] & works)
+        found = {op: model.work(op) for op in ops[~has_members[first + ops]].tolist()}
+        for op in ops[has_members[first + ops]].tolist():
+            found[op] = model.work(op, [row - first for row in fused_members(study)[first + op] if shown.holds(row)])
+        if found:
+            work[:, first + np.array(list(found))] = np.array(list(found.values()), np.float64).T
+    return work
+
+
+@remembered
+def _stated_work(study: Study) -> dict[int, Work]:
+    """By label, for the kernels of which the trace knows more than a graph can, such as a compiler's."""
+    trace, used = study.timing.trace, np.unique(study.timing.groups.label).tolist()
+    labels = {index: trace.labels[index] for index in used if trace.facts.may_know_work(trace.labels[index])}
+    ran: dict[int | None, set[str]] = defaultdict(set)
+    for label in labels.values():
+        ran[label.program].add(label.name)
+    return {index: trace.facts.work(label, ran[label.program]) or UNKNOWN_WORK for index, label in labels.items()}
+
+
+def _work_of_kernels(study: Study, stats: Stats) -> dict[int, Floats]:
+    """By row, FLOPs and bytes in all the chosen steps. Of the kernels that one run launches, the slowest counts it."""
+    stated, groups, labels = _stated_work(study), study.timing.groups, study.timing.trace.labels
+    if not stated:
+        return {}
+    examples, kernel = group_rows(groups.row, groups.label, groups.processor.codes)
+    counts, times = (sum_by(kernel, each * groups.ranks, len(examples)) for each in (stats.group_count, stats.group_us))
+    found: dict[int, Floats] = {}
+    counted = set()
+    for at in np.argsort(-times).tolist():
+        row, index = groups.row.item(examples[at]), groups.label.item(examples[at])
+        run = row, labels[index].program, labels[index].name, groups.processor[examples[at]]
+        if index in stated and counts[at] and run not in counted:
+            counted.add(run)
+            found[row] = found.get(row, 0) + np.array(stated[index], np.float64) * counts[at]
+    return found

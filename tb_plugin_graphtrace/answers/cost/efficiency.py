@@ -1,0 +1,86 @@
+"""How fast each op works, against the roof and against its peers."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...model.columns import Floats, Ints, flags, mask_of
+from ...model.cost import Peaks
+from ...model.messages import GraphTraceError
+from ...model.timing import Stats
+from ..gains import scalable_rows
+from ..study import Study
+from . import row_work
+
+RoofSource = Literal["given", "device", "best"]
+
+# The rate of a shorter run says more about the profiler's clock than about the device.
+_SHORTEST_RUN_US = 5
+# A peer's intensity is within this factor of the op's, and it moves at least this share of the op's bytes in a run.
+_PEER_INTENSITY = 4
+_PEER_SIZE = 1 / 8
+_LEAST_PEERS = 2
+
+
+@dataclass(frozen=True)
+class Roof:
+    per_s: float
+    source: RoofSource
+
+
+class Peers(NamedTuple):
+    rows: Ints
+    flops_per_s: float  # their median
+
+
+def computing_times(study: Study, stats: Stats) -> Floats:
+    """By row, its mean time if that is the model's computing, and not input, a copy or a collective."""
+    timing, scalable = study.timing, scalable_rows(study)
+    moves_data = flags(label.transfer or label.collective for label in timing.trace.labels)[timing.groups.label]
+    computes = mask_of(timing.groups.row[timing.groups.ranks & ~moves_data], len(scalable))
+    return np.where(scalable & computes, stats.mean_us, 0.0)
+
+
+def rated_rows(study: Study, stats: Stats) -> Ints:
+    """Those that have both an intensity and a rate, slowest first."""
+    if study.report.timing is None:
+        return stats.order[:0]
+    work = row_work(study, stats)
+    is_rated = (work.flops_per_s > 0) & (work.bytes_per_s > 0) & (computing_times(study, stats) > 0)
+    return stats.order[is_rated[stats.order]]
+
+
+def roofs(study: Study, stats: Stats, given: Peaks) -> tuple[Roof | None, Roof | None]:
+    """Of FLOPs and of bytes."""
+    if any(peak is not None and not 0 < peak < math.inf for peak in given):
+        raise GraphTraceError("A peak rate is a number above 0.")
+    work, stated, times = row_work(study, stats), study.timing.trace.facts.peaks(), computing_times(study, stats)
+    is_long = times * len(stats.steps) >= _SHORTEST_RUN_US * np.maximum(stats.count, 1)
+
+    def roof(by_user: float | None, by_device: float | None, rates: Floats) -> Roof | None:
+        if by_user:
+            return Roof(by_user, "given")
+        if by_device:
+            return Roof(by_device, "device")
+        known = np.nan_to_num(rates) * (times > 0)
+        best = known[is_long].max(initial=0) or known.max(initial=0)
+        return Roof(float(best), "best") if best else None
+
+    return (
+        roof(given.flops_per_s, stated.flops_per_s, work.flops_per_s),
+        roof(given.bytes_per_s, stated.bytes_per_s, work.bytes_per_s),
+    )
+
+
+def peers_of(study: Study, stats: Stats, row: int) -> Peers | None:
+    """Ops of its type that are no easier: of like intensity, and not so much smaller that a cache would hold them."""
+    work, rows, types = row_work(study, stats), rated_rows(study, stats), study.report.rows.type.codes
+    if row not in rows:
+        return None
+    intensity = work.flops[rows] / work.bytes[rows] / (work.flops[row] / work.bytes[row])
+    size = work.bytes[rows] / stats.count[rows] / (work.bytes[row] / stats.count[row])
+    is_alike = (intensity <= _PEER_INTENSITY) & (intensity >= 1 / _PEER_INTENSITY) & (size >= _PEER_SIZE)
+    peers = rows[is_alike & (types[rows] == types[row]) & (rows != row)]
+    return Peers(peers, float(np.median(work.flops_per_s[peers]))) if len(peers) >= _LEAST_PEERS else None

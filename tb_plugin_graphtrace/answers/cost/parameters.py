@@ -1,0 +1,50 @@
+"""How many weights a model file holds, each counted on the first op that computes with it."""
+
+import numpy as np
+
+from ...model.columns import Floats, where
+from ...model.cost import CostModel
+from ...model.graph import Graph
+from ...model.ops import Trait
+from ...model.tensors import FLOATS, UNKNOWN_TENSOR, element_count
+from ..phases import row_phases
+from ..study import Study, remembered
+from ..tensors import cost_models
+
+
+@remembered
+def parameter_counts(study: Study) -> Floats:
+    """By row. They are counted only with no trace, where they stand in for times."""
+    report = study.report
+    counts = np.full(len(report.rows), np.nan)
+    for shown in report.graphs if report.timing is None else ():
+        graph, is_forward = shown.graph, row_phases(study).among("forward")[shown.rows]
+        for weight, count in _weights(graph, cost_models(study)[graph]).items():
+            if users := [op for op in _users(graph, weight) if is_forward[op]]:
+                row = shown.first_row + min(users)
+                counts[row] = np.nan_to_num(counts[row]) + count
+    return counts
+
+
+def _weights(graph: Graph, model: CostModel) -> dict[int, int]:
+    """A frozen graph has no variables, so there its constant arrays are the weights."""
+    tensors = {op: model.stored(op) for op in where(graph.ops.role.among("variable"))}
+    if not tensors:
+        constants = {
+            op: next(iter(model.outputs(op)), UNKNOWN_TENSOR) for op in where(graph.ops.role.among("constant"))
+        }
+        tensors = {op: tensor for op, tensor in constants.items() if tensor.dims}
+    return {op: count for op, each in tensors.items() if each.dtype in FLOATS and (count := element_count(each.dims))}
+
+
+def _users(graph: Graph, weight: int) -> list[int]:
+    users, passing = [], [weight]
+    for op in passing:
+        for user in map(graph.op, graph.edges.consumers[op]):
+            if not any(given.op == op for given in user.inputs):
+                continue
+            if user.role in ("read", "identity") or user.has(Trait.PASSES_HANDLE):
+                passing += {user.index} - set(passing)
+            elif not user.has(Trait.WRITES_VARIABLE | Trait.SAVES) and not user.results and user.role == "":
+                users.append(user.index)
+    return users

@@ -1,0 +1,41 @@
+"""The first allocation that failed."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.tensors import size_in_bytes
+from ...model.units import microseconds
+from ..study import Study, remembered
+from ..tensors import outputs_of
+from .measured import allocators
+
+
+class Failure(NamedTuple):
+    time: int
+    waited_us: float
+    row: int  # -1 if it was in no op
+    output_bytes: int | None  # of that op
+    in_use: int | None
+
+
+@remembered
+def first_failure(study: Study) -> Failure | None:
+    timing = study.report.timing
+    if timing is None or not len(events := timing.trace.facts.failed_allocations(timing.trace)):
+        return None
+    trace = timing.trace
+    event = around = int(events[trace.start[events].argmin()])
+    row, time = -1, int(trace.start[event])
+    while row < 0 and (around := int(timing.parent[around])) >= 0:
+        kernels = np.flatnonzero(timing.kernels.event == around)
+        row = int(timing.groups.row[timing.kernels.group[kernels[0]]]) if kernels.size else -1
+    sizes = [size_in_bytes(each.dtype, each.dims) for each in outputs_of(study, row)] if row >= 0 else []
+    counts = next((each.in_use[each.time <= time] for each in allocators(study)), events[:0])
+    return Failure(
+        time=time,
+        waited_us=microseconds(trace.duration[event]),
+        row=row,
+        output_bytes=None if None in sizes else sum(filter(None, sizes)) or None,
+        in_use=int(counts[-1]) if len(counts) else None,
+    )

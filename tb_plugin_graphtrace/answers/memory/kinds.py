@@ -1,0 +1,80 @@
+"""What a block of memory is for, by where its op stands in the graph and when the block is alive."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.coded import Coded, CodedDraft
+from ...model.columns import Ints, Mask, min_by, where
+from ...model.rows import ShownGraph
+from ...model.tensors import Tensor, size_in_bytes
+from ...model.text import tensor_text
+from ..phases import row_phases
+from ..study import Study, remembered
+from ..tensors import cost_models
+from .blocks import FOREVER, Block, MemoryKind
+
+# Some small gradient ops run long before the rest. The backward pass begins with the first of those that make this
+# share of its time.
+_BULK = 0.9
+
+
+@remembered
+def _backward_starts(study: Study) -> Ints:
+    """Of each step that has a backward pass, in order; and last FOREVER."""
+    timing, kernels = study.timing, study.timing.kernels
+    is_backward = row_phases(study).among("backward")[timing.groups.row] & ~timing.groups.on_device
+    if not is_backward.any():
+        is_backward = row_phases(study).among("backward")[timing.groups.row]
+    time = timing.table.sum_by_group(timing.table.time) * is_backward if len(timing.groups) else np.zeros(0)
+    order = np.argsort(-time)
+    is_bulk = np.zeros(len(time), np.bool_)
+    is_bulk[order] = np.cumsum(time[order]) - time[order] < _BULK * time.sum()
+    own = np.flatnonzero(is_bulk[kernels.group] & (kernels.step >= 0))
+    starts = min_by(kernels.step[own], timing.trace.start[kernels.event[own]], len(timing.steps))
+    return np.append(np.sort(starts[starts < FOREVER]), FOREVER)
+
+
+def kinds_by_time(study: Study, row: Ints, start: Ints, end: Ints) -> Coded[MemoryKind]:
+    """For blocks that ops made while the trace ran."""
+    phases, turns = row_phases(study), _backward_starts(study)
+    turn = np.searchsorted(turns, start)
+
+    def made_by(phase: str) -> Mask:
+        return np.append(phases.passing(lambda each: each == phase), False)[row]
+
+    kinds: CodedDraft[MemoryKind] = CodedDraft(len(row), "temporaries")
+    kinds[made_by("forward") & (end > turns[turn])] = "activations"
+    kinds[made_by("optimizer") & ((end > turns[turn]) | (end == FOREVER))] = "optimizer_state"
+    kinds[made_by("input")] = "inputs"
+    kinds[row < 0] = "unknown"
+    return kinds.finish()
+
+
+def _feeds_forward_pass(study: Study, shown: ShownGraph) -> Mask:
+    computes = row_phases(study).among("forward")[shown.rows] & shown.graph.ops.role.among("")
+    return shown.graph.edges.producers.reachable(computes)
+
+
+def variables(study: Study, shown: ShownGraph) -> Iterator[Block]:
+    """Those that the forward pass reads are weights. The rest, metrics and counters too, pass for the optimizer's."""
+    model, is_weight = cost_models(study)[shown.graph], _feeds_forward_pass(study, shown)
+    for op in where(shown.graph.ops.role.among("variable")):
+        tensor = model.stored(op)
+        if size := size_in_bytes(tensor.dtype, tensor.dims):
+            kind: MemoryKind = "weights" if is_weight[op] else "optimizer_state"
+            yield Block(shown.first_row + op, size, kind, shape=tensor_text(tensor))
+
+
+def argument_kinds(study: Study, shown: ShownGraph) -> dict[int, MemoryKind]:
+    """By op. A compiled step has no variables: its state is what it is given and also returns, in the same shape."""
+    graph, feeds_forward = shown.graph, _feeds_forward_pass(study, shown)
+    results = [tensor for op in graph.outputs for tensor in graph.facts.outputs(op)]
+    returned = Counter(each for tensor in results for each in tensor.elements or [tensor])
+    trains = row_phases(study).among("backward")[shown.rows].any()
+    kinds: dict[int, MemoryKind] = {}
+    for op in where(graph.ops.role.among("placeholder") & (graph.ops.region < 0)):
+        is_state = trains and returned[next(iter(graph.facts.outputs(op)), Tensor())] > 0
+        kinds[op] = "inputs" if not is_state else "weights" if feeds_forward[op] else "optimizer_state"
+    return kinds

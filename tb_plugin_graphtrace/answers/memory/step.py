@@ -1,0 +1,49 @@
+"""When each row ran in a typical step."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...model.columns import Ints, Mask, max_by, min_by
+from ...model.timing import Stats, Timing
+from ..stats import typical_step
+
+
+class StepTimes(NamedTuple):
+    """Columns with one entry per row. The times mean nothing for a row that did not run."""
+
+    number: str
+    span: tuple[int, int]
+    runs: Ints
+    first_start: Ints
+    first_end: Ints
+    last_end: Ints
+
+    @property
+    def ran(self) -> Mask:
+        return self.runs > 0
+
+
+def step_kernels(timing: Timing, stats: Stats) -> tuple[int, Ints]:
+    """The typical step, and its kernels on the side that ranks the ops."""
+    step, kernels = typical_step(timing.steps, stats.steps) or 0, timing.kernels
+    own = np.flatnonzero(kernels.step == step)
+    return step, own[timing.groups.ranks[kernels.group[own]]]
+
+
+def step_span(timing: Timing, step: int) -> tuple[int, int]:
+    return int(timing.steps.start[step]), int(timing.steps.end[step])
+
+
+def step_times(timing: Timing, stats: Stats) -> StepTimes:
+    (step, own), size = step_kernels(timing, stats), len(stats.count)
+    row, events = timing.groups.row[timing.kernels.group[own]], timing.kernels.event[own]
+    start, end = timing.trace.start[events], timing.trace.finish[events]
+    return StepTimes(
+        number=timing.steps.numbers[step],
+        span=step_span(timing, step),
+        runs=np.bincount(row, minlength=size),
+        first_start=min_by(row, start, size),
+        first_end=min_by(row, end, size),
+        last_end=max_by(row, end, size),
+    )

@@ -1,0 +1,185 @@
+"""Infers the shapes that a graph lacks, with a small rule for each type of op.
+
+    x: 32×28×28;  n = Shape(x);  y = Reshape(x, Pack(StridedSlice(n, 0), -1))
+
+The rule for Reshape asks for the value of its second input. That is folded on demand, to [32, -1], and so y is 32×784.
+What a file declares always stands. An op with no rule, or whose rule lacks something, stays unknown.
+
+A loop's variable is first taken to keep the shape that it enters with. If the body hands back another, the graph is
+walked again with only what the two have in common, until nothing changes.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ....model.adjacency import adjacency
+from ....model.columns import Floats, where
+from ....model.cost import Feed
+from ....model.dataflow import dataflow_order
+from ....model.edges import EdgeKind
+from ....model.graph import Graph
+from ....model.ops import Trait, having
+from ....model.tensors import DType, Tensor
+from . import arrays, batch, containers, elementwise, folding, networks
+from .node import FAILURES, UNKNOWN, Known, Node, ShapeRule, certain, either, merged
+
+_RULES: dict[str, ShapeRule] = {**elementwise.RULES, **arrays.RULES, **networks.RULES, **containers.RULES}
+_LOOPS = ("While", "StatelessWhile")
+_BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
+_HANDLES = (DType.RESOURCE, DType.VARIANT)
+# Folding recurses. The longest chains that frameworks write, for a tensordot or a mean's gradient, have about 15 ops.
+_DEEPEST_FOLD = 60
+# A float holds whole numbers exactly up to here.
+_LARGEST_VALUE = 2.0**53
+# Each loop that feeds another may take a walk or two. After these, loop variables are given up as unknown.
+_MOST_WALKS = 12
+
+
+class Shapes:
+    def __init__(self, graph: Graph, feed: Feed) -> None:
+        self.graph, self._types = graph, graph.ops.type.tolist()
+        edges, size = graph.edges, len(graph.ops)
+        is_argument = edges.kind == EdgeKind.ARGUMENT
+        self._first_argument = adjacency(edges.consumer[is_argument], edges.port[is_argument], size).first.tolist()
+        self._arguments = list(zip(edges.producer[is_argument].tolist(), edges.port[is_argument].tolist(), strict=True))
+        self.declared = [graph.facts.outputs(op) for op in range(size)]
+        self._measured = feed.measured
+        self._fed = batch.fed_ops(graph)
+        self.has_open_batch = bool(self._fed)
+        self.batch_size = batch.batch_size(graph, self._fed, feed) if self.has_open_batch else None
+
+        has_results = np.bincount(edges.consumer[edges.kind == EdgeKind.RESULT], minlength=size) > 0
+        loop_variables = where(has_results & having(graph.ops.traits, Trait.ARGUMENT))
+        # By loop variable, what all rounds so far have in common; None before the first walk.
+        self._carried: dict[int, Known | None] = dict.fromkeys(loop_variables)
+        self._variable_at = {
+            (graph.regions[graph.op(op).region].owner, graph.facts.attribute(op, "index")): op for op in loop_variables
+        }
+        self._known: list[Sequence[Known]] = []
+        self._values: dict[tuple[int, int], Floats | None] = {}
+        self._depth = 0
+        self._walk_until_settled()
+
+    def arguments(self, op: int) -> list[tuple[int, int]]:
+        return self._arguments[self._first_argument[op] : self._first_argument[op + 1]]
+
+    def known(self, op: int, port: int) -> Known:
+        outputs = self._known[op]
+        return outputs[port] if op >= 0 and port < len(outputs) else UNKNOWN
+
+    def dtype(self, op: int, port: int) -> DType | None:
+        outputs = self.declared[op]
+        return outputs[port].dtype if op >= 0 and port < len(outputs) else None
+
+    def value(self, op: int, port: int) -> Floats | None:
+        """None unless it is a small tensor of integers. NaN stands for each element that is unknown."""
+        if (op, port) not in self._values:
+            if self.dtype(op, port) not in folding.FOLDED_DTYPES:
+                return None
+            dims = self.known(op, port).dims
+            is_small = folding.is_small(dims)
+            # Some ops have their shape only from their value, and ask for that before they have one.
+            value = self._folded(op, port) if is_small or not self._known[op] else None
+            if value is None and is_small and dims is not None:
+                value = np.full(certain(dims), np.nan)
+            self._values[op, port] = value
+        return self._values[op, port]
+
+    def _folded(self, op: int, port: int) -> Floats | None:
+        rule = folding.RULES.get(self._types[op])
+        if rule is None or self._depth >= _DEEPEST_FOLD:
+            return None
+        self._depth += 1
+        try:
+            with np.errstate(all="ignore"):
+                result = rule(Node(self, op))
+                result = result[port] if isinstance(result, list) else result
+                return None if result is None else np.where(np.abs(result) < _LARGEST_VALUE, result, np.nan)
+        except FAILURES:
+            return None
+        finally:
+            self._depth -= 1
+
+    def _walk_until_settled(self) -> None:
+        order = dataflow_order(self.graph)
+        for _ in range(_MOST_WALKS):
+            self._walk(order)
+            results = {op: self.graph.op(op).results[0] for op in self._carried}
+            entered = {op: self.known(op, 0) for op in self._carried}
+            carried = {op: either(entered[op], self.known(each.op, each.port)) for op, each in results.items()}
+            if all(self._with_declared(op, [carried[op]])[0] == entered[op] for op in carried):
+                return
+            self._carried = dict(carried)
+        self._carried = dict.fromkeys(self._carried, UNKNOWN)
+        self._walk(order)
+
+    def _walk(self, order: list[int]) -> None:
+        self._known, self._values = [()] * len(order), {}
+        # The reader gives ops with equal outputs one object, so this is worked out once for each.
+        complete = {id(outputs): outputs for outputs in self.declared}
+        as_declared = {key: _as_known(outputs) for key, outputs in complete.items()}
+        for op in order:
+            known = as_declared[id(self.declared[op])]
+            self._known[op] = self._with_declared(op, self._inferred(op)) if known is None else known
+
+    def _inferred(self, op: int) -> Sequence[Known]:
+        op_type = self._types[op]
+        try:
+            if op in self._carried:
+                entering, carried = Node(self, op).known(0), self._carried[op]
+                return [entering if carried is None else either(entering, carried)]
+            if op_type in _LOOPS:
+                return self._after_loop(op)
+            if op_type in _BRANCHES:
+                return self._after_branches(op)
+            result = _RULES[op_type](Node(self, op)) if op_type in _RULES else []
+        except FAILURES:
+            return []
+        outputs: Sequence[Any] = result if isinstance(result, list) else [result]
+        found = [each if isinstance(each, Known) else Known(each) for each in outputs]
+        return [UNKNOWN if each.dims and min(size or 0 for size in each.dims) < 0 else each for each in found]
+
+    def _after_loop(self, op: int) -> list[Known]:
+        variables = (self._variable_at.get((op, port)) for port in range(len(self.arguments(op))))
+        outputs = []
+        for variable, entering in zip(variables, Node(self, op).all_known(), strict=True):
+            if variable is None:
+                outputs.append(entering)
+            else:
+                result = self.graph.op(variable).results[0]
+                outputs.append(either(self.known(variable, 0), self.known(result.op, result.port)))
+        return outputs
+
+    def _after_branches(self, op: int) -> list[Known]:
+        results = [self.known(each.op, each.port) for each in self.graph.op(op).results if each.port >= 0]
+        width, sides = len(self.declared[op]), sum(region.owner == op for region in self.graph.regions)
+        # A side that hands an argument straight back has no edge for it, and then the ports cannot be told.
+        if len(results) != width * sides:
+            return []
+        return [functools.reduce(either, results[port::width]) for port in range(width)]
+
+    def _with_declared(self, op: int, inferred: Sequence[Known]) -> list[Known]:
+        declared, outputs = self.declared[op], []
+        measured = self._measured.get(self.graph.ops.name[op], ()) if self._measured else ()
+        for port in range(max(len(declared), len(inferred))):
+            dims, held, length, _ = inferred[port] if port < len(inferred) else UNKNOWN
+            if port < len(measured):
+                dims = merged(measured[port].dims, dims)
+            if port < len(declared):
+                dims = merged(declared[port].dims, dims)
+            if self.batch_size is not None and op in self._fed:
+                size = self.batch_size.size
+                dims = batch.with_batch(dims, size)
+                held = held and tuple(Known(batch.with_batch(each.dims, size)) for each in held)
+            outputs.append(Known(dims, held, length))
+        return outputs
+
+
+def _as_known(outputs: Sequence[Tensor]) -> list[Known] | None:
+    """None if a rule could add something."""
+    if any(each.dims is None or None in each.dims or each.dtype in _HANDLES for each in outputs):
+        return None
+    return [Known(each.dims) for each in outputs]

@@ -1,0 +1,85 @@
+"""What a graph or a trace can say about sizes and work, in words that fit any framework."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .edges import Input
+from .graph import Graph
+from .messages import GraphTraceError
+from .tensors import UNKNOWN_TENSOR, Tensor
+
+_LARGEST_BATCH = 1 << 40
+
+
+class Work(NamedTuple):
+    """Of one run. A multiply and an add are two FLOPs, and bytes are those read plus those written."""
+
+    flops: float | None
+    bytes: float | None
+
+
+UNKNOWN_WORK = Work(None, None)
+NO_WORK = Work(0, 0)
+
+
+class Peaks(NamedTuple):
+    """Of one device."""
+
+    flops_per_s: float | None = None
+    bytes_per_s: float | None = None
+
+
+class BatchSize(NamedTuple):
+    size: int
+    source: Literal["option", "trace"]
+
+
+def checked_batch_size(size: int | None) -> int | None:
+    if size is not None and not 0 < size <= _LARGEST_BATCH:
+        raise GraphTraceError(f"A batch size is a whole number from 1 to {_LARGEST_BATCH:,}.")
+    return size
+
+
+@dataclass(frozen=True)
+class Feed:
+    """What is known, from outside a graph, of the data that it was given."""
+
+    given_batch_size: int | None = None
+    batch_bytes: int | None = None  # of the commonest element that the input delivered
+    batched_by: int | None = None  # the size to which the input's last batching stage was set
+    measured: Mapping[str, Sequence[Tensor]] = field(default_factory=dict)  # outputs, by op name
+
+
+class CostModel:
+    """The tensors and the work of one graph's ops. This one knows only what the file declares."""
+
+    # Whether the graph leaves the size of its batch open, and the size that was taken for it.
+    has_open_batch = False
+    batch_size: BatchSize | None = None
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def outputs(self, op: int) -> Sequence[Tensor]:
+        return self.graph.facts.outputs(op)
+
+    def work(self, op: int, fused: Collection[int] = ()) -> Work:
+        """Of one kernel that runs the op together with those that were `fused` into it."""
+        return UNKNOWN_WORK
+
+    def rounds(self, region: int) -> int | None:
+        """How often a loop's body runs, if the graph alone decides that."""
+        return None
+
+    def stored(self, op: int) -> Tensor:
+        """What a variable holds."""
+        return UNKNOWN_TENSOR
+
+    def viewed(self, op: int, port: int) -> Input | None:
+        """The input whose memory an output shares."""
+        return None
+
+    def saved(self, op: int) -> Input | None:
+        """The input that an op in a loop keeps from every round."""
+        return None

@@ -1,0 +1,81 @@
+"""The events of TensorFlow's and XLA's allocators."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.coded import Coded
+from ...model.columns import Ints, Mask, group_rows, ints
+from ...model.memory import Allocations
+from ...model.tensors import Tensor
+from ...model.text import tensor_text
+from ...model.trace import Trace
+from ..graphdef.tensors import read_dtype
+from .set_aside import SetAside
+
+EVENT_NAME = re.compile(r"Memory(A|Dea)llocation$")
+HOW_TO_RECORD = (
+    "To measure every allocation on a CPU, run TensorFlow with TF_CPU_ALLOCATOR_USE_BFC=true TF_ENABLE_ONEDNN_OPTS=0."
+)
+_STAGING = re.compile(r"(gpu|cuda|rocm)_host")
+_GAPS = {
+    "mklcpu": "These events are partial: oneDNN's allocator records only large blocks, so small tensors are missing."
+}
+_LONGEST_WAIT_PS = 10 * 10**12  # kMaxMillisToWait in bfc_allocator.cc
+_SHAPE = re.compile(r"\[(\d{1,18}(,\d{1,18})*)?\]")
+
+
+def read_allocations(events: SetAside, origin: int) -> Iterator[Allocations]:
+    """`origin` is the time from which the trace counts."""
+    names, chip = events.texts("allocator_name"), events.numbers("index_on_host", -1)
+    size, address, in_use, peak = map(
+        events.numbers, ("allocation_bytes", "addr", "bytes_allocated", "peak_bytes_in_use")
+    )
+    takes = events.name.among("MemoryAllocation")
+    op, shape, is_scratch = events.texts("tf_op"), _shapes(events), events.texts("region_type").among("temp")
+    examples, allocator = group_rows(names.codes, chip)
+    for position, example in enumerate(examples.tolist()):
+        own = np.flatnonzero(allocator == position)
+        own = own[np.argsort(events.time[own], kind="stable")]
+        name = names[example] or (f"device {chip[example]}" if chip[example] >= 0 else "unnamed")
+        sizes = _with_sizes_of_frees(size[own], in_use[own], takes[own])
+        yield Allocations(
+            allocator=name,
+            time=events.time[own] - origin,
+            change=np.where(takes[own], sizes, -sizes),
+            address=address[own],
+            in_use=in_use[own],
+            op=op.take(own),
+            shape=shape.take(own),
+            is_scratch=is_scratch[own],
+            peak_ever=int(peak[own].max()),
+            stages_copies=_STAGING.search(name) is not None,
+            gap=_GAPS.get(name),
+        )
+
+
+def failed_allocations(trace: Trace) -> Ints:
+    """A failure has no event of its own. It shows as a wait for free memory that ran to the allocator's limit."""
+    waits = [index for index, label in enumerate(trace.labels) if label.text == "AllocatorRetry::AllocateRaw"]
+    if not waits:
+        return ints([])
+    return np.flatnonzero(np.isin(trace.label, waits) & (trace.duration >= _LONGEST_WAIT_PS))
+
+
+def _with_sizes_of_frees(size: Ints, in_use: Ints, takes: Mask) -> Ints:
+    """A TPU's frees state no size, but the count of bytes in use drops by it."""
+    drop = np.maximum(-np.diff(in_use, prepend=in_use[0]), 0)
+    return np.where(takes | (size > 0), size, drop)
+
+
+def _shapes(events: SetAside) -> Coded[str]:
+    spelled, dtypes = events.texts("shape"), events.numbers("data_type")
+    examples, group = group_rows(spelled.codes, dtypes)
+    return Coded(group, [_shape_text(spelled[each], dtypes.item(each)) for each in examples.tolist()])
+
+
+def _shape_text(spelled: str, dtype: int) -> str:
+    if not dtype or not (found := _SHAPE.fullmatch(spelled)):
+        return ""
+    return tensor_text(Tensor(read_dtype(dtype), tuple(map(int, filter(None, (found[1] or "").split(","))))))
