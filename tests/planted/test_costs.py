@@ -38,7 +38,7 @@ def test_what_is_alive_at_the_peak(record, basis):
     assert memory.peak_bytes == near((2 if basis == "measured" else 3) * run.truth.hidden_bytes, 0.1)
     assert memory.kinds["activations"] == near(run.truth.hidden_bytes, 0.01)
     assert memory.kinds["weights"] == memory.kinds["optimizer_state"] == run.truth.weight_bytes
-    assert [each.layer for each in memory.live if each.kind == "activations"][0] == "hidden"
+    assert next(each.layer for each in memory.live if each.kind == "activations") == "hidden"
     assert sum(memory.kinds.values()) == sum(memory.layers.values()) == memory.peak_bytes
 
 
