@@ -1,14 +1,15 @@
 """The tensors that a row makes."""
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ..frameworks.base import framework_named
 from ..model.columns import Floats
-from ..model.cost import CostModel, Feed
+from ..model.cost import CostModel, Feed, checked_batch_size
 from ..model.graph import Graph
 from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from .study import Study, remembered
@@ -48,3 +49,16 @@ def output_bytes(study: Study) -> Floats:
         for row, name in enumerate(report.rows.name):
             sizes[row] = sum(tensor.bytes or 0 for tensor in measured.get(name, ())) or np.nan
     return sizes
+
+
+def with_batch_size(study: Study, size: int | None) -> Study:
+    """The same report with the user's batch size. Only the last that was asked for is kept."""
+    if checked_batch_size(size) is None:
+        return study
+    return _batch_studies(study)(size)
+
+
+@remembered
+def _batch_studies(study: Study) -> Callable[[int | None], Study]:
+    report = study.report
+    return functools.lru_cache(maxsize=1)(lambda size: Study(dataclasses.replace(report, batch_size=size)))

@@ -2,12 +2,16 @@
 
 from argparse import Namespace
 
+import numpy as np
+
 from .. import results
+from ..answers.measures import telling_values
 from ..model.units import amount_text, bytes_text, duration_text, percent_text, share_text
 from ..views.memory import KIND_TITLES, shape_cell
 from .data import printed_as_data
+from .ops import measure_cell
 from .output import note, print_table, say
-from .session import open_timed, say_summary
+from .session import Opened, open_timed, say_summary
 
 _LISTED_ROWS = 20
 _LISTED_LAYERS = 8
@@ -77,3 +81,28 @@ def efficiency(arguments: Namespace) -> int:
     if len(shown) < len(found.ops):
         note(f"note: {len(shown):,} of {len(found.ops):,} ops are shown; see --top and --format.")
     return 0
+
+
+def print_untimed_layers(opened: Opened, found: results.Layers, rest_title: str) -> None:
+    """For one call of the graph. With what is in no layer, the rows add up to the total."""
+    totals = {measure: np.nansum(values) for measure, values in telling_values(opened.study, opened.stats).items()}
+    measures = [each for each in totals if each.total == "sum"]
+    rows = [
+        (
+            *(measure_cell(layer, each) for each in measures),
+            layer.name + (" (between its layers)" if layer.opened else ""),
+        )
+        for layer in found.layers
+    ]
+    rest = [totals[each] - sum(getattr(layer, each.name) or 0 for layer in found.layers) for each in measures]
+    for name, values in ((rest_title, rest), ("total", [totals[each] for each in measures])):
+        rows.append((*(amount_text(value, each.unit) for value, each in zip(values, measures, strict=True)), name))
+    print_table((*(each.title.lower() for each in measures), "layer"), rows)
+
+
+def flops_change(row: results.Change) -> str:
+    """Empty unless both sides are known and differ, which tells more work from slower work."""
+    if row.before_flops is None or row.after_flops is None:
+        return ""
+    before, after = amount_text(row.before_flops, "flops"), amount_text(row.after_flops, "flops")
+    return "" if before == after else f"{before} → {after}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from .coded import Coded
-from .columns import Ints, Mask
+from .columns import Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,6 @@ class Allocations:
     in_use: Ints  # after the event, by the allocator's own count
     op: Coded[str]  # as the trace names it; "" if it does not
     shape: Coded[str]  # for people; "" if unknown
-    is_scratch: Mask
     peak_ever: int  # since the process began, by the allocator's own count
     stages_copies: bool = False  # it holds only the host's side of copies to and from a device
     gap: str | None = None  # a sentence on what these events leave out

@@ -1,13 +1,14 @@
 """The roofline: each op by its intensity and its rate."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import results
 from ..answers.cost import row_work
-from ..answers.cost.efficiency import Roof, RoofSource, computing_times, rated_rows, roofs
-from ..answers.cost.notes import work_notes
+from ..answers.cost.efficiency import Roof, RoofSource, computing_times, only_moves, rated_rows, roofs
+from ..answers.cost.notes import batch_note, main_model, work_notes
 from ..answers.study import Study
 from ..model.columns import Floats
 from ..model.cost import Peaks
@@ -45,6 +46,27 @@ class Roofline:
     """Which part of the roof is above it: "compute" or "bandwidth"."""
 
 
+@dataclass(frozen=True)
+class OpenBatch:
+    size: int | None
+    text: str
+
+
+def open_batch(study: Study) -> OpenBatch | None:
+    model = main_model(study)
+    if model is None or not model.has_open_batch:
+        return None
+    return OpenBatch(model.batch_size.size if model.batch_size else None, batch_note(study) or "")
+
+
+def given_peaks(view: Mapping[str, str]) -> Peaks:
+    """From the tab's address, or from a request, which names them alike."""
+    try:
+        return Peaks(*(float(view[key]) if key in view else None for key in ("peakFlops", "peakBandwidth")))
+    except ValueError as error:
+        raise GraphTraceError("A peak rate is a number above 0.") from error
+
+
 def _line(roof: Roof, unit: Unit) -> RoofLine:
     return RoofLine(roof.per_s, roof.source, f"{amount_text(roof.per_s, unit)}, {_SOURCES[roof.source]}")
 
@@ -62,7 +84,7 @@ def roofline(study: Study, stats: Stats, given: Peaks) -> Roofline | None:
     rate, intensity = work.flops_per_s[rows], work.flops[rows] / work.bytes[rows]
     allowed = np.minimum(compute.per_s, intensity * bandwidth.per_s)
     by_bandwidth = allowed < compute.per_s
-    shares = (times[rows[~by_bandwidth]], times[rows[by_bandwidth]], times[work.flops == 0])
+    shares = (times[rows[~by_bandwidth]], times[rows[by_bandwidth]], times[only_moves(work)])
     by_compute, by_memory, only_moving = (share_text(each.sum(), times.sum()) for each in shares)
     notes = work_notes(study, stats)
     if (rate > allowed * 1.001).any():
@@ -72,13 +94,13 @@ def roofline(study: Study, stats: Stats, given: Peaks) -> Roofline | None:
         bandwidth=_line(bandwidth, "bytes_per_s"),
         summary=(
             f"Of the model's op time, {by_compute} is under the compute roof, {by_memory} is under the bandwidth roof, "
-            f"and {only_moving} does no FLOPs."
+            f"and {only_moving} only moves data."
         ),
         notes=notes,
         op=rows.tolist(),
         mean_us=times[rows].round(3).tolist(),
         intensity=_significant(intensity),
-        flops_per_s=_significant(rate),
+        flops_per_s=rate.round().tolist(),
         of_roof=_significant(rate / allowed),
         limit=["bandwidth" if each else "compute" for each in by_bandwidth.tolist()],
     )

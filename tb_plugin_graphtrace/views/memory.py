@@ -38,6 +38,7 @@ class MemoryCurve:
     """The total holds from each time to the next. Of too many changes, the highest are kept."""
 
     basis: str
+    """In words."""
     times_us: list[float]
     bytes: list[int]
     to_us: float
@@ -51,8 +52,7 @@ class Holder:
     op: int
     """-1 for what no op is known to have made."""
     name: str
-    shape: str | None
-    kind: str
+    about: str
     bytes: int
 
 
@@ -72,8 +72,6 @@ class MemoryMoment:
     layers: list[Share]
     holders: list[Holder]
     """The largest first."""
-    rest: Share | None
-    """Those that are not listed."""
 
 
 def _alive(study: Study, found: Usage, time: int) -> list[tuple[int, results.LiveTensor]]:
@@ -177,7 +175,7 @@ def memory(study: Study, stats: Stats, basis: str | None, allocator: str | None,
 
 
 def shape_cell(tensor: results.LiveTensor) -> str:
-    return (tensor.shape or "") + (f" ({tensor.count:,} blocks)" if tensor.count > 1 else "")
+    return " ".join(filter(None, [tensor.shape, f"({tensor.count:,} blocks)" if tensor.count > 1 else ""]))
 
 
 def moment(study: Study, stats: Stats, at_us: float | None = None) -> MemoryMoment | None:
@@ -187,6 +185,9 @@ def moment(study: Study, stats: Stats, at_us: float | None = None) -> MemoryMome
     time = _time(study, found, at_us)
     alive = _alive(study, found, time)
     whole, rest = _result(study, found, time, [tensor for _, tensor in alive]), alive[_TENSORS_ON_SCREEN:]
+    holders = [_holder(row, tensor) for row, tensor in alive[:_TENSORS_ON_SCREEN]]
+    if rest:
+        holders.append(Holder(-1, f"{len(rest):,} smaller ones", "", sum(each.bytes for _, each in rest)))
     return MemoryMoment(
         at_us=whole.at_us,
         bytes=whole.bytes,
@@ -194,14 +195,13 @@ def moment(study: Study, stats: Stats, at_us: float | None = None) -> MemoryMome
         notes=whole.notes,
         kinds=[Share(title, whole.kinds[kind]) for kind, title in KIND_TITLES.items() if whole.kinds[kind]],
         layers=[Share(name, size) for name, size in whole.layers.items()],
-        holders=[
-            Holder(
-                row, each.label or each.op, shape_cell(each).strip() or None, each.kind.replace("_", " "), each.bytes
-            )
-            for row, each in alive[:_TENSORS_ON_SCREEN]
-        ],
-        rest=Share(f"{len(rest):,} more", sum(each.bytes for _, each in rest)) if rest else None,
+        holders=holders,
     )
+
+
+def _holder(row: int, tensor: results.LiveTensor) -> Holder:
+    about = " · ".join(filter(None, [shape_cell(tensor), tensor.kind.replace("_", " ")]))
+    return Holder(row, tensor.label or tensor.op, about, tensor.bytes)
 
 
 def curve(study: Study, stats: Stats, window: tuple[int, int]) -> MemoryCurve | None:
@@ -218,7 +218,7 @@ def curve(study: Study, stats: Stats, window: tuple[int, int]) -> MemoryCurve | 
         totals = np.column_stack([np.maximum.reduceat(totals, firsts), totals[lasts]]).ravel()
         times = np.column_stack([times[firsts], times[lasts]]).ravel()
     return MemoryCurve(
-        basis=found.account.basis,
+        basis=found.account.basis + (" in part" if found.account.allocator and found.account.partial else ""),
         times_us=(times / PS_PER_US).round(3).tolist(),
         bytes=totals.tolist(),
         to_us=microseconds(end),

@@ -45,20 +45,20 @@ export function MemorySheet({ report }: { report: ReportState }) {
           <>
             <p>{moment.summary}</p>
             <Shares title="By kind" shares={moment.kinds} />
-            <List title="Alive" items={[...moment.holders, ...(moment.rest ? [moment.rest] : [])]}>
-              {(holder) => (
+            <List title="Alive" items={moment.holders}>
+              {({ op, name, about, bytes }) => (
                 <>
                   <span class="two-lines">
-                    {"op" in holder && holder.op >= 0 ? (
-                      <button type="button" class="link op-link" onClick={() => select(holder.op)}>
-                        <Name name={holder.name} />
-                      </button>
+                    {op < 0 ? (
+                      name
                     ) : (
-                      holder.name
+                      <button type="button" class="link op-link" onClick={() => select(op)}>
+                        <Name name={name} />
+                      </button>
                     )}
-                    {"kind" in holder && <span class="muted">{[holder.shape, holder.kind].filter(Boolean).join(" · ")}</span>}
+                    <span class="muted">{about}</span>
                   </span>
-                  <span class="aside">{formatBytes(holder.bytes)}</span>
+                  <span class="aside">{formatBytes(bytes)}</span>
                 </>
               )}
             </List>

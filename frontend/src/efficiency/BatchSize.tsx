@@ -1,11 +1,12 @@
 import { useStore } from "../state/store";
 import { BATCH_SIZE } from "../state/view";
 
-/** Shown only for a graph that leaves its batch size open. */
-export function BatchSize() {
+/** For a graph that leaves its batch size open. Where the trace gives one, it shows only if `always`. */
+export function BatchSize({ always = false }: { always?: boolean }) {
   const store = useStore();
   const batch = store.loader.report.value?.structure.batch;
   if (!batch || store.source.frozen) return null;
+  if (!always && batch.size !== null && store.view.value.batch === null) return null;
   return (
     <label class="batch-size" title={batch.text}>
       Batch

@@ -5,6 +5,7 @@ import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { useResource } from "../ui/hooks";
 import { Message, Pending } from "../ui/Message";
+import { BatchSize } from "./BatchSize";
 import { Plot } from "./Plot";
 
 const PEAKS = {
@@ -45,7 +46,7 @@ export function EfficiencyMode({ report }: { report: ReportState }) {
     [view],
   );
   const roofline = useResource(
-    () => source.roofline(report.query, report.totalled.value, flops.value, bandwidth.value),
+    () => source.roofline(report.query, report.totalled.value, flops.value ?? undefined, bandwidth.value ?? undefined),
     [report],
   );
   const found = roofline.data.value;
@@ -60,6 +61,7 @@ export function EfficiencyMode({ report }: { report: ReportState }) {
         <RoofRow field="peakFlops" roof={found.compute} />
         <RoofRow field="peakBandwidth" roof={found.bandwidth} />
         <p class="muted">{[found.summary, ...found.notes].join(" ")}</p>
+        {view.value.batch === null && <BatchSize always />}
       </div>
     </>
   );

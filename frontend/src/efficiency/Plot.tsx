@@ -12,7 +12,7 @@ import { type LogScale, logScale } from "./scales";
 const MARGIN = { left: 84, right: 14, top: 22, bottom: 34 };
 const RADIUS = { least: 2.5, most: 16 };
 /** The ops past this share of the time are the shortest, and would stretch the axes for nothing. */
-const DRAWN_SHARE = 0.995;
+const DRAWN_SHARE = 0.98;
 const MOST_DOTS = 1500;
 
 interface PlotProps {
@@ -62,10 +62,7 @@ function Roof({ roofline: { compute, bandwidth }, x, y }: { roofline: Roofline; 
   const [ridge, top] = [x.place(compute.per_s / bandwidth.per_s), y.place(compute.per_s)];
   return (
     <g class="roofline-roof">
-      <path
-        class={bandwidth.source}
-        d={`M${x.place(foot)} ${y.place(foot * bandwidth.per_s)}L${ridge} ${top}`}
-      />
+      <path class={bandwidth.source} d={`M${x.place(foot)} ${y.place(foot * bandwidth.per_s)}L${ridge} ${top}`} />
       <path class={compute.source} d={`M${ridge} ${top}H${x.place(x.high)}`} />
     </g>
   );

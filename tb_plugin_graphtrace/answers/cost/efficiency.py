@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, flags, mask_of
+from ...model.columns import Floats, Ints, Mask, flags, mask_of
 from ...model.cost import Peaks
 from ...model.messages import GraphTraceError
 from ...model.timing import Stats
 from ..gains import scalable_rows
 from ..study import Study
-from . import row_work
+from . import RowWork, row_work
 
 RoofSource = Literal["given", "device", "best"]
 
@@ -22,6 +22,8 @@ _SHORTEST_RUN_US = 5
 _PEER_INTENSITY = 4
 _PEER_SIZE = 1 / 8
 _LEAST_PEERS = 2
+# A copy that works out an index does a FLOP or two. Adding two doubles does 1/24 for each byte.
+_LEAST_INTENSITY = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,16 @@ def computing_times(study: Study, stats: Stats) -> Floats:
     return np.where(scalable & computes, stats.mean_us, 0.0)
 
 
+def only_moves(work: RowWork) -> Mask:
+    return work.flops <= _LEAST_INTENSITY * work.bytes
+
+
 def rated_rows(study: Study, stats: Stats) -> Ints:
     """Those that have both an intensity and a rate, slowest first."""
     if study.report.timing is None:
         return stats.order[:0]
     work = row_work(study, stats)
-    is_rated = (work.flops_per_s > 0) & (work.bytes_per_s > 0) & (computing_times(study, stats) > 0)
+    is_rated = ~only_moves(work) & (work.flops_per_s > 0) & (work.bytes_per_s > 0) & (computing_times(study, stats) > 0)
     return stats.order[is_rated[stats.order]]
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...model.cost import CostModel
 from ...model.text import listed
 from ...model.timing import Stats
 from ...model.units import share_text
@@ -19,15 +20,22 @@ def work_notes(study: Study, stats: Stats) -> list[str]:
     return [note for note in (batch_note(study), _gap_note(study, stats)) if note]
 
 
+def main_model(study: Study) -> CostModel | None:
+    """That of the largest graph."""
+    return max(cost_models(study).values(), key=lambda model: len(model.graph.ops), default=None)
+
+
 def batch_note(study: Study) -> str | None:
-    """Of the largest graph."""
-    models = sorted(cost_models(study).values(), key=lambda model: -len(model.graph.ops))
-    if not models or not models[0].has_open_batch:
-        if models and study.report.batch_size is not None:
+    model = main_model(study)
+    if model is None or not model.has_open_batch:
+        if model is not None and study.report.batch_size is not None:
             return "The graph fixes its own batch size, so the one that was given is not used."
         return None
-    if (batch := models[0].batch_size) is None:
-        return "The graph leaves the batch size open, so most shapes and FLOPs are unknown. Give it with --batch-size."
+    if (batch := model.batch_size) is None:
+        return (
+            "The graph leaves the batch size open, so most shapes and FLOPs are unknown. "
+            "Give it with --batch-size, or under Batch in the tab."
+        )
     source = "as given" if batch.source == "option" else "as the input delivered in this trace"
     return f"The graph leaves the batch size open. Shapes and FLOPs are for batches of {batch.size:,}, {source}."
 

@@ -27,7 +27,7 @@ _Tensor = tuple[int, int]  # an op and a port
 def estimated(study: Study, stats: Stats) -> Account | None:
     if not stats.steps:
         return None
-    times = step_times(study.timing, stats)
+    times = step_times(study, stats)
     graphs = [each for each in study.report.paired_graphs if times.ran[each.rows].any() and not each.graph.compiled]
     lives = [_Lives(study, shown, times) for shown in graphs]
     made = as_columns([block for each in lives for block in each.made()])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...model.coded import Coded, CodedDraft
-from ...model.columns import Ints, Mask, min_by, where
+from ...model.columns import Ints, Mask, where
 from ...model.rows import ShownGraph
 from ...model.tensors import Tensor, size_in_bytes
 from ...model.text import tensor_text
@@ -15,14 +15,14 @@ from ..study import Study, remembered
 from ..tensors import cost_models
 from .blocks import FOREVER, Block, MemoryKind
 
-# Some small gradient ops run long before the rest. The backward pass begins with the first of those that make this
-# share of its time.
+# Small gradient ops may run at any time. The backward pass is under way when one of those starts that make this share
+# of its time.
 _BULK = 0.9
 
 
 @remembered
 def _backward_starts(study: Study) -> Ints:
-    """Of each step that has a backward pass, in order; and last FOREVER."""
+    """Of its larger kernels, in order; and last FOREVER."""
     timing, kernels = study.timing, study.timing.kernels
     is_backward = row_phases(study).among("backward")[timing.groups.row] & ~timing.groups.on_device
     if not is_backward.any():
@@ -31,22 +31,25 @@ def _backward_starts(study: Study) -> Ints:
     order = np.argsort(-time)
     is_bulk = np.zeros(len(time), np.bool_)
     is_bulk[order] = np.cumsum(time[order]) - time[order] < _BULK * time.sum()
-    own = np.flatnonzero(is_bulk[kernels.group] & (kernels.step >= 0))
-    starts = min_by(kernels.step[own], timing.trace.start[kernels.event[own]], len(timing.steps))
-    return np.append(np.sort(starts[starts < FOREVER]), FOREVER)
+    return np.append(np.sort(timing.trace.start[kernels.event[is_bulk[kernels.group]]]), FOREVER)
 
 
 def kinds_by_time(study: Study, row: Ints, start: Ints, end: Ints) -> Coded[MemoryKind]:
     """For blocks that ops made while the trace ran."""
-    phases, turns = row_phases(study), _backward_starts(study)
-    turn = np.searchsorted(turns, start)
+    phases = row_phases(study)
+
+    def outlives_next(times: Ints) -> Mask:
+        outlives: Mask = end > times[np.searchsorted(times, start)]
+        return outlives
 
     def made_by(phase: str) -> Mask:
         return np.append(phases.passing(lambda each: each == phase), False)[row]
 
     kinds: CodedDraft[MemoryKind] = CodedDraft(len(row), "temporaries")
-    kinds[made_by("forward") & (end > turns[turn])] = "activations"
-    kinds[made_by("optimizer") & ((end > turns[turn]) | (end == FOREVER))] = "optimizer_state"
+    kinds[made_by("forward") & outlives_next(_backward_starts(study))] = "activations"
+    kinds[made_by("optimizer") & outlives_next(np.append(np.sort(study.timing.steps.start), FOREVER - 1))] = (
+        "optimizer_state"
+    )
     kinds[made_by("input")] = "inputs"
     kinds[row < 0] = "unknown"
     return kinds.finish()

@@ -70,12 +70,10 @@ def _replayed(study: Study, events: Allocations) -> Blocks:
     taken, freed = np.flatnonzero(events.change > 0), np.flatnonzero((events.change < 0) & is_first)
 
     row = _rows_named(study, events.op.values)[events.op.codes[taken]]
-    kinds = kinds_by_time(study, row, events.time[taken], end[taken])
-    codes = np.where(events.is_scratch[taken], len(kinds.values), kinds.codes)
     made = Blocks(
         row=row,
         bytes=events.change[taken],
-        kind=Coded(codes, [*kinds.values, "temporaries"]),
+        kind=kinds_by_time(study, row, events.time[taken], end[taken]),
         start=events.time[taken],
         end=end[taken],
         shape=events.shape.take(taken),

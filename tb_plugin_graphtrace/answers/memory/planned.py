@@ -28,7 +28,7 @@ def planned(study: Study, stats: Stats) -> Account | None:
     timing, trace = study.timing, study.timing.trace
     if not trace.programs or not stats.steps:
         return None
-    step, kernels = step_kernels(timing, stats)
+    step, kernels = step_kernels(study, stats)
     kernels = kernels[np.argsort(-trace.start[timing.kernels.event[kernels]])]  # So that the first run is entered last.
     events, rows = timing.kernels.event[kernels], timing.groups.row[timing.kernels.group[kernels]]
     of_module = {graph.function: program for program, graph in trace.programs.items()}

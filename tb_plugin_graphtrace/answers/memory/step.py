@@ -6,7 +6,9 @@ import numpy as np
 
 from ...model.columns import Ints, Mask, max_by, min_by
 from ...model.timing import Stats, Timing
+from ..iterations import iterations
 from ..stats import typical_step
+from ..study import Study
 
 
 class StepTimes(NamedTuple):
@@ -24,9 +26,12 @@ class StepTimes(NamedTuple):
         return self.runs > 0
 
 
-def step_kernels(timing: Timing, stats: Stats) -> tuple[int, Ints]:
-    """The typical step, and its kernels on the side that ranks the ops."""
-    step, kernels = typical_step(timing.steps, stats.steps) or 0, timing.kernels
+def step_kernels(study: Study, stats: Stats) -> tuple[int, Ints]:
+    """The step that the timeline opens on, and its kernels on the side that ranks the ops."""
+    timing, kernels, found = study.timing, study.timing.kernels, iterations(study, stats)
+    step = typical_step(timing.steps, stats.steps) or 0
+    if found is not None and step not in found.step:
+        step = int(found.step[found.typical[0]])
     own = np.flatnonzero(kernels.step == step)
     return step, own[timing.groups.ranks[kernels.group[own]]]
 
@@ -35,8 +40,8 @@ def step_span(timing: Timing, step: int) -> tuple[int, int]:
     return int(timing.steps.start[step]), int(timing.steps.end[step])
 
 
-def step_times(timing: Timing, stats: Stats) -> StepTimes:
-    (step, own), size = step_kernels(timing, stats), len(stats.count)
+def step_times(study: Study, stats: Stats) -> StepTimes:
+    timing, (step, own), size = study.timing, step_kernels(study, stats), len(stats.count)
     row, events = timing.groups.row[timing.kernels.group[own]], timing.kernels.event[own]
     start, end = timing.trace.start[events], timing.trace.finish[events]
     return StepTimes(

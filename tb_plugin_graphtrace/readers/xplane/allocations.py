@@ -33,7 +33,7 @@ def read_allocations(events: SetAside, origin: int) -> Iterator[Allocations]:
         events.numbers, ("allocation_bytes", "addr", "bytes_allocated", "peak_bytes_in_use")
     )
     takes = events.name.among("MemoryAllocation")
-    op, shape, is_scratch = events.texts("tf_op"), _shapes(events), events.texts("region_type").among("temp")
+    op, shape = events.texts("tf_op"), _shapes(events)
     examples, allocator = group_rows(names.codes, chip)
     for position, example in enumerate(examples.tolist()):
         own = np.flatnonzero(allocator == position)
@@ -48,7 +48,6 @@ def read_allocations(events: SetAside, origin: int) -> Iterator[Allocations]:
             in_use=in_use[own],
             op=op.take(own),
             shape=shape.take(own),
-            is_scratch=is_scratch[own],
             peak_ever=int(peak[own].max()),
             stages_copies=_STAGING.search(name) is not None,
             gap=_GAPS.get(name),
