@@ -5,7 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from .. import results
-from ..answers.measures import telling_values
+from ..answers.measures import MEASURES, telling_values
 from ..model.units import amount_text, bytes_text, duration_text, percent_text, share_text
 from ..views.memory import KIND_TITLES, shape_cell
 from .data import printed_as_data
@@ -84,9 +84,12 @@ def efficiency(arguments: Namespace) -> int:
 
 
 def print_untimed_layers(opened: Opened, found: results.Layers, rest_title: str) -> None:
-    """For one call of the graph. With what is in no layer, the rows add up to the total."""
-    totals = {measure: np.nansum(values) for measure, values in telling_values(opened.study, opened.stats).items()}
-    measures = [each for each in totals if each.total == "sum"]
+    """For one call of the model. The rows add up to the total."""
+    summed = (each.measure for each in MEASURES if each.measure.total == "sum")
+    listed = {each: sum(layer.measures[each.name] or 0 for layer in found.layers) for each in summed}
+    of_ops = telling_values(opened.study, opened.stats)
+    totals = {each: np.nansum(of_ops[each]) if each in of_ops else listed[each] for each in listed}
+    measures = [each for each in totals if totals[each]]
     rows = [
         (
             *(measure_cell(layer, each) for each in measures),
@@ -94,9 +97,9 @@ def print_untimed_layers(opened: Opened, found: results.Layers, rest_title: str)
         )
         for layer in found.layers
     ]
-    rest = [totals[each] - sum(getattr(layer, each.name) or 0 for layer in found.layers) for each in measures]
-    for name, values in ((rest_title, rest), ("total", [totals[each] for each in measures])):
-        rows.append((*(amount_text(value, each.unit) for value, each in zip(values, measures, strict=True)), name))
+    if any(totals[each] > listed[each] for each in measures):
+        rows.append((*(amount_text(totals[each] - listed[each], each.unit) for each in measures), rest_title))
+    rows.append((*(amount_text(totals[each], each.unit) for each in measures), "total"))
     print_table((*(each.title.lower() for each in measures), "layer"), rows)
 
 

@@ -28,6 +28,7 @@ def images():
         layers.BatchNormalization(),
         layers.DepthwiseConv2D(3, depth_multiplier=2),
         layers.SeparableConv2D(4, 3, dilation_rate=2, padding="same"),
+        layers.SeparableConv2D(4, 2, strides=2, depth_multiplier=3),
         layers.MaxPooling2D(3, 2, padding="same"),
         layers.Conv2DTranspose(4, 3, strides=2),
         layers.UpSampling2D(interpolation="bilinear"),
@@ -204,3 +205,24 @@ def test_a_saved_model_has_flops_and_parameters_per_layer(tmp_path):
     # Ten rounds of two products, and a few percent for the gates.
     assert 1 < by_name["lstm"].flops / (10 * 2 * 4 * (8 + 16) * 64) < 1.15
     assert "--batch-size" in " ".join(graphtrace.load(tmp_path).layers().notes)
+
+
+@pytest.mark.parametrize("make", [images, volumes, sequences, None])
+def test_a_keras_file_has_the_parameters_of_its_model_and_the_products_of_its_graph(make, tmp_path):
+    if make is None:
+        words = keras.Input((9, 7))
+        model = keras.Model(words, layers.LayerNormalization()(layers.MultiHeadAttention(2, 5, 3)(words, words)))
+    else:
+        shape, parts = make()
+        # TensorFlow pads a dilated convolution, and then does more work than its config implies.
+        plain = [each for each in parts if 2 not in getattr(each, "dilation_rate", ())]
+        model = keras.Sequential([keras.Input(shape), *plain])
+    model.save(tmp_path / "model.keras")
+    found = graphtrace.load(tmp_path / "model.keras", batch_size=BATCH).layers().layers
+    expected = {layer.name: layer.count_params() for layer in model.layers if layer.count_params()}
+    assert {each.name.rpartition("/")[2]: each.parameters for each in found} == expected
+
+    model.export(str(tmp_path / "saved"), verbose=False)
+    ops = graphtrace.load(tmp_path / "saved", batch_size=BATCH).ops()
+    in_graph = sum(op.flops for op in ops if any(word in op.type for word in ("Conv", "MatMul", "Einsum")))
+    assert sum(each.flops or 0 for each in found) == pytest.approx(in_graph, rel=0.02)

@@ -5,11 +5,12 @@ import numpy as np
 from ...model.cost import CostModel
 from ...model.text import listed
 from ...model.timing import Stats
-from ...model.units import share_text
+from ...model.units import counted, share_text
 from ..study import Study
 from ..tensors import cost_models
 from . import row_work
 from .efficiency import computing_times
+from .parameters import unsized_variables
 from .runs import untraced_runs
 
 _NOTABLE_SHARE = 0.05
@@ -67,7 +68,9 @@ def _untraced_gap_note(study: Study, stats: Stats) -> str | None:
         in_test = np.array([*(region.kind == "condition" for region in graph.regions), False])[graph.ops.region]
         if (works & np.isnan(runs) & ~in_test).any():
             sentences.append("Only a trace can tell how often some loops and branches run, so totals leave them out.")
-        lacking = np.flatnonzero(works & np.isnan(flops[shown.rows]) & ~np.isnan(runs))
+        if unsized := unsized_variables(graph, model):
+            sentences.append(f"The file lacks the shape of {counted(unsized, 'variable')}, so parameters are too few.")
+        lacking = np.flatnonzero(works & np.isnan(flops[shown.rows]) & (runs > 0))
         if types := list(dict.fromkeys(graph.ops.type.take(lacking).tolist())):
             sentences.append(
                 f"FLOPs are unknown for some ops ({listed(types, _LISTED_TYPES)}), which totals leave out."

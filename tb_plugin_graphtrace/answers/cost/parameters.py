@@ -26,6 +26,12 @@ def parameter_counts(study: Study) -> Floats:
     return counts
 
 
+def unsized_variables(graph: Graph, model: CostModel) -> int:
+    """How many of those that ops read have no known shape."""
+    variables = (op for op in where(graph.ops.role.among("variable")) if model.stored(op).dims is None)
+    return sum(any(graph.op(user).has(Trait.READS_VARIABLE) for user in _users(graph, op)) for op in variables)
+
+
 def _weights(graph: Graph, model: CostModel) -> dict[int, int]:
     """A frozen graph has no variables, so there its constant arrays are the weights."""
     tensors = {op: model.stored(op) for op in where(graph.ops.role.among("variable"))}

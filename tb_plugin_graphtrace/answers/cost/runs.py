@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, ints, max_by
+from ...frameworks.base import framework_named
+from ...model.columns import Floats, Ints, ints, mask_of, max_by
 from ...model.cost import CostModel
 from ...model.graph import Graph
 from ...model.ops import Trait, having
@@ -46,4 +47,7 @@ def untraced_runs(graph: Graph, model: CostModel) -> Floats:
     by_op: Floats = np.array(runs)[graph.ops.region + 1]
     if (heads := having(graph.ops.traits, Trait.HEADS_LOOP)).any():
         by_op[graph.edges.consumers.reachable(heads) & graph.edges.producers.reachable(heads)] = np.nan
+    # A function runs only what its results and side effects need. Of a session's graph, anything may be fetched.
+    if needed := [*graph.outputs, *framework_named(graph.framework).always_run(graph)]:
+        by_op[~graph.edges.producers.reachable(mask_of(needed, len(by_op)))] = 0
     return by_op

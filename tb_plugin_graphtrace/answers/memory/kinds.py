@@ -7,12 +7,14 @@ import numpy as np
 
 from ...model.coded import Coded, CodedDraft
 from ...model.columns import Ints, Mask, where
+from ...model.ops import Trait, having
 from ...model.rows import ShownGraph
 from ...model.tensors import Tensor, size_in_bytes
 from ...model.text import tensor_text
 from ..phases import row_phases
 from ..study import Study, remembered
 from ..tensors import cost_models
+from ..variables import variable_use
 from .blocks import FOREVER, Block, MemoryKind
 
 # Small gradient ops may run at any time. The backward pass is under way when one of those starts that make this share
@@ -47,22 +49,38 @@ def kinds_by_time(study: Study, row: Ints, start: Ints, end: Ints) -> Coded[Memo
 
     kinds: CodedDraft[MemoryKind] = CodedDraft(len(row), "temporaries")
     kinds[made_by("forward") & outlives_next(_backward_starts(study))] = "activations"
-    kinds[made_by("optimizer") & outlives_next(np.append(np.sort(study.timing.steps.start), FOREVER - 1))] = (
-        "optimizer_state"
-    )
+    outlives_step = outlives_next(np.append(np.sort(study.timing.steps.start), FOREVER - 1))
+    kinds[made_by("optimizer") & outlives_step] = "optimizer_state"
+    for writer, variable in written_variables(study, row).items():
+        if _is_weight(study)[variable]:
+            kinds[(row == writer) & outlives_step] = "weights"
     kinds[made_by("input")] = "inputs"
     kinds[row < 0] = "unknown"
     return kinds.finish()
 
 
-def _feeds_forward_pass(study: Study, shown: ShownGraph) -> Mask:
-    computes = row_phases(study).among("forward")[shown.rows] & shown.graph.ops.role.among("")
-    return shown.graph.edges.producers.reachable(computes)
+def written_variables(study: Study, rows: Ints) -> dict[int, int]:
+    """For those of the rows that write a variable, its row. What such an op allocates is the variable's new home."""
+    report, found = study.report, {}
+    distinct = np.unique(rows[rows >= 0])
+    for row in distinct[having(report.rows.traits[distinct], Trait.WRITES_VARIABLE)].tolist():
+        if (shown := report.graph_of(row)) and (use := variable_use(shown.graph.op(row - shown.first_row))):
+            found[row] = shown.first_row + use.variable
+    return found
+
+
+@remembered
+def _is_weight(study: Study) -> Mask:
+    """By row, whether the forward pass depends on it, which makes a weight of a variable."""
+    feeds = row_phases(study).among("forward") & study.report.rows.role.among("")
+    for shown in study.report.graphs:
+        feeds[shown.rows] = shown.graph.edges.producers.reachable(feeds[shown.rows])
+    return feeds
 
 
 def variables(study: Study, shown: ShownGraph) -> Iterator[Block]:
     """Those that the forward pass reads are weights. The rest, metrics and counters too, pass for the optimizer's."""
-    model, is_weight = cost_models(study)[shown.graph], _feeds_forward_pass(study, shown)
+    model, is_weight = cost_models(study)[shown.graph], _is_weight(study)[shown.rows]
     for op in where(shown.graph.ops.role.among("variable")):
         tensor = model.stored(op)
         if size := size_in_bytes(tensor.dtype, tensor.dims):
@@ -72,7 +90,7 @@ def variables(study: Study, shown: ShownGraph) -> Iterator[Block]:
 
 def argument_kinds(study: Study, shown: ShownGraph) -> dict[int, MemoryKind]:
     """By op. A compiled step has no variables: its state is what it is given and also returns, in the same shape."""
-    graph, feeds_forward = shown.graph, _feeds_forward_pass(study, shown)
+    graph, feeds_forward = shown.graph, _is_weight(study)[shown.rows]
     results = [tensor for op in graph.outputs for tensor in graph.facts.outputs(op)]
     returned = Counter(each for tensor in results for each in tensor.elements or [tensor])
     trains = row_phases(study).among("backward")[shown.rows].any()

@@ -1,6 +1,6 @@
 """Replays an allocator's events."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ...model.timing import Stats
 from ...model.units import bytes_text
 from ..study import Study, remembered
 from .blocks import EVER, FOREVER, Account, Block, Blocks, as_columns, joined
-from .kinds import kinds_by_time, variables
+from .kinds import kinds_by_time, variables, written_variables
 
 BEFORE_THE_TRACE = "(allocated before the trace)"
 _NO_OP = "(no op named)"
@@ -35,7 +35,9 @@ def measured(study: Study, stats: Stats, events: Allocations, until: int | None)
         searched = int(steps.opened[stats.steps].min()), int(steps.end[stats.steps].max())
     blocks, before = _replayed(study, events), int(events.in_use[0] - events.change[0])
     lasting = max(before - int(blocks.bytes[blocks.start == EVER].sum()), 0)
-    older = _older_blocks(study, lasting, is_whole=events.gap is None)
+    older = _older_blocks(
+        study, lasting, set(written_variables(study, blocks.row).values()), is_whole=events.gap is None
+    )
     first, last = np.searchsorted(events.time, searched, "right")
     own_peak = int(np.append(before, events.in_use)[first : last + 1].max())
 
@@ -102,11 +104,11 @@ def _rows_named(study: Study, names: Sequence[str]) -> Ints:
     return ints(rows.get(name, -1) if name else -1 for name in names)
 
 
-def _older_blocks(study: Study, size: int, is_whole: bool) -> list[Block]:
-    """What was there throughout. The weights are among it if they fit, and so is the optimizer's state."""
+def _older_blocks(study: Study, size: int, moved: Container[int], is_whole: bool) -> list[Block]:
+    """What was there throughout. The variables that were not `moved` to new blocks are among it, if they fit."""
     graphs = study.report.paired_graphs if is_whole else []
     main = max(graphs, key=lambda shown: len(shown.graph.ops), default=None)
-    stored = [] if main is None else list(variables(study, main))
+    stored = [] if main is None else [each for each in variables(study, main) if each.row not in moved]
     blocks: list[Block] = []
     for kind in ("weights", "optimizer_state"):
         own = [each for each in stored if each.kind == kind]

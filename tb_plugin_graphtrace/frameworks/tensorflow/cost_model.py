@@ -10,12 +10,14 @@ from ...model.ops import Trait
 from ...model.tensors import UNKNOWN_TENSOR, DType, Tensor, element_count, size_in_bytes
 from . import flops
 from .shapes import Shapes
+from .shapes.elementwise import REDUCTIONS
 from .shapes.node import FAILURES, Node
 from .trip_counts import trip_count
 
 _VIEWS = frozenset(flops.VIEWS.split())
 _FREE = _VIEWS | frozenset(flops.BOOKKEEPING.split())
 _PICKS = frozenset(flops.PICKS.split())
+_REDUCTIONS = frozenset(REDUCTIONS.split())
 _READS_NO_ELEMENTS = ("ZerosLike", "OnesLike")
 _LISTS = ("TensorListPushBack", "TensorListSetItem")
 _size_in_bytes = functools.lru_cache(maxsize=1 << 12)(size_in_bytes)
@@ -39,7 +41,7 @@ class TensorFlowCostModel(CostModel):
             if self._types[op] in _FREE:
                 return NO_WORK
             node = Node(self._shapes, op)
-            return Work(self._flops(node), self._bytes(node))
+            return Work(self._flops(node), self._bytes(node) if node.inputs else None)
         members = {op, *fused}
         nodes = [Node(self._shapes, member) for member in members]
         inputs = {given for node in nodes for given in node.inputs}
@@ -67,6 +69,8 @@ class TensorFlowCostModel(CostModel):
             return None
         read = [self._size(*given) for given in node.inputs]
         written = [self._size(op, port) for port in range(len(self._shapes.declared[op]))]
+        if op_type in _REDUCTIONS and read[0] is not None and read[0] == written[0]:
+            return 0  # With nothing to reduce, it hands its input on.
         if op_type in _PICKS:
             read[:1] = written
         elif op_type in _READS_NO_ELEMENTS:

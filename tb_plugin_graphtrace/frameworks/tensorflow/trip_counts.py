@@ -2,6 +2,7 @@
 
 from ...model.graph import Graph
 from .shapes import Shapes
+from .shapes.folding import behind_identities
 from .shapes.node import FAILURES, Node, UnknownError
 
 
@@ -15,19 +16,11 @@ def trip_count(shapes: Shapes, body: int) -> int | None:
         return None
 
 
-def _source(graph: Graph, op: int) -> int:
-    for _ in range(len(graph.ops)):
-        if op < 0 or graph.ops.type[op] != "Identity":
-            break
-        op = graph.op(op).first_producer
-    return op
-
-
 def _conjuncts(graph: Graph, test: int) -> list[int]:
-    found, ops = [], [_source(graph, test)]
+    found, ops = [], [behind_identities(graph, test)]
     for op in ops:
         if graph.ops.type[op] == "LogicalAnd":
-            ops += {_source(graph, given.op) for given in graph.op(op).inputs} - set(ops)
+            ops += {behind_identities(graph, given.op) for given in graph.op(op).inputs} - set(ops)
         else:
             found.append(op)
     return found
@@ -36,8 +29,12 @@ def _conjuncts(graph: Graph, test: int) -> list[int]:
 def _rounds(shapes: Shapes, test: int) -> int:
     """Of `counter < bound`, where each round does `counter += step`."""
     graph, less = shapes.graph, Node(shapes, test)
-    counter = _source(graph, less.inputs[0][0])
-    addition = Node(shapes, _source(graph, graph.op(counter).results[0].op))
-    if less.type != "Less" or addition.type not in ("Add", "AddV2") or _source(graph, addition.inputs[0][0]) != counter:
+    counter = behind_identities(graph, less.inputs[0][0])
+    addition = Node(shapes, behind_identities(graph, graph.op(counter).results[0].op))
+    if (
+        less.type != "Less"
+        or addition.type not in ("Add", "AddV2")
+        or behind_identities(graph, addition.inputs[0][0]) != counter
+    ):
         raise UnknownError
     return len(range(Node(shapes, counter).number(0), less.number(1), addition.number(1)))

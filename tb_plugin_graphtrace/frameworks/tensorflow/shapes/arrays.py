@@ -203,6 +203,11 @@ def pad(node: Node) -> Dims:
 
 @RULES.of("Gather GatherV2 ResourceGather")
 def gather(node: Node) -> Dims:
+    if node.type == "ResourceGather" and not node.known(0).held and not node.attribute("batch_dims", 0):
+        # A graph may lack the variable's shape, and still declare that of the rows which are taken from it.
+        (declared,) = node.walk.graph.facts.outputs(node.op)
+        if declared.dims is not None:
+            return node.dims(1) + declared.dims[len(node.dims(1)) :]
     table, indices = node.held(0) if node.type == "ResourceGather" else node.dims(0), node.dims(1)
     batch_dims = node.attribute("batch_dims", 0)
     batch_dims += len(indices) if batch_dims < 0 else 0

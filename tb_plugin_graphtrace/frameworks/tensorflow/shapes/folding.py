@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ....model.columns import Floats
+from ....model.graph import Graph
 from ....model.tensors import DType, element_count
 from .arrays import broadcast_sizes, strided_index
 from .containers import PASSES_ON
@@ -92,6 +93,21 @@ def taken_out(node: Node) -> list[Floats | None]:
 @RULES.of(PASSES_ON + " EnsureShape Reshape ExpandDims Squeeze")
 def same_elements(node: Node) -> Floats:
     return node.value(0).reshape(certain(node.output()))
+
+
+def behind_identities(graph: Graph, op: int) -> int:
+    for _ in range(len(graph.ops)):
+        if op < 0 or graph.ops.type[op] != "Identity":
+            break
+        op = graph.op(op).first_producer
+    return op
+
+
+@RULES.of("_Arg")
+def loop_constant(node: Node) -> Floats | None:
+    """A loop's variable that each round hands on as it is."""
+    graph = node.walk.graph
+    return node.value(0) if behind_identities(graph, graph.op(node.op).results[0].op) == node.op else None
 
 
 @RULES.of("Cast")
