@@ -40,6 +40,8 @@ class Measure:
     def numbers(self, values: Floats) -> list[Any]:
         """As results hold them: ints, or floats if the unit has smaller steps; and None where unknown."""
         unknown = np.isnan(values)
+        if unknown.all():
+            return [None] * len(values)
         decimals = SCALES[self.unit].decimals
         rounded = np.where(unknown, 0, values).round(decimals)
         numbers: list[Any] = rounded.tolist() if decimals else list(map(int, rounded.tolist()))

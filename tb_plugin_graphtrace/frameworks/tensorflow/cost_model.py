@@ -10,13 +10,14 @@ from ...model.ops import Trait
 from ...model.tensors import UNKNOWN_TENSOR, DType, Tensor, element_count, size_in_bytes
 from . import flops
 from .shapes import Shapes
-from .shapes.elementwise import REDUCTIONS
+from .shapes.elementwise import BINARY, REDUCTIONS, UNARY
 from .shapes.node import FAILURES, Node
 from .trip_counts import trip_count
 
 _VIEWS = frozenset(flops.VIEWS.split())
 _FREE = _VIEWS | frozenset(flops.BOOKKEEPING.split())
 _PICKS = frozenset(flops.PICKS.split())
+_ELEMENTWISE = frozenset((UNARY + BINARY).split())
 _REDUCTIONS = frozenset(REDUCTIONS.split())
 _READS_NO_ELEMENTS = ("ZerosLike", "OnesLike")
 _LISTS = ("TensorListPushBack", "TensorListSetItem")
@@ -28,6 +29,7 @@ class TensorFlowCostModel(CostModel):
         super().__init__(graph)
         self._shapes, self._types = Shapes(graph, feed), graph.ops.type.tolist()
         self.has_open_batch, self.batch_size = self._shapes.has_open_batch, self._shapes.batch_size
+        self._work_of_alike: dict[object, Work] = {}
 
     def outputs(self, op: int) -> Sequence[Tensor]:
         outputs = []
@@ -40,8 +42,13 @@ class TensorFlowCostModel(CostModel):
         if not fused:
             if self._types[op] in _FREE:
                 return NO_WORK
-            node = Node(self._shapes, op)
-            return Work(self._flops(node), self._bytes(node) if node.inputs else None)
+            if self._types[op] not in _ELEMENTWISE:
+                return self._own_work(op)
+            # An optimizer has thousands that are alike.
+            key = self._types[op], self._shapes.signature(op)
+            if key not in self._work_of_alike:
+                self._work_of_alike[key] = self._own_work(op)
+            return self._work_of_alike[key]
         members = {op, *fused}
         nodes = [Node(self._shapes, member) for member in members]
         inputs = {given for node in nodes for given in node.inputs}
@@ -49,6 +56,10 @@ class TensorFlowCostModel(CostModel):
         # What the members hand to one another never leaves the kernel.
         ends = (each for each in members if not members.intersection(self.graph.edges.consumers[each]))
         return Work(_sum([self._flops(node) for node in nodes]), _sum([*read, *(self._size(end, 0) for end in ends)]))
+
+    def _own_work(self, op: int) -> Work:
+        node = Node(self._shapes, op)
+        return Work(self._flops(node), self._bytes(node) if node.inputs else None)
 
     def _flops(self, node: Node) -> int | None:
         try:

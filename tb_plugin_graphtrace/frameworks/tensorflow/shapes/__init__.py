@@ -44,7 +44,7 @@ class Shapes:
         edges, size = graph.edges, len(graph.ops)
         is_argument = edges.kind == EdgeKind.ARGUMENT
         self._first_argument = adjacency(edges.consumer[is_argument], edges.port[is_argument], size).first.tolist()
-        self._arguments = list(zip(edges.producer[is_argument].tolist(), edges.port[is_argument].tolist(), strict=True))
+        self._producers, self._ports = edges.producer[is_argument].tolist(), edges.port[is_argument].tolist()
         self.declared = [graph.facts.outputs(op) for op in range(size)]
         self._measured = feed.measured
         self._fed = batch.fed_ops(graph)
@@ -64,7 +64,14 @@ class Shapes:
         self._walk_until_settled()
 
     def arguments(self, op: int) -> list[tuple[int, int]]:
-        return self._arguments[self._first_argument[op] : self._first_argument[op + 1]]
+        own = slice(self._first_argument[op], self._first_argument[op + 1])
+        return list(zip(self._producers[own], self._ports[own], strict=True))
+
+    def signature(self, op: int) -> tuple[object, ...]:
+        """Ops of one type with the same signature have equal inputs and outputs. Most that do share one."""
+        own, known = slice(self._first_argument[op], self._first_argument[op + 1]), self._known
+        inputs = [id(known[each]) if each >= 0 else None for each in self._producers[own]]
+        return (id(known[op]), *inputs, *self._ports[own])
 
     def known(self, op: int, port: int) -> Known:
         outputs = self._known[op]
