@@ -1,20 +1,35 @@
 """The tensors that a row makes."""
 
+import dataclasses
+import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from ..frameworks.base import framework_named
 from ..model.columns import Floats
-from ..model.report import JoinedReport
+from ..model.cost import CostModel, Feed, checked_batch_size
+from ..model.graph import Graph
 from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from .study import Study, remembered
 
 
-def outputs_of(report: JoinedReport, row: int) -> Sequence[Tensor]:
-    """What the trace measured, else what the graph declares."""
-    shown = report.graph_of(row)
-    declared = () if shown is None else shown.graph.facts.outputs(row - shown.first_row)
+@remembered
+def cost_models(study: Study) -> dict[Graph, CostModel]:
+    report = study.report
+    feed = Feed(given_batch_size=report.batch_size)
+    if report.timing is not None:
+        trace = report.timing.trace
+        feed = dataclasses.replace(trace.facts.feed(), given_batch_size=report.batch_size, measured=trace.outputs)
+    graphs = dict.fromkeys(shown.graph for shown in report.graphs)
+    return {graph: framework_named(graph.framework).cost_model(graph, feed) for graph in graphs}
+
+
+def outputs_of(study: Study, row: int) -> Sequence[Tensor]:
+    """What the trace measured, else what the graph declares or implies."""
+    report, shown = study.report, study.report.graph_of(row)
+    declared = () if shown is None else cost_models(study)[shown.graph].outputs(row - shown.first_row)
     measured = report.timing.trace.outputs.get(report.rows.name[row]) if report.timing else None
     if not measured:
         return declared
@@ -34,3 +49,16 @@ def output_bytes(study: Study) -> Floats:
         for row, name in enumerate(report.rows.name):
             sizes[row] = sum(tensor.bytes or 0 for tensor in measured.get(name, ())) or np.nan
     return sizes
+
+
+def with_batch_size(study: Study, size: int | None) -> Study:
+    """The same report with the user's batch size. Only the last that was asked for is kept."""
+    if checked_batch_size(size) is None:
+        return study
+    return _batch_studies(study)(size)
+
+
+@remembered
+def _batch_studies(study: Study) -> Callable[[int | None], Study]:
+    report = study.report
+    return functools.lru_cache(maxsize=1)(lambda size: Study(dataclasses.replace(report, batch_size=size)))

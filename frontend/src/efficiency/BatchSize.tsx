@@ -1,0 +1,22 @@
+import { useStore } from "../state/store";
+import { BATCH_SIZE } from "../state/view";
+
+/** For a graph that leaves its batch size open. Where the trace gives one, it shows only if `always`. */
+export function BatchSize({ always = false }: { always?: boolean }) {
+  const store = useStore();
+  const batch = store.loader.report.value?.structure.batch;
+  if (!batch || store.source.frozen) return null;
+  if (!always && batch.size !== null && store.view.value.batch === null) return null;
+  return (
+    <label class="batch-size" title={batch.text}>
+      Batch
+      <input
+        type="number"
+        min="1"
+        placeholder={String(batch.size ?? "?")}
+        value={store.view.value.batch ?? ""}
+        onChange={({ currentTarget: { value } }) => store.update({ batch: BATCH_SIZE.test(value) ? value : null })}
+      />
+    </label>
+  );
+}
