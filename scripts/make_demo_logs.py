@@ -8,7 +8,10 @@ from recording.anonymize import ROOT
 # The newest trace opens first, so the most telling run comes last.
 RUNS = ("nan", "tf1", "control_flow", "cnn_stock", "cnn_waiting", "cnn_slow", "cnn")
 
+MEMORY_RUNS = ("attention_xla", "attention")
+
 if __name__ == "__main__":
     # TensorFlow turns oneDNN on for some processors only, and the demo shows its fused kernels.
     os.environ["TF_ENABLE_ONEDNN_OPTS"] = "1"
-    runner.main(__doc__, {run: f"demo_cases.{run}" for run in RUNS}, ROOT / "demo_logs")
+    recipes = {run: f"memory_cases.{run}" for run in MEMORY_RUNS} | {run: f"demo_cases.{run}" for run in RUNS}
+    runner.main(__doc__, recipes, ROOT / "demo_logs")

@@ -15,16 +15,19 @@ from .logdir.code import viewed_with
 from .logdir.opening import open_logdir, open_study
 from .logdir.reports import Query
 from .model.columns import ints, where
+from .model.cost import Peaks
 from .model.messages import GraphTraceError, choose
 from .model.units import microseconds
 from .views import answers, comparison, predictions, time_spent
 from .views.comparison import Grouping
 from .views.details import details
+from .views.efficiency import efficiency
 from .views.groups import explain_group
 from .views.layers import layers
 from .views.lines import lines
 from .views.lookup import find_row
 from .views.measurements import device_totals
+from .views.memory import memory
 from .views.ops import chosen_rows, filtered, name_test, op_results
 from .views.records import columns, record
 from .views.timeline import chosen_events, rows_of_events
@@ -136,6 +139,16 @@ class Report:
         """The user's own lines, the costliest first."""
         return lines(self._study, self._stats, filtered(self._joined, filter))
 
+    def efficiency(self, *, peak_flops: float | None = None, peak_bandwidth: float | None = None) -> results.Efficiency:
+        """The peaks are one device's FLOP/s and bytes/s."""
+        return efficiency(self._study, self._stats, Peaks(peak_flops, peak_bandwidth))
+
+    def memory(
+        self, *, basis: str | None = None, allocator: str | None = None, at_us: float | None = None
+    ) -> results.Memory:
+        """What is alive at the peak, or at a time from the start of the trace."""
+        return memory(self._study, self._stats, basis, allocator, at_us)
+
     def critical_path(self) -> results.CriticalPath:
         path, ids = answers.critical_path(self._study, self._stats), self._joined.rows.id
         gains = op_gains(self._study, self._stats)
@@ -184,10 +197,11 @@ def load(
     kind: str | None = None,
     source_root: str | os.PathLike[str] | None = None,
     own_packages: Sequence[str] | None = None,
+    batch_size: int | None = None,
 ) -> Report:
     """Opens a logdir, a run or one file. Raises GraphTraceError if nothing in it can be read."""
     logdir, query = open_logdir(os.fspath(path)), Query(run, trace, host, graph, kind=kind)
-    study = open_study(logdir, query, None if model is None else os.fspath(model))
+    study = open_study(logdir, query, None if model is None else os.fspath(model), batch_size=batch_size)
     root = None if source_root is None else os.fspath(source_root)
     return Report(
         viewed_with(study, root, [own_packages] if isinstance(own_packages, str) else own_packages), str(steps)

@@ -142,6 +142,8 @@ class Tensor:
     """Null if the rank is unknown, and for a tuple."""
     elements: tuple["Tensor", ...] = ()
     """Of a tuple."""
+    inferred: bool = False
+    """Whether the shape was worked out from other ops and the batch size, since no file has all of it."""
 
 
 @dataclass(frozen=True)
@@ -329,6 +331,10 @@ class Change:
     # The times above are means. These decide the verdict.
     before_median_us: float = 0.0
     after_median_us: float = 0.0
+    before_flops: int | None = None
+    after_flops: int | None = None
+    before_bytes: int | None = None
+    after_bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -347,3 +353,62 @@ class Diff:
     types: list[Change] | None = None
     scopes: list[Change] | None = None
     lines: list[Change] | None = None
+
+
+@dataclass(frozen=True)
+class LiveTensor:
+    """Or several of one op that are alike."""
+
+    op: str  # the name of the op that made it
+    bytes: int
+    kind: str
+    layer: str | None
+    shape: str | None
+    count: int
+    id: str | None  # None if no op of the report is known to have made it
+    label: str | None  # a variable's or an argument's name
+
+
+@dataclass(frozen=True)
+class Memory:
+    basis: Literal["measured", "planned", "estimated"]
+    peak_bytes: int
+    peak_us: float  # from the start of the trace
+    at_us: float  # the moment that the fields below describe: by default the peak, or a failed allocation
+    bytes: int
+    live: list[LiveTensor]  # the largest first
+    kinds: dict[str, int]
+    layers: dict[str, int]
+    partial: bool  # whether some allocations are known to be missing
+    allocator: str | None
+    allocator_peak_bytes: int | None  # by its own count
+    summary: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Roof:
+    per_s: float
+    source: Literal["given", "device", "best"]  # "best" is the best rate in this trace
+    text: str
+
+
+@dataclass(frozen=True)
+class RatedOp:
+    id: str
+    name: str
+    type: str
+    mean_us: float
+    intensity: float  # FLOPs per byte
+    flops_per_s: float
+    of_roof: float  # its rate as a share of what the roof allows at its intensity
+    limit: str  # the part of the roof above it: "compute" or "bandwidth"
+
+
+@dataclass(frozen=True)
+class Efficiency:
+    compute: Roof  # FLOP/s
+    bandwidth: Roof  # bytes/s
+    ops: list[RatedOp]  # those that do FLOPs, slowest first
+    summary: str
+    notes: list[str]

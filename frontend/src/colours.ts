@@ -17,7 +17,12 @@ export function colourings(structure: Structure, { measures, held }: Times, comp
   if (structure.trace !== null) own.push("status");
   if (comparing) own.push("change");
   const titles = new Map(own.map((name) => [name, name]));
-  for (const { name, title, colours } of measures) if (colours) titles.set(name, title.toLowerCase());
+  for (const { name, title, colours } of measures)
+    if (colours)
+      titles.set(
+        name,
+        title.replace(/^[A-Z](?=[a-z])/, (first) => first.toLowerCase()),
+      );
   return titles;
 }
 

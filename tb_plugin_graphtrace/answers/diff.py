@@ -14,6 +14,7 @@ from ..model.columns import Floats, Ints, Mask, factorize, sum_by
 from ..model.messages import GraphTraceError
 from ..model.timing import Stats, Timing
 from ..model.units import PS_PER_US, counted
+from .cost.compared import summed_work, work_by_entry
 from .counterparts import kernel_counterparts, pair_rows
 from .iterations import iteration_us, sets_own_pace
 from .stats import quartiles
@@ -41,6 +42,7 @@ class Tally:
     before_median_us: float
     after_median_us: float
     verdict: Verdict
+    work: list[float]  # FLOPs before and after, then bytes; NaN where unknown
 
     @property
     def rank(self) -> tuple[bool, float]:
@@ -55,6 +57,7 @@ class _Side:
     mean_us: Floats
     samples: Floats  # by entry and step
     lacks: Mask  # whether this side surely does not have it
+    work: Floats  # by entry, FLOPs and bytes
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +100,8 @@ class Changes:
             [before.lacks, after.lacks, moved & (shift > 0), moved], ["added", "removed", "slower", "faster"], "same"
         )
         columns = (each.round(3).tolist() for each in (before.mean_us, after.mean_us, before_median, after_median))
-        return [Tally(*values) for values in zip(*columns, verdicts.tolist(), strict=True)]
+        work = np.stack([before.work, after.work], axis=2).reshape(-1, 4).tolist()
+        return [Tally(*values) for values in zip(*columns, verdicts.tolist(), work, strict=True)]
 
 
 def _summed(side: _Side, groups: Sequence[Ints]) -> _Side:
@@ -105,7 +109,8 @@ def _summed(side: _Side, groups: Sequence[Ints]) -> _Side:
     for position, entries in enumerate(groups):
         samples[position] = side.samples[entries].sum(axis=0)
     means = np.array([side.mean_us[entries].sum() for entries in groups], np.float64)
-    return _Side(means, samples, np.array([side.lacks[entries].any() for entries in groups], np.bool_) & (means == 0))
+    lacks = np.array([side.lacks[entries].any() for entries in groups], np.bool_) & (means == 0)
+    return _Side(means, samples, lacks, summed_work(side.work, groups))
 
 
 def compare(before_study: Study, before_stats: Stats, after_study: Study, after_stats: Stats) -> Changes:
@@ -128,8 +133,14 @@ def compare(before_study: Study, before_stats: Stats, after_study: Study, after_
     source[target] = before.groups.row
     source[partner[partner >= 0]] = np.flatnonzero(partner >= 0)
     before_row, after_row = source[keys], np.where(keys < size, keys, -1)
-    old = _side(before, before_stats, np.where(timed_before, np.searchsorted(keys, target), -1), len(keys), scale)
-    new = _side(after, after_stats, np.where(timed_after, np.searchsorted(keys, after.groups.row), -1), len(keys), 1)
+    old_entry = np.where(timed_before, np.searchsorted(keys, target), -1)
+    new_entry = np.where(timed_after, np.searchsorted(keys, after.groups.row), -1)
+    old, new = (
+        _side(before, before_stats, old_entry, len(keys), scale),
+        _side(after, after_stats, new_entry, len(keys), 1),
+    )
+    old_work = scale * work_by_entry(before_study, before_stats, old_entry, len(keys))
+    new_work = work_by_entry(after_study, after_stats, new_entry, len(keys))
     return Changes(
         before_batches=before.steps.batches,
         after_batches=after.steps.batches,
@@ -141,8 +152,8 @@ def compare(before_study: Study, before_stats: Stats, after_study: Study, after_
         warnings=[*_sample_warnings(old[1], new[1]), *_common_shift(old[1], new[1]), *_unlike(before, after)],
         before_row=before_row,
         after_row=after_row,
-        before=_Side(*old, lacks=(before_row < 0) & _would_show(before_study, new[0])),
-        after=_Side(*new, lacks=(after_row < 0) & _would_show(after_study, old[0])),
+        before=_Side(*old, lacks=(before_row < 0) & _would_show(before_study, new[0]), work=old_work),
+        after=_Side(*new, lacks=(after_row < 0) & _would_show(after_study, old[0]), work=new_work),
     )
 
 

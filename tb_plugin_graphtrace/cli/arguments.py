@@ -76,6 +76,8 @@ def make_parser() -> argparse.ArgumentParser:
                 "--model", metavar="PATH", help="a model file, or a run with a graph, to pair with the trace"
             )
             sub.add_argument("--kind", help="of step, such as validation; default: training")
+            batch = "for shapes and FLOPs, if the graph leaves it open; default: from the trace"
+            sub.add_argument("--batch-size", metavar="N", type=_positive, help=batch)
             steps = "steady (default; leaves warm-up out), all, N or A:B; from 0, B excluded"
             sub.add_argument("--steps", default="steady", help=steps)
             sub.add_argument("--source-root", metavar="DIR", help="the one folder from which source files are read")
@@ -96,7 +98,9 @@ def make_parser() -> argparse.ArgumentParser:
     scale = "the ops whose name contains a match take FACTOR times as long; may be repeated"
     what_if.add_argument("--scale", metavar="REGEX=FACTOR", type=_scale, action="append", default=[], help=scale)
     what_if.add_argument("--scale-input", metavar="FACTOR", type=_factor, default=1.0, help="the same for the input")
-    layers = command("layers", "layers", "forward and backward time per layer, and time per phase")
+    layers = command(
+        "layers", "layers", "time and work per layer, and time per phase; with no trace, FLOPs and parameters"
+    )
     depth = "how many levels of layers to open; a model's own are at 1; default: models and blocks"
     layers.add_argument("--depth", metavar="N", type=_positive, help=depth)
     layers.add_argument("--filter", metavar="REGEX", help="count only the ops whose name contains a match")
@@ -104,6 +108,16 @@ def make_parser() -> argparse.ArgumentParser:
     lines.add_argument("--filter", metavar="REGEX", help="count only the ops whose name contains a match")
     command("critical-path", "answers", "the longest chain of dependent ops in a typical step")
     command("findings", "answers", "what to change, the largest predicted gain first")
+    efficiency = command("efficiency", "cost", "each op's FLOP rate against the roofline")
+    peak = "of one device, such as {}; default: the profile's, else the best in the trace"
+    efficiency.add_argument("--peak-flops", metavar="FLOP/S", type=float, help=peak.format("19.5e12"))
+    efficiency.add_argument("--peak-bandwidth", metavar="BYTES/S", type=float, help=peak.format("1.5e12"))
+    efficiency.add_argument("--top", metavar="N", type=_positive, help=top)
+    memory = command("memory", "cost", "the peak of memory, and the tensors that are alive then")
+    memory.add_argument("--basis", choices=("measured", "planned", "estimated"), help="default: the most telling")
+    memory.add_argument("--allocator", metavar="NAME", help="for the basis measured; default: the fullest")
+    memory.add_argument("--at", metavar="MS", type=float, help="a time from the start of the trace; default: the peak")
+    memory.add_argument("--top", metavar="N", type=_positive, help=top)
     diff = command("diff", "diff", "what changed from the first path to the second")
     diff.add_argument("after", metavar="PATH", help="the same, after the change")
     diff.add_argument("--after-run", metavar="RUN", help="for the second path; default: as --run")

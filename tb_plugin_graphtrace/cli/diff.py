@@ -4,6 +4,7 @@ from argparse import Namespace
 
 from .. import api, results
 from ..model.units import duration_text
+from .cost import flops_change
 from .data import printed_as_data
 from .ops import TABLE_ROWS
 from .output import note, print_table, say
@@ -47,7 +48,11 @@ def _print_table(found: results.Diff, rows: list[results.Change], top: int, by: 
         (*map(duration_text, (row.before_us, row.after_us)), _change_text(row), _verdict_text(found, row), row.name)
         for row in rows[:top]
     ]
-    print_table(("before", "after", "change", "verdict", f"{by} (mean per {found.per})"), cells)
+    header = ["before", "after", "change", "verdict", f"{by} (mean per {found.per})"]
+    if any(flops := [flops_change(row) for row in rows[:top]]):
+        header.insert(-1, "flops")
+        cells = [(*each[:-1], change, each[-1]) for each, change in zip(cells, flops, strict=True)]
+    print_table(header, cells)
     if top < len(rows):
         note(f"note: {top:,} of {len(rows):,} {by}s are shown; see --top and --format.")
 

@@ -33,9 +33,8 @@ def explain(arguments: Namespace) -> int:
 
 
 def _tensor(tensor: Tensor) -> str:
-    return " ".join(
-        filter(None, (tensor.dtype, tensor.shape, f"({bytes_text(tensor.bytes)})" if tensor.bytes else None))
-    )
+    size = f"({bytes_text(tensor.bytes)})" if tensor.bytes else None
+    return " ".join(filter(None, (tensor.dtype, tensor.shape, size, "(inferred)" if tensor.inferred else None)))
 
 
 def _kernel_name(kernel: Kernel) -> str:

@@ -4,26 +4,34 @@ from argparse import Namespace
 
 from .. import results
 from ..answers.layers import NO_LAYER
+from ..model.messages import GraphTraceError
 from ..model.units import duration_text, share_text
+from .cost import print_untimed_layers
 from .data import printed_as_data
 from .ops import measure_cell
 from .output import note, print_table, say
-from .session import Opened, open_timed, say_summary
+from .session import Opened, open_path, say_summary
 
 
 def layers(arguments: Namespace) -> int:
-    opened = open_timed(arguments)
+    opened = open_path(arguments)
     found = opened.report.layers(depth=arguments.depth, filter=arguments.filter)
+    is_timed = opened.report.steps.used > 0
+    if not is_timed and not found.layers:
+        raise GraphTraceError(f"{arguments.path} has no trace with ops in it, and no layers to count.")
     for each in found.notes:
         note(f"note: {each}")
     if not printed_as_data(arguments.format, found, results.Layer, found.layers):
         say_summary(opened)
+        if not is_timed:
+            print_untimed_layers(opened, found, NO_LAYER if arguments.filter is None else "(the rest)")
+            return 0
         total = sum(found.phases.values())
         phases = [(phase, duration_text(time), share_text(time, total)) for phase, time in found.phases.items()]
         print_table(("phase", "mean/step", "share"), phases)
         say()
         _print_layers(opened, found)
-    if arguments.filter is not None and not any(found.phases.values()):
+    if arguments.filter is not None and is_timed and not any(found.phases.values()):
         note(f"note: no op with time has a name that matches {arguments.filter!r}.")
     return 0
 

@@ -4,6 +4,7 @@ import functools
 from argparse import Namespace
 from collections.abc import Callable
 
+from ..answers.cost.notes import batch_note
 from ..model.layers import LayerConfig
 from ..model.measures import Measure
 from ..model.text import dims_text
@@ -44,6 +45,8 @@ def ops(arguments: Namespace) -> int:
         say_summary(opened)
         for finding in report.findings() if is_overview else ():
             say(f"{finding.text}\n  {finding.evidence}\n")
+        if batch := batch_note(study):
+            note(f"note: {batch}")
         with_start = arguments.filter is not None or arguments.sort == "start"
         if not len(study.report.rows) and study.report.layer_config:
             _print_configured(study.report.layer_config, arguments.filter)

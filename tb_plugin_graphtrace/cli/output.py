@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 # Names come from files, and must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-_NUMBER = re.compile(r"[-+<]?[\d.,]+( \w+|%)?|-|")
+_NUMBER = re.compile(r"[-+<]?[\d.,]+( [\w/]+|%)?|-|")
 
 
 def plain(text: str) -> str:

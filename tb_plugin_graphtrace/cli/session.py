@@ -39,7 +39,7 @@ def open_path(arguments: Namespace) -> Opened:
     logdir = open_logdir(arguments.path)
     query = Query(arguments.run, arguments.trace, arguments.host, arguments.graph, kind=arguments.kind)
     try:
-        study = open_study(logdir, query, arguments.model, progress)
+        study = open_study(logdir, query, arguments.model, progress, arguments.batch_size)
     finally:
         progress("", 1)
     study = viewed_with(study, arguments.source_root, arguments.own_package)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from ..model.columns import Mask
+from ..model.cost import CostModel, Feed
 from ..model.graph import Graph
 from ..model.layers import LayerConfig
 from ..model.ops import Frame, Phase, Role, Trait
@@ -217,6 +218,9 @@ class Framework:
 
     def matcher(self, graph: Graph) -> Matcher:
         return Matcher(graph)
+
+    def cost_model(self, graph: Graph, feed: Feed) -> CostModel:
+        return CostModel(graph)
 
     def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
         """`outermost` are the first scopes of the ops."""

@@ -4,6 +4,7 @@ import dataclasses
 import os
 
 from ..answers.study import Study
+from ..model.cost import checked_batch_size
 from ..model.messages import GraphTraceError, Problem
 from ..model.text import listed
 from .choices import Query, nothing_to_show
@@ -23,7 +24,13 @@ def open_logdir(path: str) -> Logdir:
     return logdir
 
 
-def open_study(logdir: Logdir, query: Query, model: str | None, on_progress: OnStage = ignore_progress) -> Study:
+def open_study(
+    logdir: Logdir,
+    query: Query,
+    model: str | None,
+    on_progress: OnStage = ignore_progress,
+    batch_size: int | None = None,
+) -> Study:
     if model is not None:
         query = dataclasses.replace(query, model=_graph_files(logdir, model))
     report = load_study(logdir, query, on_progress).report
@@ -39,7 +46,7 @@ def open_study(logdir: Logdir, query: Query, model: str | None, on_progress: OnS
         if report.values is not None and report.notes and not problems:
             raise GraphTraceError("\n".join(f"{note.text} {note.remedy}".rstrip() for note in report.notes))
         raise nothing_to_show(logdir, problems, report.run if query.run else None)
-    return Study(dataclasses.replace(report, problems=problems))
+    return Study(dataclasses.replace(report, problems=problems, batch_size=checked_batch_size(batch_size)))
 
 
 def graph_files_of(logdir: Logdir, run: Run) -> tuple[GraphFile, ...]:

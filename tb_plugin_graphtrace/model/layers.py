@@ -13,6 +13,8 @@ class ConfiguredLayer:
     dims: Dims | None = None  # of its output
     inputs: tuple[int, ...] = ()  # positions among the config's layers
     is_named: bool = True  # or else its name is only the likeliest
+    parameters: int | None = None
+    flops: int | None = None  # of its products and convolutions, for one example
 
 
 @dataclass(frozen=True)

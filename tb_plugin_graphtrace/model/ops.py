@@ -72,6 +72,9 @@ class OpFacts:
     def attributes(self, op: int) -> dict[str, Attribute]:
         return {}
 
+    def attribute(self, op: int, name: str) -> Attribute:
+        return self.attributes(op).get(name)
+
     def outputs(self, op: int) -> Sequence[Tensor]:
         return ()
 

@@ -31,6 +31,7 @@ class JoinedReport:
     notes: Sequence[Note] = ()
     problems: Sequence[Problem] = ()
     values: Values | None = None
+    batch_size: int | None = None  # the user's, for a graph that leaves it open
 
     def graph_of(self, row: int) -> ShownGraph | None:
         position: int = self.rows.graph.item(row)

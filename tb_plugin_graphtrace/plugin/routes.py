@@ -8,6 +8,7 @@ from werkzeug.wrappers import Request, Response
 
 from ..answers.findings import findings
 from ..answers.study import Study, remembered
+from ..answers.tensors import with_batch_size
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
 from ..logdir.graphs import GraphFile
@@ -17,9 +18,10 @@ from ..logdir.reports import Query, load_study
 from ..logdir.runs import Run
 from ..model.messages import GraphTraceError, OutOfMemoryError, choose
 from ..model.timing import Stats
-from ..views import answers, listing, predictions, time_spent
+from ..views import answers, listing, memory, predictions, time_spent
 from ..views.comparison import Comparison
 from ..views.details import details
+from ..views.efficiency import given_peaks, roofline
 from ..views.encoding import encoded
 from ..views.frozen import compared
 from ..views.inventory import tag_values
@@ -40,6 +42,10 @@ def _number(arguments: Arguments, name: str) -> float:
         if math.isfinite(number := float(arguments[name])):
             return number
     raise GraphTraceError(f"The request needs a number for {name}.")
+
+
+def _optional(arguments: Arguments, name: str) -> float | None:
+    return _number(arguments, name) if name in arguments else None
 
 
 def _window(arguments: Arguments) -> tuple[float, float] | None:
@@ -81,6 +87,9 @@ class Routes:
             "critical_path": lambda arguments: answers.critical_path(*self._chosen(arguments)),
             "findings": lambda arguments: findings(*self._chosen(arguments)),
             "values": self._values,
+            "roofline": lambda arguments: roofline(*self._chosen(arguments), given_peaks(arguments)),
+            "memory_curve": self._memory_curve,
+            "memory": lambda arguments: memory.moment(*self._chosen(arguments), _optional(arguments, "at_us")),
             "compare": self._compare,
             "export": self._export,
         }
@@ -114,7 +123,10 @@ class Routes:
         query = Query(
             run, trace, host or None, graph or None, self._graph_files(model) if model else None, kind or None
         )
-        return self._loader.result(query, lambda on_progress: load_study(self._logdir, query, on_progress))
+        study = self._loader.result(query, lambda on_progress: load_study(self._logdir, query, on_progress))
+        return with_batch_size(
+            study, int(_number(arguments, prefix + "batch")) if prefix + "batch" in arguments else None
+        )
 
     def _graph_files(self, model: str) -> tuple[GraphFile, ...]:
         """Only of a model or a run that we listed: a request must not name any file that the server can read."""
@@ -137,6 +149,10 @@ class Routes:
     def _part_spans(self, arguments: Arguments) -> list[time_spent.PartSpans]:
         study, stats = self._chosen(arguments)
         return time_spent.spans_of_parts(study, stats, window_of(study, stats, _window(arguments)))
+
+    def _memory_curve(self, arguments: Arguments) -> memory.MemoryCurve | None:
+        study, stats = self._chosen(arguments)
+        return memory.curve(study, stats, window_of(study, stats, _window(arguments)))
 
     def _what_if(self, arguments: Arguments) -> predictions.WhatIfCurve:
         study, stats = self._chosen(arguments)

@@ -1,5 +1,6 @@
 """A comparison by op, and the same by layer, type and scope."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
@@ -201,6 +202,9 @@ def diff(
     def each(time: float) -> float:
         return round(time / batches, 3)
 
+    def amount(work: float) -> int | None:
+        return None if math.isnan(work) else round(work / batches)
+
     def changes(rows: Iterable[tuple[str, str, Tally]]) -> list[results.Change]:
         return [
             results.Change(
@@ -211,6 +215,10 @@ def diff(
                 verdict=tally.verdict,
                 before_median_us=each(tally.before_median_us),
                 after_median_us=each(tally.after_median_us),
+                before_flops=amount(tally.work[0]),
+                after_flops=amount(tally.work[1]),
+                before_bytes=amount(tally.work[2]),
+                after_bytes=amount(tally.work[3]),
             )
             for name, kind, tally in sorted(rows, key=lambda row: row[2].rank)
         ]

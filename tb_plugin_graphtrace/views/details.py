@@ -91,7 +91,7 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
         source=None if line is None else results.Source(line.file, line.line, line.library),
         stack=stack_of(study, row),
         reason=reason,
-        outputs=[described(tensor) for tensor in outputs_of(report, row)],
+        outputs=[described(tensor) for tensor in outputs_of(study, row)],
         kernels=kernels,
         kernel_titles=[kernel_function(kernel.name) for kernel in kernels],
         summary=_summary(study, row),
@@ -102,7 +102,7 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
         rounds=[results.Rounds(each.name, each.runs) for each in rounds],
     )
     shown = report.graph_of(row)
-    return from_trace if shown is None else _with_graph(from_trace, report, shown)
+    return from_trace if shown is None else _with_graph(from_trace, study, shown)
 
 
 def _summary(study: Study, row: int) -> str | None:
@@ -145,13 +145,13 @@ def _rounds_text(rounds: list[RegionRuns], stats: Stats) -> str:
     return f"By their events, it ran {counted(total, 'time')} in the chosen steps: {sides}."
 
 
-def _with_graph(found: OpDetails, report: JoinedReport, shown: ShownGraph) -> OpDetails:
+def _with_graph(found: OpDetails, study: Study, shown: ShownGraph) -> OpDetails:
     first, facts = shown.first_row, shown.graph.facts
     op = shown.graph.op(found.op - first)
     use = variable_use(op)
     return dataclasses.replace(
         found,
-        inputs=[_input(report, first, given) for given in op.inputs],
+        inputs=[_input(study, first, given) for given in op.inputs],
         control_inputs=[first + producer for producer in op.control_inputs],
         consumers=[first + consumer for consumer in op.consumers],
         attrs={name: attribute_text(value) for name, value in facts.attributes(op.index).items()},
@@ -160,13 +160,13 @@ def _with_graph(found: OpDetails, report: JoinedReport, shown: ShownGraph) -> Op
     )
 
 
-def _input(report: JoinedReport, first_row: int, given: Input) -> OpInput:
+def _input(study: Study, first_row: int, given: Input) -> OpInput:
     if given.op < 0:
         return OpInput(-1, given.missing, given.port, described(UNKNOWN_TENSOR))
     row = first_row + given.op
     # Its size is reported once, on the op that made it.
-    tensor = dataclasses.replace(tensor_at(outputs_of(report, row), given.port), bytes=None)
-    return OpInput(row, report.rows.name[row], given.port, described(tensor))
+    tensor = dataclasses.replace(tensor_at(outputs_of(study, row), given.port), bytes=None)
+    return OpInput(row, study.report.rows.name[row], given.port, described(tensor))
 
 
 def _kernels(timing: Timing, stats: Stats, row: int) -> list[results.Kernel]:

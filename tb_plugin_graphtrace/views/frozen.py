@@ -10,9 +10,11 @@ from ..logdir.logdir import Logdir
 from . import answers
 from .comparison import Comparison, comparison
 from .details import OpDetails, details
+from .efficiency import Roofline, given_peaks, roofline
 from .layers import LayerTable, layer_table
 from .listing import Index, ListedRun, RunFiles, RunInfo, run_files, run_info
 from .measurements import CostlyMeasures, Measurements, costly_measures, measurements
+from .memory import MemoryCurve, MemoryMoment, curve, moment
 from .structure import Structure, structure
 from .time_spent import BudgetBar, PartSpans, budget_bar, spans_of_parts
 from .timeline import Timeline, timeline, window_of
@@ -37,6 +39,10 @@ class Frozen:
     critical_path: answers.PathTable
     findings: list[Finding]
     values: list[CallValues]
+    roofline: Roofline | None
+    memory_curve: MemoryCurve | None
+    memory: MemoryMoment | None
+    """At the peak."""
     files: RunFiles
     comparison: Comparison | None
     before: RunInfo | None
@@ -79,6 +85,9 @@ def frozen(
         critical_path=answers.critical_path(study, stats),
         findings=findings(study, stats),
         values=exported_values(study, raw_values),
+        roofline=roofline(study, stats, given_peaks(view)),
+        memory_curve=curve(study, stats, window_of(study, stats, None)) if report.timing else None,
+        memory=moment(study, stats),
         files=run_files(logdir, run),
         comparison=None if before is None else compared(before, study, steps),
         before=None if before is None else _run_with_one_trace(logdir, before),

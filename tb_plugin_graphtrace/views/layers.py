@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import results
+from ..answers.cost.layers import listed_layers
+from ..answers.cost.notes import work_notes
 from ..answers.layers import Layer, layer_times, layer_tree, phase_times
 from ..answers.layers.notes import layer_notes
 from ..answers.measures import group_values
@@ -13,6 +15,8 @@ from ..answers.study import Study
 from ..model.columns import Ints, Mask
 from ..model.ops import Phase
 from ..model.timing import Stats
+from .configured_layers import configured_layers
+from .memory import memory_measures
 
 
 @dataclass(frozen=True)
@@ -43,8 +47,10 @@ def measure_totals(study: Study, stats: Stats, groups: list[Ints]) -> list[dict[
 
 
 def layers(study: Study, stats: Stats, depth: int | None, counted: Mask) -> results.Layers:
+    if not len(study.report.rows) and study.report.layer_config:
+        return configured_layers(study.report.layer_config, depth, study.report.batch_size)
     mean_us = stats.mean_us * counted
-    found, phases = layer_times(study, mean_us, depth), phase_times(study, mean_us)
+    found, phases = listed_layers(study, stats, counted, depth), phase_times(study, mean_us)
     totals = measure_totals(study, stats, [each.rows[counted[each.rows]] for each in found])
     listed = [
         results.Layer(
@@ -65,7 +71,7 @@ def layers(study: Study, stats: Stats, depth: int | None, counted: Mask) -> resu
         layers=listed,
         phases={str(phase): round(time, 3) for phase, time in phases.items()},
         in_no_layer_us=round(float(mean_us[tree.rows_at(depth) < 0].sum()), 3),
-        notes=layer_notes(study, tree, [each.layer for each in found], mean_us),
+        notes=layer_notes(study, tree, [each.layer for each in found], mean_us) + work_notes(study, stats),
     )
 
 
@@ -76,6 +82,9 @@ def layer_table(study: Study, stats: Stats) -> LayerTable:
     position[kept] = np.arange(len(kept))
     members = tree.members()
     totals = measure_totals(study, stats, [members[index] for index in kept])
+    for measure, values in memory_measures(study, stats).items():
+        for own, index in zip(totals, kept, strict=True):
+            (own[measure.name],) = measure.numbers(np.array([measure.total_of(values[members[index]])]))
 
     def node(layer: Layer, measures: dict[str, float | None]) -> LayerNode:
         return LayerNode(layer.name, position.item(layer.parent), layer.is_guess, measures)

@@ -15,6 +15,7 @@ from ..model.timing import Stats
 from . import time_spent
 from .frames import rounds
 from .lines import coverage_note
+from .memory import memory_measures
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ class CostlyMeasures:
 
 def costly_measures(study: Study, stats: Stats) -> CostlyMeasures:
     computed = ((each.measure, np.asarray(each.compute(study, stats), np.float64)) for each in MEASURES if each.costly)
-    known = {measure: values for measure, values in computed if not np.isnan(values).all()}
+    known = {
+        measure: values
+        for measure, values in [*computed, *memory_measures(study, stats).items()]
+        if not np.isnan(values).all()
+    }
     ops = np.flatnonzero(~np.isnan([*known.values()]).all(axis=0)) if known else ints([])
     columns = [MeasureColumn(measure, measure.numbers(values[ops])) for measure, values in known.items()]
     return CostlyMeasures(ops.tolist(), columns)

@@ -27,6 +27,7 @@ from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from ..model.timing import StepSpans
 from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
+from .efficiency import OpenBatch, open_batch
 from .lines import CodeFile, LineInfo, code_files, line_infos
 from .outline import ModelNode, model_nodes
 from .pictures import GraphInfo, largest_graph, pictures, places
@@ -152,6 +153,8 @@ class Structure:
     other_kinds: list[results.OtherSteps]
     steps_found_by: str | None
     """How the steps were found, as a sentence."""
+    batch: OpenBatch | None
+    """null if the graph fixes its batch size."""
     notes: list[Notice]
     problems: list[Problem]
 
@@ -162,7 +165,7 @@ def structure(study: Study) -> Structure:
     devices: Codebook[str] = Codebook()
     tensors: Codebook[Tensor] = Codebook()
     scopes, short = short_scopes(study)
-    ops, edges = _ops(study, drawn, devices, short), _edges(report, tensors)
+    ops, edges = _ops(study, drawn, devices, short), _edges(study, tensors)
     return Structure(
         run=report.run,
         trace=report.trace,
@@ -185,6 +188,7 @@ def structure(study: Study) -> Structure:
         batches=timing.steps.batches if timing else 1,
         other_kinds=[results.OtherSteps(*other) for other in timing.steps.others] if timing else [],
         steps_found_by=timing.steps.found_by if timing else None,
+        batch=open_batch(study),
         notes=[Notice(f"{note.text} {note.remedy}".strip(), note.paste) for note in report.notes],
         problems=list(report.problems),
         has_values=report.values is not None and bool(report.values.rows),
@@ -269,9 +273,9 @@ def _devices(report: JoinedReport) -> list[str]:
     return devices
 
 
-def _edges(report: JoinedReport, tensors: Codebook[Tensor]) -> EdgeColumns:
+def _edges(study: Study, tensors: Codebook[Tensor]) -> EdgeColumns:
     sources, targets, ports, kinds = [ints([])], [ints([])], [ints([])], [ints([])]
-    for shown in report.graphs:
+    for shown in study.report.graphs:
         edges = shown.graph.edges
         sources.append(edges.producer[edges.awaited] + shown.first_row)
         targets.append(edges.consumer[edges.awaited] + shown.first_row)
@@ -280,10 +284,10 @@ def _edges(report: JoinedReport, tensors: Codebook[Tensor]) -> EdgeColumns:
     source, target, port = (np.concatenate(parts) for parts in (sources, targets, ports))
 
     def code(row: int, output: int) -> int:
-        tensor = tensor_at(outputs_of(report, row), output) if output >= 0 else UNKNOWN_TENSOR
+        tensor = tensor_at(outputs_of(study, row), output) if output >= 0 else UNKNOWN_TENSOR
         if tensor.dtype is None and tensor.dims is None:
             return -1
-        return tensors.code(Tensor(tensor.dtype, tensor.dims, tensor.elements))
+        return tensors.code(Tensor(tensor.dtype, tensor.dims, tensor.elements, inferred=tensor.inferred))
 
     examples, same_tensor = group_rows(source, port)
     codes = ints(map(code, source[examples].tolist(), port[examples].tolist()))

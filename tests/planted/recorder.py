@@ -23,6 +23,7 @@ SETUPS = {
     "keras2_layers": ("keras_layers", {"TF_USE_LEGACY_KERAS": "1"}),
     "keras3_layers": ("keras_layers", {}),
     "keras_on_jax_layers": ("keras_layers", {"KERAS_BACKEND": "jax"}),
+    "costs": ("costs", {}),
     "tf_layers": ("tf_layers", {}),
     "nans": ("nans", {}),
     "keras2_nans": ("nans", {"TF_USE_LEGACY_KERAS": "1"}),

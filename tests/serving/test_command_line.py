@@ -95,7 +95,7 @@ def test_every_command_in_every_format(cli, command, words, output_format):
         (["explain", TF1, "loss/gather"], "These are near:\n  loss/Gather"),
         (["explain", LOGS / "tf2.22-two-functions", "product"], "train:product"),
         (["critical-path", LOGS / "keras3.16-mid-run"], "needs an op graph"),
-        (["layers", LOGS / "tf2.22-captures"], "needs times"),
+        (["memory", LOGS / "tf2.22-captures"], "needs times"),
     ],
 )
 def test_bad_usage_gets_one_clear_message(cli, arguments, words):

@@ -46,7 +46,7 @@ def test_edges_and_details_carry_ports_and_shapes(serve):
         (each["op"], each["port"], each["tensor"]["shape"]) for each in served.get("op", run=".", op=op)["inputs"]
     ]
     # The recipe's 28×28 images, after a 3×3 convolution to 16 channels and a pooling, and then after one to 32.
-    assert [each[1:] for each in drawn] == [(0, "?×13×13×16"), (1, "4"), (0, "?×11×11×32")]
+    assert [each[1:] for each in drawn] == [(0, "32×13×13×16"), (1, "4"), (0, "32×11×11×32")]
 
 
 def test_with_no_op_graph_the_ops_lie_in_their_keras_layers(serve):

@@ -65,6 +65,10 @@ export function httpSource(root: string): DataSource {
     criticalPath: (query, steps) => get("critical_path", { ...query, steps }),
     findings: (query, steps) => get("findings", { ...query, steps }),
     values: (query, call) => get("values", { ...query, ...(call !== null && { call: String(call) }) }),
+    roofline: (query, steps, peakFlops, peakBandwidth) =>
+      get("roofline", { ...query, steps, peakFlops, peakBandwidth }),
+    memoryCurve: (query, steps, window) => get("memory_curve", { ...query, steps, ...window }),
+    memory: (query, steps, at_us) => get("memory", { ...query, steps, at_us }),
     compare: (query, steps, before, signal) =>
       get("compare", { ...query, steps, ...prefixed("before_", before) }, { signal }),
     files: (run, signal) => get("files", { run }, { signal }),

@@ -12,6 +12,8 @@ export interface Query {
   model?: string;
   /** A name from `Structure.other_kinds`. Default: training. */
   kind?: string;
+  /** The size of a batch, for a graph that leaves it open. Default: from the trace. */
+  batch?: string;
 }
 
 /** Some ops, named as the server can find them. An op's name is its index, and a scope's its place. */

@@ -9,10 +9,13 @@ import type {
   Index,
   LayerTable,
   Measurements,
+  MemoryCurve,
+  MemoryMoment,
   OpDetails,
   PartSpans,
   PathTable,
   Progress,
+  Roofline,
   RunFiles,
   RunInfo,
   Structure,
@@ -56,6 +59,10 @@ export interface DataSource {
   criticalPath(query: Query, steps: StepChoice): Promise<PathTable>;
   findings(query: Query, steps: StepChoice): Promise<Finding[]>;
   values(query: Query, call: number | null): Promise<CallValues | null>;
+  roofline(query: Query, steps: StepChoice, peakFlops?: number, peakBandwidth?: number): Promise<Roofline | null>;
+  memoryCurve(query: Query, steps: StepChoice, window: Exclude<TimeWindow, "typical">): Promise<MemoryCurve | null>;
+  /** With no time, at the peak. */
+  memory(query: Query, steps: StepChoice, at_us?: number): Promise<MemoryMoment | null>;
   compare(query: Query, steps: StepChoice, before: Query, signal?: AbortSignal): Promise<Comparison>;
   files(run: string, signal?: AbortSignal): Promise<RunFiles>;
   tagValues(run: string, tag: string): Promise<TagValue[]>;

@@ -10,7 +10,7 @@ export type Phase = "forward" | "backward" | "optimizer" | "input" | "other";
 export type Role = "" | "constant" | "variable" | "read" | "placeholder" | "identity" | "noop";
 export type Side = "host" | "device";
 export type Status = "ran" | "fused" | "input" | "unused" | "not_taken" | "optimized_away" | "not_recorded";
-export type Unit = "us" | "bytes" | "count";
+export type Unit = "us" | "bytes" | "count" | "flops" | "flops_per_s" | "bytes_per_s";
 export type Verdict = "faster" | "slower" | "same" | "added" | "removed";
 
 export interface Frozen {
@@ -30,6 +30,10 @@ export interface Frozen {
   critical_path: PathTable;
   findings: Finding[];
   values: CallValues[];
+  roofline: Roofline | null;
+  memory_curve: MemoryCurve | null;
+  /** At the peak. */
+  memory: MemoryMoment | null;
   files: RunFiles;
   comparison: Comparison | null;
   /** The run that it is compared with. */
@@ -152,6 +156,8 @@ export interface Structure {
   other_kinds: OtherSteps[];
   /** How the steps were found, as a sentence. */
   steps_found_by: string | null;
+  /** null if the graph fixes its batch size. */
+  batch: OpenBatch | null;
   notes: Notice[];
   problems: Problem[];
 }
@@ -305,6 +311,46 @@ export interface CallValues {
   tensors: TensorRow[];
 }
 
+/** The columns have one entry per op that does FLOPs, slowest first. */
+export interface Roofline {
+  compute: RoofLine;
+  bandwidth: RoofLine;
+  summary: string;
+  notes: string[];
+  op: number[];
+  mean_us: number[];
+  /** FLOPs per byte. */
+  intensity: number[];
+  flops_per_s: number[];
+  /** Its rate as a share of what the roof allows at its intensity. */
+  of_roof: number[];
+  /** Which part of the roof is above it: "compute" or "bandwidth". */
+  limit: string[];
+}
+
+/** The total holds from each time to the next. Of too many changes, the highest are kept. */
+export interface MemoryCurve {
+  /** In words. */
+  basis: string;
+  times_us: number[];
+  bytes: number[];
+  /** Nothing is known after this, or before the first time. */
+  to_us: number;
+  peak_us: number;
+  peak_bytes: number;
+}
+
+export interface MemoryMoment {
+  at_us: number;
+  bytes: number;
+  summary: string;
+  notes: string[];
+  kinds: Share[];
+  layers: Share[];
+  /** The largest first. */
+  holders: Holder[];
+}
+
 export interface RunFiles {
   inventory: Inventory;
   diagnoses: Diagnosis[];
@@ -418,6 +464,8 @@ export interface Tensor {
   dims: (number | null)[] | null;
   /** Of a tuple. */
   elements: Tensor[];
+  /** Whether the shape was worked out from other ops and the batch size, since no file has all of it. */
+  inferred: boolean;
 }
 
 /** Columns with one entry per op. */
@@ -485,6 +533,11 @@ export interface OtherSteps {
   name: string;
   found: number;
   median_us: number;
+}
+
+export interface OpenBatch {
+  size: number | null;
+  text: string;
 }
 
 /** Something that the logs lack. */
@@ -629,6 +682,25 @@ export interface TensorRow {
   round: string | null;
 }
 
+export interface RoofLine {
+  per_s: number;
+  source: "given" | "device" | "best";
+  text: string;
+}
+
+export interface Share {
+  name: string;
+  bytes: number;
+}
+
+export interface Holder {
+  /** -1 for what no op is known to have made. */
+  op: number;
+  name: string;
+  about: string;
+  bytes: number;
+}
+
 export interface Inventory {
   name: string;
   files: ListedFile[];
@@ -675,15 +747,17 @@ export interface Measure {
   unit: Unit;
   /** How the values of ops make that of a scope or a layer; null if they make none.
 
-    With "at_least", the largest of them is only a lower bound.
+    With "at_least", the largest of them is only a lower bound. A "rate" is their amounts over their times.
      */
-  total: "sum" | "max" | "at_least" | null;
+  total: "sum" | "max" | "at_least" | "rate" | null;
   /** Whether the graph can be coloured by it. */
   colours: boolean;
   /** Whether tables for people show it. Files always hold it. */
   column: boolean;
   /** Whether it tells a reader anything new only beside device times. */
   needs_device: boolean;
+  /** For a rate, the measure of the amount. */
+  rate_of: string | null;
 }
 
 export interface ListedFile {
@@ -724,4 +798,4 @@ export interface Pairing {
   why: string;
 }
 
-export const SCALES: Record<Unit, Scale> = {"us": {"names": ["ns", "µs", "ms", "s"], "base": 1}, "bytes": {"names": ["B", "kB", "MB", "GB", "TB"], "base": 0}, "count": {"names": [], "base": 0}};
+export const SCALES: Record<Unit, Scale> = {"us": {"names": ["ns", "µs", "ms", "s"], "base": 1}, "bytes": {"names": ["B", "kB", "MB", "GB", "TB"], "base": 0}, "count": {"names": [], "base": 0}, "flops": {"names": ["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"], "base": 0}, "flops_per_s": {"names": ["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"], "base": 0}, "bytes_per_s": {"names": ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"], "base": 0}};

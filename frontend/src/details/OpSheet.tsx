@@ -42,7 +42,9 @@ function Inputs({ report, details: { inputs } }: Props) {
             <div class="two-lines">
               {op >= 0 ? <OpLink report={report} op={maker} suffix={suffix} /> : <Name name={name + suffix} />}
               <span class="clip muted">
-                {[op < 0 && "not in the graph", formatTensor(tensor), label, through].filter(Boolean).join(" · ")}
+                {[op < 0 && "not in the graph", formatTensor(tensor), tensor.inferred && "inferred", label, through]
+                  .filter(Boolean)
+                  .join(" · ")}
               </span>
             </div>
           </>
@@ -126,6 +128,7 @@ export function OpSheet({ report, details }: Props) {
           <>
             <span class="position">{port}</span>
             {formatTensorBriefly(output) || <span class="muted">Not logged</span>}
+            {output.inferred && <span class="muted">inferred</span>}
             {output.bytes !== null && <span class="aside">{formatBytes(output.bytes)}</span>}
           </>
         )}

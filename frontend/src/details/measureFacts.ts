@@ -1,4 +1,4 @@
-import { totalOver, totalPrefix } from "../data/measures";
+import { type OpMeasure, totalOver, totalPrefix } from "../data/measures";
 import { formatAmount } from "../format";
 import type { ReportState } from "../state/report";
 
@@ -8,11 +8,15 @@ const IN_HEADLINE = ["mean_us", "median_us", "spread_us", "count"];
 /** By title, the other measures that have a value for an op or for several. */
 export function measureFacts(report: ReportState, ops: readonly number[]): Record<string, string> {
   const shown = report.times.value.measures.filter(({ column, name }) => column && !IN_HEADLINE.includes(name));
-  return Object.fromEntries(
-    shown.flatMap((measure) => {
-      const [value, prefix] =
-        ops.length === 1 ? [measure.values[ops[0]], ""] : [totalOver(measure, ops), totalPrefix(measure)];
-      return value ? [[measure.title, prefix + formatAmount(value, measure.unit)]] : [];
-    }),
-  );
+  function spelled(measure: OpMeasure): string {
+    const [value, prefix] =
+      ops.length === 1 ? [measure.values[ops[0]], ""] : [totalOver(measure, ops), totalPrefix(measure)];
+    return value ? prefix + formatAmount(value, measure.unit) : "";
+  }
+  // A rate shares the line of its amount.
+  const withRate = (amount: OpMeasure) => [amount, ...shown.filter(({ rate_of }) => rate_of === amount.name)];
+  const lines = shown
+    .filter(({ rate_of }) => rate_of === null)
+    .map((measure) => [measure.title, withRate(measure).map(spelled).filter(Boolean).join(", ")]);
+  return Object.fromEntries(lines.filter(([, text]) => text));
 }

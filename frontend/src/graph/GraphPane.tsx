@@ -6,7 +6,7 @@ import { GraphMode } from "./GraphMode";
 import { ModelMode } from "./ModelMode";
 import type { ModeProps } from "./mode";
 import type { Direction } from "./neighbours";
-import type { GraphCommands, GraphPaneProps, Selection } from "./props";
+import type { GraphCommands, GraphPaneProps, GraphView, Selection } from "./props";
 import { sceneRect } from "./scene";
 import type { Viewpoint } from "./useFraming";
 import { useLayout } from "./useLayout";
@@ -18,6 +18,8 @@ import type { Marks } from "./view/lights";
 import type { Shading } from "./view/paint";
 import { Toolbar } from "./view/Toolbar";
 
+const isDrawing = (mode: GraphView["mode"]) => mode !== "source" && mode !== "efficiency";
+
 export function GraphPane(pane: GraphPaneProps) {
   const { structure, stats, times, graph, selection, selectedOps, highlighted, criticalPath, comparison, view } = pane;
   const state = useLayout(pane);
@@ -26,7 +28,7 @@ export function GraphPane(pane: GraphPaneProps) {
   const enter = useRef(() => {});
   const cameras = useMemo(() => ({ model: new Camera(), graph: new Camera(), focus: new Camera() }), []);
   const viewpoint = useMemo((): Viewpoint => ({ layout: null }), []);
-  const camera = cameras[view.mode === "source" ? "focus" : view.mode];
+  const camera = cameras[isDrawing(view.mode) ? view.mode : "focus"];
   const [tracing, setTracing] = useState<Direction | null>(null);
 
   const colours = colourings(structure, times, comparison !== null);
@@ -61,7 +63,7 @@ export function GraphPane(pane: GraphPaneProps) {
       setTracing(inGraph && tracing === direction ? null : direction);
       if (!inGraph) pane.onView({ mode: "graph" });
     },
-    toSvg: () => exportSvg(view.mode === "source" ? null : picture.current, root.current ?? document.body),
+    toSvg: () => exportSvg(isDrawing(view.mode) ? picture.current : null, root.current ?? document.body),
   };
   const latest = useRef(commands);
   latest.current = commands;
@@ -114,7 +116,7 @@ export function GraphPane(pane: GraphPaneProps) {
         />
       )}
       {view.mode === "focus" && <FocusMode {...mode} />}
-      {view.mode === "source" && pane.children}
+      {!isDrawing(view.mode) && pane.children}
     </div>
   );
 }

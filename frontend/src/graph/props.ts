@@ -19,7 +19,7 @@ export interface DrawnGroup {
   ops: number[];
 }
 
-export const MODES = ["model", "graph", "focus", "source"] as const;
+export const MODES = ["model", "graph", "focus", "source", "efficiency"] as const;
 
 /** The part of the view that the graph pane controls. It is plain JSON and goes into the URL. */
 export interface GraphView {

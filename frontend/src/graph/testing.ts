@@ -49,7 +49,7 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     short_scopes: name.map((own) => ({ path: splitName(own)[0], backward: false, in_loop: false })),
     types,
     devices: [],
-    tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [] }],
+    tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [], inferred: false }],
     ops: {
       name,
       id: {},
@@ -81,6 +81,7 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     steps: [],
     steps_found_by: null,
     notes: [],
+    batch: null,
     problems: [],
   };
 }
@@ -95,6 +96,7 @@ export function measureOf(name: string, more: Partial<Measure> = {}): Measure {
     colours: false,
     column: true,
     needs_device: false,
+    rate_of: null,
     ...more,
   };
 }

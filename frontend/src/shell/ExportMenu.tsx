@@ -45,7 +45,7 @@ function useExports(report: ReportState): Export[] {
       label: "Graph as SVG",
       about: "The drawing as it is now",
       extension: "svg",
-      off: null,
+      off: report.graphView.value.mode === "efficiency" ? "Switch to Model, Graph or Focus first." : null,
       make: () => new Blob([commands.graph?.toSvg() ?? ""], { type: "image/svg+xml" }),
     },
     {

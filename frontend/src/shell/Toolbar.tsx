@@ -1,3 +1,4 @@
+import { BatchSize } from "../efficiency/BatchSize";
 import { useStore } from "../state/store";
 import { ExportMenu } from "./ExportMenu";
 import { ComparePickers, GraphPicker, RunPicker, TracePickers } from "./Pickers";
@@ -17,6 +18,7 @@ export function Toolbar() {
         <RunPicker />
         {run && <TracePickers run={run} />}
         {report && <GraphPicker report={report} />}
+        <BatchSize />
         {report && run && <ComparePickers report={report} run={run} />}
       </div>
       {report && <Search report={report} />}

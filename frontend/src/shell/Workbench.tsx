@@ -1,5 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { DetailsPane } from "../details/DetailsPane";
+import { MemorySheet } from "../details/MemorySheet";
+import { EfficiencyMode } from "../efficiency/EfficiencyMode";
 import { GraphPane } from "../graph/GraphPane";
 import type { GraphPaneProps } from "../graph/props";
 import { SourceView } from "../source/SourceView";
@@ -42,10 +44,14 @@ function Graph({ report }: { report: ReportState }) {
         highlighted={report.highlighted.value}
         criticalPath={report.criticalPath.data.value}
         comparison={report.comparison.data.value}
-        modes={report.modes}
+        modes={report.modes.value}
         {...callbacks}
       >
-        <SourceView report={report} />
+        {report.graphView.value.mode === "efficiency" ? (
+          <EfficiencyMode report={report} />
+        ) : (
+          <SourceView report={report} />
+        )}
       </GraphPane>
     </section>
   );
@@ -60,7 +66,7 @@ export function Workbench({ report }: { report: ReportState }) {
         </Dock>
         <Graph report={report} />
         <Dock pane="details">
-          <DetailsPane report={report} />
+          {report.memoryAt.value === null ? <DetailsPane report={report} /> : <MemorySheet report={report} />}
         </Dock>
       </div>
       {(report.timed || report.preview) && (

@@ -22,7 +22,7 @@ function clear(store: Store, report: ReportState): void {
 }
 
 function nextMode(store: Store, report: ReportState): void {
-  const { modes } = report;
+  const modes = report.modes.value;
   store.changeGraphView({ mode: modes[(modes.indexOf(report.graphView.value.mode) + 1) % modes.length] });
 }
 

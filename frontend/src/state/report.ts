@@ -144,17 +144,29 @@ export function createReportState(
     selectedOp.value >= 0 ? source.op(query, totalled.value, selectedOp.value) : null,
   );
 
-  const modes = MODES.filter((mode) => (mode !== "model" || hasModel(structure)) && (mode !== "source" || hasLines));
+  /** The moment of the memory track whose tensors are listed, until the selection changes. */
+  const memoryAt = signal<number | "peak" | null>(null);
+  const stopForgetting = selection.subscribe(() => {
+    memoryAt.value = null;
+  });
+  const memory = new Resource(() => {
+    const at = memoryAt.value;
+    return at === null ? null : source.memory(query, totalled.value, at === "peak" ? undefined : at);
+  });
+
+  const hasRates = computed(() => measured.value.measures.some(({ unit }) => unit === "flops_per_s"));
+  const drawn = MODES.filter((mode) => (mode !== "model" || hasModel(structure)) && (mode !== "source" || hasLines));
+  const modes = computed(() => drawn.filter((mode) => mode !== "efficiency" || hasRates.value));
   const isSmall = structure.ops.name.length <= FEW_OPS && isOpGraph(structure, 0);
   const mode = computed((): GraphView["mode"] => {
     const chosen = view.value.mode;
-    if (chosen && modes.includes(chosen)) return chosen;
+    if (chosen && modes.value.includes(chosen)) return chosen;
     if (selectedOp.value === structure.first_bad) return "focus";
     const canFocus = timed && selectedOp.value >= 0 && isOpGraph(structure, graph.value);
     // A link that names an op is about that op.
     if (op.value) return canFocus ? "focus" : "graph";
     if (isSmall && !structure.graphs[0].frames.length) return "graph";
-    return modes.includes("model") ? "model" : canFocus ? "focus" : "graph";
+    return modes.value.includes("model") ? "model" : canFocus ? "focus" : "graph";
   });
   const colour = computed(() => {
     const offered = colourings(structure, times.value, comparison.data.value !== null);
@@ -181,7 +193,7 @@ export function createReportState(
     return ops ? new Set(ops) : null;
   });
 
-  const resources = { stats, budget, costly, findings, values, layers, criticalPath, comparison, details };
+  const resources = { stats, budget, costly, findings, values, layers, criticalPath, comparison, details, memory };
   return {
     query,
     structure,
@@ -208,6 +220,7 @@ export function createReportState(
     selectedOps,
     drawnGroup,
     modes,
+    memoryAt,
     hits,
     spotlight,
     /** The part of the budget that the timeline lights. */
@@ -215,6 +228,7 @@ export function createReportState(
     highlighted,
     describe: (chosen: Selection) => describeSelection(structure, chosen, graph.value),
     dispose() {
+      stopForgetting();
       for (const resource of Object.values(resources)) resource.dispose();
     },
   };

@@ -44,6 +44,10 @@ export interface View extends Omit<GraphView, "mode"> {
   beforeRun: string | null;
   beforeTrace: string | null;
   beforeHost: string | null;
+  /** What the user gave: the size of a batch, and one device's FLOP/s and bytes/s. */
+  batch: string | null;
+  peakFlops: number | null;
+  peakBandwidth: number | null;
 }
 
 export const DEFAULT_VIEW: View = {
@@ -73,6 +77,9 @@ export const DEFAULT_VIEW: View = {
   beforeRun: null,
   beforeTrace: null,
   beforeHost: null,
+  batch: null,
+  peakFlops: null,
+  peakBandwidth: null,
 };
 
 /** Leaves the selection to its default. */
@@ -101,6 +108,9 @@ const oneOf =
   (text: string) =>
     choices.includes(text) ? text : undefined;
 
+export const BATCH_SIZE = /^[1-9]\d{0,8}$/;
+const positive = (text: string) => (Number(text) > 0 && Number.isFinite(Number(text)) ? Number(text) : undefined);
+
 function stringList(text: string): string[] | undefined {
   try {
     const list: unknown = JSON.parse(text);
@@ -114,7 +124,7 @@ function stringList(text: string): string[] | undefined {
 const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
   page: oneOf("report", "files"),
   steps: (text) => (/^(steady|all|\d+|\d*:\d*)$/.test(text) ? text : undefined),
-  mode: oneOf("model", "graph", "focus", "source"),
+  mode: oneOf("model", "graph", "focus", "source", "efficiency"),
   open: stringList,
   unfolded: stringList,
   hops: (text) => (/^[1-9]$/.test(text) ? Number(text) : undefined),
@@ -123,6 +133,9 @@ const PARSERS: Partial<Record<keyof View, (text: string) => unknown>> = {
   call: (text) => (/^\d+$/.test(text) ? Number(text) : undefined),
   status: oneOf("all", "off_graph", ...Object.keys(STATUS_LABELS)),
   critical: (text) => text === "true",
+  batch: (text) => (BATCH_SIZE.test(text) ? text : undefined),
+  peakFlops: positive,
+  peakBandwidth: positive,
 };
 
 const FIELDS = Object.keys(DEFAULT_VIEW) as (keyof View)[];
@@ -141,7 +154,7 @@ export function decodeView(state: Record<string, string>): View {
   };
 }
 
-export function queryOf({ run, trace, host, graph, model, kind }: View): Query | null {
+export function queryOf({ run, trace, host, graph, model, kind, batch }: View): Query | null {
   if (run === null) return null;
   return {
     run,
@@ -150,11 +163,12 @@ export function queryOf({ run, trace, host, graph, model, kind }: View): Query |
     graph: graph ?? undefined,
     model: model ?? undefined,
     kind: kind ?? undefined,
+    batch: batch ?? undefined,
   };
 }
 
 export function sameQuery(one: Query | null, other: Query | null): boolean {
-  return (["run", "trace", "host", "graph", "model", "kind"] as const).every(
+  return (["run", "trace", "host", "graph", "model", "kind", "batch"] as const).every(
     (field) => one?.[field] === other?.[field],
   );
 }

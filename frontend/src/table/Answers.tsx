@@ -29,7 +29,12 @@ function FindingItem({ report, finding, first }: { report: ReportState; finding:
       <button type="button" class="finding" aria-expanded={open} title={evidence} onClick={() => setOpen(!open)}>
         <Icon name={open ? "down" : "right"} />
         <span>
-          <WithCode text={text} /> {open && <span class="muted"><WithCode text={evidence} /></span>}
+          <WithCode text={text} />{" "}
+          {open && (
+            <span class="muted">
+              <WithCode text={evidence} />
+            </span>
+          )}
         </span>
       </button>
       {ops.length > 0 && (

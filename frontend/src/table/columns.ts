@@ -42,7 +42,7 @@ export const LARGEST_REAL_CHANGE: Column = {
 function measureColumn(measure: OpMeasure): Column {
   const { name, title, about, unit, values } = measure;
   function value({ op, group, totals }: Row) {
-    if (totals) return totals[name] ?? undefined;
+    if (totals && name in totals) return totals[name] ?? undefined;
     const number = group ? totalOver(measure, group.ops) : values[op];
     return Number.isNaN(number) ? undefined : number;
   }
@@ -50,7 +50,18 @@ function measureColumn(measure: OpMeasure): Column {
     id: name,
     title,
     about,
-    width: unit === "count" ? 56 : totalPrefix(measure) ? 70 : 64,
+    width:
+      unit === "count"
+        ? measure.total
+          ? 76
+          : 56
+        : unit.startsWith("flops")
+          ? 88
+          : unit === "bytes_per_s"
+            ? 72
+            : totalPrefix(measure)
+              ? 70
+              : 64,
     value,
     format: (number, { group, totals }) => (group && !totals ? totalPrefix(measure) : "") + formatAmount(number, unit),
   };

@@ -8,6 +8,7 @@ import { useStore } from "../state/store";
 import { sameQuery } from "../state/view";
 import { IconButton } from "../ui/Icon";
 import { Message } from "../ui/Message";
+import { MemoryTrack } from "./MemoryTrack";
 import { type TimelineModel, timelineModel } from "./model";
 import { isThinned, lengthOf, type Span } from "./span";
 import { Tracks } from "./Tracks";
@@ -114,6 +115,7 @@ function Timed({ report }: { report: ReportState }) {
         <HideButton pane="timeline" />
       </div>
       {data ? <Tracks report={report} model={model} data={data} /> : error && <Message>{error}</Message>}
+      <MemoryTrack report={report} model={model} />
     </>
   );
 }

@@ -4,7 +4,7 @@ from ...model.timing import Stats
 from ..budget import budget
 from ..replay.prediction import replay
 from ..study import Study, remembered_per_choice
-from . import feeding, nans, waiting, working
+from . import feeding, nans, resources, waiting, working
 from .outlook import Finding, Outlook
 
 __all__ = ["Finding", "findings"]
@@ -14,7 +14,7 @@ __all__ = ["Finding", "findings"]
 def findings(study: Study, stats: Stats) -> list[Finding]:
     found = budget(study, stats)
     if found is None or not stats.mean_us.any():
-        return nans.first_nan(study)
+        return [*resources.out_of_memory(study), *nans.first_nan(study)]
     outlook = Outlook(study, stats, found, replay(study, stats))
     tiny_ops = working.tiny_ops(outlook)
     leads = [
@@ -26,6 +26,7 @@ def findings(study: Study, stats: Stats) -> list[Finding]:
         waiting.communication(outlook),
         working.retracing(outlook),
         working.dominant_op(outlook) or working.dominant_layer(outlook),
+        resources.slow_op(outlook),
     ]
     ranked = sorted(filter(None, leads), key=lambda lead: -lead.worth)
-    return [*nans.first_nan(study), *(lead.finding for lead in ranked)]
+    return [*resources.out_of_memory(study), *nans.first_nan(study), *(lead.finding for lead in ranked)]

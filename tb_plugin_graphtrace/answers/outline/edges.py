@@ -142,4 +142,4 @@ def _op_node(study: Study, row: int, parent: int) -> Node:
 
 
 def _dims(study: Study, row: int, port: int) -> Dims | None:
-    return tensor_at(outputs_of(study.report, row), port).dims
+    return tensor_at(outputs_of(study, row), port).dims

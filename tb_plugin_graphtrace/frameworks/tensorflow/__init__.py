@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from ...model.columns import Mask
+from ...model.cost import CostModel, Feed
 from ...model.graph import Graph
 from ...model.ops import Role, Trait
 from .. import stacks
 from ..base import Framework, Matcher, Scope, ScopeKind, Stage, Wording
 from . import control_flow, fusion, names, ops, pipeline, scopes
+from .cost_model import TensorFlowCostModel
 from .matching import TensorFlowMatcher
 
 
@@ -86,6 +88,9 @@ class TensorFlow(Framework):
 
     def matcher(self, graph: Graph) -> Matcher:
         return TensorFlowMatcher(graph)
+
+    def cost_model(self, graph: Graph, feed: Feed) -> CostModel:
+        return TensorFlowCostModel(graph, feed)
 
     def always_run(self, graph: Graph) -> Iterable[int]:
         return control_flow.always_run(graph)

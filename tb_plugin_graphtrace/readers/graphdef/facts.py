@@ -75,6 +75,10 @@ class NodeFacts(OpFacts):
         shown = (name for name in attrs if name != "_output_shapes" and not name.startswith(annotations.PREFIX))
         return {name: read_attribute(attrs[name]) for name in sorted(shown, key=lambda name: (name[:1] == "_", name))}
 
+    def attribute(self, op: int, name: str) -> Attribute:
+        attr = self.node(op).attr.get(name)
+        return None if attr is None else read_attribute(attr)
+
     def outputs(self, op: int) -> Sequence[Tensor]:
         node = self.node(op)
         dtypes = [code for arg in output_args(node.op) or () for code in arg_types(node, arg)]

@@ -103,7 +103,9 @@ class _Inliner:
         if position in frame.function.arg_attr:
             for key, value in frame.function.arg_attr[position].attr.items():
                 node.attr[key].CopyFrom(value)
-        node.attr["T"].type = argument.type
+        node.attr["T"].type, node.attr["index"].i = argument.type, position
+        for held in argument.handle_data:
+            node.attr["_handle_shapes"].list.shape.append(held.shape)
         if known_name:
             node.attr[annotations.CAPTURED_NAME].s = known_name.encode()
         op = frame.arguments[argument.name] = self._add(node, frame)

@@ -10,6 +10,7 @@ from ...frameworks.keras import KEY
 from ...model.layers import ConfiguredLayer, LayerConfig
 from ...model.messages import UnreadableError
 from ...model.tensors import Dims, dims_of
+from .cost import layer_cost
 
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z0-9])(?=[A-Z][a-z])")
 
@@ -66,6 +67,9 @@ def _model(root: dict[str, Any]) -> LayerConfig:
                     layers[producer] = replace(layers[producer], dims=shape)
                 if producer not in (index, *layers[index].inputs):
                     layers[index] = replace(layers[index], inputs=(*layers[index].inputs, producer))
+    for index, entry in pending:
+        given = layers[layers[index].inputs[0]].dims if layers[index].inputs else None
+        layers[index] = replace(layers[index], **layer_cost(entry, list(given or ()))._asdict())
     return LayerConfig(KEY, layers)
 
 

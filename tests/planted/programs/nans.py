@@ -34,7 +34,7 @@ def _dumping(logs, writer, buffer=-1):
 
 def _gradient(weight, x):
     """The norm of zero is finite, and its gradient is not."""
-    return tf.reduce_sum(tf.sqrt(tf.reduce_sum(tf.square(x * weight), axis=1), name="norm"))  # line: norm
+    return tf.reduce_sum(tf.sqrt(tf.reduce_sum(tf.square(x * weight), axis=1), name="norm"))  # marked norm
 
 
 def _loop(weight, x):

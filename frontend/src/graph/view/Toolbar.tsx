@@ -18,7 +18,7 @@ interface ToolbarProps {
   onZoom(direction: 1 | -1): void;
 }
 
-const MODES = { model: "Model", graph: "Graph", focus: "Focus", source: "Source" } as const;
+const MODES = { model: "Model", graph: "Graph", focus: "Focus", source: "Source", efficiency: "Efficiency" } as const;
 const HOPS = [1, 2, 3, 4];
 const ICONS = {
   upstream: "M8 14V3M4 7l4-4 4 4",
@@ -92,6 +92,7 @@ function GraphTools({ tracing, hasSelection, commands }: ToolbarProps) {
 export function Toolbar(props: ToolbarProps) {
   const { view, hasEdges, hasSelection, commands, onView } = props;
   const [focus, inGraph] = [view.mode === "focus", view.mode === "graph"];
+  const isPlot = view.mode === "efficiency";
   return (
     <div class="bar graph-toolbar">
       <div class="tabs">
@@ -114,7 +115,7 @@ export function Toolbar(props: ToolbarProps) {
           ))}
         </select>
       )}
-      {!inGraph && (
+      {!inGraph && !isPlot && (
         <button
           type="button"
           class="button"
@@ -157,11 +158,15 @@ function DrawingTools({ view, colours, commands, onView, onZoom }: ToolbarProps)
           </option>
         ))}
       </select>
-      <span class="graph-zoom">
-        <IconButton icon="out" label="Zoom out" shortcut="−" onClick={() => onZoom(-1)} />
-        <IconButton icon="in" label="Zoom in" shortcut="+" onClick={() => onZoom(1)} />
-      </span>
-      <IconButton icon="fit" label="Fit" shortcut="f" onClick={commands.fit} />
+      {view.mode !== "efficiency" && (
+        <>
+          <span class="graph-zoom">
+            <IconButton icon="out" label="Zoom out" shortcut="−" onClick={() => onZoom(-1)} />
+            <IconButton icon="in" label="Zoom in" shortcut="+" onClick={() => onZoom(1)} />
+          </span>
+          <IconButton icon="fit" label="Fit" shortcut="f" onClick={commands.fit} />
+        </>
+      )}
     </>
   );
 }

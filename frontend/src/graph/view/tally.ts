@@ -78,6 +78,10 @@ export function tallyBoxes(scene: Scene, structure: Structure, times: Times, com
 
 /** Each box's total of a measure; NaN if none of its ops has one. */
 export function measureBoxes(scene: Scene, measure: OpMeasure): number[] {
+  if (measure.ratio) {
+    const [amounts, seconds] = measure.ratio.map((part) => measureBoxes(scene, part));
+    return amounts.map((amount, box) => amount / seconds[box]);
+  }
   const totals = scene.boxes.map(() => Number.NaN);
   if (measure.total === null)
     return scene.boxes.map(({ op, copies }) => (copies === 1 ? measure.values[op] : null) ?? Number.NaN);
