@@ -123,7 +123,7 @@ def _missing_details(graph: Graph, report: JoinedReport, line: str) -> Note | No
         return None
     missing = []
     if not graph.has_shapes and not (report.timing and report.timing.trace.outputs):
-        missing.append("most tensor shapes")
+        missing.append("most tensor shapes (those shown are inferred)")
     if any(graph.facts.given_name(op) is None for op in where(graph.ops.role.among("variable"))):
         missing.append("the names of captured variables")
     if not missing:
