@@ -41,7 +41,7 @@ def code_record(model: Any, made_ops: Iterable[Place], store_source: bool, probl
     for each in (*filter(_lists_layers, construction.living("layer")), *own):
         layers |= {(each.name, layer.name): construction.place_of(layer) for layer in each.layers}
         layers["", each.name] = construction.place_of(each)
-    if own and not any(construction.place_of(layer) for each in own for layer in each.layers):
+    if own and not any(construction.was_seen(layer) for each in own for layer in each.layers):
         problems.add(
             "The model's layers were made before capture was imported, so their time is on no line of yours. "
             "Import capture at the top of the script."

@@ -39,6 +39,10 @@ def place_of(thing: Any) -> Stack:
     return _made[id(thing)][2] if id(thing) in _made else ()
 
 
+def was_seen(thing: Any) -> bool:
+    return id(thing) in _made
+
+
 def living(kind: str) -> list[Any]:
     things = (reference() for own, reference, _ in list(_made.values()) if own == kind)
     return [thing for thing in things if thing is not None]

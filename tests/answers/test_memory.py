@@ -6,7 +6,6 @@ import shutil
 import pytest
 from builders import event, write_run, xspace
 from support import DEMO_LOGS, LOGS, near, only, steady
-from xprof.convert.raw_to_tool_data import xspace_to_tool_data, xspace_to_tool_names
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.formats.protos import XSpace
@@ -52,11 +51,14 @@ def test_attention_keeps_its_scores_for_the_backward_pass(basis):
     "logs", [DEMO_LOGS / "attention_xla", LOGS / "jax0.10-mlp", LOGS / "keras3.16-jax-gpu"], ids=lambda path: path.name
 )
 def test_the_plan_is_the_memory_viewers(logs, tmp_path):
+    viewer = pytest.importorskip(
+        "xprof.convert.raw_to_tool_data", reason="The oldest environment has no Profile plugin."
+    )
     profile = shutil.copy(only(logs, "**/*.xplane.pb"), tmp_path)
-    xspace_to_tool_names([profile])  # It unpacks the programs.
+    viewer.xspace_to_tool_names([profile])  # It unpacks the programs.
     largest = max(tmp_path.glob("*.hlo_proto.pb"), key=lambda path: path.stat().st_size * ("step" in path.name))
     options = {"module_name": largest.name.removesuffix(".hlo_proto.pb"), "memory_space": "0"}
-    theirs = json.loads(xspace_to_tool_data([profile], "memory_viewer", options)[0])
+    theirs = json.loads(viewer.xspace_to_tool_data([profile], "memory_viewer", options)[0])
     memory = graphtrace.load(logs).memory()
     assert (memory.basis, memory.peak_bytes) == ("planned", near(theirs["peakHeapMib"] * 2**20, 0.001))
 

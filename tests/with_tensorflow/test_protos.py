@@ -6,7 +6,7 @@ from google.protobuf.descriptor import FieldDescriptor
 from tensorflow.compiler.xla import xla_data_pb2
 from tensorflow.compiler.xla.service import hlo_pb2
 from tensorflow.core.framework import types_pb2
-from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow.core.protobuf import debug_event_pb2, saved_model_pb2
 from tensorflow.tsl.profiler.protobuf import xplane_pb2
 
 from tb_plugin_graphtrace.formats import protos
@@ -22,6 +22,7 @@ ROOTS = [
     (protos.XSpace, xplane_pb2.XSpace),
     (protos.SavedModel, saved_model_pb2.SavedModel),
     (protos.HloProto, hlo_pb2.HloProto),
+    (protos.DebugEvent, debug_event_pb2.DebugEvent),
 ]
 
 

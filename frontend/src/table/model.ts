@@ -1,5 +1,6 @@
 import { computed, signal } from "@preact/signals";
 import { shortName, shortTags } from "../data/names";
+import { greatest, sum } from "../graph/collections";
 import type { ReportState } from "../state/report";
 import { type Column, columnsFor, LARGEST_REAL_CHANGE } from "./columns";
 import { toCsv } from "./csv";
@@ -7,7 +8,7 @@ import { topRows } from "./groupings";
 import { listRows, type Order } from "./listing";
 import type { Group, Row } from "./row";
 
-const SAMPLED_NAMES = 30;
+const SAMPLED_NAMES = 5;
 
 /** What the user has done to the table. It outlives a report, so that a reload keeps it. */
 export function tableChoices() {
@@ -52,13 +53,13 @@ export function tableModel(
     order,
     rows,
     greatest: computed(() => top.value.reduce((most, row) => Math.max(most, row.mean), report.times.value.greatest)),
-    /** The usual length of the names at the top of the table. It stays the same under any order or filter. */
+    /** The length of the names at the top of the table. It stays the same under any order or filter. */
     nameLength: computed(() => {
       const { structure } = report;
       const slowest = report.stats.data.value?.ran.slice(0, SAMPLED_NAMES) ?? [];
       const sample = slowest.length > 0 ? slowest : [...structure.ops.name.keys()];
       const lengths = sample.map((op) => [shortName(structure, op), ...shortTags(structure, op)].join("  ").length);
-      return lengths.reduce((sum, length) => sum + length, 0) / (lengths.length || 1);
+      return slowest.length > 0 ? greatest(lengths) : sum(lengths) / (lengths.length || 1);
     }),
     isOpen,
     setOpen(group: Group, open: boolean) {
