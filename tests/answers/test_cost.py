@@ -6,6 +6,7 @@ import pytest
 from builders import event, write_run, xspace
 from stripping import compare
 from support import DEMO_LOGS, LOGS, named, near, op, steady
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 import tb_plugin_graphtrace as graphtrace
@@ -120,9 +121,9 @@ def test_the_roof_is_the_users_else_the_devices_else_the_best(cli):
 def products(folder, times):
     """Products of 256×256 matrices, one after another, with these times in microseconds."""
     graph, square = GraphDef(), {"dim": [{"size": 256}] * 2}
-    graph.node.add(name="p0", op="Placeholder", attr={"dtype": {"type": 1}, "shape": {"shape": square}})
+    graph.node.add(name="p0", op="Placeholder", attr={"dtype": AttrValue(type=1), "shape": AttrValue(shape=square)})
     for at in range(1, len(times) + 1):
-        graph.node.add(name=f"p{at}", op="MatMul", input=[f"p{at - 1}"] * 2, attr={"T": {"type": 1}})
+        graph.node.add(name=f"p{at}", op="MatMul", input=[f"p{at - 1}"] * 2, attr={"T": AttrValue(type=1)})
     events, start = [], 0
     for step in range(4):
         events.append(event("train", start, sum(times), step_num=step))

@@ -79,6 +79,8 @@ PYTORCH_TRACE = {"traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "aten::mm"
         ("saved_model.pb", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("w.pt.trace.json", json.dumps(PYTORCH_TRACE).encode(), "Perfetto opens it"),
     ],
+    # An event file holds the time, and each worker must give a case the same name.
+    ids=lambda value: "" if isinstance(value, bytes) else None,
 )
 def test_an_intact_file_is_never_to_be_copied_again(tmp_path, cli, name, content, words):
     (tmp_path / name).write_bytes(content)

@@ -195,7 +195,7 @@ def test_a_saved_model_has_flops_and_parameters_per_layer(tmp_path):
     inner = [layers.Embedding(50, 8, name="embed"), layers.LSTM(16, name="lstm"), layers.Dense(3, name="head")]
     model = keras.Sequential([keras.Input((10,), dtype="int32"), *inner], name="net")
     model(np.zeros((1, 10), np.int32))
-    model.export(str(tmp_path), verbose=False)
+    model.export(str(tmp_path))
     found = graphtrace.load(tmp_path, batch_size=4).layers()
     by_name = {layer.name: each for layer in inner for each in found.layers if f"/{layer.name}" in each.name}
     assert {name: each.parameters for name, each in by_name.items()} == {
@@ -222,7 +222,7 @@ def test_a_keras_file_has_the_parameters_of_its_model_and_the_products_of_its_gr
     expected = {layer.name: layer.count_params() for layer in model.layers if layer.count_params()}
     assert {each.name.rpartition("/")[2]: each.parameters for each in found} == expected
 
-    model.export(str(tmp_path / "saved"), verbose=False)
+    model.export(str(tmp_path / "saved"))
     ops = graphtrace.load(tmp_path / "saved", batch_size=BATCH).ops()
     in_graph = sum(op.flops for op in ops if any(word in op.type for word in ("Conv", "MatMul", "Einsum")))
     assert sum(each.flops or 0 for each in found) == pytest.approx(in_graph, rel=0.02)
