@@ -54,7 +54,7 @@ def test_gain_sorts_the_table_and_colours_the_graph(open_run):
     best = max(graphtrace.load(DEMO_LOGS / "cnn_slow").ops(gains=True), key=lambda op: op.gain_us or 0)
     tab = open_run("cnn_slow", colour="gain_us", mode="graph")
     tab.button("Gain").click()
-    expect(tab.rows.first).to_contain_text(best.name)
+    expect(tab.rows.first.get_by_title(best.name, exact=True).first).to_be_visible()
     # A closed scope gains at least what its best op does.
     expect(tab.graph).to_contain_text(f"≥ {duration(best.gain_us)}")
 

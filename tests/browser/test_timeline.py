@@ -16,7 +16,8 @@ def point_at(tab, name):
     raise AssertionError(f"No slice of {name} is in the middle of the timeline.")
 
 
-def test_the_timeline_and_the_other_panes_share_one_selection(open_run):
+def test_the_timeline_and_the_other_panes_share_one_selection(page, open_run):
+    page.set_viewport_size({"width": 1280, "height": 1000})  # Room for every thread.
     tab = open_run("cnn")
     expect(tab.canvas).to_have_accessible_name(re.compile(r"1 slice selected, [1-9] arrows? from inputs"))
     expect(tab.timeline).to_contain_text("tf_data")

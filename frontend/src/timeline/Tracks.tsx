@@ -99,7 +99,7 @@ export function Tracks({ report, model, data }: TracksProps) {
       lane + AXIS_HEIGHT + 1.5 * LANE_HEIGHT - height,
       lane - LANE_HEIGHT / 2,
     );
-  }, [report.selection.value, model, lane === undefined, height === 0]);
+  }, [report.selection.value, model, lane === undefined, height]);
 
   const lit = `${plural(model.selected.value.length, "slice")} selected, ${plural(model.producers.value.length, "arrow")} from inputs`;
   const stretches = model.litSpans.value && `, ${plural(model.litSpans.value.start_us.length, "span")} lit`;
