@@ -89,29 +89,15 @@ class _Session:
             vars(self._model)[f"{self.mode}_function"], self._function = self._function, None
 
 
-class GraphTraceCallback:
-    """Records the graph of the step of `fit`, `evaluate` or `predict`, and a profile of the chosen steps.
-
-    It inherits from neither Keras 3's Callback nor Keras 2's, so that it serves both and imports neither.
-
-    Args:
-        logdir: The run's directory, or a URL.
-        steps: `(first, last)`, counted from 1 across epochs with both included, or how many from the start.
-        store_source: Whether the log holds the text of the statements that made ops.
-    """
+class KerasCallback:
+    """What Keras 2 and 3 ask of any callback."""
 
     _supports_tf_logs = True  # Or Keras 2 waits for every step's results.
     on_train_batch_end = staticmethod(_ignore)  # Called in every step, and faster here than through __getattr__.
 
-    def __init__(
-        self, logdir: str | os.PathLike[str], steps: StepRange = (10, 20), *, store_source: bool = True
-    ) -> None:
-        self.store_source = store_source
-        self.logdir = os.fspath(logdir)
-        self.steps = Window.parse(steps)
+    def __init__(self) -> None:
         self.model: Any = None
         self.params: Any = None
-        self._session: _Session | None = None
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         if name.startswith("on_"):
@@ -123,6 +109,27 @@ class GraphTraceCallback:
 
     def set_params(self, params: Any) -> None:
         self.params = params
+
+
+class GraphTraceCallback(KerasCallback):
+    """Records the graph of the step of `fit`, `evaluate` or `predict`, and a profile of the chosen steps.
+
+    It inherits from neither Keras 3's Callback nor Keras 2's, so that it serves both and imports neither.
+
+    Args:
+        logdir: The run's directory, or a URL.
+        steps: `(first, last)`, counted from 1 across epochs with both included, or how many from the start.
+        store_source: Whether the log holds the text of the statements that made ops.
+    """
+
+    def __init__(
+        self, logdir: str | os.PathLike[str], steps: StepRange = (10, 20), *, store_source: bool = True
+    ) -> None:
+        super().__init__()
+        self.store_source = store_source
+        self.logdir = os.fspath(logdir)
+        self.steps = Window.parse(steps)
+        self._session: _Session | None = None
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._begin("train")

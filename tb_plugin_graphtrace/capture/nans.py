@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-from .callback import _ignore
+from .callback import KerasCallback
 from .one_call import unsupported
 from .problems import Problems
 
@@ -50,7 +50,7 @@ def _warn(logdir: str, sentence: str) -> None:
     problems.warn()
 
 
-class NanCallback:
+class NanCallback(KerasCallback):
     """Watches `fit`. It records the first batch that leaves a NaN or an infinity in the loss or the weights, and prints
     the op that made it. Training goes on, unless `keras.callbacks.TerminateOnNaN` stops it.
 
@@ -58,25 +58,10 @@ class NanCallback:
         logdir: The run's directory, or a URL. Nothing is written while all is well.
     """
 
-    _supports_tf_logs = True
-    on_train_batch_end = staticmethod(_ignore)
-
     def __init__(self, logdir: str | os.PathLike[str]) -> None:
+        super().__init__()
         self.logdir = os.fspath(logdir)
-        self.model: Any = None
-        self.params: Any = None
         self._steps: WatchedSteps | None = None
-
-    def __getattr__(self, name: str) -> Callable[..., None]:
-        if name.startswith("on_"):
-            return _ignore
-        raise AttributeError(name)
-
-    def set_model(self, model: Any) -> None:
-        self.model = model
-
-    def set_params(self, params: Any) -> None:
-        self.params = params
 
     def on_train_begin(self, logs: Any = None) -> None:
         self._steps = None

@@ -78,6 +78,7 @@ class _Entries:
     def __init__(self, before: Study, after: Study, changes: Changes) -> None:
         self._before, self._after, self.changes = before, after, changes
         self._rows = list(zip(changes.before_row.tolist(), changes.after_row.tolist(), strict=True))
+        self._paired = [rows for rows in self._rows if min(rows) >= 0]
         self.names: list[str] = []
         self.types: list[str] = []
         for old, new in self._rows:
@@ -89,12 +90,7 @@ class _Entries:
         """By entry, the layer at that depth if it has one; or it and all around it, outermost first."""
         old, new = (_layer_names(study, depth, whole_chain) for study in (self._before, self._after))
         # A model that was built again has other numbers in its names. Its paired ops show which layer is which.
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for before_row, after_row in self._rows:
-            if min(before_row, after_row) >= 0:
-                for name, renamed in zip(old(before_row), new(after_row), strict=False):
-                    votes[name][renamed] += 1
-        now = {name: counts.most_common(1)[0][0] for name, counts in votes.items()}
+        now = _renamed(pair for before, after in self._paired for pair in zip(old(before), new(after), strict=False))
         return [
             new(after_row) if after_row >= 0 else [now.get(name, name) for name in old(before_row)]
             for before_row, after_row in self._rows
@@ -103,11 +99,7 @@ class _Entries:
     def lines(self) -> list[str]:
         """By entry. An edit moves lines, so a removed op goes where the others of its line went."""
         old, new = (_line_names(study) for study in (self._before, self._after))
-        votes: dict[str, Counter[str]] = defaultdict(Counter)
-        for before_row, after_row in self._rows:
-            if min(before_row, after_row) >= 0:
-                votes[old(before_row)][new(after_row)] += 1
-        now = {name: counts.most_common(1)[0][0] for name, counts in votes.items()} | {NO_LINE: NO_LINE}
+        now = _renamed((old(before), new(after)) for before, after in self._paired) | {NO_LINE: NO_LINE}
         return [
             new(after_row) if after_row >= 0 else now.get(old(before_row), f"{old(before_row)} (as it was)")
             for before_row, after_row in self._rows
@@ -126,6 +118,14 @@ class _Entries:
         for entry, key in keys:
             members[key].append(entry)
         return dict(zip(members, self.changes.tallies([ints(each) for each in members.values()]), strict=True))
+
+
+def _renamed(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """For each old name, the new one that it most often goes with."""
+    votes: dict[str, Counter[str]] = defaultdict(Counter)
+    for old, new in pairs:
+        votes[old][new] += 1
+    return {name: counts.most_common(1)[0][0] for name, counts in votes.items()}
 
 
 def _layer_names(study: Study, depth: int | None, whole_chain: bool) -> Callable[[int], list[str]]:
