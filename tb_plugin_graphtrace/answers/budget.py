@@ -9,6 +9,7 @@ from ..frameworks.base import framework_named
 from ..join.nesting import within
 from ..model.columns import Ints, Mask, factorize, flags, ints, mask_of, max_by, min_by
 from ..model.intervals import Intervals, union
+from ..model.lean import gathered
 from ..model.timing import Stats, Timing
 from ..model.trace import Kind, Label
 from .iterations import Iterations, iterations
@@ -130,11 +131,13 @@ def _under_way(study: Study) -> Intervals:
         framework = framework_named(label.framework)
         return label.kind == Kind.CALL and framework.runs_among_callbacks(framework.function_name(label.name))
 
-    marks = flags(map(is_among_callbacks, trace.labels))[trace.label]
+    marks = gathered(flags(map(is_among_callbacks, trace.labels)), trace.label)
     is_trimmed = mask_of(within(steps.opened, steps.closed, trace.start[marks]) + 1, len(steps) + 1)[1:]
     if not is_trimmed.any():
         return union(steps.start, steps.end)
-    calls = np.flatnonzero(trace.of_kind(Kind.CALL, Kind.EAGER_OP) & np.isin(trace.track, steps.track))
+    calls = np.flatnonzero(
+        trace.of_kind(Kind.CALL, Kind.EAGER_OP) & gathered(mask_of(steps.track, len(trace.tracks)), trace.track)
+    )
     step = within(steps.opened, steps.closed, trace.start[calls]) + 1
     first = min_by(step, trace.start[calls], len(steps) + 1)[1:]
     last = max_by(step, trace.end[calls], len(steps) + 1)[1:]
@@ -173,7 +176,7 @@ def _in_calls(study: Study, steps: Ints) -> Intervals:
     """While a function or an op is being called, and from there until the work that it launched is done."""
     timing = study.timing
     trace, kernels = timing.trace, timing.kernels
-    own = np.flatnonzero(np.isin(kernels.step, steps) & model_kernels(study))
+    own = np.flatnonzero(gathered(mask_of(steps, len(timing.steps) + 1), kernels.step) & model_kernels(study))
     own = own[~flags(label.transfer for label in trace.labels)[trace.label[kernels.event[own]]]]
     events = kernels.event[own]
     roots, root = factorize(np.where(kernels.root[own] >= 0, kernels.root[own], events))

@@ -55,7 +55,7 @@ def pair_rows(before: Study, before_stats: Stats, after: Study, after_stats: Sta
     """
     old, new = _Side(before, before_stats), _Side(after, after_stats)
     stages: list[tuple[Sequence[str], Sequence[str], bool]] = [
-        (old.rows.id, new.rows.id, False),
+        (list(old.rows.id), list(new.rows.id), False),
         (old.rows.name, new.rows.name, False),
         (old.portable, new.portable, False),
         (old.unnumbered, new.unnumbered, False),

@@ -18,28 +18,32 @@ class RegionRuns(NamedTuple):
     runs: int  # in the chosen steps; at least, since a profiler skips cheap ops
 
 
-def run_counts(report: JoinedReport, timing: Timing, cells: Mask, group_count: Floats) -> Ints:
+def run_counts(report: JoinedReport, timing: Timing, chosen_kernels: Mask, group_count: Floats) -> Ints:
     """An op may have several kernels a run, so it ran as often as its commonest host kernel did."""
     host, size = np.flatnonzero(~timing.groups.on_device), len(report.rows)
     kinds, kind = factorize(timing.groups.row[host] * len(timing.trace.labels) + timing.groups.label[host])
     runs = sum_by(kind, group_count[host], len(kinds)).astype(np.int64)
     count = max_by(kinds // max(len(timing.trace.labels), 1), runs, size)
-    return np.where(count > 0, count, _device_counts(report, timing, cells)) if timing.side == "device" else count
+    return (
+        np.where(count > 0, count, _device_counts(report, timing, chosen_kernels)) if timing.side == "device" else count
+    )
 
 
-def _device_counts(report: JoinedReport, timing: Timing, cells: Mask) -> Ints:
+def _device_counts(report: JoinedReport, timing: Timing, chosen_kernels: Mask) -> Ints:
     """One run may launch a kernel many times. So an op runs once a step, or in a loop as often as its rarest kernel."""
-    table, groups = timing.table, timing.groups
-    group, step = table.group[cells], table.step[cells] + 1
+    kernels, groups = timing.kernels, timing.groups
+    group, step = kernels.group[chosen_kernels], kernels.step[chosen_kernels]
     if not group.size:
         return np.zeros(len(report.rows), np.int64)
+    cells, cell = group_rows(group, step)
+    group, step = group[cells], step[cells]
     row, device = groups.row[group], groups.processor.codes[group]
     examples, on_device = group_rows(row, step, device)
-    rounds = min_by(on_device, table.count[cells], len(examples))
+    rounds = min_by(on_device, np.bincount(cell), len(examples))
     rounds = np.where(_repeats(report)[row[examples]], rounds, 1)
-    in_steps, in_step = group_rows(row[examples], step[examples])
-    most = max_by(in_step, rounds, len(in_steps))
-    return sum_by(row[examples][in_steps], most, len(report.rows)).astype(np.int64)
+    pairs, pair = group_rows(row[examples], step[examples])
+    most = max_by(pair, rounds, len(pairs))
+    return sum_by(row[examples][pairs], most, len(report.rows)).astype(np.int64)
 
 
 def _repeats(report: JoinedReport) -> Mask:

@@ -159,11 +159,11 @@ def compare(before_study: Study, before_stats: Stats, after_study: Study, after_
 
 def _side(timing: Timing, stats: Stats, entry: Ints, size: int, scale: float) -> tuple[Floats, Floats]:
     """The means and the samples, from the entry of each kernel group, or -1."""
-    table, width, counts = timing.table, len(stats.steps), entry >= 0
+    kernels, width, counts = timing.kernels, len(stats.steps), entry >= 0
     column = np.full(len(timing.steps) + 1, -1)
     column[stats.steps] = np.arange(width)
-    cells = counts[table.group] & (column[table.step] >= 0)
-    samples = sum_by(entry[table.group[cells]] * width + column[table.step[cells]], table.time[cells], size * width)
+    own = np.flatnonzero(counts[kernels.group] & (column >= 0)[kernels.step])
+    samples = sum_by(entry[kernels.group[own]] * width + column[kernels.step[own]], kernels.time[own], size * width)
     means = sum_by(entry[counts], stats.group_us[counts], size) / width
     return scale * means, scale / PS_PER_US * samples.reshape(size, width)
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.columns import Floats, Ints, Mask, factorize, min_by, sum_by
+from ..model.columns import Floats, Ints, Mask, lookup, min_by, sum_by
+from ..model.lean import Computed, gathered, looked_up
 from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
 from ..model.timing import OUTSIDE, Processor, SideTotals, Stats, StepSpans, Timing
@@ -15,7 +16,10 @@ from .counts import run_counts
 _RANGE = re.compile(r"(\d*):(\d*)")
 # Two numbers of 64 bits fit. Python refuses to read one of thousands of digits.
 _LONGEST_CHOICE = 41
-_CELLS_AT_ONCE = 1 << 16
+# The table of rows by steps is filled a part at a time: this many cells, or more if that would take over _PASSES.
+_CELLS_AT_ONCE = 1 << 22
+_PASSES = 4
+_SORTED_AT_ONCE = 1 << 16
 
 
 def choose_steps(steps: StepSpans, choice: str) -> list[int]:
@@ -57,29 +61,37 @@ def typical_step(steps: StepSpans, chosen: list[int]) -> int | None:
     return sorted(chosen, key=steps.wall.__getitem__)[(len(chosen) - 1) // 2] if chosen else None
 
 
-def chosen_cells(timing: Timing, steps: list[int], whole: bool) -> Mask:
+def chosen_kernels(timing: Timing, steps: list[int], whole: bool) -> Mask:
     wanted = np.zeros(len(timing.steps) + 1, np.bool_)
     wanted[steps], wanted[OUTSIDE] = True, whole
-    return wanted.take(timing.table.step, mode="wrap")
+    return gathered(wanted, timing.kernels.step)
+
+
+def _group_totals(timing: Timing, chosen: Mask) -> tuple[Floats, Floats]:
+    """By group, the count and the time of the chosen kernels."""
+    kernels, size = timing.kernels, len(timing.groups)
+    count = sum_by(kernels.group, chosen, size)
+    return count, sum_by(kernels.group, Computed(len(chosen), lambda at: kernels.time[at] * chosen[at]), size)
 
 
 def compute_stats(report: JoinedReport, choice: str = "steady") -> Stats:
     size, timing = len(report.rows), report.timing
     if timing is None:
         return _untimed(size)
-    steps, table, row = choose_steps(timing.steps, choice), timing.table, timing.groups.row
-    cells = chosen_cells(timing, steps, choice == "all")
-    group_count, group_us = table.sum_by_group(table.count * cells), table.sum_by_group(table.time * cells) / PS_PER_US
+    steps, kernels, row = choose_steps(timing.steps, choice), timing.kernels, timing.groups.row
+    chosen = chosen_kernels(timing, steps, choice == "all")
+    group_count, group_ps = _group_totals(timing, chosen)
+    group_us = group_ps / PS_PER_US
     on_device = timing.groups.on_device
     host_us, device_us = sum_by(row, group_us * ~on_device, size), sum_by(row, group_us * on_device, size)
     ranked = device_us if timing.side == "device" else host_us
-    count = run_counts(report, timing, cells, group_count)
+    count = run_counts(report, timing, chosen, group_count)
 
     median_us, spread_us = np.zeros(size), np.zeros(size)
-    for rows, samples in step_samples(timing, steps):
+    for rows, samples in _step_samples(timing, steps, _busy_rows(timing, group_count, len(steps))):
         low, median_us[rows], high = quartiles(samples)
         spread_us[rows] = high - low
-    outside = np.flatnonzero(table.step == OUTSIDE)
+    outside = np.flatnonzero(kernels.step == OUTSIDE)
     matched, guessed = ~timing.groups.match.among(None), timing.groups.match.among("guess")
 
     def totals(side: Mask) -> SideTotals:
@@ -89,7 +101,7 @@ def compute_stats(report: JoinedReport, choice: str = "steady") -> Stats:
         steps=steps,
         whole=choice == "all",
         median_step_us=microseconds(np.median(timing.steps.wall[steps])) if steps else None,
-        outside_us=microseconds(table.time[outside][timing.groups.ranks[table.group[outside]]].sum()),
+        outside_us=microseconds(kernels.time[outside][timing.groups.ranks[kernels.group[outside]]].sum()),
         count=count,
         host_us=host_us,
         device_us=device_us,
@@ -144,34 +156,44 @@ def quartiles(samples: Floats) -> tuple[Floats, Floats, Floats]:
     return at(last / 4), at(last / 2), at(last * 3 / 4)
 
 
-def step_samples(timing: Timing, steps: list[int]) -> Iterator[tuple[Ints, Floats]]:
-    """Some rows at a time, with their microseconds in each of the steps. Rows that never ran are left out."""
+def _busy_rows(timing: Timing, group_count: Floats, steps: int) -> Ints:
+    """The others ran in so few of the steps that all their quartiles are 0."""
+    groups = timing.groups
+    runs = np.bincount(groups.row, group_count * groups.ranks)
+    return np.flatnonzero(runs >= max(steps // 4, 1))
+
+
+def _step_samples(timing: Timing, steps: list[int], rows: Ints) -> Iterator[tuple[Ints, Floats]]:
+    """Some of the rows at a time, with their microseconds in each of the steps."""
     if not steps:
         return
-    table, width = timing.table, len(steps)
-    # What is not wanted goes to a spare column, which costs less than picking out the rest.
-    column = np.full(len(timing.steps) + 1, width)
-    column[steps] = np.arange(width)
-    rows, position = factorize(timing.groups.row)
-    bounds = np.append(table.first_cells, len(table.group))
-    for first in range(0, len(rows), batch := max(_CELLS_AT_ONCE // width, 1)):
-        low, high = np.searchsorted(position, (first, first + batch))
-        cells, lengths = slice(bounds[low], bounds[high]), np.diff(bounds[low : high + 1])
-        cell = np.repeat((position[low:high] - first) * (width + 1), lengths) + column[table.step[cells]]
-        time = table.time[cells] * np.repeat(timing.groups.ranks[low:high], lengths)
-        own = rows[first : first + batch]
-        yield own, sum_by(cell, time, len(own) * (width + 1)).reshape(len(own), -1)[:, :width] / PS_PER_US
+    batch = max(_CELLS_AT_ONCE // len(steps), len(rows) // _PASSES + 1)
+    for own in (rows[first : first + batch] for first in range(0, len(rows), batch)):
+        table = _times_by_step(timing, steps, own)
+        for part in np.array_split(np.arange(len(own)), min(table.size // _SORTED_AT_ONCE + 1, len(own))):
+            yield own[part], table[part] / PS_PER_US
+
+
+def _times_by_step(timing: Timing, steps: list[int], rows: Ints) -> Floats:
+    """What is not wanted goes to a spare last row and column, which costs less than picking out the rest."""
+    groups, kernels, width = timing.groups, timing.kernels, len(steps) + 1
+    column = np.full(len(timing.steps) + 1, len(steps))
+    column[steps] = np.arange(len(steps))
+    first_cell = width * np.where(groups.ranks, lookup(rows, np.arange(len(rows)), groups.row), -1)
+    cell = Computed(len(kernels.event), lambda at: first_cell.take(kernels.group[at]) + column.take(kernels.step[at]))
+    return sum_by(cell, kernels.time, (len(rows) + 1) * width).reshape(-1, width)[:-1, :-1]
 
 
 def row_samples(timing: Timing, row: int) -> Floats:
     """One row's microseconds in every step."""
-    groups, table = timing.groups.of_row(row), timing.table
-    part = slice(*np.searchsorted(table.group, np.array((groups.start, groups.stop), np.int32)))
-    time = table.time[part] * timing.groups.ranks[table.group[part]]
-    return sum_by(table.step[part] + 1, time, len(timing.steps) + 1)[1:] / PS_PER_US
+    own, kernels = timing.kernels_of(row), timing.kernels
+    time = kernels.time[own] * timing.groups.ranks[kernels.group[own]]
+    return sum_by(kernels.step[own] + 1, time, len(timing.steps) + 1)[1:] / PS_PER_US
 
 
 def first_starts(timing: Timing, stats: Stats) -> Floats:
     """When each row first ran in the chosen steps, in microseconds; meaningless for a row that did not."""
-    cells, table = chosen_cells(timing, stats.steps, stats.whole), timing.table
-    return min_by(timing.groups.row[table.group[cells]], table.start[cells], len(stats.count)) / PS_PER_US
+    chosen, kernels = chosen_kernels(timing, stats.steps, stats.whole), timing.kernels
+    group = Computed(len(chosen), lambda at: np.where(chosen[at], kernels.group[at], -1))
+    first = min_by(group, looked_up(timing.trace.start, kernels.event), len(timing.groups) + 1)[:-1]
+    return min_by(timing.groups.row, first, len(stats.count)) / PS_PER_US

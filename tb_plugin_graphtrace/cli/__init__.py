@@ -1,5 +1,6 @@
 """The `graphtrace` command."""
 
+import gc
 import importlib
 import sys
 from argparse import Namespace
@@ -14,6 +15,8 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        _own_the_process()
     with guarded_streams():
         try:
             return _run(make_parser().parse_args(argv))
@@ -25,6 +28,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return _INTERRUPTED
         note(f"graphtrace: {complaint}")
         return 2
+
+
+def _own_the_process() -> None:
+    """A command ends soon and makes few cycles, and looking for them among a million objects takes a tenth of it."""
+    gc.disable()
 
 
 def _run(arguments: Namespace) -> int:

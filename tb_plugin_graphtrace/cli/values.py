@@ -34,7 +34,7 @@ def values(arguments: Namespace) -> int:
 def say_values_of(opened: Opened, op_id: str) -> None:
     """For `explain`: what an op took and gave."""
     found, report = call_values(opened.study), opened.study.report
-    row = report.rows.id.index(op_id)
+    row = list(report.rows.id).index(op_id)
     if found is None or (shown := report.graph_of(row)) is None:
         return
     inputs = {(shown.first_row + given.op, given.port) for given in shown.graph.op(row - shown.first_row).inputs}

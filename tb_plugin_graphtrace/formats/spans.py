@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 from .wire import BYTES, FIXED32, FIXED64, VARINT, read_varint
 
 _LONGEST_HEADER = 20
+_SCANNED_BYTES = 1 << 15
 _FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 
 
@@ -43,13 +44,34 @@ def field_spans(stream: IO[bytes], start: int, end: int) -> Iterator[Span]:
         start += payload + size
 
 
+def _after_small_fields(data: bytes, bulky_tag: int) -> int:
+    """How far some data holds whole fields of under 16 kB. A plane may have a million, so this loop is kept bare."""
+    at, size = 0, len(data)
+    while at + 2 < size and (tag := data[at]) != bulky_tag and tag & 0x87 == BYTES and tag > 8:
+        if (low := data[at + 1]) < 0x80:
+            following = at + 2 + low
+        elif (high := data[at + 2]) < 0x80:
+            following = at + 3 + (low & 0x7F | high << 7)
+        else:
+            break
+        if following > size:
+            break
+        at = following
+    return at
+
+
 def split_message(stream: IO[bytes], start: int, end: int, bulky_tag: int) -> tuple[list[Span], bytes]:
     """Where the bulky fields lie, and all the other fields as an encoded message."""
     bulky: list[Span] = []
     others: list[bytes] = []
-    for span in field_spans(stream, start, end):
+    at = start
+    while at < end:
+        span = next(field_spans(stream, at, end))
+        at = span.end
         if span.tag == bulky_tag:
             others.append(read_range(stream, start, span.start))
             bulky.append(span)
             start = span.end
+        else:
+            at += _after_small_fields(read_range(stream, at, min(at + _SCANNED_BYTES, end)), bulky_tag)
     return bulky, b"".join([*others, read_range(stream, start, end)])

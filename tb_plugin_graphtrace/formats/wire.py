@@ -1,6 +1,6 @@
 """Decodes many small protobuf messages at once, one field of each per round."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -81,18 +81,20 @@ class Messages:
 
     def varints(self, at: Ints) -> tuple[Ints, Ints]:
         """The varint at each position, and the position after it."""
-        first = self.bytes[at]
-        longer = np.flatnonzero(first >= 0x80)
-        if 2 * len(longer) > len(at):
+        first = self.bytes.take(at)
+        is_long = first >= 0x80
+        count = np.count_nonzero(is_long)
+        if 2 * count > len(at):
             return self._long_varints(at)
         value, after = first.astype(np.int64), at + 1
-        if longer.size:
+        if count:
+            longer = np.flatnonzero(is_long)
             value[longer], after[longer] = self._long_varints(at[longer])
         return value, after
 
     def _short_varints(self, at: Ints) -> tuple[Ints, Ints]:
         """The same as `varints`, and faster if they are at most three bytes long, as ids nearly always are."""
-        first, second, third = self.bytes[at], self.bytes[1:][at], self.bytes[2:][at]
+        first, second, third = (self.bytes[offset:].take(at) for offset in range(3))
         has_second = first >> 7
         has_third = has_second & (second >> 7)
         if (has_third & (third >> 7)).any():
@@ -123,9 +125,22 @@ class Messages:
 
     def leading_id(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
         """Field 1, which encoders write first and leave out when it is 0, and where the other fields start."""
-        present = (self.bytes[start] == tag(1, VARINT)) & (start < end)
-        value, after = self._short_varints(start + 1)
-        return (value, after) if present.all() else (value * present, np.where(present, after, start))
+        return self._if_next(1, start, end, self._short_varints)
+
+    def next_number(self, number: int, at: Ints, end: Ints) -> tuple[Ints, Ints]:
+        """A field that is expected here, or else 0; and where the other fields start."""
+        return self._if_next(number, at, end, self._long_varints)
+
+    def _if_next(
+        self, number: int, at: Ints, end: Ints, read: Callable[[Ints], tuple[Ints, Ints]]
+    ) -> tuple[Ints, Ints]:
+        present = (self.bytes.take(at) == tag(number, VARINT)) & (at < end)
+        value, after = read(at + 1)
+        if not present.all():
+            value, after = value * present, np.where(present, after, at)
+        if (after > end).any():
+            raise DecodeError("a field runs past the end of its event")
+        return value, after
 
     def fields(self, start: Ints, end: Ints) -> Iterator[Fields]:
         """Walks the messages that span [start, end). `Fields.message` indexes these two arrays."""

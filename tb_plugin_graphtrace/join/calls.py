@@ -14,8 +14,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.columns import Ints, factorize, group_rows, ints, lookup, max_by
-from ..model.trace import NO_LINK, SHARED_LINK, Kind, Label, Trace
+from ..model.columns import Ints, factorize, group_rows, ints, lookup, max_by, min_by
+from ..model.lean import Column, Computed, gathered, looked_up
+from ..model.trace import SHARED_LINK, Kind, Label, Trace
 from .nesting import nearest
 
 _CONTEXTS = (Kind.EXECUTOR, Kind.FUNCTION_RUN, Kind.ASYNC_OP, Kind.CALL, Kind.EAGER_OP, Kind.DATA_CALL, Kind.ITERATOR)
@@ -52,7 +53,7 @@ class Calls:
     # Per kernel:
     site: Ints
     root: Ints  # the event at the end of its chain, or -1
-    launched: Ints  # when that event began; else when the kernel was launched, or began
+    launched: Column  # when that event began; else when the kernel was launched, or began
 
 
 def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
@@ -60,20 +61,24 @@ def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
     on_host = launches_of(trace, kernels)
     run_of = _runs_of_executors(trace)
     # Iterators and eager ops are rows by themselves, whatever is around them.
-    has_chain = (on_host >= 0) & ~trace.of_kind(Kind.ITERATOR, Kind.EAGER_OP)[kernels]
-    anchors, anchor = factorize(np.where(has_chain, run_of[context[on_host]], -1) + 1)
-    chains = [_follow(trace, context, run_of, event - 1) for event in anchors.tolist()]
-    numbers = _number_unnamed(trace, context, chains, anchor, trace.label[kernels])
+    has_chain = (on_host >= 0) & ~gathered(trace.of_kind(Kind.ITERATOR, Kind.EAGER_OP), kernels)
+    run = looked_up(run_of, looked_up(context, on_host))
+    anchors, anchor = factorize(
+        Computed(len(kernels), lambda at: np.where(has_chain[at], run[at], -1)).stored(np.int32)
+    )
+    chains = [_follow(trace, context, run_of, event) for event in anchors.tolist()]
+    numbers = _number_unnamed(trace, context, chains, anchor, looked_up(trace.label, kernels))
     sites: dict[Site, int] = {}
     site = ints(
         sites.setdefault(each._replace(function=each.function._replace(number=numbers.get(root, 0))), len(sites))
         for root, each in chains
     )
-    root = ints(root for root, _ in chains)[anchor]
-    site = site[anchor]
+    root = gathered(ints(root for root, _ in chains).astype(np.int32), anchor)
+    site = gathered(site.astype(np.int32), anchor)
     _adopt_last_ops(trace, context, kernels, site, root)
-    launched = trace.start[np.where(root >= 0, root, np.where(on_host >= 0, on_host, kernels))]
-    return Calls(list(sites), site, root, launched)
+    own = on_host if on_host is kernels else np.where(on_host >= 0, on_host, kernels)
+    launcher = Computed(len(kernels), lambda at: np.where(root[at] >= 0, root[at], own[at]))
+    return Calls(list(sites), site, root, looked_up(trace.start, launcher))
 
 
 def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root: Ints) -> None:
@@ -81,10 +86,10 @@ def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root
 
     They belong to the latest call of the function that ran the longest of them before.
     """
-    is_lone = (trace.kind[kernels] == Kind.OP) & (context[kernels] < 0) & ~trace.on_device[kernels]
-    lone, executors = np.flatnonzero(is_lone), np.flatnonzero(trace.of_kind(Kind.EXECUTOR))
-    if not lone.size or not executors.size:
+    executors = np.flatnonzero(trace.of_kind(Kind.EXECUTOR))
+    if not executors.size:
         return
+    lone = np.flatnonzero(gathered(trace.of_kind(Kind.OP) & (context < 0) & ~trace.on_device, kernels))
     track = trace.track[kernels[lone]]
     last_executor = max_by(trace.track[executors], executors, len(trace.tracks))
     for each in np.unique(track).tolist():
@@ -92,7 +97,7 @@ def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root
         if not own.size:
             continue
         longest = kernels[own[trace.duration[kernels[own]].argmax()]]
-        earlier = np.flatnonzero((trace.label[kernels] == trace.label[longest]) & (root >= 0))
+        earlier = np.flatnonzero(gathered(trace.label == trace.label[longest], kernels) & (root >= 0))
         if earlier.size:
             model = earlier[trace.start[kernels[earlier]].argmax()]
             calls = np.flatnonzero((trace.label == trace.label[root[model]]) & (trace.start <= trace.start[longest]))
@@ -102,21 +107,26 @@ def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root
 
 def launches_of(trace: Trace, kernels: Ints) -> Ints:
     """Where each kernel stands on the host: itself, its launch, or -1."""
+    if not trace.on_device.any():
+        return kernels
     on_host, on_device = kernels.copy(), np.flatnonzero(trace.on_device[kernels])
-    launches = np.flatnonzero(trace.of_kind(Kind.LAUNCH) & (trace.link != NO_LINK))
+    launches, _ = trace.links_of(Kind.LAUNCH)
     on_host[on_device] = lookup(trace.link[launches], launches, trace.link[kernels[on_device]])
     return on_host
 
 
 def _runs_of_executors(trace: Trace) -> Ints:
     """Sends each executor event to the first event with its id, and any other event to itself; -1 stays -1."""
-    run_of = np.append(np.arange(len(trace.start), dtype=np.int32), np.int32(-1))
-    linked = (trace.link != NO_LINK) & (trace.link != SHARED_LINK)
-    events = np.flatnonzero(trace.of_kind(Kind.DATA_CALL, Kind.FUNCTION_RUN, Kind.EXECUTOR) & linked)
-    events = events[np.argsort(trace.start[events], kind="stable")]
-    _, first, group = np.unique(trace.link[events], return_index=True, return_inverse=True)
+    run_of = np.arange(len(trace.start) + 1, dtype=np.int32)
+    run_of[-1] = -1
+    events, links = trace.links_of(Kind.DATA_CALL, Kind.FUNCTION_RUN, Kind.EXECUTOR)
+    events, links = events[links != SHARED_LINK], links[links != SHARED_LINK]
+    ids, run = factorize(links)
+    start = trace.start[events]
+    is_first = start == min_by(run, start, len(ids))[run]
+    first = min_by(run[is_first], events[is_first], len(ids))
     is_executor = trace.kind[events] == Kind.EXECUTOR
-    run_of[events[is_executor]] = events[first][group[is_executor]]
+    run_of[events[is_executor]] = first[run[is_executor]]
     return run_of
 
 
@@ -155,12 +165,12 @@ def _stage_around(trace: Trace, context: Ints, event: int) -> str:
 
 
 def _number_unnamed(
-    trace: Trace, context: Ints, chains: list[tuple[int, Site]], anchor: Ints, label: Ints
+    trace: Trace, context: Ints, chains: list[tuple[int, Site]], anchor: Ints, label: Column
 ) -> dict[int, int]:
     """Gives one number to root events that ran much the same ops."""
     nameless = {root: site.function.kind for root, site in chains if site.function.kind in ("unnamed", "data")}
-    root = ints(root if root in nameless else -1 for root, _ in chains)[anchor] if nameless else anchor[:0]
-    chosen = np.flatnonzero(root >= 0)
+    roots = ints(root if root in nameless else -1 for root, _ in chains)
+    root, chosen = looked_up(roots, anchor), np.flatnonzero(gathered(roots >= 0, anchor))
     pairs = chosen[group_rows(root[chosen], label[chosen])[0]]
     ops: dict[int, set[int]] = {}
     for event, each in zip(root[pairs].tolist(), label[pairs].tolist(), strict=True):

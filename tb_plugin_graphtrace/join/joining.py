@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..model.coded import coded, repeated
-from ..model.columns import Ints, factorize, flags, group_rows, min_by, sum_by
+from ..model.coded import Coded, coded, repeated
+from ..model.columns import group_rows, sum_by
 from ..model.graph import Graph
+from ..model.lean import gathered, looked_up
 from ..model.report import JoinedReport
 from ..model.rows import Outcomes
-from ..model.timing import KernelGroups, Kernels, Processor, StepTable, Timing
+from ..model.timing import KernelGroups, Kernels, Processor, Timing
 from ..model.trace import Side, Trace
 from .calls import find_calls
 from .kernels import find_kernels
@@ -60,13 +61,12 @@ def _timing(trace: Trace, table: RowTable, pairing: Pairing, kind: str | None) -
     calls = tied_to_launches(trace, parent, events, find_calls(trace, parent, events))
     steps, step = find_steps(trace, parent, events, time, calls, kind)
 
-    processor = coded(Processor(track.device, track.side) for track in trace.tracks).take(trace.track[events])
-    label = trace.label[events]
-    examples, group = group_rows(calls.site, label, processor.codes)
-    sites = [calls.sites[site] for site in calls.site[examples].tolist()]
-    labels = [trace.labels[each] for each in label[examples].tolist()]
-    totals = sum_by(group, time, len(examples)).tolist()
-    row, match, fused_into = Placement(trace, Ran(sites, labels, totals), table, pairing).place()
+    processors = coded(Processor(track.device, track.side) for track in trace.tracks)
+    label, processor = looked_up(trace.label, events), looked_up(processors.codes, looked_up(trace.track, events))
+    examples, group = group_rows(calls.site, label, processor)
+    sites = Coded(calls.site[examples], calls.sites)
+    totals = sum_by(group, time, len(examples))
+    row, match, fused_into = Placement(trace, Ran(sites, label[examples], totals), table, pairing).place()
 
     by_row = np.argsort(row, kind="stable")
     examples = examples[by_row]
@@ -75,31 +75,12 @@ def _timing(trace: Trace, table: RowTable, pairing: Pairing, kind: str | None) -
     groups = KernelGroups(
         row=row[by_row],
         label=label[examples].astype(np.int64),
-        processor=processor.take(examples),
+        processor=Coded(processor[examples], processors.values),
         on_device=on_device,
         ranks=on_device if side == "device" else ~on_device,
         match=match.take(by_row),
-        folded=flags(site.folding for site in sites)[by_row],
+        folded=sites.passing(lambda site: site.folding)[by_row],
+        time=totals[by_row],
     )
-    kernels = Kernels(
-        events.astype(np.int32), np.argsort(by_row).astype(np.int32)[group], step, calls.root.astype(np.int32), time
-    )
-    step_table = _step_table(kernels, trace.start[events], len(steps))
-    return Timing(trace, parent, steps, side, groups, kernels, step_table), fused_into
-
-
-def _step_table(kernels: Kernels, start: Ints, step_count: int) -> StepTable:
-    keys = kernels.group.astype(np.int64)  # In place from here on: there are millions.
-    keys *= step_count + 1
-    keys += kernels.step + 1
-    cells, cell = factorize(keys)
-    cell = cell.astype(np.intp)  # or each use would convert it again
-    group = cells // (step_count + 1)
-    return StepTable(
-        group=group.astype(np.int32),
-        step=(cells - group * (step_count + 1) - 1).astype(np.int32),
-        count=np.bincount(cell, minlength=len(cells)).astype(np.int32),
-        time=sum_by(cell, kernels.time, len(cells)),
-        start=min_by(cell, start, len(cells)),
-        first_cells=np.flatnonzero(np.diff(group, prepend=-1)),
-    )
+    kernels = Kernels(events, gathered(np.argsort(by_row).astype(np.int32), group), step, calls.root, time)
+    return Timing(trace, parent, steps, side, groups, kernels), fused_into

@@ -3,11 +3,14 @@
 import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, get_args
+
+import numpy as np
 
 from ..frameworks.base import RanOp, framework_named
-from ..model.coded import Coded, coded
-from ..model.columns import Ints, ints
+from ..model.adjacency import adjacency
+from ..model.coded import Codebook, Coded, coded
+from ..model.columns import Floats, Ints, distinct, flags, ints, mask_of, picked, where
 from ..model.graph import Graph
 from ..model.names import leaf_of
 from ..model.ops import Trait
@@ -17,13 +20,16 @@ from .calls import Function, Site, function_of
 from .pairing import Pairing, Sample, TimedOp, sampled
 from .rows import ApartRow, RowTable
 
+_MATCHES: tuple[Match | None, ...] = (None, *get_args(Match))
+_GUESS = _MATCHES.index("guess")
+
 
 class Ran(NamedTuple):
     """Columns with one entry per group of kernels: those with one label from one call site."""
 
-    sites: list[Site]
-    labels: list[Label]
-    times: list[float]
+    sites: Coded[Site]
+    labels: Ints
+    times: Floats
 
 
 class Placed(NamedTuple):
@@ -38,73 +44,110 @@ def optimized_names(graph: Graph, trace: Trace) -> frozenset[str]:
     return graph.optimized or trace.optimized or frozenset()
 
 
+class _Named:
+    """The ops that have a kernel under their own name. Only a fused kernel asks, and about few of them."""
+
+    def __init__(self, graph: Graph, ops: Ints, labels: Sequence[Label]) -> None:
+        self._graph, self._labels = graph, labels
+        self._kernels = adjacency(ops, np.arange(len(ops)), len(graph.ops))
+
+    def __contains__(self, op: object) -> bool:
+        if not isinstance(op, int) or op < 0:
+            return False
+        name, written_name = self._graph.ops.name[op], framework_named(self._graph.framework).written_name
+        return any(name.endswith(written_name(self._labels[each].name)) for each in self._kernels[op])
+
+
 class Placement:
-    """There can be a million groups, so nothing here keeps an object for each."""
+    """There can be a million groups, so the usual ones are placed as columns, and only the rest one by one."""
 
     def __init__(self, trace: Trace, ran: Ran, table: RowTable, pairing: Pairing) -> None:
-        self._trace, self._ran, self._table, self._pairing = trace, ran, table, pairing
+        self._trace, self._table, self._pairing = trace, table, pairing
         self._instructions = functools.cache(_instructions)
         self._origins = functools.cache(self._origins_of)
         # By group.
-        self._rows: list[int] = [-1] * len(ran.labels)
-        self._matches: list[Match | None] = [None] * len(ran.labels)
+        self._sites, self._times = ran.sites, ran.times
+        self._labels = picked(trace.labels, ran.labels)
+        self._kinds = ints(label.kind for label in self._labels)
+        self._rows = np.full(len(ran.labels), -1)
+        self._matches = np.zeros(len(ran.labels), np.int32)  # positions in _MATCHES
         self._fused_into: dict[int, int] = {}
 
     def place(self) -> Placed:
-        members: dict[Function, list[int]] = defaultdict(list)
-        for group, function in enumerate(self._functions()):
-            if function is not None and self._op_names(group):
-                members[function].append(group)
-        samples = {function: self._sample(groups) for function, groups in members.items()}
+        members = self._members()
+        pairs = self._pairing.pair({function: self._sample(groups) for function, groups in members.items()})
 
-        # By graph and first row, the prefix under which to look for each group.
-        bases: dict[tuple[Graph, int], dict[int, str]] = defaultdict(dict)
-        pairs = self._pairing.pair(samples)
+        # By graph and first row, the groups to look for, and under which prefix.
+        sought: dict[tuple[Graph, int], list[tuple[Ints, str]]] = defaultdict(list)
         for function, pair in pairs.items():
             title = "" if pair.base or pair.forward_only else function.title
             first_row = self._table.show(pair.graph, pair.why, title, pair.copy, pair.forward_only)
-            bases[pair.graph, first_row].update(dict.fromkeys(members[function], pair.base))
-        for (graph, first_row), base_of in bases.items():
-            self._place_on_graph(graph, first_row, base_of)
-        for group in (group for function, pair in pairs.items() if not pair.certain for group in members[function]):
-            if self._rows[group] >= 0:
-                self._matches[group] = "guess"
+            sought[pair.graph, first_row].append((members[function], pair.base))
+        for (graph, first_row), parts in sought.items():
+            self._place_on_graph(graph, first_row, parts)
+        for groups in (members[function] for function, pair in pairs.items() if not pair.certain):
+            self._matches[groups[self._rows[groups] >= 0]] = _GUESS
         self._place_on_programs()
-        for group, row in enumerate(self._rows):
-            if row < 0:
-                self._rows[group] = self._table.add_apart(_apart_row(self._ran.sites[group], self._ran.labels[group]))
-        return Placed(ints(self._rows), coded(self._matches), self._fused_into)
+        for group in where(self._rows < 0):
+            self._rows[group] = self._table.add_apart(_apart_row(self._sites[group], self._labels[group]))
+        return Placed(self._rows, Coded(self._matches, _MATCHES), self._fused_into)
 
-    def _functions(self) -> Iterator[Function | None]:
-        """The function whose graph to look in. A program's worker threads do not show it, so it has just one."""
-        sites, labels, _ = self._ran
-        callers = {
-            label.program: site.function
-            for site, label in zip(sites, labels, strict=True)
-            if label.kind == Kind.INSTRUCTION and site.function.kind == "named"
-        }
+    def _members(self) -> dict[Function, Ints]:
+        """By the function in whose graph to look for them, the groups that name an op."""
+        book: Codebook[Function] = Codebook()
+        function = np.full(len(self._labels), -1)
+        sites = [self._sites.values[code] for code in distinct(self._sites.codes).tolist()]
         # Tracing also folds constants, under the Python function's name.
         traced = {site.function.title: site.function for site in sites if not site.folding and site.function.name}
-        for site, label in zip(sites, labels, strict=True):
-            if label.kind == Kind.INSTRUCTION:
-                wanted_as_program = self._table.is_shown(self._program(label))
-                caller = callers.get(label.program) or function_of("unnamed", label.module, label)
-                yield None if wanted_as_program else caller
-            elif label.kind != Kind.OP or site.function.kind == "eager":
-                yield None
-            else:
-                yield traced.get(site.function.name, site.function) if site.folding else site.function
+        of_site = (
+            traced.get(each.function.name, each.function) if each.folding else each.function
+            for each in self._sites.values
+        )
+        is_op = (self._kinds == Kind.OP) & self._sites.passing(lambda site: site.function.kind != "eager")
+        function[is_op] = ints(map(book.code, of_site))[self._sites.codes[is_op]]
+        for group, caller in self._callers_of_instructions():
+            function[group] = book.code(caller)
+        groups = adjacency(function[function >= 0], np.flatnonzero(function >= 0), len(book.values))
+        members = zip(book.values, np.split(groups.others, groups.first[1:-1]), strict=False)
+        return dict(sorted((each for each in members if each[1].size), key=lambda each: each[1][0]))
 
-    def _sample(self, groups: list[int]) -> Sample:
+    def _callers_of_instructions(self) -> Iterator[tuple[int, Function]]:
+        """A program's worker threads do not show the function that called it, so it has just one."""
+        labels, groups = self._labels, where(self._kinds == Kind.INSTRUCTION)
+        functions = ((group, self._sites[group].function) for group in groups)
+        callers = {labels[group].program: function for group, function in functions if function.kind == "named"}
+        for group, label in ((group, labels[group]) for group in groups):
+            if not self._table.is_shown(self._program(label)) and self._op_names(group):
+                yield group, callers.get(label.program) or function_of("unnamed", label.module, label)
+
+    def _sample(self, groups: Ints) -> Sample:
         """Folding a constant says little about which graph ran, so it counts only where nothing else did."""
-        sites, labels, times = self._ran
-        ran = [group for group in groups if not sites[group].folding] or groups
-        ran = [group for group in ran if not labels[group].collective] or ran
-        traits = {group: framework_named(labels[group].framework).traits(labels[group].type) for group in ran}
-        ran = [group for group in ran if not traits[group] & Trait.DEBUGS] or ran
-        ran.sort(key=lambda group: (-times[group], self._op_names(group)[0], labels[group].type, sites[group].path))
-        ops = [TimedOp(self._ran_op(group, self._op_names(group)[0]), times[group]) for group in sampled(ran)]
-        return Sample(ops, len(ran))
+        labels = picked(self._labels, groups)
+        types = coded((label.framework, label.type) for label in labels)
+        telling = np.ones(len(groups), np.bool_)
+        for is_weak in (
+            self._sites.passing(lambda site: site.folding)[groups],
+            flags(label.collective for label in labels),
+            types.passing(lambda each: framework_named(each[0]).traits(each[1]) & Trait.DEBUGS),
+        ):
+            if (telling & ~is_weak).any():
+                telling &= ~is_weak
+        chosen = sampled(self._slowest_first(groups[telling]))
+        ops = [TimedOp(self._ran_op(group, self._op_names(group)[0]), self._times.item(group)) for group in chosen]
+        return Sample(ops, int(telling.sum()))
+
+    def _slowest_first(self, groups: Ints) -> list[int]:
+        """Ties go by name, so that the order does not depend on the file's."""
+
+        def rank(group: int) -> tuple[object, ...]:
+            return -self._times.item(group), self._op_names(group)[0], self._labels[group].type, self._sites[group].path
+
+        groups = groups[np.argsort(-self._times[groups], kind="stable")]
+        same = np.diff(self._times[groups]) == 0
+        tied = np.append(same, False) | np.append(False, same)
+        groups[tied] = sorted(groups[tied].tolist(), key=rank)
+        ordered: list[int] = groups.tolist()
+        return ordered
 
     def _program(self, label: Label) -> Graph | None:
         programs = self._trace.programs
@@ -119,7 +162,7 @@ class Placement:
 
     def _op_names(self, group: int) -> Sequence[str]:
         """The ops that a kernel says it is, the main one first."""
-        label = self._ran.labels[group]
+        label = self._labels[group]
         return self._origins(label) if label.kind == Kind.INSTRUCTION else (label.name,)
 
     def _origins_of(self, label: Label) -> list[str]:
@@ -129,39 +172,53 @@ class Placement:
         return [label.origin] if label.origin else []
 
     def _ran_op(self, group: int, name: str) -> RanOp:
-        label = self._ran.labels[group]
-        return RanOp(name, label.type, self._ran.sites[group].path, label.op_id)
+        label = self._labels[group]
+        return RanOp(name, label.type, self._sites[group].path, label.op_id)
 
-    def _find_on_graph(self, graph: Graph, first_row: int, base_of: dict[int, str]) -> dict[int, int]:
-        """The op that each group names, before fusions are undone."""
-        matcher, op_of = self._pairing.matcher(graph), {}
-        for group, base in base_of.items():
+    def _find_on_graph(self, graph: Graph, first_row: int, groups: Ints, base: str) -> Ints:
+        """The op that each group names, before fusions are undone; or -1."""
+        matcher = self._pairing.matcher(graph)
+        ops = np.full(len(groups), -1) if base else self._unchanged_ops(graph, groups)
+        self._matches[groups[ops >= 0]] = _MATCHES.index("exact")
+        for position in where(ops < 0):
+            group = groups.item(position)
             found = [each for name in self._op_names(group) if (each := matcher.find(self._ran_op(group, name), base))]
             if not found:
                 continue
-            op_of[group], match = found[0]
-            is_renamed = match == "exact" and self._ran.labels[group].kind == Kind.INSTRUCTION
-            self._matches[group] = "rewritten" if is_renamed else match
-            if len(found) > 1:
-                self._absorb(first_row, [other.op for other in found[1:] if other.match != "guess"], op_of[group])
-        return op_of
+            op, match = found[0]
+            is_renamed = match == "exact" and self._labels[group].kind == Kind.INSTRUCTION
+            ops[position], self._matches[group] = op, _MATCHES.index("rewritten" if is_renamed else match)
+            self._absorb(first_row, [other.op for other in found[1:] if other.match != "guess"], op)
+        return ops
 
-    def _place_on_graph(self, graph: Graph, first_row: int, base_of: dict[int, str]) -> None:
-        matcher, written_name = self._pairing.matcher(graph), framework_named(graph.framework).written_name
-        labels, optimized = self._ran.labels, optimized_names(graph, self._trace)
-        op_of = self._find_on_graph(graph, first_row, base_of)
-        timed = {op for group, op in op_of.items() if self._matches[group] != "guess"}
-        named = {op for group, op in op_of.items() if graph.ops.name[op].endswith(written_name(labels[group].name))}
-        for group, op in op_of.items():
-            if self._matches[group] == "guess" and op in timed:
-                self._matches[group] = None  # Better no op than a guess mixed into a known time.
-                continue
-            fusion = matcher.fusion(labels[group].type, op, named, optimized)
-            self._rows[group] = first_row + (op if fusion is None else fusion.worker)
-            if fusion is not None:
+    def _unchanged_ops(self, graph: Graph, groups: Ints) -> Ints:
+        """The op that has a kernel's very name and type, as most have; else -1."""
+        labels, op_named = picked(self._labels, groups), self._pairing.matcher(graph).by_name.get
+        ops = ints(op_named(label.name, -1) if label.op_id is None else -1 for label in labels)
+        code_of_type = {op_type: code for code, op_type in enumerate(graph.ops.type.values)}.get
+        has_type = ints(code_of_type(label.type, -1) for label in labels) == graph.ops.type.codes[ops]
+        is_plain = (self._kinds[groups] == Kind.OP) & self._sites.passing(lambda site: not site.path)[groups]
+        return np.where(has_type & is_plain, ops, -1)
+
+    def _place_on_graph(self, graph: Graph, first_row: int, sought: list[tuple[Ints, str]]) -> None:
+        ops = np.concatenate([self._find_on_graph(graph, first_row, groups, base) for groups, base in sought])
+        groups = np.concatenate([groups for groups, _ in sought])
+        groups, ops = groups[ops >= 0], ops[ops >= 0]
+        named = _Named(graph, ops, picked(self._labels, groups))
+        # Better no op than a guess mixed into a known time.
+        is_guess = self._matches[groups] == _GUESS
+        dropped = is_guess & mask_of(ops[~is_guess], len(graph.ops))[ops]
+        self._matches[groups[dropped]] = _MATCHES.index(None)
+        groups, ops = groups[~dropped], ops[~dropped]
+        self._rows[groups] = first_row + ops
+
+        find_fusion, optimized = self._pairing.matcher(graph).fusion, optimized_names(graph, self._trace)
+        for group, op in zip(groups.tolist(), ops.tolist(), strict=True):
+            if (fusion := find_fusion(self._labels[group].type, op, named, optimized)) is not None:
+                self._rows[group] = first_row + fusion.worker
                 self._absorb(first_row, fusion.members, fusion.worker)
                 if not fusion.certain:
-                    self._matches[group] = "guess"
+                    self._matches[group] = _GUESS
 
     def _absorb(self, first_row: int, members: Sequence[int], worker: int) -> None:
         for member in members:
@@ -169,18 +226,18 @@ class Placement:
                 self._fused_into[first_row + member] = first_row + worker
 
     def _place_on_programs(self) -> None:
-        labels = self._ran.labels
-        instructions = {group: found for group, label in enumerate(labels) if (found := self._instruction(label))}
+        labels, groups = self._labels, where(self._kinds == Kind.INSTRUCTION)
+        instructions = {group: found for group in groups if (found := self._instruction(labels[group]))}
         for group, (program, op) in instructions.items():
             if self._rows[group] < 0:
                 why = f"it is the {program.origin} that the profile holds for these kernels"
                 self._rows[group] = self._table.show(program, why) + op
-                self._matches[group] = "rewritten" if labels[group].buffer else "exact"
+                self._matches[group] = _MATCHES.index("rewritten" if labels[group].buffer else "exact")
         for group, (program, op) in instructions.items():
             if self._table.is_shown(program):
                 row = self._table.show(program) + op
                 if self._rows[group] != row:
-                    self._fused_into[row] = self._rows[group]
+                    self._fused_into[row] = self._rows.item(group)
 
 
 def _instructions(program: Graph) -> dict[str, int]:

@@ -12,6 +12,7 @@ import numpy as np
 from ..frameworks.base import framework_named
 from ..model.coded import coded
 from ..model.columns import Ints, flags, group_rows, min_by
+from ..model.lean import gathered
 from ..model.trace import NO_LINK, SHARED_LINK, Kind, Label, Trace
 from .calls import Calls
 from .nesting import nearest, within
@@ -28,7 +29,7 @@ def _launcher(label: Label) -> str:
 
 def tied_to_launches(trace: Trace, parent: Ints, kernels: Ints, calls: Calls) -> Calls:
     """`calls`, with a root and a time of launch for the compiled kernels that no chain leads to."""
-    loose = np.flatnonzero((trace.kind[kernels] == Kind.INSTRUCTION) & (calls.root < 0))
+    loose = np.flatnonzero(gathered(trace.of_kind(Kind.INSTRUCTION), kernels) & (calls.root < 0))
     if not loose.size:
         return calls
     is_call = trace.of_kind(Kind.CALL)
@@ -54,10 +55,10 @@ def tied_to_launches(trace: Trace, parent: Ints, kernels: Ints, calls: Calls) ->
         # Surplus runs were launched before the trace began; surplus launches had not run when it ended.
         for index, launch in zip(runs[max(len(runs) - len(waiting), 0) :], waiting, strict=False):
             root[index] = launch
-    tied = Calls(calls.sites, calls.site, calls.root.copy(), calls.launched.copy())
-    tied.root[loose] = root[run]
-    tied.launched[loose] = np.where(root >= 0, trace.start[root], began)[run]
-    return tied
+    roots, launched = calls.root.copy(), calls.launched[:]
+    roots[loose] = root[run]
+    launched[loose] = np.where(root >= 0, trace.start[root], began)[run]
+    return Calls(calls.sites, calls.site, roots, launched)
 
 
 def _run_carriers(trace: Trace, events: Ints) -> Ints:

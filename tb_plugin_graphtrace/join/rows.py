@@ -1,16 +1,19 @@
 """The rows of a report as they are gathered: each graph's ops together, under names and ids that are unique."""
 
 import dataclasses
+import itertools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.coded import coded, concatenated, repeated
-from ..model.columns import ints
+from ..model.coded import Coded, coded, concatenated, repeated
+from ..model.columns import Ints, flags, ints, where
 from ..model.graph import Graph
 from ..model.names import UniqueNames, scope_column
-from ..model.rows import Category, Rows, ShownGraph
+from ..model.ops import Role
+from ..model.rows import Category, RowIds, Rows, ShownGraph
 
 
 class ApartRow(NamedTuple):
@@ -21,6 +24,20 @@ class ApartRow(NamedTuple):
     type: str
     category: Category
     framework: str
+
+
+class _Block(NamedTuple):
+    """The columns of `Rows` apart from the ids, for rows that lie together."""
+
+    name: Sequence[str]
+    scope: Coded[str]
+    type: Coded[str]
+    role: Coded[Role]
+    traits: Ints
+    framework: Coded[str]
+    graph: Ints
+    function: Coded[str]
+    category: Coded[Category]
 
 
 class RowTable:
@@ -64,20 +81,18 @@ class RowTable:
         return index
 
     def finish(self) -> tuple[Rows, list[ShownGraph]]:
-        ids = UniqueNames(separator="#")
-        blocks: list[Rows] = []
+        blocks: list[_Block] = []
         for block in self._blocks:
             if isinstance(block, list):
-                blocks.append(_apart_rows(block, ids))
+                blocks.append(_apart_rows(block))
             else:
-                blocks.append(_graph_rows(self._graphs[block], block, ids))
+                blocks.append(_graph_rows(self._graphs[block], block))
         return _joined(blocks), list(self._graphs)
 
 
-def _graph_rows(shown: ShownGraph, position: int, ids: UniqueNames) -> Rows:
+def _graph_rows(shown: ShownGraph, position: int) -> _Block:
     ops = shown.graph.ops
-    return Rows(
-        id=[ids.take(f"{shown.name}:{name}") for name in ops.name],
+    return _Block(
         name=ops.name,
         scope=ops.scope,
         type=ops.type,
@@ -90,9 +105,8 @@ def _graph_rows(shown: ShownGraph, position: int, ids: UniqueNames) -> Rows:
     )
 
 
-def _apart_rows(rows: list[ApartRow], ids: UniqueNames) -> Rows:
-    return Rows(
-        id=[ids.take(f"{row.function}:{row.name}") for row in rows],
+def _apart_rows(rows: list[ApartRow]) -> _Block:
+    return _Block(
         name=[row.name for row in rows],
         scope=scope_column(row.name for row in rows),
         type=coded(row.type for row in rows),
@@ -105,16 +119,30 @@ def _apart_rows(rows: list[ApartRow], ids: UniqueNames) -> Rows:
     )
 
 
-def _joined(blocks: list[Rows]) -> Rows:
+def _ids(function: Coded[str], name: Sequence[str]) -> RowIds:
+    plain = RowIds(function, name, {})
+    hashes = ints(map(hash, plain))
+    ordered = np.sort(hashes)
+    may_repeat = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+    if not may_repeat.any():
+        return plain
+    unique = UniqueNames(separator="#")
+    taken = {row: unique.take(plain[row]) for row in where(may_repeat | flags("#" in each for each in plain))}
+    return RowIds(function, name, {row: each for row, each in taken.items() if each != plain[row]})
+
+
+def _joined(blocks: list[_Block]) -> Rows:
+    name = list(itertools.chain.from_iterable(block.name for block in blocks))
+    function = concatenated(block.function for block in blocks)
     return Rows(
-        id=[each for block in blocks for each in block.id],
-        name=[each for block in blocks for each in block.name],
+        id=_ids(function, name),
+        name=name,
         scope=concatenated(block.scope for block in blocks),
         type=concatenated(block.type for block in blocks),
         role=concatenated(block.role for block in blocks),
         traits=np.concatenate([ints([]), *(block.traits for block in blocks)]),
         framework=concatenated(block.framework for block in blocks),
         graph=np.concatenate([ints([]), *(block.graph for block in blocks)]),
-        function=concatenated(block.function for block in blocks),
+        function=function,
         category=concatenated(block.category for block in blocks),
     )

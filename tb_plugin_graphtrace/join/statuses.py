@@ -109,7 +109,7 @@ def find_outcomes(rows: Rows, graphs: Sequence[ShownGraph], timing: Timing, abso
 def _matches(timing: Timing, size: int) -> Coded[Match | None]:
     """A row's match is that of its largest kernel."""
     groups = timing.groups
-    by_time = np.lexsort((timing.table.sum_by_group(timing.table.time), groups.row))
+    by_time = np.lexsort((groups.time, groups.row))
     largest = by_time[np.diff(groups.row[by_time], append=-1) != 0]
     matches: CodedDraft[Match | None] = CodedDraft(size, None)
     for match in groups.match.values:

@@ -8,6 +8,7 @@ import numpy as np
 from ..frameworks.base import framework_named
 from ..model.coded import coded
 from ..model.columns import Ints, Mask, flags, ints, max_by, min_by
+from ..model.lean import Column, Computed, gathered, looked_up
 from ..model.messages import choose
 from ..model.ops import Trait
 from ..model.timing import OUTSIDE, KindOfStep, StepSpans
@@ -28,19 +29,21 @@ class _Work(NamedTuple):
     """Columns with one entry per kernel."""
 
     event: Ints
-    launched: Ints
+    launched: Column
     in_step: Mask  # unlike the input pipeline's, which run beside the steps
     ranks: Mask
+    copies: Mask
 
 
 def find_steps(
-    trace: Trace, parent: Ints, kernels: Ints, time: Ints, calls: Calls, wanted: str | None
+    trace: Trace, parent: Ints, kernels: Ints, time: Column, calls: Calls, wanted: str | None
 ) -> tuple[StepSpans, Ints]:
-    in_data = flags(site.function.kind == "data" for site in calls.sites)[calls.site]
-    in_step = ~in_data & (trace.kind[kernels] != Kind.ITERATOR)
-    on_device = trace.on_device[kernels]
-    work = _Work(kernels, calls.launched, in_step, (on_device if on_device.any() else ~on_device) & in_step)
-    top = find_top_calls(trace, parent, kernels, time * work.ranks, calls)
+    in_data = gathered(flags(site.function.kind == "data" for site in calls.sites), calls.site)
+    in_step = ~in_data & ~gathered(trace.of_kind(Kind.ITERATOR), kernels)
+    on_device = gathered(trace.on_device, kernels)
+    copies = gathered(flags(label.transfer for label in trace.labels), looked_up(trace.label, kernels))
+    work = _Work(kernels, calls.launched, in_step, (on_device if on_device.any() else ~on_device) & in_step, copies)
+    top = find_top_calls(trace, parent, kernels, Computed(len(kernels), lambda at: time[at] * work.ranks[at]), calls)
     kinds = find_step_kinds(trace, parent, top) or [_whole_trace(trace, work)]
     names = [kind.name for kind in kinds]
     kind = kinds[0 if wanted is None else names.index(choose(wanted, names, "kind of step"))]
@@ -50,7 +53,7 @@ def find_steps(
     pause_after = _pauses(trace, kind, others)
     if kind.consecutive:
         _adopt_input_work(step, work, kind, pause_after)
-    compiles = flags(label.traced or label.kind == Kind.COMPILE for label in trace.labels)[trace.label]
+    compiles = gathered(flags(label.traced or label.kind == Kind.COMPILE for label in trace.labels), trace.label)
     traced = np.isin(np.arange(len(start)), within(kind.start, kind.end, trace.start[compiles]))
     steps = StepSpans(
         kind=kind.name,
@@ -75,7 +78,7 @@ def find_steps(
 def _whole_trace(trace: Trace, work: _Work) -> StepKind:
     if not work.event.size:
         return StepKind("step", ints([]), ints([]), ints([]), [], "The trace holds no op, and so no step.")
-    first = work.launched.argmin()
+    first = work.launched[:].argmin()
     found_by = "No step markers and no repeated call were found, so the whole trace is one step."
     start, end = ints([work.launched[first]]), ints([trace.finish[work.event].max()])
     return StepKind("step", start, end, ints([trace.track[work.event[first]]]), ["0"], found_by)
@@ -84,18 +87,21 @@ def _whole_trace(trace: Trace, work: _Work) -> StepKind:
 def _spans(trace: Trace, kind: StepKind, work: _Work) -> tuple[Ints, Ints, Ints]:
     """Each kernel's step, and when each step began and ended."""
     if kind.on_device:  # The markers are one core's, and the others lag a little.
-        step = within(kind.start, np.append(kind.start[1:], kind.end[-1:]), trace.start[work.event])
+        step = within(kind.start, np.append(kind.start[1:], kind.end[-1:]), looked_up(trace.start, work.event))
     else:
         step = within(kind.start, kind.end, work.launched)
     count = len(kind.start)
-    own = np.flatnonzero((step != OUTSIDE) & work.in_step)
-    end = np.maximum(kind.end, max_by(step[own], trace.finish[work.event[own]], count))
+
+    def step_of(chosen: Mask) -> Computed:
+        """The other kernels go to a spare last entry."""
+        return Computed(len(step), lambda at: np.where(chosen[at], step[at], OUTSIDE))
+
+    end = np.maximum(kind.end, max_by(step_of(work.in_step), looked_up(trace.finish, work.event), count + 1)[:-1])
     # A batch may be copied to the device long before its step's turn.
-    own = own[work.ranks[own] & ~flags(label.transfer for label in trace.labels)[trace.label[work.event[own]]]]
-    first_work = min_by(step[own], trace.start[work.event[own]], count)
+    first_work = min_by(step_of(work.ranks & ~work.copies), looked_up(trace.start, work.event), count + 1)[:-1]
     # A step that was queued behind the one before it begins when that one ends.
     start = np.maximum(kind.start, np.minimum(np.minimum(first_work, np.append(0, end[:-1])), end))
-    return step.astype(np.int32), start, end
+    return step, start, end
 
 
 def _adopt_input_work(step: Ints, work: _Work, kind: StepKind, pause_after: list[str | None]) -> None:
@@ -131,7 +137,7 @@ def _pauses(trace: Trace, kind: StepKind, others: Sequence[StepKind]) -> list[st
     for trait, cause in _PAUSING_OPS.items():
         labels = flags(framework_named(key).traits(op_type) & trait for key, op_type in types.values)[types.codes]
         if labels.any():
-            causes.append((cause, holding(trace.start[labels[trace.label]])))
+            causes.append((cause, holding(trace.start[gathered(labels, trace.label)])))
     if all(number.isdecimal() for number in kind.numbers):
         causes.append((_EPOCH_END, flags(int(kind.numbers[at + 1]) < int(kind.numbers[at]) for at in range(gaps))))
     pauses: list[str | None] = [None] * len(kind.start)

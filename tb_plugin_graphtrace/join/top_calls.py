@@ -7,7 +7,8 @@ import numpy as np
 
 from ..frameworks.base import framework_named
 from ..model.coded import Coded, coded
-from ..model.columns import Floats, Ints, Mask, factorize, flags, max_by, sum_by
+from ..model.columns import Floats, Ints, Mask, factorize, flags, mask_of, max_by, sum_by
+from ..model.lean import Column, blocks, looked_up
 from ..model.names import scope_of
 from ..model.ops import Trait
 from ..model.trace import Kind, Label, Trace
@@ -44,43 +45,64 @@ class TopCalls:
         return self.callee.passing(lambda callee: callee.is_eager_op)
 
 
-def find_top_calls(trace: Trace, parent: Ints, kernels: Ints, work: Ints, calls: Calls) -> TopCalls:
+def find_top_calls(trace: Trace, parent: Ints, kernels: Ints, work: Column, calls: Calls) -> TopCalls:
     is_call = trace.of_kind(Kind.CALL, Kind.EAGER_OP)
-    is_top = is_call & (nearest(parent, is_call | trace.of_kind(Kind.ITERATOR, Kind.DATA_CALL, Kind.EXECUTOR)) < 0)
-    # A session, a worker or a server shows only the executor's side of a call.
-    roots, root = factorize(calls.root + 1)
-    roots = roots - 1
-    is_bare = (roots >= 0) & trace.of_kind(Kind.FUNCTION_RUN, Kind.EXECUTOR)[roots]
-    # Beside calls from Python, what other threads run by themselves serves those, as by fetching their input.
-    if (callers := trace.track[is_top & trace.of_kind(Kind.CALL)]).size:
-        is_bare &= np.isin(trace.track[roots], callers)
-    events = np.append(np.flatnonzero(is_top), roots[is_bare])
-    end = trace.end[events]
-    if is_bare.any():
-        bare = slice(len(events) - int(is_bare.sum()), None)
-        end[bare] = np.maximum(end[bare], max_by(root, trace.finish[kernels], len(roots))[is_bare])
+    made = np.flatnonzero(is_call)
+    made = made[nearest(parent, is_call | trace.of_kind(Kind.ITERATOR, Kind.DATA_CALL, Kind.EXECUTOR), made) < 0]
+    bare, bare_end = _bare_runs(trace, kernels, calls, trace.track[made[trace.kind[made] == Kind.CALL]])
+    events, end = np.append(made, bare), np.append(trace.end[made], bare_end)
     order = np.argsort(trace.start[events], kind="stable")
     events, end = events[order], end[order]
 
-    call = within(trace.start[events], end, calls.launched) + 1
-    done = sum_by(call, work, len(events) + 1)[1:]
-    is_own = (call > 0) & (calls.root >= 0) & (trace.track[calls.root] == np.append(-1, trace.track[events])[call])
-    titles, numbers, copies = _identities(trace, events, np.where(is_own, call - 1, -1), calls)
+    done, gradients, site = _sums_by_call(trace, kernels, work, calls, events, end)
+    titles, numbers, copies = _identities(trace, events, site, calls)
     is_eager_op = trace.kind[events] == Kind.EAGER_OP
-    gradients = sum_by(call, work * _gradient_labels(trace)[trace.label[kernels]], len(events) + 1)[1:]
     trains = _trains(copies.codes, gradients, done) & ~is_eager_op
     callees = coded(map(Callee, titles, trains.tolist(), is_eager_op.tolist(), numbers))
     return TopCalls(trace.start[events], end, trace.track[events], callees, copies.codes, done.astype(np.int64))
 
 
-def _identities(trace: Trace, events: Ints, call: Ints, calls: Calls) -> tuple[list[str], list[int], Coded[Hashable]]:
+def _bare_runs(trace: Trace, kernels: Ints, calls: Calls, calling_tracks: Ints) -> tuple[Ints, Ints]:
+    """A session, a worker or a server shows only the executor's side of a call. Gives those events and their ends."""
+    is_root = mask_of(calls.root, len(trace.start) + 1)[:-1]
+    bare = np.flatnonzero(is_root & trace.of_kind(Kind.FUNCTION_RUN, Kind.EXECUTOR))
+    # Beside calls from Python, what other threads run by themselves serves those, as by fetching their input.
+    if calling_tracks.size:
+        bare = bare[np.isin(trace.track[bare], calling_tracks)]
+    if not bare.size:
+        return bare, bare
+    roots, root = factorize(calls.root)
+    last = max_by(root, looked_up(trace.finish, kernels), len(roots))
+    return bare, np.maximum(trace.end[bare], last[np.searchsorted(roots, bare)])
+
+
+def _sums_by_call(
+    trace: Trace, kernels: Ints, work: Column, calls: Calls, events: Ints, end: Ints
+) -> tuple[Floats, Floats, Ints]:
+    """Each call's work, the gradients' part of it, and one more than the site that names its copy, or 0."""
+    # The last entry takes the kernels that are in no call.
+    done, gradients, site = np.zeros(len(events) + 1), np.zeros(len(events) + 1), np.zeros(len(events) + 1, np.int64)
+    if events.size:
+        start, track = trace.start[events], np.append(trace.track[events], -1)
+        is_gradient = looked_up(_gradient_labels(trace), looked_up(trace.label, kernels))
+        names_copy = flags(each.function.kind in ("named", "unnamed") and not each.folding for each in calls.sites)
+        naming_site = looked_up(np.where(names_copy, np.arange(1, len(names_copy) + 1), 0), calls.site)
+        for block in blocks(len(kernels)):
+            call = within(start, end, calls.launched[block]).astype(np.intp)
+            time, root = work[block].astype(np.float64), calls.root[block]
+            np.add.at(done, call, time)
+            np.add.at(gradients, call, time * is_gradient[block])
+            is_own = (root >= 0) & (trace.track.take(root) == track[call])
+            np.maximum.at(site, call, naming_site[block] * is_own)
+    return done[:-1], gradients[:-1], site[:-1]
+
+
+def _identities(trace: Trace, events: Ints, site: Ints, calls: Calls) -> tuple[list[str], list[int], Coded[Hashable]]:
     """Each call's title and number, and which traced copy of its function ran."""
-    names_copy = flags(site.function.kind in ("named", "unnamed") and not site.folding for site in calls.sites)
-    site = max_by(call + 1, np.where(names_copy, np.arange(1, len(names_copy) + 1), 0)[calls.site], len(events) + 1)
     titles: list[str] = []
     numbers: list[int] = []
     copies: list[Hashable] = []
-    for event, own_site in zip(events.tolist(), site[1:].tolist(), strict=True):
+    for event, own_site in zip(events.tolist(), site.tolist(), strict=True):
         label = trace.labels[trace.label[event]]
         title = function_of("named", label.name, label).title
         function = calls.sites[own_site - 1].function if own_site else None

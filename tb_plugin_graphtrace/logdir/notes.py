@@ -51,7 +51,7 @@ def _understated_ops(timing: Timing) -> Note | None:
     trace = timing.trace
     if trace.finish is trace.end:
         return None
-    unrecorded, recorded = int((trace.finish - trace.end).sum()), int(timing.kernels.time.sum())
+    unrecorded, recorded = int((trace.finish - trace.end).sum()), int(timing.groups.time.sum())
     if timing.side == "device" or unrecorded < _UNDERSTATED_SHARE * recorded:
         return None
     return Note(

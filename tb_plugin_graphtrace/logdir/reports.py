@@ -179,7 +179,7 @@ def _size(study: Study) -> int:
     size, timing = BYTES_PER_OP * (1 + len(study.report.rows)), study.report.timing
     if timing is None:
         return size
-    holders = (timing, timing.trace, timing.kernels, timing.table)
+    holders = (timing, timing.trace, timing.trace.link, timing.kernels)
     # By identity, since two fields may be one column.
     columns = {
         id(value): value for holder in holders for value in vars(holder).values() if isinstance(value, np.ndarray)

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from .columns import Ints, Mask, flags, ints
+from .columns import Ints, Mask, flags, ints, picked
 
 T = TypeVar("T", bound=Hashable)
 
@@ -23,7 +23,7 @@ class Coded(Generic[T]):
         return self.values[self.codes.item(row)]
 
     def tolist(self) -> list[T]:
-        return [self.values[code] for code in self.codes.tolist()]
+        return picked(self.values, self.codes)
 
     def take(self, rows: Ints | slice) -> "Coded[T]":
         return Coded(self.codes[rows], self.values)

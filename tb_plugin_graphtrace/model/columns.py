@@ -1,17 +1,21 @@
 """NumPy helpers for tables held as columns."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .lean import Array, Column, Computed, blocks, gathered
+
+T = TypeVar("T")
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-# Up to this range, counting keys in a table beats sorting them.
-_DENSE_KEYS = 1 << 23
+# While the keys' range is within this many times their number, or is this small, a table beats sorting them.
+_DENSE_KEYS = 16
+_FEW_KEYS = 1 << 12
 
 
 def ints(values: Iterable[int]) -> Ints:
@@ -22,45 +26,71 @@ def flags(values: Iterable[object]) -> Mask:
     return np.fromiter(map(bool, values), np.bool_)
 
 
-def factorize(keys: Ints) -> tuple[Ints, Ints]:
+def picked(values: Sequence[T], positions: Ints) -> list[T]:
+    return list(map(values.__getitem__, positions.tolist()))
+
+
+def distinct(values: Ints) -> Ints:
+    """`np.unique`, which since NumPy 2.3 hashes, and takes tens of times as long where most values differ."""
+    ordered = np.sort(values)
+    is_new: Mask = np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]
+    return ordered[is_new]
+
+
+def factorize(keys: Column) -> tuple[Ints, Ints]:
     """The sorted distinct keys, and each key's position among them."""
-    if keys.size and keys.min() >= 0 and keys.max() < min(_DENSE_KEYS, 64 * keys.size):
-        seen = np.zeros(int(keys.max()) + 1, np.bool_)
-        seen[keys] = True
-        return np.flatnonzero(seen), (np.cumsum(seen, dtype=np.int32) - 1)[keys]
-    distinct, position = np.unique(keys, return_inverse=True)
-    return distinct, position
+    ranges = [(int(part.min()), int(part.max())) for part in map(keys.__getitem__, blocks(len(keys)))]
+    if not ranges:
+        return ints([]), ints([])
+    least, greatest = min(low for low, _ in ranges), max(high for _, high in ranges)
+    if greatest - least >= max(_DENSE_KEYS * len(keys), _FEW_KEYS):
+        values, position = np.unique(keys[:], return_inverse=True)
+        return values, position
+    above_least = Computed(len(keys), lambda rows: np.subtract(keys[rows], least, dtype=np.int64))
+    seen = np.zeros(greatest - least + 1, np.bool_)
+    for block in blocks(len(keys)):
+        seen[above_least[block]] = True
+    present = np.flatnonzero(seen)
+    position = np.empty(len(seen), np.int32)  # Its pages cost nothing until they are written.
+    position[present] = np.arange(len(present))
+    return present + least, gathered(position, above_least)
 
 
-def group_rows(*columns: Ints) -> tuple[Ints, Ints]:
+def group_rows(*columns: Column) -> tuple[Ints, Ints]:
     """Numbers the distinct rows of a table in sorted order. Gives one example row per group, and each row's group."""
-    group: Ints = np.zeros(len(columns[0]), np.int64)
-    count = min(1, len(group))
-    for column in columns:
-        values, position = factorize(column)
-        distinct, group = factorize(group.astype(np.int64, copy=False) * len(values) + position)
-        count = len(distinct)
-    example = np.empty(count, np.int64)
-    example[group] = np.arange(len(group))
+    values, group = factorize(columns[0])
+    for column in columns[1:]:
+        values, group = _split_by(group, column)
+    example = np.empty(len(values), np.int64)
+    for block in blocks(len(group)):
+        example[group[block].astype(np.intp)] = np.arange(block.start, block.stop)
     return example, group
 
 
-def sum_by(group: Ints, values: Ints | Floats, size: int) -> Floats:
-    return np.bincount(group, weights=values, minlength=size).astype(np.float64, copy=False)
+def _split_by(group: Ints, column: Column) -> tuple[Ints, Ints]:
+    values, position = factorize(column)
+    return factorize(Computed(len(group), lambda rows: group[rows].astype(np.int64) * len(values) + position[rows]))
 
 
-def min_by(group: Ints, values: Ints, size: int) -> Ints:
+def _reduced(ufunc: np.ufunc, totals: Array, group: Column, values: Column) -> Array:
+    for block in blocks(len(group)):
+        # Any other pair of types takes a path that is ten times slower.
+        ufunc.at(totals, group[block].astype(np.intp, copy=False), values[block].astype(totals.dtype, copy=False))
+    return totals
+
+
+def sum_by(group: Column, values: Column, size: int) -> Floats:
+    return _reduced(np.add, np.zeros(size), group, values)
+
+
+def min_by(group: Column, values: Column, size: int) -> Ints:
     """A group with no value gets the largest integer."""
-    least = np.full(size, np.iinfo(np.int64).max)
-    np.minimum.at(least, group, values.astype(np.int64, copy=False))
-    return least
+    return _reduced(np.minimum, np.full(size, np.iinfo(np.int64).max), group, values)
 
 
-def max_by(group: Ints, values: Ints, size: int) -> Ints:
+def max_by(group: Column, values: Column, size: int) -> Ints:
     """For values that are not negative. A group with none gets 0."""
-    greatest = np.zeros(size, np.int64)
-    np.maximum.at(greatest, group, values.astype(np.int64, copy=False))
-    return greatest
+    return _reduced(np.maximum, np.zeros(size, np.int64), group, values)
 
 
 def lookup(keys: Ints, values: Ints, wanted: Ints) -> Ints:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .adjacency import adjacency, first_positions
 from .coded import coded
-from .columns import ints, mask_of
+from .columns import distinct, ints, mask_of
 from .edges import EdgeKind, Edges, Input
 from .graph import Graph, Region, RegionKind
 from .names import scope_column
@@ -60,7 +60,7 @@ class GraphDraft:
 
         is_inlined_call = mask_of(ints(region.owner for region in self.regions if region.kind == "call"), size)
         awaited = (producer >= 0) & ~(is_inlined_call[consumer] & (kind == EdgeKind.ARGUMENT))
-        pairs = np.unique(producer[awaited].astype(np.int64) * size + consumer[awaited])
+        pairs = distinct(producer[awaited].astype(np.int64) * size + consumer[awaited])
         return Edges(
             producer=producer,
             port=port,

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Ints, Mask, ints
+from .columns import Ints, Mask, distinct, ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Intervals:
         return self._where(other, inside=True)
 
     def _where(self, other: "Intervals", inside: bool) -> "Intervals":
-        bounds = np.unique(np.concatenate([self.start, self.end, other.start, other.end]))
+        bounds = distinct(np.concatenate([self.start, self.end, other.start, other.end]))
         kept = self._holds(bounds[:-1]) & (other._holds(bounds[:-1]) == inside)
         return union(bounds[:-1][kept], bounds[1:][kept])
 

@@ -1,6 +1,6 @@
 """The rows of a report: each op of its graphs, and each thing that ran and is in no graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -16,10 +16,29 @@ Category = Literal["model", "data", "eager"]
 
 
 @dataclass(frozen=True, eq=False)
+class RowIds:
+    """A row's id is its function and its name. They are joined on demand, since a million would take 100 MB."""
+
+    function: Coded[str]
+    name: Sequence[str]
+    numbered: Mapping[int, str]  # the ids of the rows that would otherwise share one
+
+    def __len__(self) -> int:
+        return len(self.name)
+
+    def __getitem__(self, row: int) -> str:
+        return self.numbered.get(row) or f"{self.function[row]}:{self.name[row]}"
+
+    def __iter__(self) -> Iterator[str]:
+        ids = map("{}:{}".format, self.function.tolist(), self.name)
+        return (self.numbered.get(row, each) for row, each in enumerate(ids)) if self.numbered else ids
+
+
+@dataclass(frozen=True, eq=False)
 class Rows:
     """Columns with one entry per row."""
 
-    id: Sequence[str]
+    id: RowIds
     name: Sequence[str]
     scope: Coded[str]
     type: Coded[str]

@@ -8,6 +8,7 @@ import numpy as np
 
 from .coded import Coded
 from .columns import Floats, Ints, Mask
+from .lean import Rows, Sparse
 from .rows import Match
 from .trace import Side, Trace
 
@@ -66,6 +67,7 @@ class KernelGroups:
     ranks: Mask  # whether it is on the side whose time ranks the ops
     match: Coded[Match | None]
     folded: Mask  # run once by the optimizer, to fold a constant
+    time: Floats  # in the whole trace
 
     def __len__(self) -> int:
         return len(self.row)
@@ -76,27 +78,31 @@ class KernelGroups:
 
 
 @dataclass(frozen=True, eq=False)
+class OwnTimes:
+    """By kernel: self time on the host, kernel time on a device. It is worked out when read, to save its room."""
+
+    trace: Trace
+    event: Ints
+    nested: Sparse  # the time of the kernels inside it
+
+    def __len__(self) -> int:
+        return len(self.event)
+
+    def __getitem__(self, kernels: Rows) -> Ints:
+        events = self.event[kernels].astype(np.intp)
+        time: Ints = self.trace.end[events] - self.trace.start[events]
+        return time - self.nested[kernels] if self.nested.positions.size else time
+
+
+@dataclass(frozen=True, eq=False)
 class Kernels:
+    """Columns, in order of event. Another choice of steps is only a sum over them."""
+
     event: Ints
     group: Ints
     step: Ints
     root: Ints  # the event of the call that launched it, or -1
-    time: Ints  # self time on the host, kernel time on a device
-
-
-@dataclass(frozen=True, eq=False)
-class StepTable:
-    """The sparse kernel group × step table, ordered by row. Another choice of steps is only a sum over it."""
-
-    group: Ints
-    step: Ints
-    count: Ints
-    time: Floats
-    start: Ints
-    first_cells: Ints  # of each group; none is empty
-
-    def sum_by_group(self, values: Ints | Floats) -> Floats:
-        return np.add.reduceat(values, self.first_cells).astype(np.float64)
+    time: OwnTimes
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +113,10 @@ class Timing:
     side: Side  # which time ranks the ops
     groups: KernelGroups
     kernels: Kernels
-    table: StepTable
+
+    def kernels_of(self, row: int) -> Ints:
+        groups, group = self.groups.of_row(row), self.kernels.group
+        return np.flatnonzero((group >= groups.start) & (group < groups.stop))
 
 
 class SideTotals(NamedTuple):

@@ -9,13 +9,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from . import event_table
 from .columns import Ints, Mask, flags
 from .cost import Feed, Peaks, Work
+from .event_table import EventTable
 from .graph import Graph
+from .lean import Computed, Sparse, gathered
 from .memory import Allocations, Plan
 from .tensors import Tensor
 
-NO_LINK = int(np.iinfo(np.int64).min)
+NO_LINK = event_table.NO_LINK
 # The link of a run that has no id of its own, such as the one in which an optimizer evaluates constants.
 SHARED_LINK = -1
 # The device of a host's threads, where a trace does not tell its CPUs apart.
@@ -116,11 +119,10 @@ class Trace:
     labels: Sequence[Label]
     track: Ints
     start: Ints
-    duration: Ints
     end: Ints
     finish: Ints  # later than `end` where an event left its work to threads that record none
     label: Ints
-    link: Ints
+    link: Sparse
     kind: Ints
     on_device: Mask
     programs: Mapping[int, Graph] = field(default_factory=dict)
@@ -132,9 +134,27 @@ class Trace:
     facts: TraceFacts = field(default_factory=TraceFacts)
 
     def of_kind(self, *kinds: Kind) -> Mask:
-        wanted = np.zeros(len(Kind) + 1, np.bool_)
-        wanted[list(kinds)] = True
-        return wanted[self.kind]
+        found = np.zeros(len(self.kind), np.bool_)
+        for kind in self._kinds.intersection(kinds):
+            found |= self.kind == kind.value
+        return found
+
+    @functools.cached_property
+    def _kinds(self) -> frozenset[Kind]:
+        return frozenset(label.kind for label in self.labels)
+
+    @property
+    def duration(self) -> Computed:
+        return Computed(len(self.start), lambda events: self.end[events] - self.start[events])
+
+    def links_of(self, *kinds: Kind) -> tuple[Ints, Ints]:
+        """The events of these kinds that have a link, and their links."""
+        chosen = self.of_kind(*kinds)[self.link.positions]
+        return self.link.positions[chosen].astype(np.int64), self.link.values[chosen]
+
+    def track_bounds(self) -> Ints:
+        """Where each track's events begin, and last where they all end."""
+        return np.searchsorted(self.track, np.arange(len(self.tracks) + 1, dtype=self.track.dtype))
 
     @functools.cached_property
     def unrecorded_devices(self) -> list[str]:
@@ -150,19 +170,22 @@ def ordered_trace(
     tracks: list[Track], labels: list[Label], track: Ints, start: Ints, duration: Ints, label: Ints, link: Ints
 ) -> Trace:
     """A Trace of events given in any order, and from any origin of time."""
-    order = np.argsort(track, kind="stable")
-    for first, last in itertools.pairwise(np.searchsorted(track[order], np.arange(len(tracks) + 1, dtype=track.dtype))):
-        order[first:last] = order[first:last][np.argsort(start[order[first:last]], kind="stable")]
-    track, start = track[order], start[order]
-    # Sorting everything by all four keys takes several times as long as sorting the few ties.
-    same = (start[1:] == start[:-1]) & (track[1:] == track[:-1])
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if same.any() else order[:0]
-    rows = order[tied]
+    order, table = np.argsort(track, kind="stable"), EventTable()
+    for first, last in itertools.pairwise(np.searchsorted(track[order], np.arange(len(tracks) + 1))):
+        own = order[first:last]
+        table.add_events(start[own], duration[own], label[own], link[own])
+        table.end_track()
+    return finished_trace(table, tracks, labels)[0]
+
+
+def finished_trace(table: EventTable, tracks: list[Track], labels: list[Label]) -> tuple[Trace, int]:
+    """With the start of the first event, from which the trace counts."""
     kinds = np.array([each.kind for each in labels], np.int8)
-    order[tied] = rows[np.lexsort((label[rows], kinds[label[rows]], -duration[rows], start[tied], track[tied]))]
-    if start.size:
-        start -= start.min()
-    duration, label = np.maximum(duration[order], 0), label[order]
-    on_device = flags(each.side == "device" for each in tracks)[track]
-    end = start + duration
-    return Trace(tracks, labels, track, start, duration, end, end, label, link[order], kinds[label], on_device)
+    start, end, label, link, counts = table.in_order(kinds)
+    origin = int(start.min()) if start.size else 0
+    start -= origin
+    end -= origin
+    # With a bit to spare, so that arithmetic on a track's number cannot overflow.
+    track: Ints = np.repeat(np.arange(len(tracks)).astype(np.int16 if len(tracks) < 1 << 14 else np.int32), counts)
+    on_device = np.repeat(flags(each.side == "device" for each in tracks), counts)
+    return Trace(tracks, labels, track, start, end, end, label, link, gathered(kinds, label), on_device), origin

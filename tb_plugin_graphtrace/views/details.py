@@ -120,15 +120,14 @@ def _charged_row(report: JoinedReport, row: int) -> int:
 
 
 def _where_it_ran(timing: Timing, stats: Stats, row: int) -> list[float]:
-    groups, table, steps = timing.groups.of_row(row), timing.table, timing.steps
-    cells = slice(*np.searchsorted(table.group, np.array((groups.start, groups.stop), np.int32)))
-    own = set(table.step[cells].tolist())
+    kernels, steps = timing.kernels_of(row), timing.steps
+    own = set(np.unique(timing.kernels.step[kernels]).tolist())
     if step_list := sorted(own.intersection(stats.steps)) or sorted(own - {OUTSIDE}):
         return [microseconds(steps.start[step_list[0]]), microseconds(steps.end[step_list[0]])]
     if not own:
         return []
-    first = cells.start + int(table.start[cells].argmin())
-    return [microseconds(table.start[first]), microseconds(table.start[first] + table.time[first])]
+    start = timing.trace.start[timing.kernels.event[kernels]].min()
+    return [microseconds(start), microseconds(start + timing.kernels.time[kernels].sum())]
 
 
 def _holds_ops(report: JoinedReport, row: int) -> bool:

@@ -266,7 +266,7 @@ def _devices(report: JoinedReport) -> list[str]:
         devices[shown.rows] = shown.graph.ops.device.tolist()
     if (timing := report.timing) is not None:
         groups = timing.groups
-        order = np.lexsort((timing.table.sum_by_group(timing.table.time), groups.on_device))
+        order = np.lexsort((groups.time, groups.on_device))
         for row, (device, _) in zip(groups.row[order].tolist(), groups.processor.take(order).tolist(), strict=True):
             if device != ANY_CPU or not devices[row]:
                 devices[row] = device

@@ -61,7 +61,7 @@ def test_nor_is_one_that_unpacks_to_too_much(tmp_path, cli, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "function", "words"),
-    [(space, "ordered_trace", "host.xplane.pb. Free some"), (joining, "parents", "Memory ran out. Free some")],
+    [(space, "finished_trace", "host.xplane.pb. Free some"), (joining, "parents", "Memory ran out. Free some")],
 )
 def test_running_out_of_memory(cli, monkeypatch, module, function, words):
     monkeypatch.setattr(module, function, lambda *_: bytearray(2**62))

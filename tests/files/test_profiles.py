@@ -40,7 +40,7 @@ def test_the_bulk_decoder_agrees_with_protobuf(events, chunk_bytes):
     origin = min(each.get("offset_ps", 0) for each in events)
     expected = [(f"event {e['metadata_id']}", e.get("offset_ps", 0) - origin, e.get("duration_ps", 0)) for e in events]
     texts = [trace.labels[label].text for label in trace.label]
-    assert sorted(zip(texts, trace.start.tolist(), trace.duration.tolist(), strict=True)) == sorted(expected)
+    assert sorted(zip(texts, trace.start.tolist(), trace.duration[:].tolist(), strict=True)) == sorted(expected)
     assert trace.tracks[0].name == "thread"
 
 

@@ -29,7 +29,7 @@ def _backward_starts(study: Study) -> Ints:
     is_backward = row_phases(study).among("backward")[timing.groups.row] & ~timing.groups.on_device
     if not is_backward.any():
         is_backward = row_phases(study).among("backward")[timing.groups.row]
-    time = timing.table.sum_by_group(timing.table.time) * is_backward if len(timing.groups) else np.zeros(0)
+    time = timing.groups.time * is_backward
     order = np.argsort(-time)
     is_bulk = np.zeros(len(time), np.bool_)
     is_bulk[order] = np.cumsum(time[order]) - time[order] < _BULK * time.sum()

@@ -98,7 +98,7 @@ def _rows_named(study: Study, names: Sequence[str]) -> Ints:
     timing = study.timing
     rows = {name: row for row, name in enumerate(study.report.rows.name)}
     if len(timing.groups):
-        slowest_last = np.argsort(timing.table.sum_by_group(timing.table.time))
+        slowest_last = np.argsort(timing.groups.time)
         labels, owners = (column[slowest_last].tolist() for column in (timing.groups.label, timing.groups.row))
         rows |= {timing.trace.labels[label].name: row for label, row in zip(labels, owners, strict=True)}
     return ints(rows.get(name, -1) if name else -1 for name in names)

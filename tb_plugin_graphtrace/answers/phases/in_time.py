@@ -10,7 +10,8 @@ import numpy as np
 
 from ...frameworks.base import Scope, framework_named
 from ...model.coded import Coded
-from ...model.columns import Floats, Ints, Mask, min_by, sum_by, where
+from ...model.columns import Floats, Ints, Mask, factorize, min_by, sum_by, where
+from ...model.lean import gathered
 from ...model.names import leaf_of, without_number
 from ...model.ops import Trait, having
 from ...model.report import JoinedReport
@@ -70,8 +71,9 @@ def _when_begun(start: Ints, time: Floats) -> int:
 
 def _in_one_step(timing: Timing, is_gradient: Mask, size: int) -> tuple[Ints, Floats]:
     """By row, its first start and its time, in the middle one of the steps that have gradients."""
-    table, row = timing.table, timing.groups.row[timing.table.group]
-    ranks = timing.groups.ranks[table.group]
-    steps = np.unique(table.step[is_gradient[row] & ranks])
-    cells = ranks & (table.step == (steps[len(steps) // 2] if steps.size else 0))
-    return min_by(row[cells], table.start[cells], size), sum_by(row[cells], table.time[cells], size)
+    groups, kernels = timing.groups, timing.kernels
+    steps = factorize(kernels.step[gathered(is_gradient[groups.row] & groups.ranks, kernels.group)])[0]
+    own = np.flatnonzero(kernels.step == (steps[len(steps) // 2] if steps.size else 0))
+    own = own[groups.ranks[kernels.group[own]]]
+    row = groups.row[kernels.group[own]]
+    return min_by(row, timing.trace.start[kernels.event[own]], size), sum_by(row, kernels.time[own], size)

@@ -11,7 +11,7 @@ import numpy as np
 from ...model.adjacency import Adjacency
 from ...model.columns import Ints, Mask, factorize, ints, lookup, mask_of, max_by, min_by, sum_by
 from ...model.timing import OUTSIDE, Timing
-from ...model.trace import NO_LINK, Kind
+from ...model.trace import Kind
 from ..pieces import Pieces, cut, model_kernels
 from ..study import Study
 from ..waits import input_waits
@@ -64,8 +64,8 @@ def _only_holds_others(study: Study, rows: Ints) -> Mask:
 def _launch_of(timing: Timing, events: Ints) -> Ints:
     """-1 for an event that is not on a device, or whose launch was not recorded."""
     trace = timing.trace
-    launches = np.flatnonzero(trace.of_kind(Kind.LAUNCH) & (trace.link != NO_LINK))
-    return np.where(trace.on_device[events], lookup(trace.link[launches], launches, trace.link[events]), -1)
+    launches, links = trace.links_of(Kind.LAUNCH)
+    return np.where(trace.on_device[events], lookup(links, launches, trace.link[events]), -1)
 
 
 def lacks_edges(study: Study, recorded: Recorded) -> bool:

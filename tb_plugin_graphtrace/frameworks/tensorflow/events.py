@@ -1,5 +1,6 @@
 """What the events of TensorFlow's runtime mean."""
 
+import functools
 import re
 from collections.abc import Mapping
 
@@ -14,12 +15,19 @@ _RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__inference_.*")
 _COLLECTIVE = re.compile(r"(Collective|_?Nccl|Horovod)\w+|CrossReplicaSum|AllToAll|RecvTensor")
 _INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
 _OWN_ACCELERATOR = re.compile(r"(?:/job:localhost/replica:0/task:0)?(/device:GPU:\d+)")
+_FIELDS_UP_TO_NAME = Label._fields.index("name") + 1
 _FUNCTION = re.compile(r"__(inference|forward|backward)_")
 
 
 def op_label(text: str, name: str, op_type: str) -> Label:
+    # A million ops have a few dozen types, and all else in a label follows from that.
+    return Label._make((text, Kind.OP, KEY, name, *_label_of_type(op_type)[_FIELDS_UP_TO_NAME:]))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _label_of_type(op_type: str) -> Label:
     runs_program, collective = _RUNS_PROGRAM.fullmatch(op_type), _COLLECTIVE.fullmatch(op_type)
-    return Label(text, Kind.OP, KEY, name, op_type, runs_program=bool(runs_program), collective=bool(collective))
+    return Label("", Kind.OP, KEY, "", op_type, runs_program=bool(runs_program), collective=bool(collective))
 
 
 def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:

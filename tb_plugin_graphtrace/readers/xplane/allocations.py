@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...model.coded import Coded
-from ...model.columns import Ints, Mask, group_rows, ints
+from ...model.columns import Ints, Mask, group_rows, ints, mask_of
+from ...model.lean import gathered
 from ...model.memory import Allocations
 from ...model.tensors import Tensor
 from ...model.text import tensor_text
@@ -59,7 +60,8 @@ def failed_allocations(trace: Trace) -> Ints:
     waits = [index for index, label in enumerate(trace.labels) if label.text == "AllocatorRetry::AllocateRaw"]
     if not waits:
         return ints([])
-    return np.flatnonzero(np.isin(trace.label, waits) & (trace.duration >= _LONGEST_WAIT_PS))
+    events = np.flatnonzero(gathered(mask_of(waits, len(trace.labels)), trace.label))
+    return events[np.flatnonzero(trace.duration[events] >= _LONGEST_WAIT_PS)]
 
 
 def _with_sizes_of_frees(size: Ints, in_use: Ints, takes: Mask) -> Ints:

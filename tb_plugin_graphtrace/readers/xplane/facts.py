@@ -1,6 +1,5 @@
 """What a profile says of sizes, work and memory. None of it is decoded before it is asked for."""
 
-import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
@@ -17,6 +16,7 @@ from ...model.trace import Kind, Label, Trace, TraceFacts
 from ..hlo.buffers import read_plan
 from ..hlo.cost import HOLDERS, ProgramCost
 from . import allocations
+from .metadata import EventMetadata
 from .set_aside import Encoded, SetAside
 
 _DELIVERY = re.compile(r"IteratorGetNext\w*Op::DoCompute$")
@@ -27,22 +27,32 @@ SET_ASIDE = {"memory": allocations.EVENT_NAME, "input": re.compile(f"{_DELIVERY.
 
 
 class PlaneParts(NamedTuple):
-    header: Any  # an XPlane without its lines
-    set_aside: Mapping[str, Sequence[Encoded]]  # by the keys of SET_ASIDE
+    """What is kept of a plane. Its metadata is not, since that has an entry for every op."""
+
+    event_names: Mapping[int, str]  # of those that are set aside
+    stat_names: Mapping[int, str]
+    set_aside: dict[str, list[Encoded]]  # by the keys of SET_ASIDE
+    stated_work: Mapping[tuple[int | None, str], Work]
+    peaks: Peaks
+
+
+def plane_parts(plane: Any, metadata: EventMetadata) -> PlaneParts:
+    names = metadata.stat_names
+    return PlaneParts(metadata.names_aside, names, {}, _stated_work(plane, names), _peaks(plane, names))
 
 
 class ProfileFacts(TraceFacts):
     def __init__(self, planes: Sequence[PlaneParts], programs: Mapping[int, tuple[str, bytes]], origin: int) -> None:
         """`programs` gives each one's name and encoded HLO, and `origin` the time from which the trace counts."""
         self._planes, self._programs, self._origin = planes, programs, origin
+        self._stated_work = {key: work for plane in planes for key, work in plane.stated_work.items()}
         self._costs: dict[int, ProgramCost] = {}
         self.how_to_record_allocations = "" if programs else allocations.HOW_TO_RECORD
 
     def _set_aside(self, key: str) -> Iterator[SetAside]:
-        for header, parts in self._planes:
-            if parts.get(key):
-                names = {entry.key: text(entry.value.name) for entry in header.event_metadata}
-                yield SetAside(parts[key], names, _stat_names(header))
+        for plane in self._planes:
+            if key in plane.set_aside:
+                yield SetAside(plane.set_aside[key], plane.event_names, plane.stat_names)
 
     def allocations(self) -> Sequence[Allocations]:
         try:
@@ -83,36 +93,28 @@ class ProfileFacts(TraceFacts):
             self._costs[program] = ProgramCost(self._programs[program][1])
         return self._costs[program].work(label.name, ran)
 
-    @functools.cached_property
-    def _stated_work(self) -> dict[tuple[int | None, str], Work]:
-        """A TPU's profile has the compiler's own figures, by program and instruction."""
-        found = {}
-        for header, _ in self._planes:
-            names = _stat_names(header)
-            for entry in header.event_metadata if "bytes_accessed" in names.values() else ():
-                stats = _stats(entry.value, names)
-                category = str(stats.get("hlo_category"))
-                # A loop's figures count its body again, and the ends of an asynchronous copy do not last as it does.
-                if "bytes_accessed" in stats and category not in HOLDERS and not category.endswith(("-start", "-done")):
-                    name = text(entry.value.display_name) or text(entry.value.name).partition(" = ")[0].lstrip("%")
-                    figures = (_amount(stats.get(each)) for each in ("flops", "bytes_accessed"))
-                    found[unsigned_id(stats.get("program_id")), name] = Work(*figures)
-        return found
-
     def peaks(self) -> Peaks:
-        for header, _ in self._planes:
-            stats = _stats(header, _stat_names(header))
-            flops, bandwidth = map(stats.get, ("peak_teraflops_per_second", "peak_hbm_bw_gigabytes_per_second"))
-            peaks = Peaks(
-                _amount(flops, 1e12) or None, _amount(bandwidth, 1e9) or _amount(stats.get("memory_bandwidth"))
-            )
-            if any(peaks):
-                return peaks
-        return Peaks()
+        return next((plane.peaks for plane in self._planes if any(plane.peaks)), Peaks())
 
 
-def _stat_names(plane: Any) -> dict[int, str]:
-    return {entry.key: text(entry.value.name) for entry in plane.stat_metadata}
+def _stated_work(plane: Any, names: Mapping[int, str]) -> dict[tuple[int | None, str], Work]:
+    """A TPU's profile has the compiler's own figures, by program and instruction."""
+    found = {}
+    for entry in plane.event_metadata if "bytes_accessed" in names.values() else ():
+        stats = _stats(entry.value, names)
+        category = str(stats.get("hlo_category"))
+        # A loop's figures count its body again, and the ends of an asynchronous copy do not last as it does.
+        if "bytes_accessed" in stats and category not in HOLDERS and not category.endswith(("-start", "-done")):
+            name = text(entry.value.display_name) or text(entry.value.name).partition(" = ")[0].lstrip("%")
+            figures = (_amount(stats.get(each)) for each in ("flops", "bytes_accessed"))
+            found[unsigned_id(stats.get("program_id")), name] = Work(*figures)
+    return found
+
+
+def _peaks(plane: Any, names: Mapping[int, str]) -> Peaks:
+    stats = _stats(plane, names)
+    flops, bandwidth = map(stats.get, ("peak_teraflops_per_second", "peak_hbm_bw_gigabytes_per_second"))
+    return Peaks(_amount(flops, 1e12) or None, _amount(bandwidth, 1e9) or _amount(stats.get("memory_bandwidth")))
 
 
 def _stats(holder: Any, names: Mapping[int, str]) -> dict[str, Any]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from ...model.coded import coded
 from ...model.columns import Ints
-from ...model.trace import Kind, Trace
+from ...model.lean import sparse
+from ...model.trace import NO_LINK, Kind, Trace
 from ...model.units import PS_PER_US
 
 # An instant follows this closely on whatever its thread did before it.
@@ -34,11 +35,10 @@ def with_finishes(trace: Trace) -> Trace:
         trace,
         track=trace.track[kept],
         start=trace.start[kept],
-        duration=trace.duration[kept],
         end=trace.end[kept],
         finish=finish[kept],
         label=trace.label[kept],
-        link=trace.link[kept],
+        link=sparse(trace.link[:][kept], NO_LINK),
         kind=trace.kind[kept],
         on_device=trace.on_device[kept],
     )
@@ -48,7 +48,7 @@ def _done_at(trace: Trace, instructions: Ints, instants: Ints) -> Ints:
     """The thread that finishes an instruction first runs those that were waiting for it, and then notes the end."""
     done = trace.start[instants]
     by_end = np.lexsort((trace.end, trace.track))
-    ends, bounds = trace.end[by_end], np.searchsorted(trace.track, np.arange(len(trace.tracks) + 1))
+    ends, bounds = trace.end[by_end], trace.track_bounds()
     for at in np.flatnonzero(done > trace.end[instructions] + _AT_ONCE_PS).tolist():
         first, last = bounds[trace.track[instants[at]] :][:2]
         low, high = first + np.searchsorted(ends[first:last], (done[at] - _AT_ONCE_PS, done[at] + 1))

@@ -21,7 +21,7 @@ EventStats = Mapping[str, str | int]
 Line = Literal["host", "stream", "xla_ops", "xla_modules", "steps"]
 
 # Instants that carry no time. They are more than half of most profiles.
-_MARKERS = re.compile(r"ThreadpoolListener::|Memory(A|Dea)llocation$")
+MARKER = re.compile(r"ThreadpoolListener::|Memory(A|Dea)llocation$")
 # Lines that the profiler derives from others, and that would count the same time again.
 _DERIVED_LINE = re.compile(r"Steps|Modules|Name Scope|(TensorFlow|Framework) Ops|Source code|Async|TraceMe|Launch")
 _TPU_LINES: dict[str, Line] = {
@@ -33,7 +33,7 @@ _TPU_LINES: dict[str, Line] = {
 
 
 def is_marker(name: str) -> bool:
-    return _MARKERS.match(name) is not None
+    return MARKER.match(name) is not None
 
 
 def counted_lines(plane: str, lines: list[str]) -> list[Line | None]:

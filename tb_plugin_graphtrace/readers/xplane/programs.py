@@ -10,13 +10,15 @@ from ...model.names import UniqueNames
 from ...model.trace import Trace
 from ..hlo.program import read_hlo
 from ..hlo.replays import labels_with_instructions
-from .events import metadata_stats
+from .metadata import metadata_stats, stat_names_of
 
 _METADATA_PLANE = b"/host:metadata"
 
 
 def with_programs(trace: Trace, found: dict[int, tuple[str, bytes]]) -> Trace:
     """The HLO of each program that ran; if the events name none, the largest one."""
+    if not found:
+        return trace
     ids = {label.program for label in trace.labels}
     modules = {label.module for label in trace.labels if label.program is None}
     ran = [program for program, (module, _) in found.items() if program in ids or module in modules]
@@ -39,7 +41,7 @@ def stored_programs(planes: list[Any]) -> dict[int, tuple[str, bytes]]:
     for plane in planes:
         if plane.name != _METADATA_PLANE:
             continue
-        stat_names = {entry.key: text(entry.value.name) for entry in plane.stat_metadata}
+        stat_names = stat_names_of(plane)
         for entry in plane.event_metadata:
             for stat in entry.value.stats:
                 if stat_names.get(stat.metadata_id) == "Hlo Proto":

@@ -1,32 +1,37 @@
 """Reads a profiler's `*.xplane.pb` a piece at a time. protobuf parses the metadata, and NumPy the events."""
 
 import dataclasses
+import functools
 import io
-from collections import defaultdict
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
-import numpy as np
 from google.protobuf.message import DecodeError
 
 from ...formats.protos import XLine, XPlane, XSpace, text
 from ...formats.spans import Span, field_spans, read_range, split_message
 from ...formats.wire import BYTES, Messages, tag
+from ...model.coded import Codebook
 from ...model.columns import Ints
+from ...model.event_table import EventTable
 from ...model.messages import UnreadableError
-from ...model.trace import Label, Trace, Track, ordered_trace
+from ...model.trace import Label, Trace, Track, finished_trace
 from ...model.units import counted
 from ..base import OnProgress
-from .events import EVENT, PlaneDecoder, event_spans
-from .facts import SET_ASIDE, PlaneParts, ProfileFacts
+from .events import EVENT, Events, PlaneDecoder, event_spans
+from .facts import SET_ASIDE, PlaneParts, ProfileFacts, plane_parts
 from .finishes import with_finishes
+from .labelling import Labeller
 from .labels import counted_lines, track_of
+from .metadata import EventMetadata
 from .programs import stored_programs, with_programs
-from .set_aside import Encoded
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
-_CHUNK_BYTES = 1 << 20
+_CHUNK_BYTES = 1 << 21
+# Finding the events is about a third of the work, so more threads would only wait for that.
+_DECODERS = 2
 _NOT_WHOLE = "is cut short or damaged, or is still being written: it is no whole XSpace"
 # Lines whose clocks are further apart than this cannot share a time axis, nor fit 64 bits of picoseconds.
 _MAX_CLOCK_GAP_NS = 30 * 86_400 * 10**9
@@ -103,13 +108,47 @@ def _chunks(stream: IO[bytes], line: _Line) -> Iterator[_Chunk]:
         at += int(end[-1])
 
 
-def _read_ahead(chunks: Iterator[_Chunk]) -> Iterator[_Chunk]:
-    """Finds the next chunk's events on another core while the caller decodes this one's."""
-    with ThreadPoolExecutor(1, "graphtrace-read") as pool:
-        coming = pool.submit(next, chunks, None)
-        while (chunk := coming.result()) is not None:
-            coming = pool.submit(next, chunks, None)
-            yield chunk
+def _decoded(chunks: Iterator[_Chunk], decoder: PlaneDecoder, pool: Executor) -> Iterator[tuple[int, Events]]:
+    """With their places in the file. Chunks can only be found one after another, but are decoded side by side."""
+    coming: deque[tuple[int, Future[Events]]] = deque()
+    for chunk in chunks:
+        coming.append((chunk.position, pool.submit(decoder.decode, chunk.messages, chunk.start, chunk.end)))
+        if len(coming) > _DECODERS:
+            position, events = coming.popleft()
+            yield position, events.result()
+    for position, events in coming:
+        yield position, events.result()
+
+
+class _Gatherer:
+    def __init__(self, stream: IO[bytes], origin: int, pool: Executor, on_position: Callable[[int], None]) -> None:
+        self._stream, self._origin, self._pool, self._on_position = stream, origin, pool, on_position
+        self.table = EventTable()
+        self.tracks: list[Track] = []
+        self.labels: Codebook[Label] = Codebook()
+        self.aggregates = 0
+
+    def add_plane(self, plane: _Plane) -> PlaneParts:
+        name, metadata = text(plane.header.name), EventMetadata(plane.header, SET_ASIDE)
+        parts, decoder = plane_parts(plane.header, metadata), PlaneDecoder(metadata, list(SET_ASIDE))
+        labellers = functools.cache(lambda reading: Labeller(metadata, reading, self.labels))
+        readings = counted_lines(name, [text(line.header.name) for line in plane.lines])
+        for line, reading in zip(plane.lines, readings, strict=True):
+            if reading is not None:
+                self._add_line(line, decoder, labellers(reading), parts)
+                line_name = text(line.header.name or line.header.display_name) or str(line.header.id)
+                self.tracks.append(track_of(name, line_name, reading))
+        return parts
+
+    def _add_line(self, line: _Line, decoder: PlaneDecoder, labeller: Labeller, parts: PlaneParts) -> None:
+        base = max(line.header.timestamp_ns - self._origin, 0) * 1000
+        for position, events in _decoded(_chunks(self._stream, line), decoder, self._pool):
+            self._on_position(position)
+            self.table.add_events(events.offset + base, events.duration, labeller.labels_of(events), events.link)
+            self.aggregates += events.aggregates
+            for key, encoded in events.set_aside.items():
+                parts.set_aside.setdefault(key, []).append(encoded._replace(base=base))
+        self.table.end_track()
 
 
 def _events(
@@ -121,36 +160,10 @@ def _events(
     origin = min((clock for clock in clocks if latest - clock < _MAX_CLOCK_GAP_NS), default=0)
     if min(clocks, default=0) < origin:
         notes.append("Some tracks use another clock, so their place on the time axis is unknown.")
-    tracks: list[Track] = []
-    labels: dict[Label, int] = {}
-    columns: list[list[Ints]] = [[np.empty(0, kind)] for kind in ("i4", "i8", "i8", "i4", "i8")]
-    aggregates = 0
-    parts = []
-    for plane, lines in (plane for plane in planes if plane.lines):
-        set_aside: dict[str, list[Encoded]] = defaultdict(list)
-        parts.append(PlaneParts(plane, set_aside))
-        decoder, readings = (
-            PlaneDecoder(plane, labels, SET_ASIDE),
-            counted_lines(text(plane.name), [text(line.header.name) for line in lines]),
-        )
-        for line, reading in zip(lines, readings, strict=True):
-            if reading is None:
-                continue
-            base = max(line.header.timestamp_ns - origin, 0) * 1000
-            chunks = _chunks(stream, line)
-            for chunk in _read_ahead(chunks) if line.end - line.first_event > _CHUNK_BYTES else chunks:
-                on_position(chunk.position)
-                events = decoder.decode(chunk.messages, chunk.start, chunk.end, reading)
-                track = np.full(len(events.label), len(tracks), np.int32)
-                for column, part in zip(columns, (track, events.offset + base, *events[1:4]), strict=True):
-                    column.append(part)
-                aggregates += events.aggregates
-                for key, encoded in events.set_aside.items():
-                    set_aside[key].append(encoded._replace(base=base))
-            name = text(line.header.name or line.header.display_name) or str(line.header.id)
-            tracks.append(track_of(text(plane.name), name, reading))
-    if aggregates:
-        notes.append(f"{counted(aggregates, 'event')} with a total but no position in time are left out.")
-    earliest = min((int(starts.min()) for starts in columns[1] if starts.size), default=0)
-    trace = ordered_trace(tracks, list(labels), *(np.concatenate(columns.pop(0)) for _ in range(len(columns))))
+    with ThreadPoolExecutor(_DECODERS, "graphtrace-read") as pool:
+        gatherer = _Gatherer(stream, origin, pool, on_position)
+        parts = [gatherer.add_plane(plane) for plane in planes if plane.lines]
+    if gatherer.aggregates:
+        notes.append(f"{counted(gatherer.aggregates, 'event')} with a total but no position in time are left out.")
+    trace, earliest = finished_trace(gatherer.table, gatherer.tracks, gatherer.labels.values)
     return trace, parts, earliest

@@ -1,0 +1,84 @@
+"""Gathers a trace's events a track at a time, in little more room than the finished columns take."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .columns import Ints
+from .lean import Array, Sparse, sparse
+
+NO_LINK = int(np.iinfo(np.int64).min)
+
+
+class Events(NamedTuple):
+    start: Ints
+    end: Ints
+    label: Ints
+    link: Sparse
+    counts: Ints  # by track
+
+
+class _Growing:
+    """A column that is appended to. A bytearray grows in place, where joining arrays would hold it twice."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype, self._bytes = np.dtype(dtype), bytearray()
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self._dtype.itemsize
+
+    def extend(self, values: Ints) -> None:
+        self._bytes += np.ascontiguousarray(values, self._dtype).data
+
+    def finish(self) -> Array:
+        return np.frombuffer(self._bytes, self._dtype)
+
+
+class EventTable:
+    def __init__(self) -> None:
+        self._bounds = [0]
+        self._start, self._end, self._label = _Growing(np.int64), _Growing(np.int64), _Growing(np.int32)
+        self._linked, self._link = _Growing(np.int32), _Growing(np.int64)
+
+    def add_events(self, start: Ints, duration: Ints, label: Ints, link: Ints) -> None:
+        """Of the track that is ended next, in any order and from any origin of time."""
+        linked = np.flatnonzero(link != NO_LINK)
+        self._linked.extend(linked + len(self._start))
+        self._link.extend(link[linked])
+        self._start.extend(start)
+        self._end.extend(start + np.maximum(duration, 0))
+        self._label.extend(label)
+
+    def end_track(self) -> None:
+        self._bounds.append(len(self._start))
+
+    def in_order(self, kinds: Ints) -> Events:
+        """`kinds` ranks the labels, for events with the same span. Nothing can be added after this."""
+        start, end, label = self._start.finish(), self._end.finish(), self._label.finish()
+        link = Sparse(len(start), NO_LINK, self._linked.finish(), self._link.finish())
+        for own in itertools.starmap(slice, itertools.pairwise(self._bounds)):
+            if not (start[own][1:] > start[own][:-1]).all():
+                order = _order(start[own], end[own], label[own], kinds)
+                for column in (start, end, label):
+                    column[own] = column[own][order]
+                _reorder(link, own, order)
+        return Events(start, end, label, link, np.diff(self._bounds))
+
+
+def _order(start: Ints, end: Ints, label: Ints, kinds: Ints) -> Ints:
+    """By start, enclosing events first. Sorting all by four keys takes several times as long as sorting the ties."""
+    order = np.argsort(start, kind="stable")
+    same = np.diff(start[order]) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    rows = order[tied]
+    order[tied] = rows[np.lexsort((label[rows], kinds[label[rows]], -end[rows], start[rows]))]
+    return order
+
+
+def _reorder(link: Sparse, rows: slice, order: Ints) -> None:
+    own = slice(*np.searchsorted(link.positions, np.array((rows.start, rows.stop), np.int32)))
+    if own.stop > own.start:
+        moved = sparse(link[rows][order], NO_LINK)
+        link.positions[own], link.values[own] = moved.positions + rows.start, moved.values

@@ -1,0 +1,104 @@
+"""Columns that take less room than an array, for the tables that have an entry per event."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Array = NDArray[Any]
+# One row, a stretch of rows, their positions, or a mask.
+Rows = int | np.integer[Any] | slice | list[int] | Array
+
+# Few enough that a block's temporaries stay in the processor's cache.
+_BLOCK = 1 << 16
+
+
+def blocks(size: int) -> Iterator[slice]:
+    return (slice(first, min(first + _BLOCK, size)) for first in range(0, size, _BLOCK))
+
+
+class Column(Protocol):
+    """An array, or anything that is read like one."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any, /) -> Any: ...
+
+
+class Computed:
+    """A column that is worked out for the rows that are read, and never held whole."""
+
+    def __init__(self, size: int, of_rows: Callable[[Any], Any]) -> None:
+        self._size, self._of_rows = size, of_rows
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, rows: Rows) -> Any:
+        return self._of_rows(rows)
+
+    def stored(self, dtype: DTypeLike) -> Array:
+        column = np.empty(self._size, dtype)
+        for block in blocks(self._size):
+            column[block] = self._of_rows(block)
+        return column
+
+
+def looked_up(table: Array, positions: Column) -> Computed:
+    """`table[positions]`. For positions of 32 bits, `take` is twice as fast."""
+    return Computed(len(positions), lambda rows: table.take(positions[rows]))
+
+
+def gathered(table: Array, positions: Column) -> Array:
+    return looked_up(table, positions).stored(table.dtype)
+
+
+def positions_of(mask: Column) -> Array:
+    """`np.flatnonzero`, in 32 bits."""
+    found = np.empty(sum(np.count_nonzero(mask[block]) for block in blocks(len(mask))), np.int32)
+    count = 0
+    for block in blocks(len(mask)):
+        part = np.flatnonzero(mask[block])
+        found[count : count + len(part)] = part + block.start
+        count += len(part)
+    return found
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """A column of integers in which most rows hold `usual`."""
+
+    size: int
+    usual: int
+    positions: Array  # of the other rows, in order
+    values: Array
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, rows: Rows) -> Array:
+        if isinstance(rows, slice):
+            return self._stretch(*rows.indices(self.size)[:2])
+        wanted = np.asarray(rows)
+        if wanted.dtype == np.bool_:
+            wanted = np.flatnonzero(wanted)
+        found: Array = np.full(wanted.shape, self.usual, np.int64)
+        if self.positions.size:
+            # The same type on both sides, or NumPy would convert all the positions for each search.
+            wanted = np.where(wanted < 0, wanted + self.size, wanted).astype(self.positions.dtype)
+            at = np.minimum(np.searchsorted(self.positions, wanted), len(self.positions) - 1)
+            found = np.where(self.positions[at] == wanted, self.values[at], found)
+        return found[()]  # One row gives a number.
+
+    def _stretch(self, first: int, last: int) -> Array:
+        column = np.full(max(last - first, 0), self.usual, np.int64)
+        own = slice(*np.searchsorted(self.positions, np.array((first, last), self.positions.dtype)))
+        column[self.positions[own] - first] = self.values[own]
+        return column
+
+
+def sparse(column: Array, usual: int) -> Sparse:
+    positions = positions_of(column != usual)
+    return Sparse(len(column), usual, positions, column[positions].astype(np.int64, copy=False))
