@@ -28,7 +28,8 @@ from .views.lines import lines
 from .views.lookup import find_row
 from .views.measurements import device_totals
 from .views.memory import memory
-from .views.ops import chosen_rows, filtered, name_test, op_results
+from .views.op_table import op_results
+from .views.ops import chosen_rows, filtered, name_test
 from .views.records import columns, record
 from .views.timeline import chosen_events, rows_of_events
 from .views.values import TensorList, tensor_list

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..model.columns import Floats, Ints, Mask
+from ..model.columns import Floats, Ints, Mask, sum_by
 from ..model.timing import Stats
 from ..model.units import PS_PER_US
 from .pieces import model_kernels
@@ -16,7 +16,7 @@ from .study import Study, remembered, remembered_per_choice
 def scalable_rows(study: Study) -> Mask:
     """By row, whether it has time of its own that a prediction can change."""
     timing, scalable = study.timing, np.zeros(len(study.report.rows), np.bool_)
-    groups = np.flatnonzero(np.bincount(timing.kernels.group[model_kernels(study)], minlength=len(timing.groups)))
+    groups = np.flatnonzero(sum_by(timing.kernels.group, model_kernels(study), len(timing.groups)))
     scalable[timing.groups.row[groups[timing.groups.ranks[groups]]]] = True
     return scalable
 
@@ -25,7 +25,7 @@ def scalable_rows(study: Study) -> Mask:
 def op_gains(study: Study, stats: Stats) -> Floats:
     """By row, in microseconds. It is unknown for the input pipeline, and for what did not run."""
     gains = np.full(len(study.report.rows), np.nan)
-    if study.report.timing is not None:
+    if study.report.timing is not None and not isinstance(replay(study, stats), NoReplay):
         rows = np.flatnonzero(scalable_rows(study) & (stats.mean_us > 0))
         gains[rows] = group_gains(study, stats, list(rows[:, None]))
     return gains

@@ -1,12 +1,20 @@
 """What an op stands for, where its name does not say."""
 
+import numpy as np
+
 from ..model.columns import Mask, mask_of, where
 from ..model.graph import Graph
 from ..model.report import JoinedReport
 from ..model.text import clipped, constant_text
+from .study import Study, remembered
 
 # Short enough for a chip, or a cell of a table.
 _CHARACTERS = 48
+
+
+@remembered
+def row_labels(study: Study) -> dict[int, str]:
+    return labels(study.report, np.ones(len(study.report.rows), np.bool_))
 
 
 def labels(report: JoinedReport, rows: Mask) -> dict[int, str]:

@@ -1,16 +1,15 @@
 """Results as JSON and CSV, for programs."""
 
 import csv
-import itertools
 import json
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from ..views.records import columns, record
 from .output import plain
 
-_BATCH = 100
 # A spreadsheet runs a cell that starts like a formula. A tag's value of minus infinity is none.
 _FORMULA = re.compile(r"(?!-inf\Z)\s*[=+\-@]")
 
@@ -28,14 +27,39 @@ def printed_as_data(format: str, whole: object, kind: type, rows: Sequence[objec
     return format != "table"
 
 
-def print_json_ending_in(header: Mapping[str, object], name: str, results: Iterator[object]) -> None:
-    """An object whose last field is a list that may be too long to hold."""
+def print_json_ending_in(header: Mapping[str, object], name: str, pages: Iterable[Mapping[str, list[Any]]]) -> None:
+    """An object whose last field is a list of records that may be too long to hold. They come as pages of columns."""
     print(json.dumps({**header, name: []}, default=record).removesuffix("]}"), end="")
-    separator = ""
-    while batch := [record(result) for result in itertools.islice(results, _BATCH)]:
-        print(separator, json.dumps(batch, check_circular=False)[1:-1], sep="", end="")
-        separator = ", "
+    for number, page in enumerate(pages):
+        print(", " if number else "", _records_as_json(page), sep="", end="")
     print("]}")
+
+
+def _records_as_json(page: Mapping[str, list[Any]]) -> str:
+    """A column is encoded at once, which is several times as fast as making and encoding each record."""
+    size = len(next(iter(page.values())))
+    parts: list[Sequence[str]] = []
+    before = ", {"  # the text that comes before the next value that differs from row to row
+    for key, column in page.items():
+        before += f"{json.dumps(key)}: "
+        if column.count(column[0]) == size:
+            before += f"{json.dumps(column[0])}, "
+        else:
+            parts += [before] * size, _each_as_json(column)
+            before = ", "
+    parts.append([before.removesuffix(", ") + "}"] * size)
+    pieces = [""] * (len(parts) * size)
+    for position, part in enumerate(parts):
+        pieces[position :: len(parts)] = part
+    return "".join(pieces).removeprefix(", ")
+
+
+def _each_as_json(column: list[Any]) -> list[str]:
+    """Of plain values, or of lists of names. JSON escapes a null character, so one can stand between the values."""
+    encoded = json.dumps(column, separators=("\0", ""), check_circular=False)[1:-1]
+    if list in set(map(type, column)):
+        encoded = encoded.replace('"\0"', '", "')
+    return encoded.split("\0")
 
 
 def print_csv(kind: type, results: Iterable[object], costly_too: bool = False) -> None:

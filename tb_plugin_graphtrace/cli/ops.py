@@ -10,7 +10,8 @@ from ..model.measures import Measure
 from ..model.text import dims_text
 from ..model.units import amount_text, duration_text, share_text
 from ..results import Layer, Op
-from ..views.ops import chosen_rows, is_costly, name_test, op_results, sorted_rows
+from ..views.op_table import op_pages, op_results
+from ..views.ops import chosen_rows, is_costly, name_test, sorted_rows
 from .data import print_csv, print_json_ending_in
 from .output import note, print_table, say
 from .session import Opened, open_path, say_summary
@@ -38,7 +39,9 @@ def ops(arguments: Namespace) -> int:
     shown = op_results(study, stats, rows, costly_too)
     if arguments.format == "json":
         header = ("run", "trace", "host_name", "steps", "host", "device", "devices", "notes", "problems")
-        print_json_ending_in({name: getattr(report, name) for name in header}, "ops", shown)
+        print_json_ending_in(
+            {name: getattr(report, name) for name in header}, "ops", op_pages(study, stats, rows, costly_too)
+        )
     elif arguments.format == "csv":
         print_csv(Op, shown, costly_too)
     else:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,13 +29,16 @@ def output_args(op_type: str) -> list[OutputArg] | None:
     return None if row is None else [OutputArg(*arg) for arg in row]
 
 
-def arg_types(node: Any, arg: OutputArg) -> list[int]:
-    """The DataType of each tensor in one output of a NodeDef."""
-    attr = node.attr.get(arg.type_attr) if arg.type_attr else None
-    if attr is not None and attr.HasField("list"):
-        return list(attr.list.type)
-    number = node.attr.get(arg.number_attr) if arg.number_attr else None
-    return [arg.default_type if attr is None else attr.type] * (1 if number is None else min(number.i, _MAX_TENSORS))
+def arg_types(attrs: Mapping[str, Any], arg: OutputArg) -> list[int]:
+    """The DataType of each tensor in one output of a NodeDef with these attributes."""
+    dtype = arg.default_type
+    if arg.type_attr in attrs:
+        attr = attrs[arg.type_attr]
+        dtype = attr.type
+        if not dtype and attr.HasField("list"):
+            return list(attr.list.type)
+    is_repeated = arg.number_attr and arg.number_attr in attrs
+    return [dtype] * (min(attrs[arg.number_attr].i, _MAX_TENSORS) if is_repeated else 1)
 
 
 def first_port(node: Any, output_name: str) -> int | None:
@@ -46,5 +50,5 @@ def first_port(node: Any, output_name: str) -> int | None:
     for arg in args:
         if arg.name == output_name:
             return port
-        port += len(arg_types(node, arg))
+        port += len(arg_types(node.attr, arg))
     return None

@@ -150,7 +150,7 @@ def _explain_untimed(verdicts: _Verdicts, shown: ShownGraph, timing: Timing, ran
     size, wording = len(graph.ops), framework_named(graph.framework).wording
     everything = np.ones(size, np.bool_)
     optimized = optimized_names(graph, timing.trace)
-    kept = verdicts.is_open[shown.rows] & flags(name in optimized for name in graph.ops.name)
+    kept = verdicts.is_open[shown.rows] & (flags(map(optimized.__contains__, graph.ops.name)) if optimized else False)
     needed = graph.edges.producers.reachable(ran | kept | _demanded(graph, ran))
 
     for op, reason in untaken_ops(graph, ran).items():

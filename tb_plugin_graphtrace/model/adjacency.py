@@ -27,15 +27,18 @@ class Adjacency:
 
     def reachable(self, starts: Mask) -> Mask:
         """The starts too. A graph can be as deep as it is large, so going level by level in NumPy would be slower."""
-        first, others, seen = self.first.tolist(), self.others.tolist(), starts.tolist()
-        pending = where(starts)
+        found = starts.copy()
+        # Views give Python's numbers as fast as lists do, and hold no object for each.
+        first, others, seen = self.first.data, self.others.data, found.data
+        leaves = np.append(0, np.cumsum(~starts[self.others]))
+        pending = where(starts & (leaves[self.first[1:]] > leaves[self.first[:-1]]))
         while pending:
             op = pending.pop()
             for other in others[first[op] : first[op + 1]]:
                 if not seen[other]:
                     seen[other] = True
                     pending.append(other)
-        return np.array(seen, np.bool_)
+        return found
 
     def strong_components(self) -> list[list[int]]:
         """Tarjan's algorithm, without recursion. A component comes after all those that its edges lead to."""

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .columns import Ints
 from .edges import Input
 from .graph import Graph
 from .messages import GraphTraceError
@@ -67,6 +68,10 @@ class CostModel:
     def work(self, op: int, fused: Collection[int] = ()) -> Work:
         """Of one kernel that runs the op together with those that were `fused` into it."""
         return UNKNOWN_WORK
+
+    def alike(self, ops: Ints) -> Ints:
+        """A number for each of these ops. Two with the same number do the same work."""
+        return ops
 
     def rounds(self, region: int) -> int | None:
         """How often a loop's body runs, if the graph alone decides that."""

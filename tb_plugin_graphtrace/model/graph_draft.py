@@ -1,12 +1,13 @@
 """Gathers a graph's ops and edges as a reader finds them, and packs them into columns."""
 
+import array
 from collections.abc import Callable
 
 import numpy as np
 
 from .adjacency import adjacency, first_positions
 from .coded import coded
-from .columns import distinct, ints, mask_of
+from .columns import Ints, distinct, ints, mask_of
 from .edges import EdgeKind, Edges, Input
 from .graph import Graph, Region, RegionKind
 from .names import scope_column
@@ -21,7 +22,7 @@ class GraphDraft:
         self._types: list[str] = []
         self._op_regions: list[int] = []
         self._devices: list[str] = []
-        self._edges: list[int] = []  # consumer, kind, producer and port of each in turn
+        self._edges = array.array("i")  # consumer, kind, producer and port of each in turn
         self._missing: dict[int, str] = {}
 
     def add_op(self, name: str, op_type: str, role: Role = "", region: int = -1, device: str = "") -> int:
@@ -32,6 +33,13 @@ class GraphDraft:
         self._devices.append(device)
         return len(self.names) - 1
 
+    def add_ops(self, names: list[str], types: list[str], roles: list[Role], region: int, devices: list[str]) -> None:
+        self.names += names
+        self.roles += roles
+        self._types += types
+        self._op_regions += [region] * len(names)
+        self._devices += devices
+
     def add_region(self, kind: RegionKind, owner: int, prefix: str = "") -> int:
         self.regions.append(Region(kind, owner, self._op_regions[owner], prefix))
         return len(self.regions) - 1
@@ -40,7 +48,13 @@ class GraphDraft:
         """Edges may come in any order, but one op's arguments must come in theirs."""
         if given.op < 0:
             self._missing[len(self._edges) // 4] = given.missing
-        self._edges += (consumer, kind, given.op, given.port)
+        self._edges.extend((consumer, kind, given.op, given.port))
+
+    def add_arguments(self, consumers: Ints, producers: Ints) -> None:
+        """Many edges at once, each from the first output of an op of the graph."""
+        kinds, ports = np.full(len(consumers), EdgeKind.ARGUMENT), np.zeros(len(consumers))
+        table = np.column_stack([consumers, kinds, producers, ports])
+        self._edges.frombytes(table.astype(np.intc).tobytes())
 
     def finish(
         self, name: str, framework: str, origin: str, traits_of: Callable[[str], Trait], facts: OpFacts

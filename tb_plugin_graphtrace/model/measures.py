@@ -44,7 +44,12 @@ class Measure:
             return [None] * len(values)
         decimals = SCALES[self.unit].decimals
         rounded = np.where(unknown, 0, values).round(decimals)
-        numbers: list[Any] = rounded.tolist() if decimals else list(map(int, rounded.tolist()))
+        numbers: list[Any] = rounded.tolist() if decimals else _whole_numbers(rounded)
         for position in np.flatnonzero(unknown).tolist():
             numbers[position] = None
         return numbers
+
+
+def _whole_numbers(values: Floats) -> list[int]:
+    fits = np.abs(values).max() < 2.0**63
+    return values.astype(np.int64).tolist() if fits else list(map(int, values.tolist()))

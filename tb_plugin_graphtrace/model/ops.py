@@ -78,6 +78,10 @@ class OpFacts:
     def outputs(self, op: int) -> Sequence[Tensor]:
         return ()
 
+    def all_outputs(self, size: int) -> list[Sequence[Tensor]]:
+        """Of each of a graph's ops."""
+        return list(map(self.outputs, range(size)))
+
     def constant(self, op: int) -> Constant | None:
         return None
 

@@ -1,12 +1,17 @@
 """The rows of a report: each op of its graphs, and each thing that ran and is in no graph."""
 
+import itertools
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from .coded import Coded
-from .columns import Ints, Mask
+from .columns import Ints, Mask, picked
 from .graph import Graph
+from .lean import blocks
 from .ops import Role
 
 Match = Literal["exact", "rewritten", "guess"]
@@ -29,9 +34,14 @@ class RowIds:
     def __getitem__(self, row: int) -> str:
         return self.numbered.get(row) or f"{self.function[row]}:{self.name[row]}"
 
+    def take(self, rows: Ints) -> list[str]:
+        if self.numbered:
+            return list(map(self.__getitem__, rows.tolist()))
+        prefixes = picked([f"{each}:" for each in self.function.values], self.function.codes[rows])
+        return list(map(operator.add, prefixes, picked(self.name, rows)))
+
     def __iter__(self) -> Iterator[str]:
-        ids = map("{}:{}".format, self.function.tolist(), self.name)
-        return (self.numbered.get(row, each) for row, each in enumerate(ids)) if self.numbered else ids
+        return itertools.chain.from_iterable(self.take(np.arange(each.start, each.stop)) for each in blocks(len(self)))
 
 
 @dataclass(frozen=True, eq=False)

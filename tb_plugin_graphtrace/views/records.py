@@ -13,6 +13,11 @@ def record(result: object) -> dict[str, object]:
     return fields
 
 
+def field_names(kind: type) -> list[str]:
+    """In the order of a record, and without the measures."""
+    return [field.name for field in dataclasses.fields(kind) if field.name != "measures"]
+
+
 def columns(kind: type, costly_too: bool = False) -> list[str]:
     """The keys of the record of any result of this class, for a table that may have no rows."""
     # A column keeps its place from release to release, so those that a base class gained come last.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, group_rows, mask_of, sum_by
+from ...model.columns import Floats, Ints, distinct, group_rows, mask_of, sum_by
 from ...model.cost import UNKNOWN_WORK, Work
 from ...model.timing import Stats, Timing
 from ...model.units import PS_PER_US
@@ -96,18 +96,20 @@ def _work_of_ops(study: Study) -> Floats:
         )
         work[:, shown.rows][:, ~works] = 0
         ops = np.flatnonzero(may_run[shown.rows] & works)
-        found = {op: model.work(op) for op in ops[~has_members[first + ops]].tolist()}
+        single = ops[~has_members[first + ops]]
+        examples, kind = group_rows(model.alike(single))
+        found = np.array([model.work(op) for op in single[examples].tolist()], np.float64).reshape(-1, 2)
+        work[:, first + single] = found[kind].T
         for op in ops[has_members[first + ops]].tolist():
-            found[op] = model.work(op, [row - first for row in fused_members(study)[first + op] if shown.holds(row)])
-        if found:
-            work[:, first + np.array(list(found))] = np.array(list(found.values()), np.float64).T
+            members = [row - first for row in fused_members(study)[first + op] if shown.holds(row)]
+            work[:, first + op] = np.array(model.work(op, members), np.float64)
     return work
 
 
 @remembered
 def _stated_work(study: Study) -> dict[int, Work]:
     """By label, for the kernels of which the trace knows more than a graph can, such as a compiler's."""
-    trace, used = study.timing.trace, np.unique(study.timing.groups.label).tolist()
+    trace, used = study.timing.trace, distinct(study.timing.groups.label).tolist()
     labels = {index: trace.labels[index] for index in used if trace.facts.may_know_work(trace.labels[index])}
     ran: dict[int | None, set[str]] = defaultdict(set)
     for label in labels.values():

@@ -97,7 +97,7 @@ def _named_ops_with_weights(
 ) -> Iterator[tuple[int, ScopeNode]]:
     """A model that is written without layers has these in their place: `matmul(x, weights, name="hidden")`."""
     rows = report.rows
-    for row in where(works):
+    for row in where(works) if any(node.reads_variable for node in root.children.values()) else ():
         name = leaf_of(rows.name[row])
         # By default an op is named for its type.
         if rows.type[row].lower().startswith(without_number(name).lower()):

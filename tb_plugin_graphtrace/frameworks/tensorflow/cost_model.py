@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Collection, Sequence
 
+from ...model.columns import Ints, group_rows
 from ...model.cost import NO_WORK, CostModel, Feed, Work
 from ...model.edges import Input
 from ...model.graph import Graph
@@ -29,7 +30,6 @@ class TensorFlowCostModel(CostModel):
         super().__init__(graph)
         self._shapes, self._types = Shapes(graph, feed), graph.ops.type.tolist()
         self.has_open_batch, self.batch_size = self._shapes.has_open_batch, self._shapes.batch_size
-        self._work_of_alike: dict[object, Work] = {}
 
     def outputs(self, op: int) -> Sequence[Tensor]:
         outputs = []
@@ -38,17 +38,17 @@ class TensorFlowCostModel(CostModel):
             outputs.append(declared if dims == declared.dims else Tensor(declared.dtype, dims, inferred=True))
         return outputs
 
+    def alike(self, ops: Ints) -> Ints:
+        """An optimizer has thousands of elementwise ops that are."""
+        types = self.graph.ops.type.take(ops)
+        is_plain, numbers = types.passing(_ELEMENTWISE.__contains__), ops + 1
+        numbers[is_plain] = -1 - group_rows(types.codes[is_plain], *self._shapes.signatures(ops[is_plain]))[1]
+        numbers[types.passing(_FREE.__contains__)] = 0
+        return numbers
+
     def work(self, op: int, fused: Collection[int] = ()) -> Work:
         if not fused:
-            if self._types[op] in _FREE:
-                return NO_WORK
-            if self._types[op] not in _ELEMENTWISE:
-                return self._own_work(op)
-            # An optimizer has thousands that are alike.
-            key = self._types[op], self._shapes.signature(op)
-            if key not in self._work_of_alike:
-                self._work_of_alike[key] = self._own_work(op)
-            return self._work_of_alike[key]
+            return NO_WORK if self._types[op] in _FREE else self._own_work(op)
         members = {op, *fused}
         nodes = [Node(self._shapes, member) for member in members]
         inputs = {given for node in nodes for given in node.inputs}

@@ -19,15 +19,32 @@ from .stacks import captured_stacks
 from .tensors import read_attribute, read_constant, read_dims, read_dtype
 
 
-def _encoded_shapes(node: Any) -> bytes:
+def _encoded_shapes(op_type: str, attrs: Any) -> bytes:
     """As an AttrValue that lists them."""
-    shapes = node.attr.get("_output_shapes")
-    if shapes is None and node.op == "Const" and "value" in node.attr:
-        shapes = AttrValue(list={"shape": [node.attr["value"].tensor.tensor_shape]})
-    elif shapes is None and node.op in ("Placeholder", "VariableV2") and "shape" in node.attr:
+    shapes = None
+    if "_output_shapes" in attrs:
+        shapes = attrs["_output_shapes"]
+    elif op_type == "Const" and "value" in attrs:
+        shapes = AttrValue(list={"shape": [attrs["value"].tensor.tensor_shape]})
+    elif op_type in ("Placeholder", "VariableV2") and "shape" in attrs:
         # Old graphs write an unknown shape as a scalar's.
-        shapes = AttrValue(list={"shape": [node.attr["shape"].shape]}) if node.attr["shape"].shape.dim else None
+        shapes = AttrValue(list={"shape": [attrs["shape"].shape]}) if attrs["shape"].shape.dim else None
     return b"" if shapes is None else bytes(shapes.SerializeToString())
+
+
+def _outputs(node: Any) -> Sequence[Tensor]:
+    op_type, attrs = node.op, node.attr
+    if not attrs:
+        return _default_outputs(op_type)
+    dtypes: list[int] = []
+    for arg in output_args(op_type) or ():
+        dtypes += arg_types(attrs, arg)
+    return _tensors(tuple(dtypes), _encoded_shapes(op_type, attrs))
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _default_outputs(op_type: str) -> Sequence[Tensor]:
+    return _tensors(tuple(code for arg in output_args(op_type) or () for code in arg_types({}, arg)), b"")
 
 
 @functools.lru_cache(maxsize=1 << 12)
@@ -80,9 +97,10 @@ class NodeFacts(OpFacts):
         return None if attr is None else read_attribute(attr)
 
     def outputs(self, op: int) -> Sequence[Tensor]:
-        node = self.node(op)
-        dtypes = [code for arg in output_args(node.op) or () for code in arg_types(node, arg)]
-        return _tensors(tuple(dtypes), _encoded_shapes(node))
+        return _outputs(self.node(op))
+
+    def all_outputs(self, size: int) -> list[Sequence[Tensor]]:
+        return list(map(_outputs, itertools.chain.from_iterable(self._nodes)))
 
     def constant(self, op: int) -> Constant | None:
         node = self.node(op)

@@ -9,11 +9,15 @@ since its result depends on what ran: its consumers keep it as their input, and 
 """
 
 import dataclasses
+import functools
+import itertools
 import random
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 from tensorboard.compat.proto import types_pb2
 from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
@@ -22,11 +26,12 @@ from ...formats.op_outputs import first_port
 from ...formats.protos import text
 from ...frameworks.tensorflow.names import without_own_task
 from ...frameworks.tensorflow.ops import KEY, ROLES, traits_of
-from ...model.columns import where
+from ...model.columns import ints, where
 from ...model.edges import CONTROL_PORT, EdgeKind, Input
 from ...model.graph import Graph
 from ...model.graph_draft import GraphDraft
 from ...model.messages import Note
+from ...model.ops import Role
 from .facts import NodeFacts
 from .library import Library
 
@@ -44,6 +49,10 @@ class _Frame:
     prefix: str = ""
     first_op: int = 0
     ops: dict[str, int] = field(default_factory=dict)
+    calls: list[int] = field(default_factory=list)  # its ops that are inlined calls
+    # The inputs of all its nodes as they are spelled, and how many each node has.
+    inputs: list[str] = field(default_factory=list)
+    input_counts: list[int] = field(default_factory=list)
     # Argument name -> the caller's spelling of its value, or an op made for it.
     arguments: dict[str, str | int] = field(default_factory=dict)
 
@@ -67,6 +76,14 @@ def read_function(function: Any, library: Any, name: str, argument_names: Sequen
     return inliner.build(frame, name)
 
 
+def _role(node: Any) -> Role:
+    role = ROLES.get(node.op, "")
+    if role == "placeholder":
+        dtype = node.attr.get("T" if node.op == "_Arg" else "dtype")
+        role = "variable" if dtype is not None and dtype.type == types_pb2.DT_RESOURCE else role
+    return role
+
+
 class _Inliner:
     def __init__(self, library: Any) -> None:
         self._library = Library(library)
@@ -84,11 +101,9 @@ class _Inliner:
         for frame in frames:
             frame.first_op = len(draft.names)
             self._facts.add_nodes(frame.first_op, frame.nodes, frame.function_name)
-            for node in frame.nodes:
-                frame.ops[node.name] = self._add(node, frame)
-            if self._functions:
-                for op, node in enumerate(frame.nodes, frame.first_op):
-                    frames.extend(self._frames_of(op, node, frame))
+            types = self._add_nodes(frame)
+            for position in self._library.holders(types):
+                frames.extend(self._frames_of(frame.first_op + position, frame.nodes[position], frame))
         for frame in frames:
             self._connect(frame)
         for op, body, initial, following in self._loop_variables:
@@ -108,17 +123,30 @@ class _Inliner:
             node.attr["_handle_shapes"].list.shape.append(held.shape)
         if known_name:
             node.attr[annotations.CAPTURED_NAME].s = known_name.encode()
-        op = frame.arguments[argument.name] = self._add(node, frame)
+        op = frame.arguments[argument.name] = self._draft.add_op(
+            frame.prefix + node.name, node.op, _role(node), frame.region
+        )
         self._facts.add_nodes(op, [node])
         return op
 
-    def _add(self, node: Any, frame: _Frame) -> int:
-        op_type = node.op
-        role = ROLES.get(op_type, "")
-        if role == "placeholder":
-            dtype = node.attr.get("T" if op_type == "_Arg" else "dtype")
-            role = "variable" if dtype is not None and dtype.type == types_pb2.DT_RESOURCE else role
-        return self._draft.add_op(frame.prefix + node.name, op_type, role, frame.region, without_own_task(node.device))
+    def _add_nodes(self, frame: _Frame) -> list[str]:
+        """Gives their types. Python makes an object for a node each time that it is read, so this reads each once."""
+        names, types, devices = [], [], []
+        for node in frame.nodes:
+            names.append(node.name)
+            types.append(sys.intern(node.op))
+            devices.append(sys.intern(node.device))
+            inputs = node.input[:]
+            frame.inputs += inputs
+            frame.input_counts.append(len(inputs))
+        frame.ops = dict(zip(names, itertools.count(frame.first_op)))
+        roles = [ROLES.get(op_type, "") for op_type in types]
+        for position in (at for at, role in enumerate(roles) if role == "placeholder"):
+            roles[position] = _role(frame.nodes[position])
+        shown_device = {device: without_own_task(device) for device in set(devices)}
+        names = [frame.prefix + name for name in names] if frame.prefix else names
+        self._draft.add_ops(names, types, roles, frame.region, list(map(shown_device.__getitem__, devices)))
+        return types
 
     def _frames_of(self, owner: int, node: Any, caller: _Frame) -> Iterator[_Frame]:
         draft = self._draft
@@ -146,17 +174,26 @@ class _Inliner:
                     frame.arguments[argument.name] = carried.get(position, given[position])
             if kind == "call":
                 self._callees[owner] = frame
+                caller.calls.append(owner)
                 draft.roles[owner] = "noop"
             yield frame
 
     def _connect(self, frame: _Frame) -> None:
         draft = self._draft
-        for op, node in enumerate(frame.nodes, frame.first_op):
-            for spelled in node.input:
-                if not spelled.startswith("^"):
-                    draft.add_edge(op, self._resolve(frame, spelled))
-                elif (producer := self._control_producer(frame, spelled[1:])) >= 0:
-                    draft.add_edge(op, Input(producer, CONTROL_PORT), EdgeKind.CONTROL)
+        consumers = np.repeat(frame.first_op + np.arange(len(frame.nodes)), frame.input_counts)
+        producers = ints(map(frame.ops.get, frame.inputs, itertools.repeat(-1)))
+        # Most ops name all their inputs plainly. Any other takes its inputs one by one, to keep them in order.
+        is_plain = (producers >= 0) & ~np.isin(producers, self._unplain_ops(frame))
+        is_plain = ~np.isin(consumers, consumers[~is_plain])
+        draft.add_arguments(consumers[is_plain], producers[is_plain])
+        resolve = functools.cache(functools.partial(self._resolve, frame))
+        for position in where(~is_plain):
+            op, spelled = consumers.item(position), frame.inputs[position]
+            if not spelled.startswith("^"):
+                draft.add_edge(op, resolve(spelled))
+            elif (producer := self._control_producer(frame, spelled[1:])) >= 0:
+                draft.add_edge(op, Input(producer, CONTROL_PORT), EdgeKind.CONTROL)
+        frame.inputs = []
         if frame.caller is None:
             return
         region = draft.regions[frame.region]
@@ -164,6 +201,10 @@ class _Inliner:
             # A call's consumers already point into its body, and a value passed straight through is no result.
             if given.op >= frame.first_op and (region.kind != "call" or given.port == CONTROL_PORT):
                 draft.add_edge(region.owner, given, EdgeKind.RESULT)
+
+    def _unplain_ops(self, frame: _Frame) -> list[int]:
+        """Those whose name stands for another op: a call, or the namesake of an argument."""
+        return [*frame.calls, *(frame.ops[name] for name in frame.arguments if name in frame.ops)]
 
     def _control_producer(self, frame: _Frame, name: str) -> int:
         """To wait for a call is to wait for the call itself, not for what makes its first result."""

@@ -11,6 +11,10 @@ from ...model.messages import UnreadableError
 MAX_OPS = 1_000_000
 # Each level lengthens every name below it.
 MAX_DEPTH = 100
+_HOLDERS = {
+    *CALLS,
+    *("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase", "BatchFunction", "RemoteCall"),
+}
 
 
 class _Size(NamedTuple):
@@ -24,6 +28,11 @@ class Library:
         # Caller and callee. Without these calls, no function leads back to itself.
         self.recursive_calls: set[tuple[str, str]] = set()
         self._sizes: dict[str, _Size] = {}
+
+    def holders(self, types: Sequence[str]) -> list[int]:
+        """The positions of the types whose nodes may hold a function."""
+        holding = {each for each in set(types) if each in self.functions or each in _HOLDERS or "Dataset" in each}
+        return [at for at, each in enumerate(types) if each in holding] if self.functions and holding else []
 
     def held_by(self, node: Any) -> Iterator[tuple[RegionKind, str, str, int]]:
         """Each function of a node: its kind, scope and name, and the first of the node's inputs that it receives."""
@@ -55,7 +64,8 @@ class Library:
 
     def _size(self, nodes: Sequence[Any], callers: tuple[str, ...]) -> _Size:
         ops, depth = len(nodes), 0
-        called = (name for node in nodes for _, _, name, _ in self.held_by(node)) if self.functions else ()
+        holders = self.holders([node.op for node in nodes]) if self.functions else []
+        called = (name for at in holders for _, _, name, _ in self.held_by(nodes[at]))
         for name in filter(self.functions.__contains__, called):
             if name in callers:
                 self.recursive_calls.add((callers[-1], name))

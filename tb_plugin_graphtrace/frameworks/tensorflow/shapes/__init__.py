@@ -10,13 +10,13 @@ walked again with only what the two have in common, until nothing changes.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ....model.adjacency import adjacency
-from ....model.columns import Floats, where
+from ....model.columns import Floats, Ints, flags, group_rows, ints, where
 from ....model.cost import Feed
 from ....model.dataflow import dataflow_order
 from ....model.edges import EdgeKind
@@ -27,6 +27,7 @@ from . import arrays, batch, containers, elementwise, folding, networks
 from .node import FAILURES, UNKNOWN, Known, Node, ShapeRule, certain, either, merged
 
 _RULES: dict[str, ShapeRule] = {**elementwise.RULES, **arrays.RULES, **networks.RULES, **containers.RULES}
+_BY_INPUTS_ALONE = frozenset((elementwise.UNARY + elementwise.BINARY).split())
 _LOOPS = ("While", "StatelessWhile")
 _BRANCHES = ("If", "StatelessIf", "Case", "StatelessCase")
 _HANDLES = (DType.RESOURCE, DType.VARIANT)
@@ -43,9 +44,12 @@ class Shapes:
         self.graph, self._types = graph, graph.ops.type.tolist()
         edges, size = graph.edges, len(graph.ops)
         is_argument = edges.kind == EdgeKind.ARGUMENT
-        self._first_argument = adjacency(edges.consumer[is_argument], edges.port[is_argument], size).first.tolist()
-        self._producers, self._ports = edges.producer[is_argument].tolist(), edges.port[is_argument].tolist()
-        self.declared = [graph.facts.outputs(op) for op in range(size)]
+        self._arguments = adjacency(edges.consumer[is_argument], edges.producer[is_argument], size)
+        self._argument_ports = edges.port[is_argument]
+        # A view gives Python's numbers as fast as a list does, and holds no object for each.
+        self._first_argument, self._producers = self._arguments.first.data, self._arguments.others.data
+        self._ports = self._argument_ports.data
+        self.declared = graph.facts.all_outputs(size)
         self._measured = feed.measured
         self._fed = batch.fed_ops(graph)
         self.has_open_batch = bool(self._fed)
@@ -60,6 +64,7 @@ class Shapes:
         }
         self._known: list[Sequence[Known]] = []
         self._values: dict[tuple[int, int], Floats | None] = {}
+        self._shared: dict[tuple[Known, ...], Sequence[Known]] = {}
         self._depth = 0
         self._walk_until_settled()
 
@@ -67,11 +72,16 @@ class Shapes:
         own = slice(self._first_argument[op], self._first_argument[op + 1])
         return list(zip(self._producers[own], self._ports[own], strict=True))
 
-    def signature(self, op: int) -> tuple[object, ...]:
-        """Ops of one type with the same signature have equal inputs and outputs. Most that do share one."""
-        own, known = slice(self._first_argument[op], self._first_argument[op + 1]), self._known
-        inputs = [id(known[each]) if each >= 0 else None for each in self._producers[own]]
-        return (id(known[op]), *inputs, *self._ports[own])
+    def signatures(self, ops: Ints) -> Iterator[Ints]:
+        """Columns. Ops of one type that agree in all have equal inputs and outputs, and most that have those agree."""
+        tensors = np.append(group_rows(ints(map(id, self._known)), ints(map(id, self.declared)))[1], -1)
+        first, producers, ports = self._arguments.first, self._arguments.others, self._argument_ports
+        counts = first[ops + 1] - first[ops]
+        yield tensors[ops]
+        for position in range(counts.max(initial=0)):
+            edge = np.where(position < counts, first[ops] + position, 0)
+            yield np.where(position < counts, tensors[producers[edge]], -2)
+            yield np.where(position < counts, ports[edge], 0)
 
     def known(self, op: int, port: int) -> Known:
         outputs = self._known[op]
@@ -111,7 +121,7 @@ class Shapes:
             self._depth -= 1
 
     def _walk_until_settled(self) -> None:
-        order = dataflow_order(self.graph)
+        order = ints(dataflow_order(self.graph))
         for _ in range(_MOST_WALKS):
             self._walk(order)
             results = {op: self.graph.op(op).results[0] for op in self._carried}
@@ -123,14 +133,31 @@ class Shapes:
         self._carried = dict.fromkeys(self._carried, UNKNOWN)
         self._walk(order)
 
-    def _walk(self, order: list[int]) -> None:
-        self._known, self._values = [()] * len(order), {}
+    def _walk(self, order: Ints) -> None:
+        self._values = {}
         # The reader gives ops with equal outputs one object, so this is worked out once for each.
         complete = {id(outputs): outputs for outputs in self.declared}
         as_declared = {key: _as_known(outputs) for key, outputs in complete.items()}
-        for op in order:
-            known = as_declared[id(self.declared[op])]
-            self._known[op] = self._with_declared(op, self._inferred(op)) if known is None else known
+        self._known = [as_declared[key] or () for key in map(id, self.declared)]
+        is_open = flags(as_declared[key] is None for key in map(id, self.declared))
+        # Only the shapes of their inputs decide these, so those that are alike share the work.
+        is_plain = self.graph.ops.type.passing(_BY_INPUTS_ALONE.__contains__) & (not self._measured)
+        plain, alike = is_plain.data, dict[Hashable, Sequence[Known]]()
+        for op in order[is_open[order]].tolist():
+            key = self._signature(op) if plain[op] else None
+            known = alike.get(key)
+            if known is None:
+                known = self._with_declared(op, self._inferred(op))
+                if key is not None:
+                    alike[key] = known = self._shared.setdefault(tuple(known), known)
+            self._known[op] = known
+
+    def _signature(self, op: int) -> Hashable:
+        key: tuple[object, ...] = self._types[op], id(self.declared[op])
+        for edge in range(self._first_argument[op], self._first_argument[op + 1]):
+            producer = self._producers[edge]
+            key += id(self._known[producer]) if producer >= 0 else None, self._ports[edge]
+        return key
 
     def _inferred(self, op: int) -> Sequence[Known]:
         op_type = self._types[op]
