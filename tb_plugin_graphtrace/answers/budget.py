@@ -7,7 +7,7 @@ import numpy as np
 
 from ..frameworks.base import framework_named
 from ..join.nesting import within
-from ..model.columns import Ints, Mask, factorize, flags, ints, mask_of, max_by, min_by
+from ..model.columns import Ints, Mask, factorize, flags, ints, mask_of, max_by, min_by, where
 from ..model.intervals import Intervals, union
 from ..model.lean import gathered
 from ..model.timing import Stats, Timing
@@ -104,8 +104,8 @@ def part_spans(study: Study, window: Intervals) -> dict[str, dict[Part, Interval
         return union(pieces.start[chosen], pieces.end[chosen])
 
     label, on_device = trace.label[pieces.event], trace.on_device[pieces.event]
-    is_collective = flags(each.collective for each in trace.labels)[label]
-    is_copy = flags(each.transfer for each in trace.labels)[label]
+    is_collective = trace.labels.passing(lambda each: each.collective)[label]
+    is_copy = trace.labels.passing(lambda each: each.transfer)[label]
     computes = (on_device == (timing.side == "device")) & ~(is_collective | is_copy | pieces.is_wait)
     spans = {}
     for device, own in _devices(timing, pieces, computes).items():
@@ -129,9 +129,10 @@ def _under_way(study: Study) -> Intervals:
 
     def is_among_callbacks(label: Label) -> bool:
         framework = framework_named(label.framework)
-        return label.kind == Kind.CALL and framework.runs_among_callbacks(framework.function_name(label.name))
+        return framework.runs_among_callbacks(framework.function_name(label.name))
 
-    marks = gathered(flags(map(is_among_callbacks, trace.labels)), trace.label)
+    marking = (each for each in where(trace.labels.of_kind(Kind.CALL)) if is_among_callbacks(trace.labels[each]))
+    marks = gathered(mask_of(marking, len(trace.labels)), trace.label)
     is_trimmed = mask_of(within(steps.opened, steps.closed, trace.start[marks]) + 1, len(steps) + 1)[1:]
     if not is_trimmed.any():
         return union(steps.start, steps.end)
@@ -177,7 +178,7 @@ def _in_calls(study: Study, steps: Ints) -> Intervals:
     timing = study.timing
     trace, kernels = timing.trace, timing.kernels
     own = np.flatnonzero(gathered(mask_of(steps, len(timing.steps) + 1), kernels.step) & model_kernels(study))
-    own = own[~flags(label.transfer for label in trace.labels)[trace.label[kernels.event[own]]]]
+    own = own[~trace.labels.passing(lambda label: label.transfer)[trace.label[kernels.event[own]]]]
     events = kernels.event[own]
     roots, root = factorize(np.where(kernels.root[own] >= 0, kernels.root[own], events))
     calls = np.flatnonzero(trace.of_kind(Kind.CALL, Kind.EAGER_OP, Kind.FUNCTION_RUN))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..frameworks.base import Stage, framework_named
 from ..join.nesting import nearest
-from ..model.columns import Ints, Mask, flags, ints, mask_of, sum_by
+from ..model.columns import Ints, Mask, ints, mask_of, sum_by, where
 from ..model.ops import Trait, having
 from ..model.timing import Timing
 from ..model.trace import NO_LINK, Kind
@@ -35,9 +35,8 @@ def stage_events(study: Study) -> StageEvents:
     timing = study.timing
     trace = timing.trace
     stages = {
-        index: framework_named(label.framework).read_stage(label.text)
-        for index, label in enumerate(trace.labels)
-        if label.kind == Kind.ITERATOR
+        index: framework_named(trace.labels[index].framework).read_stage(trace.labels.text[index])
+        for index in where(trace.labels.of_kind(Kind.ITERATOR))
     }
     is_stage = trace.of_kind(Kind.ITERATOR)
     events = np.flatnonzero(is_stage)
@@ -71,7 +70,7 @@ def _fetches(study: Study, timing: Timing) -> Mask:
     is_fetch[waits[np.isin(trace.link[waits], in_pipeline)]] = False
     takes = (having(rows.traits, Trait.TAKES_BATCH) & ~rows.category.among("data"))[timing.groups.row]
     takes &= (
-        ~timing.groups.on_device & flags(label.kind != Kind.ITERATOR for label in trace.labels)[timing.groups.label]
+        ~timing.groups.on_device & trace.labels.passing(lambda label: label.kind != Kind.ITERATOR)[timing.groups.label]
     )
     if takes.any():
         is_fetch[kernels.event[takes[kernels.group]]] = True

@@ -7,6 +7,7 @@ overrides only what it does otherwise.
 
 import functools
 import importlib
+import itertools
 from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -44,7 +45,7 @@ class Matcher:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.by_name = {name: index for index, name in enumerate(graph.ops.name)}
+        self.by_name = dict(zip(graph.ops.name, itertools.count()))
 
     def find(self, ran: RanOp, base: str = "") -> Found | None:
         """`base` is the prefix, within the graph, of the function that ran it. An id outranks any name."""
@@ -56,6 +57,10 @@ class Matcher:
     def find_by_name(self, ran: RanOp, base: str) -> Found | None:
         op = self.by_name.get(base + "/".join((*ran.path, ran.name)))
         return None if op is None else Found(op, "exact")
+
+    def may_fuse(self, kernel_type: str) -> bool:
+        """Whether `fusion` is worth asking about each kernel of this type."""
+        return True
 
     def fusion(self, kernel_type: str, op: int, named: Container[int], optimized: Container[str]) -> Fusion | None:
         """What else ran in a kernel that was found as `op`; None if it is no fused kernel.

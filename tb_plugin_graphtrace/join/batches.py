@@ -83,4 +83,4 @@ def _fetching_labels(trace: Trace) -> list[int]:
         is_in_graph = label.kind in (Kind.OP, Kind.ASYNC_OP)
         return is_in_graph and Trait.TAKES_BATCH in framework_named(label.framework).traits(label.type)
 
-    return where(flags(map(fetches, trace.labels)))
+    return where(trace.labels.passing(fetches))

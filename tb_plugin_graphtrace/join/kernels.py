@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..model.columns import Ints, factorize, flags, ints, sum_by
+from ..model.columns import Ints, factorize, ints, sum_by
 from ..model.lean import Sparse, gathered, positions_of
 from ..model.timing import OwnTimes
 from ..model.trace import KERNEL_KINDS, Kind, Trace
@@ -26,7 +26,7 @@ def find_kernels(trace: Trace, parent: Ints) -> tuple[Ints, OwnTimes]:
 
 def _program_waits(trace: Trace) -> Ints:
     """Ops that only wait while a compiled program runs their kernels on the host, mostly on other threads."""
-    launches = flags(label.runs_program for label in trace.labels)
+    launches = trace.labels.passing(lambda label: label.runs_program)
     if not launches.any():
         return ints([])
     events = np.flatnonzero(gathered(launches, trace.label) & ~trace.on_device)

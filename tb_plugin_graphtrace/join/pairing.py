@@ -160,7 +160,9 @@ def _without_borrowers(candidates: list[_Candidate], functions: Mapping[Function
     def trains(each: _Candidate) -> bool:
         return has_gradients(each.graph.framework, (scope_of(op.ran.name) for op in functions[each.function].ops))
 
-    owned = {each.graph for each in candidates if not each.base and each.share >= _OWN_SHARE and not trains(each)}
+    contested = {each.graph for each in candidates if trains(each)}
+    rivals = (each for each in candidates if each.graph in contested and not trains(each))
+    owned = {each.graph for each in rivals if not each.base and each.share >= _OWN_SHARE}
     forward_only = {graph for graph in owned if not has_gradients(graph.framework, graph.ops.scope.values)}
     return [each for each in candidates if each.graph not in forward_only or not trains(each)]
 

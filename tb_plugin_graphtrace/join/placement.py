@@ -1,6 +1,7 @@
 """Puts each group of kernels on one row: an op of a graph, an instruction of a program, or a row of its own."""
 
 import functools
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
@@ -9,8 +10,8 @@ import numpy as np
 
 from ..frameworks.base import RanOp, framework_named
 from ..model.adjacency import adjacency
-from ..model.coded import Codebook, Coded, coded
-from ..model.columns import Floats, Ints, distinct, flags, ints, mask_of, picked, where
+from ..model.coded import Codebook, Coded
+from ..model.columns import Floats, Ints, distinct, ints, mask_of, picked, where
 from ..model.graph import Graph
 from ..model.names import leaf_of
 from ..model.ops import Trait
@@ -47,15 +48,15 @@ def optimized_names(graph: Graph, trace: Trace) -> frozenset[str]:
 class _Named:
     """The ops that have a kernel under their own name. Only a fused kernel asks, and about few of them."""
 
-    def __init__(self, graph: Graph, ops: Ints, labels: Sequence[Label]) -> None:
-        self._graph, self._labels = graph, labels
+    def __init__(self, graph: Graph, ops: Ints, names: Sequence[str]) -> None:
+        self._graph, self._names = graph, names
         self._kernels = adjacency(ops, np.arange(len(ops)), len(graph.ops))
 
     def __contains__(self, op: object) -> bool:
         if not isinstance(op, int) or op < 0:
             return False
         name, written_name = self._graph.ops.name[op], framework_named(self._graph.framework).written_name
-        return any(name.endswith(written_name(self._labels[each].name)) for each in self._kernels[op])
+        return any(name.endswith(written_name(self._names[each])) for each in self._kernels[op])
 
 
 class Placement:
@@ -67,8 +68,7 @@ class Placement:
         self._origins = functools.cache(self._origins_of)
         # By group.
         self._sites, self._times = ran.sites, ran.times
-        self._labels = picked(trace.labels, ran.labels)
-        self._kinds = ints(label.kind for label in self._labels)
+        self._labels = trace.labels.take(ran.labels)
         self._rows = np.full(len(ran.labels), -1)
         self._matches = np.zeros(len(ran.labels), np.int32)  # positions in _MATCHES
         self._fused_into: dict[int, int] = {}
@@ -103,7 +103,7 @@ class Placement:
             traced.get(each.function.name, each.function) if each.folding else each.function
             for each in self._sites.values
         )
-        is_op = (self._kinds == Kind.OP) & self._sites.passing(lambda site: site.function.kind != "eager")
+        is_op = self._labels.of_kind(Kind.OP) & self._sites.passing(lambda site: site.function.kind != "eager")
         function[is_op] = ints(map(book.code, of_site))[self._sites.codes[is_op]]
         for group, caller in self._callers_of_instructions():
             function[group] = book.code(caller)
@@ -113,7 +113,7 @@ class Placement:
 
     def _callers_of_instructions(self) -> Iterator[tuple[int, Function]]:
         """A program's worker threads do not show the function that called it, so it has just one."""
-        labels, groups = self._labels, where(self._kinds == Kind.INSTRUCTION)
+        labels, groups = self._labels, where(self._labels.of_kind(Kind.INSTRUCTION))
         functions = ((group, self._sites[group].function) for group in groups)
         callers = {labels[group].program: function for group, function in functions if function.kind == "named"}
         for group, label in ((group, labels[group]) for group in groups):
@@ -122,13 +122,12 @@ class Placement:
 
     def _sample(self, groups: Ints) -> Sample:
         """Folding a constant says little about which graph ran, so it counts only where nothing else did."""
-        labels = picked(self._labels, groups)
-        types = coded((label.framework, label.type) for label in labels)
+        sorts = self._labels.sort.take(groups)
         telling = np.ones(len(groups), np.bool_)
         for is_weak in (
             self._sites.passing(lambda site: site.folding)[groups],
-            flags(label.collective for label in labels),
-            types.passing(lambda each: framework_named(each[0]).traits(each[1]) & Trait.DEBUGS),
+            sorts.passing(lambda each: each.collective),
+            sorts.passing(lambda each: framework_named(each.framework).traits(each.type) & Trait.DEBUGS),
         ):
             if (telling & ~is_weak).any():
                 telling &= ~is_weak
@@ -140,7 +139,12 @@ class Placement:
         """Ties go by name, so that the order does not depend on the file's."""
 
         def rank(group: int) -> tuple[object, ...]:
-            return -self._times.item(group), self._op_names(group)[0], self._labels[group].type, self._sites[group].path
+            return (
+                -self._times.item(group),
+                self._op_names(group)[0],
+                self._labels.sort[group].type,
+                self._sites[group].path,
+            )
 
         groups = groups[np.argsort(-self._times[groups], kind="stable")]
         same = np.diff(self._times[groups]) == 0
@@ -162,8 +166,8 @@ class Placement:
 
     def _op_names(self, group: int) -> Sequence[str]:
         """The ops that a kernel says it is, the main one first."""
-        label = self._labels[group]
-        return self._origins(label) if label.kind == Kind.INSTRUCTION else (label.name,)
+        is_instruction = self._labels.sort[group].kind == Kind.INSTRUCTION
+        return self._origins(self._labels[group]) if is_instruction else (self._labels.name[group],)
 
     def _origins_of(self, label: Label) -> list[str]:
         if instruction := self._instruction(label):
@@ -172,7 +176,7 @@ class Placement:
         return [label.origin] if label.origin else []
 
     def _ran_op(self, group: int, name: str) -> RanOp:
-        label = self._labels[group]
+        label = self._labels.sort[group]
         return RanOp(name, label.type, self._sites[group].path, label.op_id)
 
     def _find_on_graph(self, graph: Graph, first_row: int, groups: Ints, base: str) -> Ints:
@@ -186,25 +190,28 @@ class Placement:
             if not found:
                 continue
             op, match = found[0]
-            is_renamed = match == "exact" and self._labels[group].kind == Kind.INSTRUCTION
+            is_renamed = match == "exact" and self._labels.sort[group].kind == Kind.INSTRUCTION
             ops[position], self._matches[group] = op, _MATCHES.index("rewritten" if is_renamed else match)
             self._absorb(first_row, [other.op for other in found[1:] if other.match != "guess"], op)
         return ops
 
     def _unchanged_ops(self, graph: Graph, groups: Ints) -> Ints:
         """The op that has a kernel's very name and type, as most have; else -1."""
-        labels, op_named = picked(self._labels, groups), self._pairing.matcher(graph).by_name.get
-        ops = ints(op_named(label.name, -1) if label.op_id is None else -1 for label in labels)
+        sorts, op_named = self._labels.sort.take(groups), self._pairing.matcher(graph).by_name.get
+        ops = ints(map(op_named, picked(self._labels.name, groups), itertools.repeat(-1)))
         code_of_type = {op_type: code for code, op_type in enumerate(graph.ops.type.values)}.get
-        has_type = ints(code_of_type(label.type, -1) for label in labels) == graph.ops.type.codes[ops]
-        is_plain = (self._kinds[groups] == Kind.OP) & self._sites.passing(lambda site: not site.path)[groups]
+        has_type = ints(code_of_type(each.type, -1) for each in sorts.values)[sorts.codes] == graph.ops.type.codes[ops]
+        is_plain = (
+            sorts.passing(lambda each: each.kind == Kind.OP and each.op_id is None)
+            & self._sites.passing(lambda site: not site.path)[groups]
+        )
         return np.where(has_type & is_plain, ops, -1)
 
     def _place_on_graph(self, graph: Graph, first_row: int, sought: list[tuple[Ints, str]]) -> None:
         ops = np.concatenate([self._find_on_graph(graph, first_row, groups, base) for groups, base in sought])
         groups = np.concatenate([groups for groups, _ in sought])
         groups, ops = groups[ops >= 0], ops[ops >= 0]
-        named = _Named(graph, ops, picked(self._labels, groups))
+        named = _Named(graph, ops, picked(self._labels.name, groups))
         # Better no op than a guess mixed into a known time.
         is_guess = self._matches[groups] == _GUESS
         dropped = is_guess & mask_of(ops[~is_guess], len(graph.ops))[ops]
@@ -212,9 +219,10 @@ class Placement:
         groups, ops = groups[~dropped], ops[~dropped]
         self._rows[groups] = first_row + ops
 
-        find_fusion, optimized = self._pairing.matcher(graph).fusion, optimized_names(graph, self._trace)
-        for group, op in zip(groups.tolist(), ops.tolist(), strict=True):
-            if (fusion := find_fusion(self._labels[group].type, op, named, optimized)) is not None:
+        matcher, optimized = self._pairing.matcher(graph), optimized_names(graph, self._trace)
+        may_fuse = self._labels.passing(lambda each: matcher.may_fuse(each.type))[groups]
+        for group, op in zip(groups[may_fuse].tolist(), ops[may_fuse].tolist(), strict=True):
+            if (fusion := matcher.fusion(self._labels.sort[group].type, op, named, optimized)) is not None:
                 self._rows[group] = first_row + fusion.worker
                 self._absorb(first_row, fusion.members, fusion.worker)
                 if not fusion.certain:
@@ -226,7 +234,7 @@ class Placement:
                 self._fused_into[first_row + member] = first_row + worker
 
     def _place_on_programs(self) -> None:
-        labels, groups = self._labels, where(self._kinds == Kind.INSTRUCTION)
+        labels, groups = self._labels, where(self._labels.of_kind(Kind.INSTRUCTION))
         instructions = {group: found for group in groups if (found := self._instruction(labels[group]))}
         for group, (program, op) in instructions.items():
             if self._rows[group] < 0:

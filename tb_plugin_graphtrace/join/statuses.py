@@ -6,7 +6,7 @@ import numpy as np
 
 from ..frameworks.base import Wording, framework_named
 from ..model.coded import Coded, CodedDraft
-from ..model.columns import Mask, flags, mask_of, where
+from ..model.columns import Mask, flags, mask_of, max_by, where
 from ..model.graph import Graph
 from ..model.ops import Role, Trait
 from ..model.rows import Match, Outcomes, Rows, ShownGraph, Status
@@ -86,7 +86,7 @@ def find_outcomes(rows: Rows, graphs: Sequence[ShownGraph], timing: Timing, abso
     verdicts.give(timed & match.among("guess"), "ran", _GUESSED)
     verdicts.give(really_ran, "ran", _RAN)
 
-    is_instruction = flags(label.kind == Kind.INSTRUCTION for label in timing.trace.labels)[groups.label]
+    is_instruction = timing.trace.labels.passing(lambda label: label.kind == Kind.INSTRUCTION)[groups.label]
     compiled = mask_of(groups.row[is_instruction], len(rows))
     ran = really_ran | (fused_into >= 0)
     for shown in graphs:
@@ -109,8 +109,8 @@ def find_outcomes(rows: Rows, graphs: Sequence[ShownGraph], timing: Timing, abso
 def _matches(timing: Timing, size: int) -> Coded[Match | None]:
     """A row's match is that of its largest kernel."""
     groups = timing.groups
-    by_time = np.lexsort((groups.time, groups.row))
-    largest = by_time[np.diff(groups.row[by_time], append=-1) != 0]
+    longest = np.flatnonzero(groups.time == max_by(groups.row, groups.time, size)[groups.row])
+    largest = longest[np.diff(groups.row[longest], append=-1) != 0]
     matches: CodedDraft[Match | None] = CodedDraft(size, None)
     for match in groups.match.values:
         matches[groups.row[largest[groups.match.among(match)[largest]]]] = match

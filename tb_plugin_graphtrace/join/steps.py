@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.coded import coded
 from ..model.columns import Ints, Mask, flags, ints, max_by, min_by
 from ..model.lean import Column, Computed, gathered, looked_up
 from ..model.messages import choose
-from ..model.ops import Trait
+from ..model.ops import Trait, having
 from ..model.timing import OUTSIDE, KindOfStep, StepSpans
 from ..model.trace import Kind, Trace
 from ..model.units import microseconds
@@ -41,7 +40,7 @@ def find_steps(
     in_data = gathered(flags(site.function.kind == "data" for site in calls.sites), calls.site)
     in_step = ~in_data & ~gathered(trace.of_kind(Kind.ITERATOR), kernels)
     on_device = gathered(trace.on_device, kernels)
-    copies = gathered(flags(label.transfer for label in trace.labels), looked_up(trace.label, kernels))
+    copies = gathered(trace.labels.passing(lambda label: label.transfer), looked_up(trace.label, kernels))
     work = _Work(kernels, calls.launched, in_step, (on_device if on_device.any() else ~on_device) & in_step, copies)
     top = find_top_calls(trace, parent, kernels, Computed(len(kernels), lambda at: time[at] * work.ranks[at]), calls)
     kinds = find_step_kinds(trace, parent, top) or [_whole_trace(trace, work)]
@@ -53,7 +52,7 @@ def find_steps(
     pause_after = _pauses(trace, kind, others)
     if kind.consecutive:
         _adopt_input_work(step, work, kind, pause_after)
-    compiles = gathered(flags(label.traced or label.kind == Kind.COMPILE for label in trace.labels), trace.label)
+    compiles = gathered(trace.labels.passing(lambda label: label.traced or label.kind == Kind.COMPILE), trace.label)
     traced = np.isin(np.arange(len(start)), within(kind.start, kind.end, trace.start[compiles]))
     steps = StepSpans(
         kind=kind.name,
@@ -133,9 +132,10 @@ def _pauses(trace: Trace, kind: StepKind, others: Sequence[StepKind]) -> list[st
         return np.isin(np.arange(gaps), within(kind.end[:-1], kind.start[1:], times))
 
     causes = [(f"{other.name} steps", holding(other.start)) for other in others]
-    types = coded((label.framework, label.type) for label in trace.labels)
+    sorts = trace.labels.sort
+    traits = ints(framework_named(each.framework).traits(each.type) for each in sorts.values)[sorts.codes]
     for trait, cause in _PAUSING_OPS.items():
-        labels = flags(framework_named(key).traits(op_type) & trait for key, op_type in types.values)[types.codes]
+        labels = having(traits, trait)
         if labels.any():
             causes.append((cause, holding(trace.start[gathered(labels, trace.label)])))
     if all(number.isdecimal() for number in kind.numbers):

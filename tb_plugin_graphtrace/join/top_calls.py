@@ -133,7 +133,10 @@ def _gradient_labels(trace: Trace) -> Mask:
     def in_program(label: Label) -> bool:
         return label.program is not None and programs.get(label.program, False)
 
-    scopes = coded((label.framework, scope_of(label.origin or label.name)) for label in trace.labels)
-    types = coded((label.framework, label.type) for label in trace.labels)
-    updates = types.passing(lambda each: framework_named(each[0]).traits(each[1]) & Trait.UPDATES_WEIGHTS)
-    return scopes.passing(lambda each: is_backward(*each)) | updates | flags(map(in_program, trace.labels))
+    def updates(label: Label) -> bool:
+        return Trait.UPDATES_WEIGHTS in framework_named(label.framework).traits(label.type)
+
+    labels = trace.labels
+    sorts = zip(labels.sort.tolist(), labels.name, strict=True)
+    scopes = coded((sort.framework, scope_of(sort.origin or name)) for sort, name in sorts)
+    return scopes.passing(lambda each: is_backward(*each)) | labels.passing(updates) | labels.passing(in_program)

@@ -23,7 +23,7 @@ from .values import Dump, nearest_dump, notes_on_values, with_dumped_graphs, wit
 __all__ = ["OnStage", "Query", "ignore_progress", "load_study"]
 
 OnStage = Callable[[str, float], None]
-_BYTES_PER_LABEL = 600
+_BYTES_PER_LABEL = 300
 _TURN_POLL_SECONDS = 0.1
 
 

@@ -46,4 +46,4 @@ class JoinedReport:
         """Whether functions were called, and the profiler timed none of their ops."""
         if self.timing is None or self.rows.category.among("model")[self.timing.groups.row].any():
             return False
-        return any(label.kind == Kind.CALL for label in self.timing.trace.labels)
+        return bool(self.timing.trace.labels.of_kind(Kind.CALL).any())

@@ -1,6 +1,5 @@
 """The events of one host of one profile, as columns."""
 
-import enum
 import functools
 import itertools
 from collections.abc import Mapping, Sequence, Set
@@ -14,6 +13,10 @@ from .columns import Ints, Mask, flags
 from .cost import Feed, Peaks, Work
 from .event_table import EventTable
 from .graph import Graph
+from .labels import KERNEL_KINDS as KERNEL_KINDS
+from .labels import Kind as Kind
+from .labels import Label as Label
+from .labels import Labels, as_columns
 from .lean import Computed, Sparse, gathered
 from .memory import Allocations, Plan
 from .tensors import Tensor
@@ -25,52 +28,6 @@ SHARED_LINK = -1
 ANY_CPU = "/host:CPU"
 
 Side = Literal["host", "device"]
-
-
-class Kind(enum.IntEnum):
-    """What an event stands for. Of two events with the same span, the earlier kind encloses the later."""
-
-    STEP = enum.auto()  # link: the step's number
-    CALL = enum.auto()  # of a traced or compiled function, seen from Python
-    EAGER_OP = enum.auto()
-    INPUT_WAIT = enum.auto()  # a step asks the input pipeline for its next element
-    ITERATOR = enum.auto()  # a stage of the input pipeline
-    DATA_CALL = enum.auto()  # of a function of the input pipeline; link: executor id
-    FUNCTION_RUN = enum.auto()  # link: executor id
-    EXECUTOR = enum.auto()  # link: executor id
-    ASYNC_OP = enum.auto()  # only the start of an op that finishes elsewhere
-    PROGRAM_RUN = enum.auto()  # a whole compiled program on a device
-    OP = enum.auto()  # link, on a device: correlation id
-    INSTRUCTION = enum.auto()  # of a compiled program; link: run id on the host, correlation id on a GPU
-    DEVICE_WORK = enum.auto()  # a kernel or copy that names no op; link: correlation id
-    LAUNCH = enum.auto()  # the host's side of a GPU kernel; link: correlation id
-    COMPILE = enum.auto()
-    FINISH = enum.auto()  # the instant at which the instruction of this name was done; a reader turns it into `finish`
-    OTHER = enum.auto()
-
-
-KERNEL_KINDS = (Kind.EAGER_OP, Kind.ITERATOR, Kind.OP, Kind.INSTRUCTION, Kind.DEVICE_WORK)
-
-
-class Label(NamedTuple):
-    """All that some events have in common."""
-
-    text: str  # as the trace spells it
-    kind: Kind
-    framework: str = ""  # the module of frameworks/ that knows its name and type
-    name: str = ""  # of the op, instruction or function
-    type: str = ""
-    op_id: int | None = None  # a key of `Graph.op_ids`
-    program: int | None = None
-    module: str = ""  # the program's name
-    origin: str = ""  # the op that an instruction was compiled from, or the user's name for a stage of the input
-    traced: bool = False  # a call that traced its function
-    runs_program: bool = False  # an op that hands a compiled program to its runtime
-    transfer: bool = False  # a copy between host and device
-    collective: bool = False  # an exchange between devices or hosts
-    buffer: str = ""  # the name of the recorded commands that replayed the kernel
-    node: int | None = None  # the kernel's id among them
-    sends_to: str = ""  # the accelerator to which the host sends a tensor
 
 
 class Track(NamedTuple):
@@ -97,7 +54,10 @@ class TraceFacts:
         return None
 
     def may_know_work(self, label: Label) -> bool:
-        """Whether such a kernel's work is to be asked of `work`, and not of the op that has its time."""
+        """Whether such a kernel's work is to be asked of `work`, and not of the op that has its time.
+
+        The label has no text and no name.
+        """
         return False
 
     def work(self, label: Label, ran: Set[str]) -> Work | None:
@@ -116,7 +76,7 @@ class Trace:
     """Events are ordered by track, then by start, enclosing ones first. Times are picoseconds from the first."""
 
     tracks: Sequence[Track]
-    labels: Sequence[Label]
+    labels: Labels
     track: Ints
     start: Ints
     end: Ints
@@ -141,7 +101,7 @@ class Trace:
 
     @functools.cached_property
     def _kinds(self) -> frozenset[Kind]:
-        return frozenset(label.kind for label in self.labels)
+        return frozenset(label.kind for label in self.labels.sort.values)
 
     @property
     def duration(self) -> Computed:
@@ -159,7 +119,7 @@ class Trace:
     @functools.cached_property
     def unrecorded_devices(self) -> list[str]:
         """The accelerators that are sent tensors, if the trace has no event of any."""
-        return [] if self.on_device.any() else sorted({label.sends_to for label in self.labels} - {""})
+        return [] if self.on_device.any() else sorted({label.sends_to for label in self.labels.sort.values} - {""})
 
     @property
     def length(self) -> int:
@@ -175,12 +135,12 @@ def ordered_trace(
         own = order[first:last]
         table.add_events(start[own], duration[own], label[own], link[own])
         table.end_track()
-    return finished_trace(table, tracks, labels)[0]
+    return finished_trace(table, tracks, as_columns(labels))[0]
 
 
-def finished_trace(table: EventTable, tracks: list[Track], labels: list[Label]) -> tuple[Trace, int]:
+def finished_trace(table: EventTable, tracks: list[Track], labels: Labels) -> tuple[Trace, int]:
     """With the start of the first event, from which the trace counts."""
-    kinds = np.array([each.kind for each in labels], np.int8)
+    kinds = np.array([each.kind for each in labels.sort.values], np.int8)[labels.sort.codes]
     start, end, label, link, counts = table.in_order(kinds)
     origin = int(start.min()) if start.size else 0
     start -= origin

@@ -109,8 +109,9 @@ def _work_of_ops(study: Study) -> Floats:
 @remembered
 def _stated_work(study: Study) -> dict[int, Work]:
     """By label, for the kernels of which the trace knows more than a graph can, such as a compiler's."""
-    trace, used = study.timing.trace, distinct(study.timing.groups.label).tolist()
-    labels = {index: trace.labels[index] for index in used if trace.facts.may_know_work(trace.labels[index])}
+    trace, used = study.timing.trace, distinct(study.timing.groups.label)
+    known = used[trace.labels.passing(trace.facts.may_know_work)[used]]
+    labels = {index: trace.labels[index] for index in known.tolist()}
     ran: dict[int | None, set[str]] = defaultdict(set)
     for label in labels.values():
         ran[label.program].add(label.name)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, Mask, flags, mask_of
+from ...model.columns import Floats, Ints, Mask, mask_of
 from ...model.cost import Peaks
 from ...model.messages import GraphTraceError
 from ...model.timing import Stats
@@ -40,7 +40,7 @@ class Peers(NamedTuple):
 def computing_times(study: Study, stats: Stats) -> Floats:
     """By row, its mean time if that is the model's computing, and not input, a copy or a collective."""
     timing, scalable = study.timing, scalable_rows(study)
-    moves_data = flags(label.transfer or label.collective for label in timing.trace.labels)[timing.groups.label]
+    moves_data = timing.trace.labels.passing(lambda label: label.transfer or label.collective)[timing.groups.label]
     computes = mask_of(timing.groups.row[timing.groups.ranks & ~moves_data], len(scalable))
     return np.where(scalable & computes, stats.mean_us, 0.0)
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...model.columns import Mask, flags, mask_of
+from ...model.columns import Mask, mask_of
 from ...model.units import percent_text, picoseconds_text, share_text
 from ..iterations import sets_own_pace
 from .outlook import PLUMBING_PS, Finding, Lead, Outlook
@@ -59,7 +59,7 @@ def copies(outlook: Outlook) -> Lead | None:
     time, busy = parts["copies"], parts["copies"] + parts["compute"] + parts["communication"]
     if not time or time < _COPY_SHARE * busy:
         return None
-    rows = _rows_of(outlook, flags(label.transfer for label in timing.trace.labels))
+    rows = _rows_of(outlook, timing.trace.labels.passing(lambda label: label.transfer))
     finding = Finding(
         "copies",
         "Data is copied between host and device in each step. Keep tensors on the device, or prefetch to it.",
@@ -77,7 +77,7 @@ def communication(outlook: Outlook) -> Lead | None:
     timing, time = outlook.study.timing, outlook.budget.parts["communication"]
     if outlook.budget.share("communication") < _COMMUNICATION_SHARE:
         return None
-    rows = _rows_of(outlook, flags(label.collective for label in timing.trace.labels))
+    rows = _rows_of(outlook, timing.trace.labels.passing(lambda label: label.collective))
     finding = Finding(
         "communication",
         "The devices wait for one another. Exchange less, or less often, as with a larger batch on each.",

@@ -1,6 +1,5 @@
 """What the events of TensorFlow's runtime mean."""
 
-import functools
 import re
 from collections.abc import Mapping
 
@@ -9,25 +8,18 @@ from .ops import KEY
 from .pipeline import given_name
 
 _OP = re.compile(r"([\w.][^:\s]*):([A-Z_][\w>]*)")
-# The runtime's own events that are spelled like an op.
-_NOT_AN_OP = re.compile(r"ThenExecuteCallback:")
+# Gives an op's name and type. One of the runtime's own events is spelled like an op.
+HOST_OP = re.compile(rf"(?!ThenExecuteCallback:){_OP.pattern}")
 _RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__inference_.*")
 _COLLECTIVE = re.compile(r"(Collective|_?Nccl|Horovod)\w+|CrossReplicaSum|AllToAll|RecvTensor")
 _INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
 _OWN_ACCELERATOR = re.compile(r"(?:/job:localhost/replica:0/task:0)?(/device:GPU:\d+)")
-_FIELDS_UP_TO_NAME = Label._fields.index("name") + 1
 _FUNCTION = re.compile(r"__(inference|forward|backward)_")
 
 
 def op_label(text: str, name: str, op_type: str) -> Label:
-    # A million ops have a few dozen types, and all else in a label follows from that.
-    return Label._make((text, Kind.OP, KEY, name, *_label_of_type(op_type)[_FIELDS_UP_TO_NAME:]))
-
-
-@functools.lru_cache(maxsize=1 << 12)
-def _label_of_type(op_type: str) -> Label:
     runs_program, collective = _RUNS_PROGRAM.fullmatch(op_type), _COLLECTIVE.fullmatch(op_type)
-    return Label("", Kind.OP, KEY, "", op_type, runs_program=bool(runs_program), collective=bool(collective))
+    return Label(text, Kind.OP, KEY, name, op_type, runs_program=bool(runs_program), collective=bool(collective))
 
 
 def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
@@ -39,7 +31,7 @@ def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
 
 
 def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
-    if (op := _OP.fullmatch(name)) and not _NOT_AN_OP.match(name):
+    if op := HOST_OP.fullmatch(name):
         label = op_label(name, op[1], op[2])
         return label._replace(sends_to=_accelerator(str(stats["to"]))) if "to" in stats else label
     if name.startswith("_Send input "):  # An eager op's argument, "… from DEVICE to DEVICE".

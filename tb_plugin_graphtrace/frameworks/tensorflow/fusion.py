@@ -38,9 +38,6 @@ def fused_worker_type(kernel_type: str) -> str | None:
 def find_fusion(
     graph: Graph, kernel_type: str, last: int, named: Container[int], optimized: Container[str]
 ) -> Fusion | None:
-    if not kernel_type.startswith("_"):
-        return None
-
     def survives(op: int) -> bool:
         """Whether an op is known to have stayed a node of its own."""
         return op in named or graph.ops.name[op] in optimized

@@ -39,6 +39,9 @@ class TensorFlowMatcher(Matcher):
         for region in graph.regions:
             self._prefixes[region.owner].append(region.prefix)
 
+    def may_fuse(self, kernel_type: str) -> bool:
+        return kernel_type.startswith("_")
+
     def fusion(self, kernel_type: str, op: int, named: Container[int], optimized: Container[str]) -> Fusion | None:
         return find_fusion(self.graph, kernel_type, op, named, optimized)
 

@@ -57,7 +57,7 @@ def read_allocations(events: SetAside, origin: int) -> Iterator[Allocations]:
 
 def failed_allocations(trace: Trace) -> Ints:
     """A failure has no event of its own. It shows as a wait for free memory that ran to the allocator's limit."""
-    waits = [index for index, label in enumerate(trace.labels) if label.text == "AllocatorRetry::AllocateRaw"]
+    waits = [index for index, text in enumerate(trace.labels.text) if text == "AllocatorRetry::AllocateRaw"]
     if not waits:
         return ints([])
     events = np.flatnonzero(gathered(mask_of(waits, len(trace.labels)), trace.label))

@@ -20,11 +20,11 @@ _AT_ONCE_PS = 20 * PS_PER_US
 
 def with_finishes(trace: Trace) -> Trace:
     """Turns those instants into the column `finish`, and leaves them out."""
-    if not any(label.kind == Kind.FINISH for label in trace.labels):
+    if not trace.labels.of_kind(Kind.FINISH).any():
         return trace
     kept = ~trace.of_kind(Kind.FINISH)
     events = np.flatnonzero(trace.of_kind(Kind.FINISH, Kind.INSTRUCTION) & ~trace.on_device)
-    name = coded(label.name for label in trace.labels).codes[trace.label[events]]
+    name = coded(trace.labels.name).codes[trace.label[events]]
     order = np.lexsort((~kept[events], trace.start[events], name))
     events, name = events[order], name[order]
     follows = kept[events[:-1]] & ~kept[events[1:]] & (name[:-1] == name[1:])

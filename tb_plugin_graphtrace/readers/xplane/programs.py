@@ -5,6 +5,7 @@ from typing import Any
 
 from ...formats.protos import text
 from ...frameworks.xla.events import split_module, unsigned_id
+from ...model.labels import as_columns
 from ...model.messages import UnreadableError
 from ...model.names import UniqueNames
 from ...model.trace import Trace
@@ -19,8 +20,8 @@ def with_programs(trace: Trace, found: dict[int, tuple[str, bytes]]) -> Trace:
     """The HLO of each program that ran; if the events name none, the largest one."""
     if not found:
         return trace
-    ids = {label.program for label in trace.labels}
-    modules = {label.module for label in trace.labels if label.program is None}
+    ids = {label.program for label in trace.labels.sort.values}
+    modules = {label.module for label in trace.labels.sort.values if label.program is None}
     ran = [program for program, (module, _) in found.items() if program in ids or module in modules]
     programs, names, notes = {}, UniqueNames(), list(trace.notes)
     for program in sorted(ran) or sorted(found, key=lambda program: len(found[program][1]))[-1:]:
@@ -32,7 +33,7 @@ def with_programs(trace: Trace, found: dict[int, tuple[str, bytes]]) -> Trace:
         else:
             programs[program] = dataclasses.replace(graph, name=names.take(graph.name))
     labels = labels_with_instructions(trace, {program: found[program][1] for program in programs})
-    return dataclasses.replace(trace, programs=programs, labels=labels, notes=notes)
+    return dataclasses.replace(trace, programs=programs, labels=as_columns(labels), notes=notes)
 
 
 def stored_programs(planes: list[Any]) -> dict[int, tuple[str, bytes]]:

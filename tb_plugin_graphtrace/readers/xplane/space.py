@@ -13,11 +13,11 @@ from google.protobuf.message import DecodeError
 from ...formats.protos import XLine, XPlane, XSpace, text
 from ...formats.spans import Span, field_spans, read_range, split_message
 from ...formats.wire import BYTES, Messages, tag
-from ...model.coded import Codebook
 from ...model.columns import Ints
 from ...model.event_table import EventTable
+from ...model.labels import LabelBook
 from ...model.messages import UnreadableError
-from ...model.trace import Label, Trace, Track, finished_trace
+from ...model.trace import Trace, Track, finished_trace
 from ...model.units import counted
 from ..base import OnProgress
 from .events import EVENT, Events, PlaneDecoder, event_spans
@@ -125,7 +125,7 @@ class _Gatherer:
         self._stream, self._origin, self._pool, self._on_position = stream, origin, pool, on_position
         self.table = EventTable()
         self.tracks: list[Track] = []
-        self.labels: Codebook[Label] = Codebook()
+        self.labels = LabelBook()
         self.aggregates = 0
 
     def add_plane(self, plane: _Plane) -> PlaneParts:
@@ -165,5 +165,5 @@ def _events(
         parts = [gatherer.add_plane(plane) for plane in planes if plane.lines]
     if gatherer.aggregates:
         notes.append(f"{counted(gatherer.aggregates, 'event')} with a total but no position in time are left out.")
-    trace, earliest = finished_trace(gatherer.table, gatherer.tracks, gatherer.labels.values)
+    trace, earliest = finished_trace(gatherer.table, gatherer.tracks, gatherer.labels.finish())
     return trace, parts, earliest
