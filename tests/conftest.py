@@ -8,6 +8,13 @@ from tb_plugin_graphtrace.cli import main
 pytest.register_assert_rewrite("support")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def cache_folder_of_our_own(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 class Finished(NamedTuple):
     status: int
     out: str

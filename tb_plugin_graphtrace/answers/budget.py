@@ -14,7 +14,7 @@ from ..model.timing import Stats, Timing
 from ..model.trace import Kind, Label
 from .iterations import Iterations, iterations
 from .pieces import Pieces, cut, model_kernels
-from .study import Study, remembered, remembered_per_choice
+from .study import Study, remembered, stored_per_choice
 from .waits import input_waits
 
 Part = Literal["compute", "communication", "copies", "input", "host", "between_steps"]
@@ -74,7 +74,7 @@ class Budget:
         return sum(self.parts[part] for part in parts) / (self.iterations.typical_ps or 1)
 
 
-@remembered_per_choice
+@stored_per_choice
 def budget(study: Study, stats: Stats) -> Budget | None:
     found = iterations(study, stats)
     if found is None:

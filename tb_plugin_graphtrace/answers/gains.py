@@ -9,7 +9,7 @@ from ..model.timing import Stats
 from ..model.units import PS_PER_US
 from .pieces import model_kernels
 from .replay.prediction import NoReplay, replay
-from .study import Study, remembered, remembered_per_choice
+from .study import Study, remembered, stored_per_choice
 
 
 @remembered
@@ -21,7 +21,7 @@ def scalable_rows(study: Study) -> Mask:
     return scalable
 
 
-@remembered_per_choice
+@stored_per_choice
 def op_gains(study: Study, stats: Stats) -> Floats:
     """By row, in microseconds. It is unknown for the input pipeline, and for what did not run."""
     gains = np.full(len(study.report.rows), np.nan)

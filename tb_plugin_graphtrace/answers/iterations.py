@@ -11,7 +11,7 @@ from ..model.intervals import union
 from ..model.ops import Trait, having
 from ..model.timing import Stats, StepSpans
 from ..model.units import microseconds
-from .study import Study, remembered_per_choice
+from .study import Study, stored_per_choice
 from .waits import input_waits
 
 # An iteration that waits this share of a mean iteration longer than the mean wait is a burst.
@@ -47,7 +47,7 @@ class Pause(NamedTuple):
     total_us: float
 
 
-@remembered_per_choice
+@stored_per_choice
 def iterations(study: Study, stats: Stats) -> Iterations | None:
     if study.report.timing is None or not stats.steps:
         return None

@@ -6,13 +6,13 @@ from ..model.columns import Mask, mask_of, where
 from ..model.graph import Graph
 from ..model.report import JoinedReport
 from ..model.text import clipped, constant_text
-from .study import Study, remembered
+from .study import Study, stored
 
 # Short enough for a chip, or a cell of a table.
 _CHARACTERS = 48
 
 
-@remembered
+@stored
 def row_labels(study: Study) -> dict[int, str]:
     return labels(study.report, np.ones(len(study.report.rows), np.bool_))
 

@@ -5,10 +5,10 @@ import numpy as np
 from ..model.columns import Floats
 from ..model.timing import Stats
 from .stats import first_starts
-from .study import Study, remembered_per_choice
+from .study import Study, stored_per_choice
 
 
-@remembered_per_choice
+@stored_per_choice
 def row_starts(study: Study, stats: Stats) -> Floats:
     """In the chosen steps, in microseconds; NaN for a row that did not run."""
     timing = study.report.timing

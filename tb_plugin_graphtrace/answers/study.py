@@ -4,7 +4,7 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
@@ -13,6 +13,14 @@ from .stats import compute_stats
 
 T = TypeVar("T")
 _KEPT_CHOICES = 3
+
+
+class Shelf(Protocol):
+    """Keeps what was worked out from one report from one process to the next."""
+
+    def within(self, *key: object) -> "Shelf": ...
+
+    def keep(self, work_out: Callable[[], T]) -> T: ...
 
 
 class _Results:
@@ -32,8 +40,8 @@ class _Results:
 class Study:
     """The report never changes. All that is remembered about it lives here, and no longer than this."""
 
-    def __init__(self, report: JoinedReport) -> None:
-        self.report = report
+    def __init__(self, report: JoinedReport, shelf: Shelf | None = None) -> None:
+        self.report, self.shelf = report, shelf
         self.results = _Results()
         # For as long as anyone holds a choice's totals.
         self.results_of: weakref.WeakKeyDictionary[Stats, _Results] = weakref.WeakKeyDictionary()
@@ -46,10 +54,18 @@ class Study:
             raise GraphTraceError("There is no trace, and this needs times.")
         return self.report.timing
 
+    def shelved(self, key: object, work_out: Callable[[], T]) -> T:
+        if self.shelf is None:
+            return work_out()
+        # The shelf knows the logs. These two come from the person viewing them.
+        return self.shelf.within(self.report.batch_size, self.report.code.own_packages, key).keep(work_out)
+
     def stats(self, choice: str) -> Stats:
         """The totals over a choice of steps."""
         with self._stats_lock:
-            stats = self._stats.pop(choice, None) or compute_stats(self.report, choice)
+            stats = self._stats.pop(choice, None) or self.shelved(
+                ("stats", choice), lambda: compute_stats(self.report, choice)
+            )
             self._stats[choice] = stats
             self.results_of.setdefault(stats, _Results())
             if len(self._stats) > _KEPT_CHOICES:
@@ -75,3 +91,20 @@ def remembered_per_choice(work_out: Callable[[Study, Stats], T]) -> Callable[[St
         return study.results_of[stats].once(work_out, lambda: work_out(study, stats))
 
     return recall
+
+
+def stored(work_out: Callable[[Study], T]) -> Callable[[Study], T]:
+    """Remembers a result on disk too. It must be slow to work out, and hold no part of the report."""
+    name = work_out.__module__, work_out.__name__
+    return remembered(functools.wraps(work_out)(lambda study: study.shelved(name, lambda: work_out(study))))
+
+
+def stored_per_choice(work_out: Callable[[Study, Stats], T]) -> Callable[[Study, Stats], T]:
+    """The same, once per choice of steps."""
+
+    @functools.wraps(work_out)
+    def recall(study: Study, stats: Stats) -> T:
+        key = work_out.__module__, work_out.__name__, stats.steps, stats.whole
+        return study.shelved(key, lambda: work_out(study, stats))
+
+    return remembered_per_choice(recall)

@@ -1,10 +1,12 @@
 """The `graphtrace` command."""
 
+import contextlib
 import gc
 import importlib
+import os
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from ..model.messages import GraphTraceError, OutOfMemoryError
 from .arguments import make_parser
@@ -35,8 +37,24 @@ def _own_the_process() -> None:
     gc.disable()
 
 
+@contextlib.contextmanager
+def _without_disk_cache() -> Iterator[None]:
+    """Through the environment, which worker processes inherit."""
+    from ..logdir.disk_cache import SIZE_VARIABLE
+
+    before = os.environ.get(SIZE_VARIABLE)
+    os.environ[SIZE_VARIABLE] = "0"
+    try:
+        yield
+    finally:
+        del os.environ[SIZE_VARIABLE]
+        if before is not None:
+            os.environ[SIZE_VARIABLE] = before
+
+
 def _run(arguments: Namespace) -> int:
     module, function = arguments.command
-    status: int = getattr(importlib.import_module(f".{module}", __name__), function)(arguments)
+    with _without_disk_cache() if arguments.no_cache else contextlib.nullcontext():
+        status: int = getattr(importlib.import_module(f".{module}", __name__), function)(arguments)
     sys.stdout.flush()
     return status

@@ -68,6 +68,7 @@ def make_parser() -> argparse.ArgumentParser:
         sub.add_argument("path", metavar="PATH", help=_PATH_HELP)
         sub.add_argument("--format", choices=("table", "json", "csv"), default="table")
         sub.add_argument("--run", help="default: the run with the newest trace" if of_report else "default: every run")
+        sub.add_argument("--no-cache", action="store_true", help="neither read nor write the cache on disk")
         if of_report:
             sub.add_argument("--trace", help="default: the newest")
             sub.add_argument("--host", help="default: the first")

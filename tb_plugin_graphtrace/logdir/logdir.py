@@ -28,10 +28,11 @@ _SURVEY_BYTES = 8 << 20
 _CHECKPOINT_GRAPH = re.compile(r"graph\.pbtxt|.*-\d+\.meta")
 
 
-def _cache_bytes() -> int:
-    setting = os.environ.get(CACHE_VARIABLE, str(_DEFAULT_CACHE_MB))
+def megabytes_set_by(variable: str, default: int) -> int:
+    """In bytes."""
+    setting = os.environ.get(variable) or str(default)
     if not setting.isdecimal():
-        raise GraphTraceError(f"{CACHE_VARIABLE} must be a whole number of megabytes, not {setting!r}.")
+        raise GraphTraceError(f"{variable} must be a whole number of megabytes, not {setting!r}.")
     return int(setting) << 20
 
 
@@ -41,7 +42,7 @@ class Logdir:
     def __init__(self, paths: Mapping[str, str]) -> None:
         """Each key prefixes the names of the runs under its path."""
         self.paths = dict(paths)
-        self.cache = Cache(_cache_bytes())
+        self.cache = Cache(megabytes_set_by(CACHE_VARIABLE, _DEFAULT_CACHE_MB))
         self.files = Files(self.cache)
         self.runs: dict[str, Run] = {}
         self.problems: list[Problem] = []
@@ -190,13 +191,17 @@ class Logdir:
         )
 
     def version_of(self, graph_files: list[GraphFile], traces: Sequence[TraceRef] = (), run: Run | None = None) -> str:
-        """An embedded trace lies in one of the graph files. `run` adds the values that it may show."""
+        events = [file for file, is_events in graph_files if is_events]
+        return self.files.version(self.whole_files(graph_files, traces, run), events)
+
+    def whole_files(self, graph_files: list[GraphFile], traces: Sequence[TraceRef], run: Run | None) -> list[File]:
+        """All but the event files, in which an embedded trace lies. `run` adds the values that it may show."""
         whole = [file for trace in traces if trace.format is not None for file in trace.files]
         whole += [file for trace in traces for _, file in trace.spares]
         whole += [file for file, is_events in graph_files if not is_events]
         if run is not None:
             whole += [file for each in ([run] if run.has_values else run.neighbours) for file in each.values]
-        return self.files.version(whole, [file for file, is_events in graph_files if is_events])
+        return whole
 
     def version(self, run: Run) -> str:
         traces = self.traces(run)

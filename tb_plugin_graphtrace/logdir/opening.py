@@ -33,7 +33,8 @@ def open_study(
 ) -> Study:
     if model is not None:
         query = dataclasses.replace(query, model=_graph_files(logdir, model))
-    report = load_study(logdir, query, on_progress).report
+    study = load_study(logdir, query, on_progress)
+    report = study.report
     run = logdir.run(report.run)
     passed_over: list[Problem] = []
     if query.run is None and query.trace is None:
@@ -46,7 +47,7 @@ def open_study(
         if report.values is not None and report.notes and not problems:
             raise GraphTraceError("\n".join(f"{note.text} {note.remedy}".rstrip() for note in report.notes))
         raise nothing_to_show(logdir, problems, report.run if query.run else None)
-    return Study(dataclasses.replace(report, problems=problems, batch_size=checked_batch_size(batch_size)))
+    return Study(dataclasses.replace(report, problems=problems, batch_size=checked_batch_size(batch_size)), study.shelf)
 
 
 def graph_files_of(logdir: Logdir, run: Run) -> tuple[GraphFile, ...]:

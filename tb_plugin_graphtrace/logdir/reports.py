@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..model.report import JoinedReport
 from ..model.trace import Trace
 from .choices import Choice, Query, choices
 from .code import as_viewed, gather_code
+from .disk_cache import place_of
 from .graphs import LoggedGraphs, gather_pipelines
 from .logdir import BYTES_PER_OP, Logdir
 from .notes import notes_on
@@ -56,13 +58,16 @@ def _in_place_of(unreadable: list[tuple[Choice, Study]], study: Study) -> Study:
             notes.insert(0, Note(f"The first host, {wanted.host}, cannot be read, so this is {report.host}."))
         else:
             notes.insert(0, Note(f"The newest trace, {wanted.trace.name}, cannot be read, so this is {report.trace}."))
-    return Study(dataclasses.replace(report, problems=list(problems), notes=notes))
+    return Study(dataclasses.replace(report, problems=list(problems), notes=notes), study.shelf)
 
 
 def _study(logdir: Logdir, choice: Choice, on_progress: OnStage) -> Study:
     def build() -> Study:
         with _turn(logdir, on_progress):
-            return Study(_build(logdir, choice, on_progress))
+            place, read = place_of(logdir, choice), functools.partial(_build, logdir, choice, on_progress)
+            # A problem may pass, as when a file is still being written.
+            report = read() if place is None else place.keep(read, is_lasting=lambda each: not each.problems)
+        return Study(dataclasses.replace(report, code=as_viewed(report.code)), None if report.problems else place)
 
     version = logdir.version_of([*choice.graph_files, *choice.borrowed], list(filter(None, [choice.trace])), choice.run)
     names = choice.run.name, choice.trace and choice.trace.name, choice.host, choice.graph, choice.kind
@@ -99,7 +104,7 @@ def _build(logdir: Logdir, choice: Choice, on_progress: OnStage) -> JoinedReport
     report = dataclasses.replace(
         report,
         pipelines=gather_pipelines(logdir.files, graph_files, problems),
-        code=as_viewed(gather_code(logdir.files, graph_files, choice.trace.name if choice.trace else "", problems)),
+        code=gather_code(logdir.files, graph_files, choice.trace.name if choice.trace else "", problems),
         run=choice.run.name,
         trace=choice.trace.name if trace and choice.trace else None,
         host=choice.host if trace else None,

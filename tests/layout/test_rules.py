@@ -88,9 +88,11 @@ def test_no_question_changes_a_cached_report(case):
     assert contents(study.report) == before
 
 
-def test_nothing_tunes_the_process_that_we_are_a_guest_in():
+def test_only_the_command_tunes_its_process():
     tuning = re.compile(r"gc\.(disable|freeze|set_threshold)|malloc_trim|mallopt")
-    assert [path.name for path in PACKAGE.rglob("*.py") if tuning.search(path.read_text())] == []
+    assert [
+        path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py") if tuning.search(path.read_text())
+    ] == ["cli/__init__.py"]
 
 
 def test_a_name_is_numbered_past_those_that_are_taken():

@@ -11,7 +11,7 @@ from ...model.cost import UNKNOWN_WORK, Work
 from ...model.timing import Stats, Timing
 from ...model.units import PS_PER_US
 from ..neighbours import fused_members
-from ..study import Study, remembered, remembered_per_choice
+from ..study import Study, remembered, stored, stored_per_choice
 from ..tensors import cost_models
 from .runs import traced_runs, untraced_runs
 
@@ -31,7 +31,7 @@ class RowWork:
     bytes_per_s: Floats
 
 
-@remembered_per_choice
+@stored_per_choice
 def row_work(study: Study, stats: Stats) -> RowWork:
     report, timing = study.report, study.report.timing
     per_run, runs = _work_of_ops(study), np.full(len(report.rows), np.nan)
@@ -81,7 +81,7 @@ def _busy_us(timing: Timing, stats: Stats) -> Floats:
     return time + sum_by(timing.groups.row[kernels.group], later, len(time)) / PS_PER_US
 
 
-@remembered
+@stored
 def _work_of_ops(study: Study) -> Floats:
     """FLOPs and bytes of one run of each row, by its graph. A fused kernel's are all on the op that has its time."""
     report = study.report

@@ -6,7 +6,7 @@ from ...model.cost import CostModel
 from ...model.text import listed
 from ...model.timing import Stats
 from ...model.units import counted, share_text
-from ..study import Study
+from ..study import Study, stored
 from ..tensors import cost_models
 from . import row_work
 from .efficiency import computing_times
@@ -26,6 +26,7 @@ def main_model(study: Study) -> CostModel | None:
     return max(cost_models(study).values(), key=lambda model: len(model.graph.ops), default=None)
 
 
+@stored
 def batch_note(study: Study) -> str | None:
     model = main_model(study)
     if model is None or not model.has_open_batch:

@@ -8,11 +8,11 @@ from ...model.graph import Graph
 from ...model.ops import Trait
 from ...model.tensors import FLOATS, UNKNOWN_TENSOR, element_count
 from ..phases import row_phases
-from ..study import Study, remembered
+from ..study import Study, stored
 from ..tensors import cost_models
 
 
-@remembered
+@stored
 def parameter_counts(study: Study) -> Floats:
     """By row. They are counted only with no trace, where they stand in for times."""
     report = study.report

@@ -3,14 +3,14 @@
 from ...model.timing import Stats
 from ..budget import budget
 from ..replay.prediction import replay
-from ..study import Study, remembered_per_choice
+from ..study import Study, stored_per_choice
 from . import feeding, nans, resources, waiting, working
 from .outlook import Finding, Outlook
 
 __all__ = ["Finding", "findings"]
 
 
-@remembered_per_choice
+@stored_per_choice
 def findings(study: Study, stats: Stats) -> list[Finding]:
     found = budget(study, stats)
     if found is None or not stats.mean_us.any():

@@ -9,7 +9,7 @@ from ...model.coded import Coded
 from ...model.columns import Floats, Ints, ints, sum_by
 from ...model.ops import Phase
 from ..phases import PHASES, row_phases
-from ..study import Study, remembered
+from ..study import Study, stored
 from .choosing import choose_layers
 from .credit import with_credit
 from .scope_tree import scope_tree
@@ -28,7 +28,7 @@ class LayerTime:
     rows: Ints
 
 
-@remembered
+@stored
 def layer_tree(study: Study) -> LayerTree:
     return with_credit(study, choose_layers(study.report, scope_tree(study)))
 

@@ -12,7 +12,7 @@ from ...model.columns import Ints, Mask
 from ...model.ops import Phase, Trait, having
 from ...model.rows import Rows
 from ..scopes import row_scopes
-from ..study import Study, remembered
+from ..study import Study, stored
 from .codes import BACKWARD, FORWARD, INPUT, OPTIMIZER, OTHER, PHASES, UNKNOWN, first_that_holds
 from .in_graph import by_position
 from .in_time import by_time
@@ -21,7 +21,7 @@ from .outermost import Outermost, outermost_scopes
 __all__ = ["PHASES", "row_phases"]
 
 
-@remembered
+@stored
 def row_phases(study: Study) -> Coded[Phase]:
     report, scopes = study.report, row_scopes(study)
     phases = _as_marked(report.rows, scopes)

@@ -13,10 +13,16 @@ from ...formats.op_outputs import arg_types, output_args
 from ...formats.protos import text
 from ...frameworks.tensorflow.ops import VARIABLES
 from ...model.code import Stack
+from ...model.coded import Coded
+from ...model.columns import group_rows, ints, picked
 from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, Constant, Tensor
+from .encoded_nodes import EncodedNodes
 from .stacks import captured_stacks
 from .tensors import read_attribute, read_constant, read_dims, read_dtype
+
+# Parsed, this many nodes take about 100 MB.
+_MANY_NODES = 250_000
 
 
 def _encoded_shapes(op_type: str, attrs: Any) -> bytes:
@@ -54,6 +60,12 @@ def _tensors(dtypes: tuple[int, ...], encoded_shapes: bytes) -> tuple[Tensor, ..
     return tuple(itertools.starmap(Tensor, itertools.zip_longest(map(read_dtype, dtypes), shapes)))
 
 
+def _shared(outputs: list[Sequence[Tensor]]) -> Coded[Sequence[Tensor]]:
+    """Equal outputs are mostly one object, which is much quicker to tell than to compare them."""
+    examples, codes = group_rows(ints(map(id, outputs)))
+    return Coded(codes, picked(outputs, examples))
+
+
 def _string(node: Any, name: str) -> str | None:
     attr = node.attr.get(name)
     return None if attr is None else text(attr.s) or None
@@ -74,14 +86,22 @@ class NodeFacts(OpFacts):
 
     def __init__(self) -> None:
         self._first_ops: list[int] = []
-        self._nodes: list[Sequence[Any]] = []
+        self._nodes: list[Sequence[Any] | EncodedNodes] = []
+        self._outputs: dict[int, Coded[Sequence[Tensor]]] = {}  # of the parts that are encoded
         self._functions: list[str] = []
         self.debug_info: Mapping[str, Stack] = {}  # It lies in a file of its own.
 
     def add_nodes(self, first_op: int, nodes: Sequence[Any], function: str = "") -> None:
         self._functions.append(function)
         self._first_ops.append(first_op)
-        self._nodes.append(nodes)
+        if len(nodes) > _MANY_NODES:
+            self._outputs[len(self._nodes)] = _shared(list(map(_outputs, nodes)))
+        self._nodes.append(EncodedNodes(nodes) if len(nodes) > _MANY_NODES else nodes)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """For the cache on disk, which holds no messages."""
+        encoded = [part if isinstance(part, EncodedNodes) else EncodedNodes(part) for part in self._nodes]
+        return vars(self) | {"_nodes": encoded}
 
     def node(self, op: int) -> Any:
         part = bisect.bisect(self._first_ops, op) - 1
@@ -100,7 +120,11 @@ class NodeFacts(OpFacts):
         return _outputs(self.node(op))
 
     def all_outputs(self, size: int) -> list[Sequence[Tensor]]:
-        return list(map(_outputs, itertools.chain.from_iterable(self._nodes)))
+        parts = (
+            self._outputs[at].tolist() if at in self._outputs else map(_outputs, part)
+            for at, part in enumerate(self._nodes)
+        )
+        return list(itertools.chain.from_iterable(parts))
 
     def constant(self, op: int) -> Constant | None:
         node = self.node(op)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from ...formats.protos import text
+from ...formats.protos import HloProto, text
 from ...frameworks.xla.ops import HEAVY, fusion_type, origin_name
 from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, DType, Tensor, dims_of
@@ -70,15 +70,38 @@ def _origin(instruction: Any) -> str:
 
 
 class InstructionFacts(OpFacts):
-    def __init__(self, computations: dict[int, Any], frames: Any) -> None:
-        self._computations, self._frames = computations, frames
-        self.instructions: list[Any] = []  # by op
-        self._stacks: dict[int, tuple[Frame, ...]] = {}
+    """Its fields are plain data, which the cache on disk can hold. The messages are parsed from them on first use."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._inlined: list[int] = []  # the ids of the computations, in the order of their ops
+
+    @functools.cached_property
+    def module(self) -> Any:
+        return HloProto.FromString(self._data).hlo_module
+
+    @functools.cached_property
+    def computations(self) -> dict[int, Any]:
+        return {computation.id: computation for computation in self.module.computations}
+
+    @functools.cached_property
+    def instructions(self) -> list[Any]:
+        """By op."""
+        return [each for key in self._inlined for each in self.computations[key].instructions]
+
+    @functools.cached_property
+    def _stacks(self) -> dict[int, tuple[Frame, ...]]:
+        return {}
+
+    def add_computation(self, key: int) -> None:
+        """Its instructions are the next ops."""
+        self.instructions.extend(self.computations[key].instructions)
+        self._inlined.append(key)
 
     def _fused(self, op: int) -> list[Any]:
         if self.instructions[op].opcode != b"fusion":
             return []
-        called = called_computations(self.instructions[op], self._computations)
+        called = called_computations(self.instructions[op], self.computations)
         return [each for computation in called for each in computation.instructions if each.opcode != b"parameter"]
 
     def type(self, op: int) -> str:
@@ -100,7 +123,7 @@ class InstructionFacts(OpFacts):
 
     @functools.cached_property
     def _readers(self) -> Readers:
-        return Readers(self._computations)
+        return Readers(self.computations)
 
     def _namesakes(self, op: int) -> list[Any]:
         parts = (self.instructions[op], *self._fused(op))
@@ -144,7 +167,7 @@ class InstructionFacts(OpFacts):
 
     def _stack(self, frame_id: int) -> tuple[Frame, ...]:
         if frame_id not in self._stacks:
-            self._stacks[frame_id] = tuple(_frames_outward(self._frames, frame_id))[::-1]
+            self._stacks[frame_id] = tuple(_frames_outward(self.module.stack_frame_index, frame_id))[::-1]
         return self._stacks[frame_id]
 
 

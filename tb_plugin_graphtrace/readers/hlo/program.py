@@ -5,7 +5,7 @@ from typing import Any
 
 from google.protobuf.message import DecodeError
 
-from ...formats.protos import HloProto, text
+from ...formats.protos import text
 from ...frameworks import xla
 from ...frameworks.xla.ops import KEY, ROLES, compiled_from, program_title, region_kind
 from ...model.edges import CONTROL_PORT, EdgeKind, Input
@@ -18,19 +18,19 @@ LOCAL_ID = 0xFFFFFFFF  # Newer XLA puts the computation's id in the upper half o
 
 
 def read_hlo(data: bytes) -> Graph:
+    draft, facts = GraphDraft(), InstructionFacts(data)
     try:
-        module = HloProto.FromString(data).hlo_module
+        module, computations = facts.module, facts.computations
     except DecodeError as error:
         raise UnreadableError("is damaged") from error
-    computations = {computation.id: computation for computation in module.computations}
     if module.entry_computation_id not in computations:
         raise UnreadableError("has no entry computation")
-    draft, facts = GraphDraft(), InstructionFacts(computations, module.stack_frame_index)
     outputs = []
     pending = [(module.entry_computation_id, -1)]
     seen = {module.entry_computation_id}
     for key, region in pending:
         computation = computations[key]
+        facts.add_computation(key)
         op_of = {each.id & LOCAL_ID: op for op, each in enumerate(computation.instructions, len(draft.names))}
         for instruction in computation.instructions:
             op = _add(instruction, region, op_of, draft, facts)
@@ -56,7 +56,6 @@ def read_hlo(data: bytes) -> Graph:
 
 
 def _add(instruction: Any, region: int, op_of: dict[int, int], draft: GraphDraft, facts: InstructionFacts) -> int:
-    facts.instructions.append(instruction)
     opcode, name = text(instruction.opcode), text(instruction.name)
     origins = [] if opcode == "parameter" else facts.origins(len(draft.names))
     op_type = facts.type(len(draft.names))

@@ -1,5 +1,6 @@
 """What a profile says of sizes, work and memory. None of it is decoded before it is asked for."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
@@ -46,8 +47,11 @@ class ProfileFacts(TraceFacts):
         """`programs` gives each one's name and encoded HLO, and `origin` the time from which the trace counts."""
         self._planes, self._programs, self._origin = planes, programs, origin
         self._stated_work = {key: work for plane in planes for key, work in plane.stated_work.items()}
-        self._costs: dict[int, ProgramCost] = {}
         self.how_to_record_allocations = "" if programs else allocations.HOW_TO_RECORD
+
+    @functools.cached_property
+    def _costs(self) -> dict[int, ProgramCost]:
+        return {}
 
     def _set_aside(self, key: str) -> Iterator[SetAside]:
         for plane in self._planes:
