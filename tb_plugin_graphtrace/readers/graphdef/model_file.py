@@ -4,8 +4,9 @@ Parsing one of these as another often succeeds, so each is accepted only if what
 """
 
 import functools
+import io
 import re
-from typing import Any
+from typing import IO, Any
 
 from google.protobuf import empty_pb2, text_format
 from google.protobuf.message import DecodeError
@@ -16,11 +17,12 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from ...formats.protos import SavedModel, text_saved_model
 from ...model.messages import UnreadableError
 from ..base import ModelFile
-from ..sniff import HEAD_BYTES, decode_text, refuse_other_formats
+from ..sniff import HEAD_BYTES, decode_text, read_whole, refuse_other_formats
 from .inlining import read_graph_def
 from .meta_graph import read_meta_graph
 from .run_metadata import read_metadata_graphs
 from .step_stats import is_timed, read_step_stats
+from .weights import WHOLE_BYTES, kind_of_model, without_weights
 
 # Binary step stats open with a device's name.
 _STEP_STATS = re.compile(rb"(?s)(\n[\x80-\xff]*[\x00-\x7f]){2}\n./")
@@ -31,6 +33,18 @@ _KINDS = "a SavedModel, MetaGraphDef, GraphDef, RunMetadata, Keras model, event 
 
 def may_hold_step_stats(head: bytes) -> bool:
     return _STEP_STATS.match(head) is not None or re.search(r"\bdev_stats\s*[:{<]", decode_text(head)) is not None
+
+
+def model_excerpt(stream: IO[bytes]) -> bytes:
+    """All of a small file. A large binary model loses its weights on the way."""
+    size = stream.seek(0, io.SEEK_END)
+    kind = kind_of_model(stream) if size > WHOLE_BYTES else None
+    if kind is None:
+        return read_whole(stream)
+    try:
+        return without_weights(stream, 0, size, kind)
+    except DecodeError as error:
+        raise UnreadableError(f"is cut short or damaged: it is no whole {kind}", "damaged") from error
 
 
 def read_model_file(data: bytes) -> ModelFile:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...model.tensors import Attribute, Constant, Dims, DType, Shape, dims_of
 
@@ -44,7 +45,7 @@ DTYPES = {
 }
 _REFERENCE_OFFSET = 100  # from a dtype's number to that of a reference to it
 # How a dtype's bytes are laid out, and the TensorProto field that lists its values otherwise.
-_LAYOUTS = {
+LAYOUTS = {
     DType.F32: ("<f4", "float_val"),
     DType.F64: ("<f8", "double_val"),
     DType.BOOL: ("?", "bool_val"),
@@ -70,19 +71,24 @@ def read_dims(shape: Any) -> Dims | None:
 
 
 def read_constant(tensor: Any) -> Constant:
+    """Of a large tensor in a large file, the values are only the sample that `weights.py` kept."""
     dtype, dims = read_dtype(tensor.dtype), read_dims(tensor.tensor_shape) or ()
-    if dtype not in _LAYOUTS:
+    if dtype not in LAYOUTS:
         return Constant(dtype, dims, tensor.string_val)
-    layout, field = _LAYOUTS[dtype]
+    layout, field = LAYOUTS[dtype]
     if content := tensor.tensor_content:
         values = np.frombuffer(content, layout, len(content) // np.dtype(layout).itemsize)
     else:
         values = np.array(list(getattr(tensor, field)) or [0]).astype(layout)
+    return Constant(dtype, dims, as_numbers(values, dtype))
+
+
+def as_numbers(stored: NDArray[Any], dtype: DType | None) -> NDArray[Any]:
+    """From the layout in which a dtype is stored."""
     if dtype is DType.BF16:  # It is the upper half of an f32.
-        values = (values.astype("<u4") << 16).astype("<u4").view("<f4")
-    elif dtype is DType.F16:
-        values = values.view("<f2")
-    return Constant(dtype, dims, values)
+        widened: NDArray[Any] = (stored.astype("<u4") << 16).astype("<u4")
+        return widened.view("<f4")
+    return stored.view("<f2") if dtype is DType.F16 else stored
 
 
 def read_attribute(attr: Any) -> Attribute:
