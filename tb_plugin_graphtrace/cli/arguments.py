@@ -118,6 +118,14 @@ def make_parser() -> argparse.ArgumentParser:
     memory.add_argument("--allocator", metavar="NAME", help="for the basis measured; default: the fullest")
     memory.add_argument("--at", metavar="MS", type=float, help="a time from the start of the trace; default: the peak")
     memory.add_argument("--top", metavar="N", type=_positive, help=top)
+    hosts = command("hosts", "hosts", "all hosts of a job side by side, and the one that the others wait for")
+    scheduler = "of a Dask cluster whose workers can read PATH; default: local processes"
+    hosts.add_argument("--scheduler", metavar="ADDRESS", help=scheduler)
+    workers = "how many hosts to read at once; default: as many as cores and memory allow"
+    hosts.add_argument("--workers", metavar="N", type=_positive, help=workers)
+    hosts.add_argument(
+        "--top", metavar="N", type=_positive, help="show the N ops that differ most; JSON otherwise holds all"
+    )
     diff = command("diff", "diff", "what changed from the first path to the second")
     diff.add_argument("after", metavar="PATH", help="the same, after the change")
     diff.add_argument("--after-run", metavar="RUN", help="for the second path; default: as --run")

@@ -1,0 +1,100 @@
+"""What is kept of one host. It is small and plain, since it travels between processes."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...frameworks.base import framework_named
+from ...model.columns import flags, mask_of
+from ...model.intervals import union
+from ...model.messages import GraphTraceError
+from ...model.timing import Stats
+from ...model.units import PS_PER_US, microseconds
+from ..budget import PARTS, Part, budget, part_spans
+from ..iterations import Iterations
+from ..study import Study
+
+# Enough for quartiles. A trace may hold ten thousand.
+_SAMPLED_ITERATIONS = 100
+KEPT_OPS = 5_000
+
+
+class Quartiles(NamedTuple):
+    low: float
+    median: float
+    high: float
+
+
+class OpTime(NamedTuple):
+    median_us: float
+    spread_us: float
+
+
+@dataclass(frozen=True)
+class HostSummary:
+    """Times are microseconds per iteration, and those of ops per step."""
+
+    kind: str
+    steps: int
+    iteration_us: float
+    to_next_step: bool  # False if an iteration is only its step
+    parts: dict[Part, float]  # its budget
+    exchanges: bool  # whether its trace has any collective
+    # Over the iterations, on the device that waits least: one slow device of eight holds everyone up.
+    pace: dict[Part, Quartiles]
+    pace_device: str | None  # None if it has only one
+    iterations: int  # that `pace` rests on
+    has_graph: bool
+    ops: dict[str, OpTime]  # the slowest by name, without collectives
+    omitted_us: float  # the time of the slowest op that `ops` had no room for
+
+
+def summarise(study: Study, stats: Stats) -> HostSummary:
+    found = budget(study, stats)
+    if found is None:
+        raise GraphTraceError("Its trace has no step with ops in it.")
+    timing = study.timing
+    by_device = _quartiles_by_device(study, found.iterations)
+    device = min(by_device, key=lambda name: by_device[name]["communication"].median)
+    is_collective = flags(label.collective for label in timing.trace.labels)
+    ops = _op_times(study, stats, timing.groups.row[is_collective[timing.groups.label]].tolist())
+    return HostSummary(
+        kind=timing.steps.kind,
+        steps=len(stats.steps),
+        iteration_us=microseconds(found.iterations.typical_ps),
+        to_next_step=found.iterations.to_next_step,
+        parts={part: microseconds(time) for part, time in found.parts.items()},
+        exchanges=bool(is_collective.any()),
+        pace=by_device[device],
+        pace_device=device if len(by_device) > 1 else None,
+        iterations=min(len(found.iterations.start), _SAMPLED_ITERATIONS),
+        has_graph=bool(study.report.paired_graphs),
+        ops=dict(ops[:KEPT_OPS]),
+        omitted_us=ops[KEPT_OPS][1].median_us if len(ops) > KEPT_OPS else 0.0,
+    )
+
+
+def _quartiles_by_device(study: Study, iterations: Iterations) -> dict[str, dict[Part, Quartiles]]:
+    count = len(iterations.start)
+    sample = np.linspace(0, count - 1, min(count, _SAMPLED_ITERATIONS)).round().astype(np.int64)
+    start, end = iterations.start[sample], iterations.end[sample]
+    return {
+        device: {
+            part: Quartiles(*(np.percentile(spans[part].length_within(start, end), (25, 50, 75)) / PS_PER_US).tolist())
+            for part in PARTS
+        }
+        for device, spans in part_spans(study, union(start, end)).items()
+    }
+
+
+def _op_times(study: Study, stats: Stats, collectives: list[int]) -> list[tuple[str, OpTime]]:
+    """The slowest first. A collective's time is mostly waiting, so it differs because something else does."""
+    rows = study.report.rows
+    times: dict[str, OpTime] = defaultdict(lambda: OpTime(0.0, 0.0))
+    for row in np.flatnonzero((stats.median_us > 0) & ~mask_of(collectives, len(rows))).tolist():
+        name = framework_named(rows.framework[row]).portable_name(rows.name[row])
+        median, spread = times[name]
+        times[name] = OpTime(median + stats.median_us.item(row), spread + stats.spread_us.item(row))
+    return sorted(times.items(), key=lambda each: -each[1].median_us)
