@@ -87,6 +87,8 @@ def _written_with(logdir: Logdir, trace: TraceRef) -> Iterator[tuple[TraceRef, b
         for other in sorted(filter(None, partners), key=lambda each: _seconds_apart(each, trace)):
             if other.format is not trace.format or not taken.isdisjoint(_hosts(other)):
                 continue
+            if trace.is_stray and _rest_of_name(other) != _rest_of_name(trace):
+                continue
             if run is trace.run or _are_workers_folders(trace, other):
                 taken |= _hosts(other)
                 yield other, False
@@ -106,6 +108,11 @@ def _seconds_apart(one: TraceRef, other: TraceRef) -> float:
 def _may_be_a_workers(trace: TraceRef) -> bool:
     """Stray files, such as a timeline for each step, are told apart by names that are no host's."""
     return trace.format is not None and (not trace.is_stray or bool(_WORKER.search(trace.name)))
+
+
+def _rest_of_name(stray: TraceRef) -> str:
+    """Without the worker and any time stamp: "rank0_step10" goes with "rank1_step10", and not with "rank0_step20"."""
+    return re.sub(r"\d{9,}", "", _WORKER.sub("", stray.name))
 
 
 def _by_writer(traces: Iterable[TraceRef]) -> dict[frozenset[str], list[TraceRef]]:

@@ -37,12 +37,13 @@ def test_the_members_of_a_job(tmp_path, layout):
         assert [each.trace[-2:] for each in members] == ["10", "11"]
 
 
-def test_a_timeline_for_each_step_is_no_job(tmp_path):
-    for step in range(2):
-        (tmp_path / f"timeline_{step}.json").write_text(
-            '{"traceEvents": [{"ph": "X", "name": "a", "ts": 0, "dur": 1}]}'
-        )
-    assert len(find_job(open_logdir(str(tmp_path)), Query())) == 1
+@pytest.mark.parametrize(
+    ("names", "count"), [("timeline_0 timeline_1", 1), ("rank0_step1 rank1_step1 rank0_step2 rank1_step2", 2)]
+)
+def test_a_timeline_for_each_step_is_no_other_host(tmp_path, names, count):
+    for name in names.split():
+        (tmp_path / f"{name}.json").write_text('{"traceEvents": [{"ph": "X", "name": "a", "ts": 0, "dur": 1}]}')
+    assert len(find_job(open_logdir(str(tmp_path)), Query())) == count
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from ..iterations import Iterations
 from ..study import Study
 
 # Enough for quartiles. A trace may hold ten thousand.
-_SAMPLED_ITERATIONS = 100
+_SAMPLED_ITERATIONS = 32
 KEPT_OPS = 5_000
 
 
@@ -78,7 +78,9 @@ def summarise(study: Study, stats: Stats) -> HostSummary:
 
 def _quartiles_by_device(study: Study, iterations: Iterations) -> dict[str, dict[Part, Quartiles]]:
     count = len(iterations.start)
-    sample = np.linspace(0, count - 1, min(count, _SAMPLED_ITERATIONS)).round().astype(np.int64)
+    # In one stretch, since every nth iteration might be just the one that logs or saves.
+    first = max(count - _SAMPLED_ITERATIONS, 0) // 2
+    sample = slice(first, first + _SAMPLED_ITERATIONS)
     start, end = iterations.start[sample], iterations.end[sample]
     return {
         device: {
