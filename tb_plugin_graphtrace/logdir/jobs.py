@@ -89,12 +89,12 @@ def _written_with(logdir: Logdir, trace: TraceRef) -> Iterator[tuple[TraceRef, b
                 continue
             if trace.is_stray and _rest_of_name(other) != _rest_of_name(trace):
                 continue
-            if run is trace.run or _are_workers_folders(trace, other):
-                taken |= _hosts(other)
-                yield other, False
-            elif _may_be_one_job(trace, other):
-                taken |= _hosts(other)
-                yield other, True
+            if run is trace.run:
+                in_doubt = not (_names_its_hosts(trace) and _names_its_hosts(other))
+            elif (in_doubt := not _are_workers_folders(trace, other)) and not _may_be_one_job(trace, other):
+                continue
+            taken |= _hosts(other)
+            yield other, in_doubt
 
 
 def _hosts(trace: TraceRef) -> frozenset[str]:
@@ -108,6 +108,11 @@ def _seconds_apart(one: TraceRef, other: TraceRef) -> float:
 def _may_be_a_workers(trace: TraceRef) -> bool:
     """Stray files, such as a timeline for each step, are told apart by names that are no host's."""
     return trace.format is not None and (not trace.is_stray or bool(_WORKER.search(trace.name)))
+
+
+def _names_its_hosts(trace: TraceRef) -> bool:
+    """A loose file may be named for anything, such as "before" and "after"."""
+    return trace.in_profile_folder or all(map(_WORKER.search, _hosts(trace)))
 
 
 def _rest_of_name(stray: TraceRef) -> str:

@@ -46,6 +46,13 @@ def test_a_timeline_for_each_step_is_no_other_host(tmp_path, names, count):
     assert len(find_job(open_logdir(str(tmp_path)), Query())) == count
 
 
+def test_loose_files_are_in_doubt(tmp_path):
+    for name in ("before", "after"):
+        (tmp_path / f"{name}.xplane.pb").write_bytes(profile().SerializeToString())
+    members = find_job(open_logdir(str(tmp_path)), Query(trace="after.xplane.pb"))
+    assert [(each.name, each.in_doubt) for each in members] == [("after", False), ("before", True)]
+
+
 @pytest.mark.parametrize(
     ("own", "other", "names"),
     [
