@@ -21,7 +21,7 @@ setup(
         "werkzeug>=2",
     ],
     # As a plain requirement the Profile plugin would lift protobuf and break an installed TensorFlow 2.15.
-    extras_require={"profile": ["tensorboard-plugin-profile"], "h5": ["h5py"]},
+    extras_require={"profile": ["tensorboard-plugin-profile"], "h5": ["h5py"], "dask": ["distributed"]},
     entry_points={
         "tensorboard_plugins": ["graphtrace = tb_plugin_graphtrace.plugin:GraphTraceLoader"],
         "console_scripts": ["graphtrace = tb_plugin_graphtrace.cli:main"],

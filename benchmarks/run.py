@@ -3,8 +3,10 @@
 import argparse
 import math
 
+import clusters
 import commands
 import drawing
+import frozen_graphs
 import predictions
 import serving
 from harness import Result, Setup
@@ -13,6 +15,7 @@ BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(commands.op_table, drawing.densenet, drawing.large_graphs, commands.growth),
+        *(frozen_graphs.constants, clusters.hosts),
         *(serving.listing, serving.cache, serving.start_up, commands.capture, predictions.predictions),
     )
 }

@@ -38,6 +38,7 @@ RECIPES = {
     "tf2.22-retracing": "function_cases.retracing",
     "tf2.22-saved-model": "function_cases.saved_model",
     "tf2.22-slow-input": "function_cases.slow_input",
+    "tf2.22-straggler": "cluster_cases.straggler",
     "tf2.22-tiny-ops": "function_cases.tiny_ops",
     "tf2.22-two-functions": "function_cases.two_functions",
     "torch2.13-add-graph": "torch_cases.add_graph",

@@ -23,13 +23,14 @@ from tb_plugin_graphtrace.model.trace import Side
 from tb_plugin_graphtrace.plugin.loading import Progress
 from tb_plugin_graphtrace.views.comparison import Comparison
 from tb_plugin_graphtrace.views.frozen import Frozen
+from tb_plugin_graphtrace.views.hosts import HostTable
 from tb_plugin_graphtrace.views.inventory import TagValue
 from tb_plugin_graphtrace.views.lines import FileSource
 from tb_plugin_graphtrace.views.predictions import WhatIfCurve
 
 DATA = Path(__file__).resolve().parents[1] / "frontend" / "src" / "data"
 # An exported page holds every other payload.
-ROOTS = (Frozen, Comparison, FileSource, WhatIfCurve, TagValue, Progress, units.Scale)
+ROOTS = (Frozen, Comparison, FileSource, HostTable, WhatIfCurve, TagValue, Progress, units.Scale)
 # Python forgets what a Literal was called.
 ALIASES: dict[Any, str] = {
     Match: "Match",

@@ -1,8 +1,9 @@
 """The Python API. The command line prints what these functions return."""
 
+import dataclasses
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,8 +13,9 @@ from .answers.findings import findings
 from .answers.gains import op_gains
 from .answers.study import Study
 from .logdir.code import viewed_with
-from .logdir.opening import open_logdir, open_study
+from .logdir.opening import open_logdir, open_study, with_model
 from .logdir.reports import Query
+from .logdir.summaries import anywhere
 from .model.columns import ints, where
 from .model.cost import Peaks
 from .model.messages import GraphTraceError, choose
@@ -23,6 +25,7 @@ from .views.comparison import Grouping
 from .views.details import details
 from .views.efficiency import efficiency
 from .views.groups import explain_group
+from .views.hosts import hosts
 from .views.layers import layers
 from .views.lines import lines
 from .views.lookup import find_row
@@ -40,10 +43,19 @@ if TYPE_CHECKING:
 __all__ = ["GraphTraceError", "Report", "diff", "load"]
 
 
+class _Origin(NamedTuple):
+    """What a report was loaded with, which leads to the other hosts of its job."""
+
+    path: str
+    query: Query
+    model: str | None
+
+
 class Report:
     """A trace joined to its graphs, over a choice of steps. `load` makes one."""
 
-    def __init__(self, study: Study, steps: str) -> None:
+    def __init__(self, study: Study, steps: str, origin: _Origin | None = None) -> None:
+        self._choice, self._origin = steps, origin
         joined, stats = study.report, study.stats(steps)
         self._study, self._joined, self._stats = study, joined, stats
         self.run: str = joined.run
@@ -62,7 +74,7 @@ class Report:
 
     def with_steps(self, steps: str | int) -> "Report":
         """The same join over other steps, without reading anything again."""
-        return Report(self._study, str(steps))
+        return Report(self._study, str(steps), self._origin)
 
     def ops(self, filter: str | None = None, *, gains: bool = False) -> list[results.Op]:
         """Slowest first. `filter` is a regular expression to search for in the names; `gains` adds `gain_us`."""
@@ -176,6 +188,14 @@ class Report:
         """The first NaN, and what the tensors held in one call: by default the one that went bad, else the last."""
         return tensor_list(self._study, filter, call)
 
+    def hosts(self, *, scheduler: str | None = None, workers: int | None = None) -> results.Hosts:
+        """Every host of this trace's job, read by local processes, or by the Dask cluster at `scheduler`."""
+        if self._origin is None or self.trace is None:
+            raise GraphTraceError("Comparing hosts needs a trace that `load` opened.")
+        logdir = open_logdir(self._origin.path)
+        query = dataclasses.replace(self._origin.query, run=self.run, trace=self.trace)
+        return hosts(logdir, with_model(logdir, query, self._origin.model), self._choice, scheduler, workers)
+
     def findings(self) -> list[results.Finding]:
         ids = self._joined.rows.id
         return [
@@ -202,11 +222,11 @@ def load(
 ) -> Report:
     """Opens a logdir, a run or one file. Raises GraphTraceError if nothing in it can be read."""
     logdir, query = open_logdir(os.fspath(path)), Query(run, trace, host, graph, kind=kind)
-    study = open_study(logdir, query, None if model is None else os.fspath(model), batch_size=batch_size)
+    paired = None if model is None else os.fspath(model)
+    study = open_study(logdir, query, paired, batch_size=batch_size)
     root = None if source_root is None else os.fspath(source_root)
-    return Report(
-        viewed_with(study, root, [own_packages] if isinstance(own_packages, str) else own_packages), str(steps)
-    )
+    study = viewed_with(study, root, [own_packages] if isinstance(own_packages, str) else own_packages)
+    return Report(study, str(steps), _Origin(anywhere(os.fspath(path)), query, paired))
 
 
 def diff(

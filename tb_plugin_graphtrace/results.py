@@ -412,3 +412,40 @@ class Efficiency:
     ops: list[RatedOp]  # those that do FLOPs, slowest first
     summary: str
     notes: list[str]
+
+
+@dataclass(frozen=True)
+class Host:
+    """Its figures are None if it could not be read."""
+
+    name: str  # unique in the job
+    # What opens it.
+    run: str
+    trace: str
+    host: str
+    steps: int | None
+    iteration_us: float | None
+    parts: dict[str, float] | None  # its budget
+    bound: str | None
+    problem: str | None  # why it could not be read
+
+
+@dataclass(frozen=True)
+class OpOnHosts:
+    name: str
+    slowest: str
+    fastest: str
+    difference_us: float
+    host_us: dict[str, float | None]  # its median per step, by host; None where it has no time
+
+
+@dataclass(frozen=True)
+class Hosts:
+    hosts: list[Host]
+    straggler: str | None  # the host that the others wait for
+    summary: str  # with no straggler, why
+    lag_us: float | None  # the least that any other host waits longer than the straggler
+    cause: str | None  # the part of the budget in which the straggler loses most
+    ops: list[OpOnHosts]  # those that differ, the largest difference first
+    notes: list[str]
+    problems: list[str]  # with files of the hosts that could be read

@@ -58,7 +58,11 @@ def open_path(arguments: Namespace) -> Opened:
         )
     if arguments.host is None:
         hosts = [host for trace in traces if trace.name == report.trace for host, _ in trace.hosts]
-        _mention([host for host in hosts if host != report.host_name], "other host", "in this trace; see --host")
+        _mention(
+            [host for host in hosts if host != report.host_name],
+            "other host",
+            "in this trace; see --host, or `graphtrace hosts`",
+        )
     return Opened(report, study, study.stats(arguments.steps), logdir)
 
 

@@ -10,7 +10,10 @@ OVERHEAD = HEADER.size + FOOTER.size
 
 
 def masked_crc(data: bytes) -> int:
-    crc: int = google_crc32c.value(data)
+    return masked(google_crc32c.value(data))
+
+
+def masked(crc: int) -> int:
     return (((crc >> 15) | (crc << 17)) + 0xA282EAD8) & 0xFFFFFFFF
 
 

@@ -31,9 +31,7 @@ def open_study(
     on_progress: OnStage = ignore_progress,
     batch_size: int | None = None,
 ) -> Study:
-    if model is not None:
-        query = dataclasses.replace(query, model=_graph_files(logdir, model))
-    study = load_study(logdir, query, on_progress)
+    study = load_study(logdir, with_model(logdir, query, model), on_progress)
     report = study.report
     run = logdir.run(report.run)
     passed_over: list[Problem] = []
@@ -48,6 +46,10 @@ def open_study(
             raise GraphTraceError("\n".join(f"{note.text} {note.remedy}".rstrip() for note in report.notes))
         raise nothing_to_show(logdir, problems, report.run if query.run else None)
     return Study(dataclasses.replace(report, problems=problems, batch_size=checked_batch_size(batch_size)), study.shelf)
+
+
+def with_model(logdir: Logdir, query: Query, model: str | None) -> Query:
+    return query if model is None else dataclasses.replace(query, model=_graph_files(logdir, model))
 
 
 def graph_files_of(logdir: Logdir, run: Run) -> tuple[GraphFile, ...]:

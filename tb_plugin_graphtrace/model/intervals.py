@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Ints, Mask, distinct, ints
+from .columns import Ints, Mask, ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,8 @@ class Intervals:
         return self._where(other, inside=True)
 
     def _where(self, other: "Intervals", inside: bool) -> "Intervals":
-        bounds = distinct(np.concatenate([self.start, self.end, other.start, other.end]))
+        # A stable sort only merges the four runs, and `union` drops what lies between equal bounds.
+        bounds = np.sort(np.concatenate([self.start, self.end, other.start, other.end]), kind="stable")
         kept = self._holds(bounds[:-1]) & (other._holds(bounds[:-1]) == inside)
         return union(bounds[:-1][kept], bounds[1:][kept])
 

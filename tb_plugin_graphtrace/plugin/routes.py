@@ -24,6 +24,7 @@ from ..views.details import details
 from ..views.efficiency import given_peaks, roofline
 from ..views.encoding import encoded
 from ..views.frozen import compared
+from ..views.hosts import HostTable, host_table
 from ..views.inventory import tag_values
 from ..views.layers import layer_table
 from ..views.lines import file_source
@@ -90,6 +91,7 @@ class Routes:
             "roofline": lambda arguments: roofline(*self._chosen(arguments), given_peaks(arguments)),
             "memory_curve": self._memory_curve,
             "memory": lambda arguments: memory.moment(*self._chosen(arguments), _optional(arguments, "at_us")),
+            "hosts": self._hosts,
             "compare": self._compare,
             "export": self._export,
         }
@@ -116,13 +118,18 @@ class Routes:
     def _run(self, arguments: Arguments) -> Run:
         return self._logdir.run(arguments.get("run", ""))
 
-    def _study(self, arguments: Arguments, prefix: str = "") -> Study:
+    def _query(self, arguments: Arguments, prefix: str = "") -> Query:
         run, trace, host, graph, model, kind = (
             arguments.get(prefix + key) for key in ("run", "trace", "host", "graph", "model", "kind")
         )
-        query = Query(
-            run, trace, host or None, graph or None, self._graph_files(model) if model else None, kind or None
-        )
+        return Query(run, trace, host or None, graph or None, self._graph_files(model) if model else None, kind or None)
+
+    def _hosts(self, arguments: Arguments) -> HostTable:
+        query, steps = self._query(arguments), _steps(arguments)
+        return self._loader.result((query, steps), lambda advance: host_table(self._logdir, query, steps, advance))
+
+    def _study(self, arguments: Arguments, prefix: str = "") -> Study:
+        query = self._query(arguments, prefix)
         study = self._loader.result(query, lambda on_progress: load_study(self._logdir, query, on_progress))
         return with_batch_size(
             study, int(_number(arguments, prefix + "batch")) if prefix + "batch" in arguments else None

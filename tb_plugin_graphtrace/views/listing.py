@@ -4,6 +4,7 @@ import posixpath
 from dataclasses import dataclass
 
 from ..logdir.doctor import Diagnosis, diagnose, opens_in_profile_plugin
+from ..logdir.jobs import job_size
 from ..logdir.logdir import Logdir
 from ..logdir.reports import OnStage, ignore_progress
 from ..logdir.runs import Run, TraceRef
@@ -41,6 +42,10 @@ class TraceInfo:
     """`<directory>/<profile>` relative to the logdir, as the Profile plugin names it; null if it cannot open it."""
     cut_short: bool
     """Known to be unreadable as it is now, for example since it is being written."""
+    job_hosts: int = 1
+    """With those of the workers that wrote profiles of their own at the same time."""
+    doubtful_hosts: int = 0
+    """More, which are of the job only if their traces show it."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,7 @@ def run_info(logdir: Logdir, run: Run) -> RunInfo:
             [host for host, _ in trace.hosts],
             _profile_run(logdir, trace),
             bool(logdir.files.end_problems(trace)),
+            *job_size(logdir, trace),
         )
         for trace in logdir.traces(run)
     ]

@@ -37,6 +37,7 @@ export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
     memory: async (_query, _steps, at_us) => (at_us === undefined ? frozen.memory : refuse()),
     files: async () => frozen.files,
     compare: async () => frozen.comparison ?? refuse(),
+    hosts: refuse,
     tagValues: refuse,
     exportFile: refuse,
     startWorker: () => new Worker(worker),

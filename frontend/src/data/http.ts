@@ -69,6 +69,7 @@ export function httpSource(root: string): DataSource {
       get("roofline", { ...query, steps, peakFlops, peakBandwidth }),
     memoryCurve: (query, steps, window) => get("memory_curve", { ...query, steps, ...window }),
     memory: (query, steps, at_us) => get("memory", { ...query, steps, at_us }),
+    hosts: (query, steps, waiting) => get("hosts", { ...query, steps }, waiting),
     compare: (query, steps, before, signal) =>
       get("compare", { ...query, steps, ...prefixed("before_", before) }, { signal }),
     files: (run, signal) => get("files", { run }, { signal }),

@@ -6,6 +6,7 @@ import type {
   CostlyMeasures,
   FileSource,
   Finding,
+  HostTable,
   Index,
   LayerTable,
   Measurements,
@@ -63,6 +64,7 @@ export interface DataSource {
   memoryCurve(query: Query, steps: StepChoice, window: Exclude<TimeWindow, "typical">): Promise<MemoryCurve | null>;
   /** With no time, at the peak. */
   memory(query: Query, steps: StepChoice, at_us?: number): Promise<MemoryMoment | null>;
+  hosts(query: Query, steps: StepChoice, waiting?: Waiting): Promise<HostTable>;
   compare(query: Query, steps: StepChoice, before: Query, signal?: AbortSignal): Promise<Comparison>;
   files(run: string, signal?: AbortSignal): Promise<RunFiles>;
   tagValues(run: string, tag: string): Promise<TagValue[]>;

@@ -72,6 +72,16 @@ export interface FileSource {
   changed: boolean;
 }
 
+export interface HostTable {
+  summary: string;
+  straggler: string | null;
+  parts: PartName[];
+  hosts: HostRow[];
+  /** Those that differ most. */
+  ops: OpRow[];
+  notes: string[];
+}
+
 /** An iteration's time if some ops took each of several factors of theirs. */
 export interface WhatIfCurve {
   measured_us: number | null;
@@ -378,6 +388,29 @@ export interface RemovedRow {
   line: string;
 }
 
+export interface PartName {
+  name: Part;
+  title: string;
+  about: string;
+}
+
+export interface HostRow {
+  name: string;
+  run: string;
+  trace: string;
+  host: string;
+  iteration_us: number | null;
+  /** In the order of `HostTable.parts`. Empty if it could not be read. */
+  part_us: number[];
+  problem: string | null;
+}
+
+export interface OpRow {
+  name: string;
+  slowest: string;
+  difference_us: number;
+}
+
 export interface ListedRun {
   name: string;
   /** Known to hold no graph, trace or model. */
@@ -399,6 +432,10 @@ export interface TraceInfo {
   profile_run: string | null;
   /** Known to be unreadable as it is now, for example since it is being written. */
   cut_short: boolean;
+  /** With those of the workers that wrote profiles of their own at the same time. */
+  job_hosts: number;
+  /** More, which are of the job only if their traces show it. */
+  doubtful_hosts: number;
 }
 
 export interface GraphInfo {

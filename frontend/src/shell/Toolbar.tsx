@@ -1,4 +1,5 @@
 import { BatchSize } from "../efficiency/BatchSize";
+import { HostsMenu } from "../hosts/HostsMenu";
 import { useStore } from "../state/store";
 import { ExportMenu } from "./ExportMenu";
 import { ComparePickers, GraphPicker, RunPicker, TracePickers } from "./Pickers";
@@ -21,6 +22,7 @@ export function Toolbar() {
         <BatchSize />
         {report && run && <ComparePickers report={report} run={run} />}
       </div>
+      {report && run && <HostsMenu report={report} run={run} />}
       {report && <Search report={report} />}
       {view.run !== null && (
         <button

@@ -80,7 +80,8 @@ def communication(outlook: Outlook) -> Lead | None:
     rows = _rows_of(outlook, timing.trace.labels.passing(lambda label: label.collective))
     finding = Finding(
         "communication",
-        "The devices wait for one another. Exchange less, or less often, as with a larger batch on each.",
+        "The devices wait for one another. With several hosts, `graphtrace hosts` tells whether one is late. "
+        "If none is, exchange less, or less often, as with a larger batch on each.",
         f"With only a collective running, a typical iteration spends {outlook.of_iteration(time)}.",
         outlook.slowest_first(rows),
     )

@@ -14,6 +14,7 @@ from ...model.messages import UnreadableError
 from ..graphdef.run_metadata import parse_run_metadata
 from ..graphdef.step_stats import is_timed
 from ..sniff import HEAD_BYTES, refuse_other_formats
+from .large_records import is_large_graph, read_large_graph
 from .summaries import EventItem, ItemReader
 
 NO_RECORD = "is not an event file: it holds no record"
@@ -80,7 +81,9 @@ class EventIndex:
                 self._complain(event)
             else:
                 for item in self.items.read(event):
-                    self._add(item, event, offset)
+                    # A large graph's event was read without its weights.
+                    is_graph = item.kind in ("graph", "meta_graph")
+                    self._add(item._replace(size=end - offset - OVERHEAD) if is_graph else item, event, offset)
             self.end = end
 
     def _add(self, item: EventItem, event: Any, offset: int) -> None:
@@ -153,6 +156,10 @@ def _records(stream: IO[bytes], offset: int, size: int) -> Iterator[tuple[int, i
             end = offset + OVERHEAD + length
             if end > size:
                 return
+            if is_large_graph(stream, length):
+                yield offset, end, read_large_graph(stream, offset, length)
+                offset = end
+                continue
             payload = stream.read(length)
             if stream.read(FOOTER.size) != FOOTER.pack(masked_crc(payload)):
                 yield offset, end, f"the record at byte {offset:,} fails its checksum and was skipped"

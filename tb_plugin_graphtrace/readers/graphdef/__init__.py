@@ -3,7 +3,7 @@
 import re
 
 from ..base import ModelFormat
-from .model_file import may_hold_step_stats, read_model_file
+from .model_file import may_hold_step_stats, model_excerpt, read_model_file
 
 # What TensorFlow and the Profile plugin write beside models and profiles.
 _NOT_A_MODEL = (
@@ -15,5 +15,6 @@ FORMAT = ModelFormat(
     title="model",
     named=re.compile(rf"(?!({_NOT_A_MODEL})\Z).*\.(?i:pb|pbtxt|meta)"),
     read=read_model_file,
+    excerpt=model_excerpt,
     may_hold_trace=may_hold_step_stats,
 )
