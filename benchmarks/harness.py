@@ -16,12 +16,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
+
+from tb_plugin_graphtrace.logdir.disk_cache import SIZE_VARIABLE
 
 
 @dataclass(frozen=True)
 class Setup:
     peer: str  # a Python with TensorBoard and the Profile plugin, and without GraphTrace
     tensorflow: str
+    first_release: str  # a Python with that release of GraphTrace
     repeats: int
 
     def median(self, measure: Callable[[], dict[str, float]]) -> dict[str, float]:
@@ -52,8 +56,16 @@ def command_cost(*command: object) -> dict[str, float]:
     return {"s": float(seconds), "MB": float(megabytes)}
 
 
-def ops_cost(logdir: Path) -> dict[str, float]:
-    return command_cost(Path(sys.executable).with_name("graphtrace"), "ops", logdir, "--format", "json")
+def ops_cost(logdir: Path, format: str = "json", python: str = sys.executable) -> dict[str, float]:
+    return command_cost(Path(python).with_name("graphtrace"), "ops", logdir, "--format", format)
+
+
+@contextmanager
+def disk_cache() -> Iterator[None]:
+    """An empty one, for all that is started within. Elsewhere the benchmarks run with none."""
+    with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, XDG_CACHE_HOME=folder):
+        del os.environ[SIZE_VARIABLE]
+        yield
 
 
 def timed(action: Callable[[], object]) -> float:

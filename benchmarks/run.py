@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 
 import clusters
 import commands
@@ -11,11 +12,14 @@ import predictions
 import serving
 from harness import Result, Setup
 
+from tb_plugin_graphtrace.logdir.disk_cache import SIZE_VARIABLE
+
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
         *(commands.op_table, drawing.densenet, drawing.large_graphs, commands.growth),
         *(frozen_graphs.constants, clusters.hosts),
+        *(commands.second_command, commands.million_ops, commands.gigabytes),
         *(serving.listing, serving.cache, serving.start_up, commands.capture, predictions.predictions),
     )
 }
@@ -48,10 +52,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="each figure is the median of this many runs")
     parser.add_argument("--peer", required=True, help="a Python with TensorBoard and the Profile plugin only")
     parser.add_argument("--tensorflow", required=True, help="a Python with TensorFlow, tf-keras and GraphTrace")
+    parser.add_argument("--first-release", required=True, help="a Python with GraphTrace as of commit b3d8692")
     arguments = parser.parse_args()
+    os.environ[SIZE_VARIABLE] = "0"
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
-    setup = Setup(arguments.peer, arguments.tensorflow, arguments.repeats)
+    setup = Setup(arguments.peer, arguments.tensorflow, arguments.first_release, arguments.repeats)
     print("| work | GraphTrace | against | ratio | at most |\n|---|---|---|---|---|")
     for name in arguments.names or BENCHMARKS:
         for result in BENCHMARKS[name](setup):

@@ -6,12 +6,15 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from tb_plugin_graphtrace.formats.event_files import event_file_bytes
-from tb_plugin_graphtrace.formats.protos import XSpace
+from tb_plugin_graphtrace.formats.protos import XLine, XPlane, XSpace
 from tb_plugin_graphtrace.formats.records import frame
+from tb_plugin_graphtrace.formats.wire import BYTES, VARINT, tag
+from tb_plugin_graphtrace.model.lean import blocks
 
 HERE = Path(__file__).parent
 EVENT_FILE = "events.out.tfevents.1.host"
@@ -60,26 +63,52 @@ def nested(ops: int, steps: int = 0) -> Path:
         if steps:
             profile = folder / "plugins" / "profile" / "synthetic"
             profile.mkdir(parents=True)
-            (profile / "host.xplane.pb").write_bytes(_profile(names, steps))
+            _write_profile(profile / "host.xplane.pb", names, steps)
 
     return _built(f"nested-{ops}-{steps}", build)
 
 
-def _profile(names: list[str], steps: int) -> bytes:
-    space = XSpace()
-    plane = space.planes.add(name=b"/host:CPU", stat_metadata=[{"key": 1, "value": {"name": b"step_num"}}])
+def _write_profile(path: Path, names: list[str], steps: int) -> None:
+    """protobuf would take minutes over 50 million events, so the ops' line is encoded with NumPy."""
+    plane = XPlane(name=b"/host:CPU", stat_metadata=[{"key": 1, "value": {"name": b"step_num"}}])
     for key, name in enumerate(["train", *(f"{name}:Neg" for name in names)], 1):
         plane.event_metadata.add(key=key).value.name = name.encode()
-    markers, ops = plane.lines.add(name=b"python").events, plane.lines.add(name=b"worker").events
-    length, chance = (len(names) + 1) * _OP_PS, random.Random(0)
+    markers, length = plane.lines.add(name=b"python").events, (len(names) + 1) * _OP_PS
     for step in range(steps):
         number = {"metadata_id": 1, "int64_value": step}
         markers.add(metadata_id=1, offset_ps=step * length, duration_ps=length - 1, stats=[number])
-        for index in range(len(names)):
-            ops.add(
-                metadata_id=index + 2, offset_ps=step * length + index * _OP_PS, duration_ps=chance.randrange(_OP_PS)
-            )
-    return space.SerializeToString()
+
+    count, line = len(names) * steps, XLine(id=1, name=b"worker").SerializeToString()
+    event_bytes = count * _encoded_events(*np.ones((3, 1), np.int64)).size
+    head = plane.SerializeToString() + _opening(XPlane.LINES_FIELD_NUMBER, len(line) + event_bytes) + line
+    chance = np.random.default_rng(0)
+    with path.open("wb") as stream:
+        stream.write(_opening(XSpace.PLANES_FIELD_NUMBER, len(head) + event_bytes) + head)
+        for block in blocks(count):
+            step, op = np.divmod(np.arange(block.start, block.stop), len(names))
+            stream.write(_encoded_events(op + 2, step * length + op * _OP_PS, chance.integers(1, _OP_PS, len(op))))
+
+
+def _varints(numbers: np.ndarray, width: int) -> np.ndarray:
+    """A row of bytes for each. A varint may be longer than it needs to be."""
+    groups = numbers[:, None] >> 7 * np.arange(width) & 0x7F
+    groups[:, :-1] |= 0x80
+    return groups.astype(np.uint8)
+
+
+def _opening(field: int, length: int) -> bytes:
+    return bytes([tag(field, BYTES)]) + _varints(np.array([length]), 5).tobytes()
+
+
+def _encoded_events(ids: np.ndarray, offsets: np.ndarray, durations: np.ndarray) -> np.ndarray:
+    def constant(byte: int) -> np.ndarray:
+        return np.full((len(ids), 1), byte, np.uint8)
+
+    fields = []
+    for number, (values, width) in enumerate(((ids, 3), (offsets, 8), (durations, 5)), 1):
+        fields += constant(tag(number, VARINT)), _varints(values, width)
+    body = np.hstack(fields)
+    return np.hstack([constant(tag(XLine.EVENTS_FIELD_NUMBER, BYTES)), constant(body.shape[1]), body])
 
 
 def many_runs(count: int) -> Path:

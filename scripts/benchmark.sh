@@ -11,5 +11,11 @@ install_chromium
 # The peers run in a TensorBoard that has never heard of us.
 [ -x "$ENVS/peer/bin/python" ] || "$uv" venv --quiet --python "$ENVS/uv/bin/python" "$ENVS/peer"
 "$uv" pip install --quiet --compile-bytecode --python "$ENVS/peer" tensorboard tensorboard-plugin-profile
+if [ ! -x "$ENVS/first/bin/graphtrace" ]; then
+  "$uv" venv --quiet --clear --python "$ENVS/uv/bin/python" "$ENVS/first"
+  mkdir "$ENVS/first/source" && git archive b3d8692 | tar -x -C "$ENVS/first/source"
+  "$uv" pip install --quiet --compile-bytecode --python "$ENVS/first" "$ENVS/first/source"
+fi
 
-"$ENVS/current/bin/python" benchmarks/run.py --peer "$ENVS/peer/bin/python" --tensorflow "$ENVS/tensorflow/bin/python" "$@"
+"$ENVS/current/bin/python" benchmarks/run.py --peer "$ENVS/peer/bin/python" --tensorflow "$ENVS/tensorflow/bin/python" \
+  --first-release "$ENVS/first/bin/python" "$@"

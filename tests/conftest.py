@@ -1,4 +1,5 @@
 import json
+import uuid
 from typing import NamedTuple
 
 import pytest
@@ -13,6 +14,12 @@ def cache_folder_of_our_own(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def empty_cache(tmp_path_factory, monkeypatch):
+    """Or one test would be answered from what another had read."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex))
 
 
 class Finished(NamedTuple):

@@ -21,6 +21,9 @@ SCHEMA: dict[str, dict[str, tuple[int, str]]] = {
         "stat_metadata": (5, "[StatMetadataEntry]"),
         "stats": (6, "[XStat]"),
     },
+    # Two halves of an XPlane.
+    "XPlaneHeader": {"name": (2, "bytes"), "stat_metadata": (5, "[StatMetadataEntry]"), "stats": (6, "[XStat]")},
+    "XPlaneEntries": {"event_metadata": (4, "[bytes]")},
     "XLine": {
         "id": (1, "int64"),
         "name": (2, "bytes"),
@@ -179,6 +182,9 @@ def _message_class(name: str, pool: Any = _POOL) -> Any:
 
 XSpace = _message_class("XSpace")
 XPlane = _message_class("XPlane")
+XPlaneHeader = _message_class("XPlaneHeader")
+XPlaneEntries = _message_class("XPlaneEntries")
+XEventMetadata = _message_class("XEventMetadata")
 XLine = _message_class("XLine")
 SavedModel = _message_class("SavedModel")
 DebugEvent = _message_class("DebugEvent")

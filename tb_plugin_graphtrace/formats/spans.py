@@ -44,19 +44,19 @@ def field_spans(stream: IO[bytes], start: int, end: int) -> Iterator[Span]:
         start += payload + size
 
 
-def _after_small_fields(data: bytes, bulky_tag: int) -> int:
-    """How far some data holds whole fields of under 16 kB. A plane may have a million, so this loop is kept bare."""
-    at, size = 0, len(data)
-    while at + 2 < size and (tag := data[at]) != bulky_tag and tag & 0x87 == BYTES and tag > 8:
-        if (low := data[at + 1]) < 0x80:
-            following = at + 2 + low
-        elif (high := data[at + 2]) < 0x80:
-            following = at + 3 + (low & 0x7F | high << 7)
+def small_fields_length(block: bytes, largest: int = 1 << 14, stop_tag: int = 0) -> int:
+    """Of the small messages with which a block begins; the last may reach past it.
+
+    `field_spans` would take seconds over a million of them.
+    """
+    at, last = 0, len(block) - 2
+    while at < last and (tag := block[at]) & 0x87 == BYTES and tag != stop_tag:
+        if (low := block[at + 1]) < 0x80:
+            at += 2 + low
+        elif (high := block[at + 2]) < largest >> 7:
+            at += 3 + (low & 0x7F) + (high << 7)
         else:
             break
-        if following > size:
-            break
-        at = following
     return at
 
 
@@ -73,5 +73,7 @@ def split_message(stream: IO[bytes], start: int, end: int, bulky_tag: int) -> tu
             bulky.append(span)
             start = span.end
         else:
-            at += _after_small_fields(read_range(stream, at, min(at + _SCANNED_BYTES, end)), bulky_tag)
+            at += small_fields_length(read_range(stream, at, min(at + _SCANNED_BYTES, end)), stop_tag=bulky_tag)
+    if at > end:
+        raise DecodeError("a field runs past the end of its message")
     return bulky, b"".join([*others, read_range(stream, start, end)])

@@ -1,6 +1,6 @@
 """Decodes many small protobuf messages at once, one field of each per round."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +43,9 @@ class Fields(NamedTuple):
     value: Ints
     after: Ints
 
+    def take(self, positions: Ints) -> "Fields":
+        return Fields(*(column.take(positions) for column in self))
+
 
 class Messages:
     """A buffer that holds many encoded messages."""
@@ -78,6 +81,49 @@ class Messages:
                 ends.append(starts[-1] + size)
             at = int(ends[-1][-1])
         return np.concatenate(starts), np.concatenate(ends)
+
+    def leading(self, field_tag: int) -> tuple[Ints, Ints]:
+        """The same as `repeated`, for messages that open with a text or a number in their first field."""
+        data = self.bytes
+        at = np.flatnonzero(data[: self.size] == field_tag)
+        opening = data.take(at + 2 + (data[1:].take(at) >> 7))
+        return self.repeated(field_tag, at[opening >> 3 == 1])
+
+    def fields_numbered(self, start: Ints, end: Ints, numbers: Sequence[int]) -> list[Fields]:
+        """For each number, all such fields of these messages, in the order of the buffer."""
+        none = np.empty(0, np.int64)
+        found = {number: [Fields(none, none, none, none)] for number in numbers}
+        for fields in self.fields(start, end):
+            for number, parts in found.items():
+                if (own := np.flatnonzero(fields.tag >> 3 == number)).size:
+                    parts.append(fields if len(own) == len(fields.tag) else fields.take(own))
+        joined = (Fields(*map(np.concatenate, zip(*found.pop(number), strict=True))) for number in numbers)
+        return [fields.take(np.argsort(fields.after, kind="stable")) for fields in joined]
+
+    def texts(self, fields: Fields) -> list[str]:
+        """Of fields that are in order. They are decoded as one text, with a null in place of the byte after each."""
+        if not fields.after.size:
+            return []
+        lengths = fields.value * (fields.tag & 7 == BYTES)
+        bounds = np.column_stack([fields.after, fields.after + lengths + 1]).reshape(-1)
+        is_kept = np.repeat(np.arange(len(bounds) - 1) % 2 == 0, np.diff(bounds))
+        joined = self.bytes[bounds[0] : bounds[-1]][is_kept]
+        joined[np.cumsum(lengths + 1) - 1] = 0
+        texts = str(joined[:-1].data, "utf-8", "replace").split("\0")
+        if len(texts) == len(lengths):
+            return texts
+        spans = zip(fields.after.tolist(), lengths.tolist(), strict=True)
+        return [self.data[at : at + length].decode("utf-8", "replace") for at, length in spans]
+
+    def text_of_each(self, fields: Fields, count: int) -> list[str]:
+        """Of a field that each of `count` messages has once, or leaves out if it is empty."""
+        texts = self.texts(fields)
+        if np.array_equal(fields.message, np.arange(count)):
+            return texts
+        each = [""] * count
+        for message, text in zip(fields.message.tolist(), texts, strict=True):
+            each[message] = text
+        return each
 
     def varints(self, at: Ints) -> tuple[Ints, Ints]:
         """The varint at each position, and the position after it."""

@@ -52,8 +52,8 @@ class Sample(NamedTuple):
     total: int  # how many there were
 
 
-def sampled(slowest_first: list[int]) -> list[int]:
-    return slowest_first[:: len(slowest_first) // _SAMPLE + 1]
+def sampled(count: int) -> slice:
+    return slice(None, None, count // _SAMPLE + 1)
 
 
 class Pair(NamedTuple):

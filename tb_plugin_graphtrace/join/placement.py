@@ -11,8 +11,9 @@ import numpy as np
 from ..frameworks.base import RanOp, framework_named
 from ..model.adjacency import adjacency
 from ..model.coded import Codebook, Coded
-from ..model.columns import Floats, Ints, distinct, ints, mask_of, picked, where
+from ..model.columns import Floats, Ints, distinct, ints, mask_of, where
 from ..model.graph import Graph
+from ..model.labels import Labels
 from ..model.names import leaf_of
 from ..model.ops import Trait
 from ..model.rows import Match
@@ -48,15 +49,15 @@ def optimized_names(graph: Graph, trace: Trace) -> frozenset[str]:
 class _Named:
     """The ops that have a kernel under their own name. Only a fused kernel asks, and about few of them."""
 
-    def __init__(self, graph: Graph, ops: Ints, names: Sequence[str]) -> None:
-        self._graph, self._names = graph, names
-        self._kernels = adjacency(ops, np.arange(len(ops)), len(graph.ops))
+    def __init__(self, graph: Graph, ops: Ints, groups: Ints, labels: Labels) -> None:
+        self._graph, self._labels = graph, labels
+        self._groups = adjacency(ops, groups, len(graph.ops))
 
     def __contains__(self, op: object) -> bool:
         if not isinstance(op, int) or op < 0:
             return False
         name, written_name = self._graph.ops.name[op], framework_named(self._graph.framework).written_name
-        return any(name.endswith(written_name(self._names[each])) for each in self._kernels[op])
+        return any(name.endswith(written_name(self._labels.name(group))) for group in self._groups[op])
 
 
 class Placement:
@@ -65,7 +66,7 @@ class Placement:
     def __init__(self, trace: Trace, ran: Ran, table: RowTable, pairing: Pairing) -> None:
         self._trace, self._table, self._pairing = trace, table, pairing
         self._instructions = functools.cache(_instructions)
-        self._origins = functools.cache(self._origins_of)
+        self._origins: dict[Label, list[str]] = {}
         # By group.
         self._sites, self._times = ran.sites, ran.times
         self._labels = trace.labels.take(ran.labels)
@@ -131,12 +132,12 @@ class Placement:
         ):
             if (telling & ~is_weak).any():
                 telling &= ~is_weak
-        chosen = sampled(self._slowest_first(groups[telling]))
+        chosen = self._spread_by_time(groups[telling])
         ops = [TimedOp(self._ran_op(group, self._op_names(group)[0]), self._times.item(group)) for group in chosen]
         return Sample(ops, int(telling.sum()))
 
-    def _slowest_first(self, groups: Ints) -> list[int]:
-        """Ties go by name, so that the order does not depend on the file's."""
+    def _spread_by_time(self, groups: Ints) -> list[int]:
+        """From the slowest to the quickest. Ties go by name, so that the choice does not depend on the file's order."""
 
         def rank(group: int) -> tuple[object, ...]:
             return (
@@ -147,11 +148,11 @@ class Placement:
             )
 
         groups = groups[np.argsort(-self._times[groups], kind="stable")]
-        same = np.diff(self._times[groups]) == 0
-        tied = np.append(same, False) | np.append(False, same)
+        times = self._times[groups]
+        tied = np.isin(times, times[sampled(len(groups))])
         groups[tied] = sorted(groups[tied].tolist(), key=rank)
-        ordered: list[int] = groups.tolist()
-        return ordered
+        chosen: list[int] = groups[sampled(len(groups))].tolist()
+        return chosen
 
     def _program(self, label: Label) -> Graph | None:
         programs = self._trace.programs
@@ -166,8 +167,11 @@ class Placement:
 
     def _op_names(self, group: int) -> Sequence[str]:
         """The ops that a kernel says it is, the main one first."""
-        is_instruction = self._labels.sort[group].kind == Kind.INSTRUCTION
-        return self._origins(self._labels[group]) if is_instruction else (self._labels.name[group],)
+        if self._labels.sort[group].kind != Kind.INSTRUCTION:
+            return (self._labels.name(group),)
+        if (label := self._labels[group]) not in self._origins:
+            self._origins[label] = self._origins_of(label)
+        return self._origins[label]
 
     def _origins_of(self, label: Label) -> list[str]:
         if instruction := self._instruction(label):
@@ -198,7 +202,7 @@ class Placement:
     def _unchanged_ops(self, graph: Graph, groups: Ints) -> Ints:
         """The op that has a kernel's very name and type, as most have; else -1."""
         sorts, op_named = self._labels.sort.take(groups), self._pairing.matcher(graph).by_name.get
-        ops = ints(map(op_named, picked(self._labels.name, groups), itertools.repeat(-1)))
+        ops = ints(map(op_named, self._labels.take(groups).names(), itertools.repeat(-1)))
         code_of_type = {op_type: code for code, op_type in enumerate(graph.ops.type.values)}.get
         has_type = ints(code_of_type(each.type, -1) for each in sorts.values)[sorts.codes] == graph.ops.type.codes[ops]
         is_plain = (
@@ -211,7 +215,7 @@ class Placement:
         ops = np.concatenate([self._find_on_graph(graph, first_row, groups, base) for groups, base in sought])
         groups = np.concatenate([groups for groups, _ in sought])
         groups, ops = groups[ops >= 0], ops[ops >= 0]
-        named = _Named(graph, ops, picked(self._labels.name, groups))
+        named = _Named(graph, ops, groups, self._labels)
         # Better no op than a guess mixed into a known time.
         is_guess = self._matches[groups] == _GUESS
         dropped = is_guess & mask_of(ops[~is_guess], len(graph.ops))[ops]

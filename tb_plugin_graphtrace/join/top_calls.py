@@ -137,6 +137,6 @@ def _gradient_labels(trace: Trace) -> Mask:
         return Trait.UPDATES_WEIGHTS in framework_named(label.framework).traits(label.type)
 
     labels = trace.labels
-    sorts = zip(labels.sort.tolist(), labels.name, strict=True)
+    sorts = zip(labels.sort.tolist(), labels.names(), strict=True)
     scopes = coded((sort.framework, scope_of(sort.origin or name)) for sort, name in sorts)
     return scopes.passing(lambda each: is_backward(*each)) | labels.passing(updates) | labels.passing(in_program)

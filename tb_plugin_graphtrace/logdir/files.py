@@ -23,6 +23,8 @@ from .storage import File
 _logger = logging.getLogger(__name__)
 # A parsed message takes about this many times the room of its file.
 _PARSED_FACTOR = 4
+# What a model file has beyond this is taken for weights, which are not read.
+_LARGEST_WITHOUT_WEIGHTS = 64 << 20
 _IDENTIFYING_BYTES = 64
 # A summary writer flushes every two minutes by default. A file that is older than this has no writer any more.
 _WRITING_SECONDS = 600
@@ -141,7 +143,7 @@ class Files:
     def model(self, file: File) -> ModelFile:
         self._models_read.add(file)
         has_ops = registry.model_format(file.name, b"").has_ops
-        size = file.size * _PARSED_FACTOR if has_ops else HEAD_BYTES
+        size = min(file.size, _LARGEST_WITHOUT_WEIGHTS) * _PARSED_FACTOR if has_ops else HEAD_BYTES
         return self._cache.get(file, lambda: _read_model_file(file, for_all=has_ops), lambda _: size)
 
     def is_timed_model(self, file: File) -> bool:

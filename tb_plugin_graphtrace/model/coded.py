@@ -23,7 +23,7 @@ class Coded(Generic[T]):
         return self.values[self.codes.item(row)]
 
     def tolist(self) -> list[T]:
-        return picked(self.values, self.codes)
+        return list(self.values) * len(self) if len(self.values) == 1 else picked(self.values, self.codes)
 
     def take(self, rows: Ints | slice) -> "Coded[T]":
         return Coded(self.codes[rows], self.values)
@@ -67,6 +67,8 @@ class CodedDraft(Generic[T]):
 def coded(values: Iterable[T]) -> Coded[T]:
     rows = list(values)
     codes = {value: code for code, value in enumerate(dict.fromkeys(rows))}
+    if len(codes) == 1:
+        return repeated(rows[0], len(rows))
     return Coded(np.fromiter(map(codes.__getitem__, rows), np.int32, len(rows)), list(codes))
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .adjacency import adjacency, first_positions
-from .coded import coded
+from .coded import Coded, coded
 from .columns import Ints, distinct, ints, mask_of
 from .edges import EdgeKind, Edges, Input
 from .graph import Graph, Region, RegionKind
@@ -33,12 +33,14 @@ class GraphDraft:
         self._devices.append(device)
         return len(self.names) - 1
 
-    def add_ops(self, names: list[str], types: list[str], roles: list[Role], region: int, devices: list[str]) -> None:
+    def add_ops(
+        self, names: list[str], types: Coded[str], roles: Coded[Role], region: int, devices: Coded[str]
+    ) -> None:
         self.names += names
-        self.roles += roles
-        self._types += types
+        self.roles += roles.tolist()
+        self._types += types.tolist()
         self._op_regions += [region] * len(names)
-        self._devices += devices
+        self._devices += devices.tolist()
 
     def add_region(self, kind: RegionKind, owner: int, prefix: str = "") -> int:
         self.regions.append(Region(kind, owner, self._op_regions[owner], prefix))

@@ -1,6 +1,7 @@
 """What the events of a trace stand for."""
 
 import enum
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -60,8 +61,14 @@ class Label(NamedTuple):
 _FIELDS_UP_TO_NAME = Label._fields.index("name") + 1
 
 
-def _spelled_out(text: str, name: str, sort: Label) -> Label:
-    return Label._make((text, sort.kind, sort.framework, name, *sort[_FIELDS_UP_TO_NAME:]))
+def _spelled_out(text: str, name_length: int, sort: Label) -> Label:
+    return Label._make((text, sort.kind, sort.framework, sort.name or text[:name_length], *sort[_FIELDS_UP_TO_NAME:]))
+
+
+def _taken_apart(label: Label) -> tuple[str, int, Label]:
+    if label.text.startswith(label.name):
+        return label.text, len(label.name), label._replace(text="", name="")
+    return label.text, 0, label._replace(text="")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,23 +76,30 @@ class Labels:
     """As columns, since a million ops have a million names and only a few dozen sorts of label."""
 
     text: Sequence[str]
-    name: Sequence[str]
-    sort: Coded[Label]  # with no text and no name
+    name_length: Ints  # A name is nearly always the start of the text. Any other is in the sort.
+    sort: Coded[Label]  # with no text
 
     def __len__(self) -> int:
         return len(self.text)
 
     def __getitem__(self, label: int) -> Label:
-        return _spelled_out(self.text[label], self.name[label], self.sort[label])
+        return _spelled_out(self.text[label], self.name_length.item(label), self.sort[label])
 
     def __iter__(self) -> Iterator[Label]:
-        return map(_spelled_out, self.text, self.name, self.sort.tolist())
+        return map(_spelled_out, self.text, self.name_length.tolist(), self.sort.tolist())
+
+    def name(self, label: int) -> str:
+        return self.sort[label].name or self.text[label][: self.name_length.item(label)]
+
+    def names(self) -> Iterator[str]:
+        columns = zip(self.text, self.name_length.data, self.sort.tolist(), strict=True)
+        return (sort.name or text[:length] for text, length, sort in columns)
 
     def take(self, labels: Ints) -> "Labels":
-        return Labels(picked(self.text, labels), picked(self.name, labels), self.sort.take(labels))
+        return Labels(picked(self.text, labels), self.name_length[labels], self.sort.take(labels))
 
     def passing(self, test: Callable[[Label], object]) -> Mask:
-        """`test` runs once per sort, and so sees no text and no name."""
+        """`test` runs once per sort, and so may look at neither the text nor the name."""
         return self.sort.passing(test)
 
     def of_kind(self, *kinds: Kind) -> Mask:
@@ -97,48 +111,49 @@ class LabelBook:
 
     def __init__(self) -> None:
         self._text: list[str] = []
-        self._name: list[str] = []
+        self._name_length: list[int] = []
         self._sort: list[int] = []
         self._sorts: Codebook[Label] = Codebook()
         # Nearly every label is the only one with its text.
         self._first_with: dict[str, int] = {}
-        self._others: dict[tuple[str, str, int], int] = {}
+        self._others: dict[tuple[str, int, int], int] = {}
 
-    def sort_of(self, label: Label) -> int:
-        return self._sorts.code(_spelled_out("", "", label))
+    def sort_code(self, sort: Label) -> int:
+        return self._sorts.code(sort)
 
     def code(self, label: Label) -> int:
-        return self._code(label.text, label.name, self.sort_of(label))
+        text, name_length, sort = _taken_apart(label)
+        return self._code(text, name_length, self.sort_code(sort))
 
-    def codes(self, texts: list[str], names: list[str], sorts: list[int]) -> Ints:
-        """Of many at once. `sorts` come from `sort_of`."""
+    def codes(self, texts: list[str], name_lengths: list[int], sort_codes: list[int]) -> Ints:
+        """Of many at once."""
         first = len(self._text)
-        numbers = dict(zip(texts, range(first, first + len(texts)), strict=True))
-        if len(numbers) < len(texts) or not self._first_with.keys().isdisjoint(texts):
-            return ints(map(self._code, texts, names, sorts))
-        self._first_with |= numbers
+        if not self._first_with.keys().isdisjoint(texts) or len(set(texts)) < len(texts):
+            return ints(map(self._code, texts, name_lengths, sort_codes))
+        self._first_with.update(zip(texts, itertools.count(first)))
         self._text += texts
-        self._name += names
-        self._sort += sorts
+        self._name_length += name_lengths
+        self._sort += sort_codes
         return np.arange(first, len(self._text))
 
-    def _code(self, text: str, name: str, sort: int) -> int:
+    def _code(self, text: str, name_length: int, sort: int) -> int:
         new = len(self._text)
         code = self._first_with.setdefault(text, new)
-        if code != new and (self._name[code], self._sort[code]) != (name, sort):
-            code = self._others.setdefault((text, name, sort), new)
+        if code != new and (self._name_length[code], self._sort[code]) != (name_length, sort):
+            code = self._others.setdefault((text, name_length, sort), new)
         if code == new:
             self._text.append(text)
-            self._name.append(name)
+            self._name_length.append(name_length)
             self._sort.append(sort)
         return code
 
     def finish(self) -> Labels:
-        return Labels(self._text, self._name, Coded(np.array(self._sort, np.int32), self._sorts.values))
+        sorts = Coded(np.array(self._sort, np.int32), self._sorts.values)
+        return Labels(self._text, np.array(self._name_length, np.int32), sorts)
 
 
 def as_columns(labels: Iterable[Label]) -> Labels:
     """Each keeps its position, even if another is equal to it."""
-    listed = list(labels)
-    sorts = coded(_spelled_out("", "", label) for label in listed)
-    return Labels([label.text for label in listed], [label.name for label in listed], sorts)
+    parts = list(map(_taken_apart, labels))
+    name_lengths = np.array([length for _, length, _ in parts], np.int32)
+    return Labels([text for text, _, _ in parts], name_lengths, coded(sort for _, _, sort in parts))

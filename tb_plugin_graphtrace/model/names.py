@@ -1,5 +1,6 @@
 """What holds for the names of any framework: scopes are joined by "/", and copies are told apart by a number."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -30,6 +31,7 @@ def without_scope_numbers(name: str) -> str:
     return _SCOPE_NUMBERS.sub("", name)
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def without_number(scope: str) -> str:
     """ "dense_1_2" is "dense"."""
     return _NUMBER.sub("", scope)
@@ -58,7 +60,7 @@ def _last_mangled_part(parts: str) -> str:
 
 def scope_column(names: Iterable[str]) -> Coded[str]:
     """The scope of each name, so that a rule on scopes runs once per scope and not once per op."""
-    return coded(map(scope_of, names))
+    return coded([name.rpartition("/")[0] for name in names])
 
 
 class UniqueNames:

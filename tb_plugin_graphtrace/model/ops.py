@@ -78,9 +78,9 @@ class OpFacts:
     def outputs(self, op: int) -> Sequence[Tensor]:
         return ()
 
-    def all_outputs(self, size: int) -> list[Sequence[Tensor]]:
-        """Of each of a graph's ops."""
-        return list(map(self.outputs, range(size)))
+    def all_outputs(self, types: Coded[str]) -> list[Sequence[Tensor]]:
+        """Of each of the graph's ops, which have these types."""
+        return list(map(self.outputs, range(len(types))))
 
     def constant(self, op: int) -> Constant | None:
         return None

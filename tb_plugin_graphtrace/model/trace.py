@@ -56,7 +56,7 @@ class TraceFacts:
     def may_know_work(self, label: Label) -> bool:
         """Whether such a kernel's work is to be asked of `work`, and not of the op that has its time.
 
-        The label has no text and no name.
+        It may look at neither the label's text nor its name.
         """
         return False
 

@@ -19,6 +19,8 @@ ALSO_READS = {
     FieldDescriptor.TYPE_INT32: {FieldDescriptor.TYPE_ENUM},
 }
 ROOTS = [
+    (protos.XPlaneHeader, xplane_pb2.XPlane),
+    (protos.XPlaneEntries, xplane_pb2.XPlane),
     (protos.XSpace, xplane_pb2.XSpace),
     (protos.SavedModel, saved_model_pb2.SavedModel),
     (protos.HloProto, hlo_pb2.HloProto),

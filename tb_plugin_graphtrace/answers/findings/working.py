@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...frameworks.base import framework_named
-from ...model.columns import Ints, ints, mask_of
+from ...model.columns import Ints, distinct, ints, mask_of
 from ...model.text import listed
 from ...model.units import PS_PER_US, counted, duration_text, picoseconds_text, share_text
 from ..cost.efficiency import computing_times
@@ -12,6 +12,7 @@ from ..layers import layer_times
 from ..lines import source_of
 from .outlook import Finding, Lead, Outlook
 
+_MOST_REPLICAS = 64  # on one host
 _OP_SHARE = 0.3
 _LAYER_SHARE = 0.4
 # With fewer ops or layers than this, a large share is no surprise.
@@ -48,6 +49,8 @@ def retracing(outlook: Outlook) -> Lead | None:
 def dominant_op(outlook: Outlook) -> Lead | None:
     times, report = computing_times(outlook.study, outlook.stats), outlook.study.report
     row = int(times.argmax())
+    if _MOST_REPLICAS * times[row] < _OP_SHARE * times.sum():
+        return None
     rows = _with_replicas(outlook, row, np.flatnonzero(times))
     if times[rows].sum() < _OP_SHARE * times.sum() or np.count_nonzero(times) < _ENOUGH_PARTS:
         return None
@@ -115,7 +118,7 @@ def tiny_ops(outlook: Outlook) -> Lead | None:
         f"Thousands of tiny ops run in each step. {framework_named(commonest.framework).wording.for_tiny_ops}",
         f"{counted(round(runs), 'kernel')} a step average under {_TINY_US} µs, and make {share_text(time, total)} of "
         f"the op time. Between ops, a typical iteration spends {outlook.of_iteration(overhead)}.",
-        np.unique(timing.groups.row[tiny]).tolist(),
+        distinct(timing.groups.row[tiny]).tolist(),
     )
     concerned = overhead + time * PS_PER_US / len(stats.steps)
     # Where no time lies between them, it is their own that counts.

@@ -12,6 +12,9 @@ def same_by_weights(scopes: Iterable[ScopeNode]) -> list[list[ScopeNode]]:
     groups: list[list[ScopeNode]] = []
     group_of: dict[tuple[str, int], list[ScopeNode]] = {}
     for scope in sorted(scopes, key=lambda scope: (len(scope.name), scope.name)):
+        if not scope.variables:
+            groups.append([scope])
+            continue
         stem = without_number(scope.name)
         rivals = (group_of.get((stem, variable)) for variable in scope.variables)
         group = next((each for each in rivals if each and _share_weights(each[0], scope)), [])

@@ -15,7 +15,7 @@ from .tree import Basis, Layer, LayerTree
 _MAX_DEPTH = 40
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class _Draft:
     name: str
     scope: ScopeNode
@@ -111,7 +111,7 @@ class _Chooser:
         return scope.framework.scope_kind(stem)
 
     def _with_children(self, draft: _Draft, nesting: int) -> _Draft:
-        if nesting > _MAX_DEPTH:
+        if nesting > _MAX_DEPTH or not draft.scope.children:
             return draft
         calls: dict[tuple[str, bool], list[ScopeNode]] = defaultdict(list)
         for group in same_by_weights(draft.scope.children.values()):

@@ -17,7 +17,7 @@ from .weights import variable_uses
 Path = tuple[str, ...]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class ScopeNode:
     name: str
     framework: Framework

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,7 @@ from ...model.columns import Ints, Mask, ints
 Basis = Literal["config", "weights", "stack", "name"]
 
 
-@dataclass(frozen=True)
-class Layer:
+class Layer(NamedTuple):
     name: str  # with those around it, joined by "/"
     parent: int  # a position among the layers, or -1
     depth: int  # 0 for a model, whose own ops are in no layer

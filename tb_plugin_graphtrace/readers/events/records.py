@@ -11,7 +11,7 @@ from ...model.layers import LayerConfig
 from ...model.messages import UnreadableError
 from ...model.trace import Trace
 from ..debugger.debug_ops import may_hold_debug_ops, strip_debug_ops
-from ..graphdef.inlining import read_graph_def
+from ..graphdef.inlining import read_encoded_graph_def, read_graph_def
 from ..graphdef.meta_graph import read_meta_graph
 from ..graphdef.run_metadata import parse_run_metadata, read_metadata_graphs
 from ..graphdef.step_stats import read_step_stats
@@ -36,10 +36,11 @@ def read_record(ref: RecordRef, payload: bytes) -> list[Graph] | LayerConfig:
             strip_debug_ops(graphs.pre_optimization_graph)
         return read_metadata_graphs(metadata)
     try:
+        if ref.kind == "graph" and not may_hold_debug_ops(payload):
+            return [read_encoded_graph_def(payload, "graph")]
         if ref.kind == "graph":
             graph_def = GraphDef.FromString(payload)
-            if may_hold_debug_ops(payload):
-                strip_debug_ops(graph_def)
+            strip_debug_ops(graph_def)
             return [read_graph_def(graph_def, "graph")]
         return read_meta_graph(MetaGraphDef.FromString(payload))
     except DecodeError as error:

@@ -14,15 +14,12 @@ from ...formats.protos import text
 from ...frameworks.tensorflow.ops import VARIABLES
 from ...model.code import Stack
 from ...model.coded import Coded
-from ...model.columns import group_rows, ints, picked
+from ...model.columns import group_rows, picked
 from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Attribute, Constant, Tensor
-from .encoded_nodes import EncodedNodes
+from .nodes import EncodedNodes, Nodes, as_encoded
 from .stacks import captured_stacks
 from .tensors import read_attribute, read_constant, read_dims, read_dtype
-
-# Parsed, this many nodes take about 100 MB.
-_MANY_NODES = 250_000
 
 
 def _encoded_shapes(op_type: str, attrs: Any) -> bytes:
@@ -40,8 +37,6 @@ def _encoded_shapes(op_type: str, attrs: Any) -> bytes:
 
 def _outputs(node: Any) -> Sequence[Tensor]:
     op_type, attrs = node.op, node.attr
-    if not attrs:
-        return _default_outputs(op_type)
     dtypes: list[int] = []
     for arg in output_args(op_type) or ():
         dtypes += arg_types(attrs, arg)
@@ -49,21 +44,10 @@ def _outputs(node: Any) -> Sequence[Tensor]:
 
 
 @functools.lru_cache(maxsize=1 << 12)
-def _default_outputs(op_type: str) -> Sequence[Tensor]:
-    return _tensors(tuple(code for arg in output_args(op_type) or () for code in arg_types({}, arg)), b"")
-
-
-@functools.lru_cache(maxsize=1 << 12)
 def _tensors(dtypes: tuple[int, ...], encoded_shapes: bytes) -> tuple[Tensor, ...]:
     """A large graph has few distinct outputs."""
     shapes = map(read_dims, AttrValue.FromString(encoded_shapes).list.shape)
     return tuple(itertools.starmap(Tensor, itertools.zip_longest(map(read_dtype, dtypes), shapes)))
-
-
-def _shared(outputs: list[Sequence[Tensor]]) -> Coded[Sequence[Tensor]]:
-    """Equal outputs are mostly one object, which is much quicker to tell than to compare them."""
-    examples, codes = group_rows(ints(map(id, outputs)))
-    return Coded(codes, picked(outputs, examples))
 
 
 def _string(node: Any, name: str) -> str | None:
@@ -86,22 +70,18 @@ class NodeFacts(OpFacts):
 
     def __init__(self) -> None:
         self._first_ops: list[int] = []
-        self._nodes: list[Sequence[Any] | EncodedNodes] = []
-        self._outputs: dict[int, Coded[Sequence[Tensor]]] = {}  # of the parts that are encoded
+        self._nodes: list[Nodes] = []
         self._functions: list[str] = []
         self.debug_info: Mapping[str, Stack] = {}  # It lies in a file of its own.
 
-    def add_nodes(self, first_op: int, nodes: Sequence[Any], function: str = "") -> None:
+    def add_nodes(self, first_op: int, nodes: Nodes, function: str = "") -> None:
         self._functions.append(function)
         self._first_ops.append(first_op)
-        if len(nodes) > _MANY_NODES:
-            self._outputs[len(self._nodes)] = _shared(list(map(_outputs, nodes)))
-        self._nodes.append(EncodedNodes(nodes) if len(nodes) > _MANY_NODES else nodes)
+        self._nodes.append(nodes)
 
     def __getstate__(self) -> dict[str, Any]:
         """For the cache on disk, which holds no messages."""
-        encoded = [part if isinstance(part, EncodedNodes) else EncodedNodes(part) for part in self._nodes]
-        return vars(self) | {"_nodes": encoded}
+        return vars(self) | {"_nodes": list(map(as_encoded, self._nodes))}
 
     def node(self, op: int) -> Any:
         part = bisect.bisect(self._first_ops, op) - 1
@@ -119,12 +99,15 @@ class NodeFacts(OpFacts):
     def outputs(self, op: int) -> Sequence[Tensor]:
         return _outputs(self.node(op))
 
-    def all_outputs(self, size: int) -> list[Sequence[Tensor]]:
-        parts = (
-            self._outputs[at].tolist() if at in self._outputs else map(_outputs, part)
-            for at, part in enumerate(self._nodes)
-        )
-        return list(itertools.chain.from_iterable(parts))
+    def all_outputs(self, types: Coded[str]) -> list[Sequence[Tensor]]:
+        outputs: list[Sequence[Tensor]] = []
+        for first, nodes in zip(self._first_ops, self._nodes, strict=True):
+            if isinstance(nodes, EncodedNodes) and nodes.suits_numpy:
+                examples, alike = group_rows(types.codes[first : first + len(nodes)], nodes.encoded_attributes().codes)
+                outputs += picked([_outputs(nodes[each]) for each in examples.tolist()], alike)
+            else:
+                outputs += map(_outputs, nodes)
+        return outputs
 
     def constant(self, op: int) -> Constant | None:
         node = self.node(op)

@@ -12,7 +12,6 @@ import dataclasses
 import functools
 import itertools
 import random
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -26,7 +25,8 @@ from ...formats.op_outputs import first_port
 from ...formats.protos import text
 from ...frameworks.tensorflow.names import without_own_task
 from ...frameworks.tensorflow.ops import KEY, ROLES, traits_of
-from ...model.columns import ints, where
+from ...model.coded import Coded
+from ...model.columns import Ints, ints, where
 from ...model.edges import CONTROL_PORT, EdgeKind, Input
 from ...model.graph import Graph
 from ...model.graph_draft import GraphDraft
@@ -34,6 +34,7 @@ from ...model.messages import Note
 from ...model.ops import Role
 from .facts import NodeFacts
 from .library import Library
+from .nodes import Nodes, columns_of, nodes_of, split_graph_def
 
 _SAMPLED_FOR_SHAPES = 200
 
@@ -42,7 +43,7 @@ _SAMPLED_FOR_SHAPES = 200
 class _Frame:
     """One function body, or the top level, being inlined."""
 
-    nodes: Sequence[Any]
+    nodes: Nodes
     function: Any = None
     caller: "_Frame | None" = None
     region: int = -1
@@ -52,7 +53,7 @@ class _Frame:
     calls: list[int] = field(default_factory=list)  # its ops that are inlined calls
     # The inputs of all its nodes as they are spelled, and how many each node has.
     inputs: list[str] = field(default_factory=list)
-    input_counts: list[int] = field(default_factory=list)
+    input_counts: Ints = field(default_factory=lambda: ints([]))
     # Argument name -> the caller's spelling of its value, or an op made for it.
     arguments: dict[str, str | int] = field(default_factory=dict)
 
@@ -65,7 +66,12 @@ class _Frame:
 
 
 def read_graph_def(graph_def: Any, name: str) -> Graph:
-    return _Inliner(graph_def.library).build(_Frame(graph_def.node), name)
+    return _Inliner(graph_def.library).build(_Frame(nodes_of(graph_def)), name)
+
+
+def read_encoded_graph_def(data: bytes, name: str) -> Graph:
+    nodes, library = split_graph_def(data)
+    return _Inliner(library).build(_Frame(nodes), name)
 
 
 def read_function(function: Any, library: Any, name: str, argument_names: Sequence[str | None]) -> Graph:
@@ -102,7 +108,7 @@ class _Inliner:
             frame.first_op = len(draft.names)
             self._facts.add_nodes(frame.first_op, frame.nodes, frame.function_name)
             types = self._add_nodes(frame)
-            for position in self._library.holders(types):
+            for position in self._library.holders(types.tolist()):
                 frames.extend(self._frames_of(frame.first_op + position, frame.nodes[position], frame))
         for frame in frames:
             self._connect(frame)
@@ -129,23 +135,17 @@ class _Inliner:
         self._facts.add_nodes(op, [node])
         return op
 
-    def _add_nodes(self, frame: _Frame) -> list[str]:
-        """Gives their types. Python makes an object for a node each time that it is read, so this reads each once."""
-        names, types, devices = [], [], []
-        for node in frame.nodes:
-            names.append(node.name)
-            types.append(sys.intern(node.op))
-            devices.append(sys.intern(node.device))
-            inputs = node.input[:]
-            frame.inputs += inputs
-            frame.input_counts.append(len(inputs))
+    def _add_nodes(self, frame: _Frame) -> Coded[str]:
+        """Gives their types."""
+        names, types, devices, frame.inputs, frame.input_counts = columns_of(frame.nodes)
         frame.ops = dict(zip(names, itertools.count(frame.first_op)))
-        roles = [ROLES.get(op_type, "") for op_type in types]
-        for position in (at for at, role in enumerate(roles) if role == "placeholder"):
-            roles[position] = _role(frame.nodes[position])
-        shown_device = {device: without_own_task(device) for device in set(devices)}
-        names = [frame.prefix + name for name in names] if frame.prefix else names
-        self._draft.add_ops(names, types, roles, frame.region, list(map(shown_device.__getitem__, devices)))
+        roles = Coded(types.codes, [ROLES.get(each, "") for each in types.values])
+        devices = Coded(devices.codes, list(map(without_own_task, devices.values)))
+        self._draft.add_ops(
+            [frame.prefix + name for name in names] if frame.prefix else names, types, roles, frame.region, devices
+        )
+        for position in where(roles.among("placeholder")):
+            self._draft.roles[frame.first_op + position] = _role(frame.nodes[position])
         return types
 
     def _frames_of(self, owner: int, node: Any, caller: _Frame) -> Iterator[_Frame]:

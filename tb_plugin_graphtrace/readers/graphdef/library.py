@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ...frameworks.tensorflow.ops import CALLS
 from ...model.graph import RegionKind
 from ...model.messages import UnreadableError
+from .nodes import Nodes
 
 # A function called twice at each of 30 levels would fill any memory.
 MAX_OPS = 1_000_000
@@ -56,13 +57,13 @@ class Library:
             for key in sorted(keys, key=lambda key: (key != "next_func", key)):
                 yield "function", f"{key}/", attrs[key].func.name, len(node.input)
 
-    def measure(self, nodes: Sequence[Any], function: str) -> None:
+    def measure(self, nodes: Nodes, function: str) -> None:
         """Finds the recursive calls, and refuses a graph that is past the limits. It visits each function once."""
         ops = self._size(nodes, (function,)).ops
         if ops > MAX_OPS:
             raise UnreadableError(f"holds a graph of {ops:,} ops once its calls are inlined; the limit is {MAX_OPS:,}")
 
-    def _size(self, nodes: Sequence[Any], callers: tuple[str, ...]) -> _Size:
+    def _size(self, nodes: Nodes, callers: tuple[str, ...]) -> _Size:
         ops, depth = len(nodes), 0
         holders = self.holders([node.op for node in nodes]) if self.functions else []
         called = (name for at in holders for _, _, name, _ in self.held_by(nodes[at]))

@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from ...formats.spans import Span, field_spans, read_range
+from ...formats.spans import Span, field_spans, read_range, small_fields_length
 from ...formats.wire import BYTES, Messages, tag
 from ...model.tensors import DType
 from ..sniff import refuse_past_limit
@@ -90,26 +90,13 @@ def without_weights(stream: IO[bytes], start: int, end: int, kind: str) -> bytes
 
 def _large_fields(stream: IO[bytes], at: int, end: int) -> Iterator[Span]:
     while at < end:
-        at += _small_fields_length(read_range(stream, at, min(at + _LOOK_AHEAD_BYTES, end)))
+        at += small_fields_length(read_range(stream, at, min(at + _LOOK_AHEAD_BYTES, end)), _KEPT_TENSOR_BYTES)
         if at > end:
             raise DecodeError("a field runs past the end of its message")
         if field := next(field_spans(stream, at, end), None):
             if field.end - field.payload > _KEPT_TENSOR_BYTES:
                 yield field
             at = field.end
-
-
-def _small_fields_length(block: bytes) -> int:
-    """Of the small messages with which a block begins. `field_spans` would take seconds over a million nodes."""
-    at, last = 0, len(block) - 2
-    while at < last and block[at] & 0x87 == BYTES:
-        if block[at + 1] < 0x80:
-            at += 2 + block[at + 1]
-        elif block[at + 2] < _KEPT_TENSOR_BYTES >> 7:
-            at += 3 + (block[at + 1] & 0x7F) + (block[at + 2] << 7)
-        else:
-            break
-    return at
 
 
 def _varint(number: int) -> bytes:

@@ -39,7 +39,7 @@ class PlaneParts(NamedTuple):
 
 def plane_parts(plane: Any, metadata: EventMetadata) -> PlaneParts:
     names = metadata.stat_names
-    return PlaneParts(metadata.names_aside, names, {}, _stated_work(plane, names), _peaks(plane, names))
+    return PlaneParts(metadata.names_aside, names, {}, _stated_work(metadata), _peaks(plane, names))
 
 
 class ProfileFacts(TraceFacts):
@@ -101,15 +101,15 @@ class ProfileFacts(TraceFacts):
         return next((plane.peaks for plane in self._planes if any(plane.peaks)), Peaks())
 
 
-def _stated_work(plane: Any, names: Mapping[int, str]) -> dict[tuple[int | None, str], Work]:
+def _stated_work(metadata: EventMetadata) -> dict[tuple[int | None, str], Work]:
     """A TPU's profile has the compiler's own figures, by program and instruction."""
-    found = {}
-    for entry in plane.event_metadata if "bytes_accessed" in names.values() else ():
-        stats = _stats(entry.value, names)
+    found, names = {}, metadata.stat_names
+    for value in metadata.detailed.values() if "bytes_accessed" in names.values() else ():
+        stats = _stats(value, names)
         category = str(stats.get("hlo_category"))
         # A loop's figures count its body again, and the ends of an asynchronous copy do not last as it does.
         if "bytes_accessed" in stats and category not in HOLDERS and not category.endswith(("-start", "-done")):
-            name = text(entry.value.display_name) or text(entry.value.name).partition(" = ")[0].lstrip("%")
+            name = text(value.display_name) or text(value.name).partition(" = ")[0].lstrip("%")
             figures = (_amount(stats.get(each)) for each in ("flops", "bytes_accessed"))
             found[unsigned_id(stats.get("program_id")), name] = Work(*figures)
     return found

@@ -24,7 +24,7 @@ def with_finishes(trace: Trace) -> Trace:
         return trace
     kept = ~trace.of_kind(Kind.FINISH)
     events = np.flatnonzero(trace.of_kind(Kind.FINISH, Kind.INSTRUCTION) & ~trace.on_device)
-    name = coded(trace.labels.name).codes[trace.label[events]]
+    name = coded(trace.labels.names()).codes[trace.label[events]]
     order = np.lexsort((~kept[events], trace.start[events], name))
     events, name = events[order], name[order]
     follows = kept[events[:-1]] & ~kept[events[1:]] & (name[:-1] == name[1:])

@@ -8,6 +8,7 @@ import numpy as np
 from ...frameworks.tensorflow.events import HOST_OP, op_label
 from ...model.columns import Ints, distinct, flags, ints, picked
 from ...model.labels import LabelBook
+from ...model.lean import blocks
 from .events import Description, Events
 from .labels import Line, describe
 from .metadata import EventMetadata
@@ -21,15 +22,16 @@ class Labeller:
     def __init__(self, metadata: EventMetadata, line: Line, labels: LabelBook) -> None:
         self._metadata, self._line, self._labels = metadata, line, labels
         self._plain = np.full(len(metadata.names), -1, np.int32)  # by metadata
-        self._sort_of_type = functools.cache(lambda op_type: labels.sort_of(op_label("", "", op_type)))
+        self._sort_of_type = functools.cache(lambda op_type: labels.sort_code(op_label("", "", op_type)))
         self._described: dict[Description, int] = {}
 
     def labels_of(self, events: Events) -> Ints:
         label, is_plain = self._plain.take(events.metadata), events.description < 0
         new = distinct(events.metadata[is_plain & (label < 0)])
         if new.size:
-            others = self._add_host_ops(new) if self._line == "host" else new
-            self._plain[others] = [self._label(position) for position in others.tolist()]
+            for some in map(new.__getitem__, blocks(len(new))):
+                others = self._add_host_ops(some) if self._line == "host" else some
+                self._plain[others] = [self._label(position) for position in others.tolist()]
             label = self._plain.take(events.metadata)
         if not events.descriptions:
             return label
@@ -45,8 +47,8 @@ class Labeller:
         found = list(map(HOST_OP.fullmatch, picked(self._metadata.names, positions)))
         is_op = flags(found) & ~flags(map(self._metadata.details.__contains__, positions.tolist()))
         ops = [each for each in itertools.compress(found, is_op.tolist()) if each]
-        texts, names = [op.string for op in ops], [op[1] for op in ops]
-        self._plain[positions[is_op]] = self._labels.codes(texts, names, [self._sort_of_type(op[2]) for op in ops])
+        texts, lengths = [op.string for op in ops], [op.end(1) for op in ops]
+        self._plain[positions[is_op]] = self._labels.codes(texts, lengths, [self._sort_of_type(op[2]) for op in ops])
         return positions[~is_op]
 
     def _label(self, position: int, link: str | None = None, own_stats: tuple[tuple[str, str | int], ...] = ()) -> int:

@@ -2,19 +2,18 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...formats.protos import text
-from ...model.columns import Ints, ints, lookup
+from ...formats.protos import SCHEMA, XEventMetadata, XPlaneEntries, XPlaneHeader, text
+from ...formats.wire import BYTES, Messages, tag
+from ...model.columns import Ints, distinct, flags, lookup, where
+from ...model.lean import blocks
 from .labels import DESCRIBING_STATS, MARKER
 
 _MAX_TABLE = 1 << 22
-
-
-def stat_names_of(plane: Any) -> dict[int, str]:
-    return {entry.key: text(entry.value.name) for entry in plane.stat_metadata}
+_ENTRY = tag(4, BYTES)
 
 
 def metadata_stats(metadata: Any, stat_names: dict[int, str]) -> dict[str, str | int]:
@@ -45,22 +44,54 @@ class IdMap:
         return numbers
 
 
+class Plane(NamedTuple):
+    """An XPlane without its lines. It may have a million events' metadata, which parsed would take 300 MB."""
+
+    header: Any  # without that metadata
+    entries: bytes  # that metadata alone, encoded
+
+
+def split_plane(data: bytes) -> Plane:
+    header, entries = XPlaneHeader.FromString(data), XPlaneEntries.FromString(data)
+    for part in (header, entries):
+        part.DiscardUnknownFields()
+    return Plane(XPlaneHeader.FromString(header.SerializeToString()), entries.SerializeToString())
+
+
+def _read_entries(encoded: bytes) -> tuple[Ints, list[str], dict[int, Any]]:
+    """The ids and the names of a plane's events; and by position, the whole metadata of those that hold more."""
+    entries = Messages(encoded)
+    start, end = entries.leading(_ENTRY)
+    ids, names, detailed = np.zeros(len(start), np.int64), [], {}
+    for block in blocks(len(start)):
+        keys, values = entries.fields_numbered(start[block], end[block], _numbers("EventMetadataEntry", "key", "value"))
+        ids[block][keys.message] = keys.value
+        first, last = values.after, values.after + values.value * (values.tag & 7 == BYTES)
+        name, *more = entries.fields_numbered(first, last, _numbers("XEventMetadata", "name", "display_name", "stats"))
+        names += entries.text_of_each(name._replace(message=values.message[name.message]), block.stop - block.start)
+        for at in distinct(np.concatenate([each.message for each in more])).tolist():
+            detailed[block.start + values.message.item(at)] = XEventMetadata.FromString(encoded[first[at] : last[at]])
+    return ids, names, detailed
+
+
+def _numbers(message: str, *fields: str) -> list[int]:
+    return [SCHEMA[message][field][0] for field in fields]
+
+
 class EventMetadata:
     """By position among a plane's entries. The last position, -1, is for events whose metadata is missing."""
 
-    def __init__(self, plane: Any, set_aside: Mapping[str, re.Pattern[str]]) -> None:
-        self.stat_names = stat_names_of(plane)
-        self.names: list[str] = []
-        # Of the few entries that hold more than a name: the name to display, and the stats.
-        self.details: dict[int, tuple[str, dict[str, str | int]]] = {}
-        ids: list[int] = []
-        for entry in plane.event_metadata:
-            value = entry.value
-            if value.display_name or value.stats:
-                self.details[len(ids)] = text(value.display_name), metadata_stats(value, self.stat_names)
-            ids.append(entry.key)
-            self.names.append(text(value.name))
-        self.position_of = IdMap(ints(ids), np.arange(len(ids)))
+    def __init__(self, plane: Plane, set_aside: Mapping[str, re.Pattern[str]]) -> None:
+        self.stat_names = {entry.key: text(entry.value.name) for entry in plane.header.stat_metadata}
+        ids, self.names, detailed = _read_entries(plane.entries)
+        # By id, the few entries that hold more than a name.
+        self.detailed = {ids.item(position): value for position, value in detailed.items()}
+        # By position, their names to display and their stats.
+        self.details = {
+            position: (text(value.display_name), metadata_stats(value, self.stat_names))
+            for position, value in detailed.items()
+        }
+        self.position_of = IdMap(ids, np.arange(len(ids)))
         self.names.append("(unnamed event)")
 
         self.is_marker = np.zeros(len(self.names), np.bool_)
@@ -68,8 +99,9 @@ class EventMetadata:
         self.aside = np.zeros(len(self.names), np.int8)
         self.names_aside: dict[int, str] = {}  # by id
         is_special = re.compile("|".join(pattern.pattern for pattern in (MARKER, *set_aside.values()))).match
-        for position, name in ((at, name) for at, name in enumerate(self.names) if is_special(name)):
+        for position in where(flags(map(is_special, self.names))):
+            name = self.names[position]
             self.is_marker[position] = MARKER.match(name) is not None
             for number, pattern in enumerate(set_aside.values(), 1):
                 if pattern.match(name):
-                    self.aside[position], self.names_aside[ids[position]] = number, name
+                    self.aside[position], self.names_aside[ids.item(position)] = number, name

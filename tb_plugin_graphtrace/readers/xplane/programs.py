@@ -1,7 +1,7 @@
 """Adds the HLO in a profile's metadata to its trace."""
 
 import dataclasses
-from typing import Any
+from collections.abc import Iterable
 
 from ...formats.protos import text
 from ...frameworks.xla.events import split_module, unsigned_id
@@ -11,7 +11,7 @@ from ...model.names import UniqueNames
 from ...model.trace import Trace
 from ..hlo.program import read_hlo
 from ..hlo.replays import labels_with_instructions
-from .metadata import metadata_stats, stat_names_of
+from .metadata import EventMetadata, Plane, metadata_stats
 
 _METADATA_PLANE = b"/host:metadata"
 
@@ -36,16 +36,13 @@ def with_programs(trace: Trace, found: dict[int, tuple[str, bytes]]) -> Trace:
     return dataclasses.replace(trace, programs=programs, labels=as_columns(labels), notes=notes)
 
 
-def stored_programs(planes: list[Any]) -> dict[int, tuple[str, bytes]]:
+def stored_programs(planes: Iterable[Plane]) -> dict[int, tuple[str, bytes]]:
     """By program id, the module's name and its encoded HLO."""
     found = {}
-    for plane in planes:
-        if plane.name != _METADATA_PLANE:
-            continue
-        stat_names = stat_names_of(plane)
-        for entry in plane.event_metadata:
-            for stat in entry.value.stats:
-                if stat_names.get(stat.metadata_id) == "Hlo Proto":
-                    program = unsigned_id(metadata_stats(entry.value, stat_names).get("program_id", entry.key))
-                    found[program or 0] = split_module(text(entry.value.name))[0], stat.bytes_value
+    for metadata in (EventMetadata(plane, {}) for plane in planes if plane.header.name == _METADATA_PLANE):
+        for key, value in metadata.detailed.items():
+            for stat in value.stats:
+                if metadata.stat_names.get(stat.metadata_id) == "Hlo Proto":
+                    program = unsigned_id(metadata_stats(value, metadata.stat_names).get("program_id", key))
+                    found[program or 0] = split_module(text(value.name))[0], stat.bytes_value
     return found

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from ...formats.protos import XLine, XPlane, XSpace, text
+from ...formats.protos import XLine, XSpace, text
 from ...formats.spans import Span, field_spans, read_range, split_message
 from ...formats.wire import BYTES, Messages, tag
 from ...model.columns import Ints
@@ -25,7 +25,7 @@ from .facts import SET_ASIDE, PlaneParts, ProfileFacts, plane_parts
 from .finishes import with_finishes
 from .labelling import Labeller
 from .labels import counted_lines, track_of
-from .metadata import EventMetadata
+from .metadata import EventMetadata, Plane, split_plane
 from .programs import stored_programs, with_programs
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
@@ -44,7 +44,7 @@ class _Line(NamedTuple):
 
 
 class _Plane(NamedTuple):
-    header: Any  # an XPlane without its lines
+    metadata: Plane
     lines: list[_Line]
 
 
@@ -64,9 +64,9 @@ def read_xplane(stream: IO[bytes], on_progress: OnProgress = lambda _: None) -> 
             raise UnreadableError("holds no profile data")
         notes = [f"The profiler warned: {text(warning)}" for warning in space.warnings]
         trace, parts, origin = _events(stream, planes, notes, lambda position: on_progress(position / size))
+        programs = stored_programs(plane.metadata for plane in planes)
     except DecodeError as error:
         raise UnreadableError(_NOT_WHOLE, "damaged") from error
-    programs = stored_programs([plane.header for plane in planes])
     trace = dataclasses.replace(trace, errors=[text(error) for error in space.errors], notes=notes)
     trace = with_programs(with_finishes(trace), programs)
     ran = {program: programs[program] for program in trace.programs}
@@ -88,7 +88,7 @@ def _plane(stream: IO[bytes], span: Span) -> _Plane:
         first = next((field.start for field in field_spans(stream, line.payload, line.end) if field.tag == EVENT), None)
         if first is not None:
             lines.append(_Line(XLine.FromString(read_range(stream, line.payload, first)), first, line.end))
-    return _Plane(XPlane.FromString(rest), lines)
+    return _Plane(split_plane(rest), lines)
 
 
 def _chunks(stream: IO[bytes], line: _Line) -> Iterator[_Chunk]:
@@ -129,8 +129,8 @@ class _Gatherer:
         self.aggregates = 0
 
     def add_plane(self, plane: _Plane) -> PlaneParts:
-        name, metadata = text(plane.header.name), EventMetadata(plane.header, SET_ASIDE)
-        parts, decoder = plane_parts(plane.header, metadata), PlaneDecoder(metadata, list(SET_ASIDE))
+        name, metadata = text(plane.metadata.header.name), EventMetadata(plane.metadata, SET_ASIDE)
+        parts, decoder = plane_parts(plane.metadata.header, metadata), PlaneDecoder(metadata, list(SET_ASIDE))
         labellers = functools.cache(lambda reading: Labeller(metadata, reading, self.labels))
         readings = counted_lines(name, [text(line.header.name) for line in plane.lines])
         for line, reading in zip(plane.lines, readings, strict=True):

@@ -49,7 +49,7 @@ class Shapes:
         # A view gives Python's numbers as fast as a list does, and holds no object for each.
         self._first_argument, self._producers = self._arguments.first.data, self._arguments.others.data
         self._ports = self._argument_ports.data
-        self.declared = graph.facts.all_outputs(size)
+        self.declared = graph.facts.all_outputs(graph.ops.type)
         self._measured = feed.measured
         self._fed = batch.fed_ops(graph)
         self.has_open_batch = bool(self._fed)

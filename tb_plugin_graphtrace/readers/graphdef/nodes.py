@@ -1,0 +1,114 @@
+"""The NodeDefs of one graph or function. Very many stay encoded, in a sixth of the room, and NumPy reads them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+from ...formats.wire import BYTES, Fields, Messages, tag
+from ...model.coded import Coded, coded, concatenated
+from ...model.columns import Ints, ints, max_by, min_by
+from ...model.lean import blocks
+
+_MANY_NODES = 50_000
+# NumPy takes a round for each field of the longest node, such as one with 100,000 inputs.
+_LONGEST_NODE_BYTES = 1 << 18
+_NODE = tag(GraphDef.NODE_FIELD_NUMBER, BYTES)
+
+
+class NodeColumns(NamedTuple):
+    names: list[str]
+    types: Coded[str]
+    devices: Coded[str]
+    inputs: list[str]  # of all nodes, as they are spelled
+    input_counts: Ints
+
+
+class EncodedNodes:
+    def __init__(self, data: bytes, start: Ints, end: Ints) -> None:
+        self._data, self._start, self._end = data, start, end
+
+    def __len__(self) -> int:
+        return len(self._start)
+
+    def __getitem__(self, position: int) -> Any:
+        return NodeDef.FromString(self._data[self._start.item(position) : self._end.item(position)])
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    @property
+    def suits_numpy(self) -> bool:
+        return len(self) > _MANY_NODES and (self._end - self._start).max() <= _LONGEST_NODE_BYTES
+
+    def _fields(self, *numbers: int) -> Iterator[tuple[Messages, int, list[Fields]]]:
+        """Of a block of nodes at a time, with how many they are."""
+        for block in blocks(len(self)):
+            start, end = self._start[block], self._end[block]
+            messages = Messages(self._data[start[0] : end[-1]])
+            yield messages, len(start), messages.fields_numbered(start - start[0], end - start[0], numbers)
+
+    def columns(self) -> NodeColumns:
+        names, types, devices, inputs, counts = [], [], [], [], []
+        numbers = NodeDef.NAME_FIELD_NUMBER, NodeDef.OP_FIELD_NUMBER, NodeDef.DEVICE_FIELD_NUMBER
+        for messages, size, (name, op, device, given) in self._fields(*numbers, NodeDef.INPUT_FIELD_NUMBER):
+            names += messages.text_of_each(name, size)
+            types.append(coded(messages.text_of_each(op, size)))
+            devices.append(coded(messages.text_of_each(device, size)))
+            inputs += messages.texts(given)
+            counts.append(np.bincount(given.message, minlength=size))
+        return NodeColumns(names, concatenated(types), concatenated(devices), inputs, np.concatenate(counts))
+
+    def encoded_attributes(self) -> Coded[bytes]:
+        """Nodes with the same have equal attributes."""
+        parts = []
+        for messages, size, (attributes,) in self._fields(NodeDef.ATTR_FIELD_NUMBER):
+            last = max_by(attributes.message, attributes.after + attributes.value, size)
+            first = np.minimum(min_by(attributes.message, attributes.after, size), last)
+            parts.append(coded(map(messages.data.__getitem__, map(slice, first.data, last.data))))
+        return concatenated(parts)
+
+
+Nodes = Sequence[Any] | EncodedNodes
+
+
+def nodes_of(graph_def: Any) -> Nodes:
+    if len(graph_def.node) <= _MANY_NODES:
+        return graph_def.node  # type: ignore[no-any-return]
+    data = graph_def.SerializeToString()
+    return EncodedNodes(data, *Messages(data).leading(_NODE))
+
+
+def split_graph_def(data: bytes) -> tuple[Nodes, Any]:
+    """The nodes and the library of an encoded GraphDef. Very many nodes are never all parsed at once."""
+    start, end = Messages(data).leading(_NODE)
+    if len(start) > _MANY_NODES and not (rest := GraphDef.FromString(data[end[-1] :])).node:
+        bounds = np.append(0, end)
+        for block in blocks(len(start)):  # Damage must show now, and not when a node is asked for.
+            GraphDef.FromString(data[bounds[block.start] : bounds[block.stop]])
+        return EncodedNodes(data, start, end), rest.library
+    graph_def = GraphDef.FromString(data)
+    return nodes_of(graph_def), graph_def.library
+
+
+def as_encoded(nodes: Nodes) -> EncodedNodes:
+    if isinstance(nodes, EncodedNodes):
+        return nodes
+    parts = [node.SerializeToString() for node in nodes]
+    bounds = np.append(0, np.cumsum(ints(map(len, parts))))
+    return EncodedNodes(b"".join(parts), bounds[:-1], bounds[1:])
+
+
+def columns_of(nodes: Nodes) -> NodeColumns:
+    if isinstance(nodes, EncodedNodes) and nodes.suits_numpy:
+        return nodes.columns()
+    names, types, devices, inputs, counts = [], [], [], [], []
+    for node in nodes:  # Python makes an object for a node each time that it is read, so each is read once.
+        names.append(node.name)
+        types.append(node.op)
+        devices.append(node.device)
+        inputs += (own := node.input[:])
+        counts.append(len(own))
+    return NodeColumns(names, coded(types), coded(devices), inputs, ints(counts))
