@@ -1,5 +1,6 @@
 """The `graphtrace` command."""
 
+import atexit
 import contextlib
 import gc
 import importlib
@@ -35,6 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _own_the_process() -> None:
     """A command ends soon and makes few cycles, and looking for them among a million objects takes a tenth of it."""
     gc.disable()
+    atexit.register(gc.freeze)  # Python would look once more as it ends.
 
 
 @contextlib.contextmanager
