@@ -63,6 +63,7 @@ def scope_kind(scope: str) -> ScopeKind:
     return next((kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, scope)), "")
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def read_scope(path: str) -> Scope:
     if not _MAY_BE_SPECIAL.search(path):
         return Scope(tuple(filter(None, path.split("/"))))
