@@ -1,13 +1,32 @@
+import runpy
 from pathlib import Path
 
 from setuptools import find_packages, setup
 
+ROOT = Path(__file__).parent
+
 setup(
     name="tb_plugin_graphtrace",
-    version="0.1.0",
+    version=runpy.run_path(str(ROOT / "tb_plugin_graphtrace" / "version.py"))["__version__"],
     description="A TensorBoard plugin that draws each op with its inputs beside its trace timings",
-    long_description=(Path(__file__).parent / "README.md").read_text(encoding="utf-8"),
+    long_description=(ROOT / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
+    keywords=["tensorboard", "profiler", "trace", "computation graph", "tensorflow", "keras", "jax", "pytorch", "xla"],
+    classifiers=[
+        "Development Status :: 4 - Beta",
+        "Environment :: Console",
+        "Environment :: Web Environment",
+        "Framework :: Jupyter",
+        "Intended Audience :: Developers",
+        "Intended Audience :: Science/Research",
+        "Programming Language :: Python :: 3 :: Only",
+        "Programming Language :: Python :: 3.10",
+        "Programming Language :: Python :: 3.11",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+        "Topic :: Scientific/Engineering :: Visualization",
+        "Topic :: Software Development :: Debuggers",
+        "Typing :: Typed",
+    ],
     python_requires=">=3.10",
     packages=find_packages(include=["tb_plugin_graphtrace*"]),
     package_data={"tb_plugin_graphtrace": ["py.typed", "static/*", "formats/*.json"]},

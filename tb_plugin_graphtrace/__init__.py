@@ -7,13 +7,25 @@ imports this package while it starts.
 import importlib
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
-    from .api import GraphTraceError, Report, diff, load
+from .version import __version__ as __version__
 
-__all__ = ["GraphTraceError", "Report", "diff", "load"]
+if TYPE_CHECKING:
+    from . import capture as capture
+    from . import results as results
+    from .api import GraphTraceError, Report, diff, doctor, inspect, load
+
+__all__ = ["GraphTraceError", "Report", "diff", "doctor", "inspect", "load"]
+_MODULES = ("capture", "results")
 
 
 def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(importlib.import_module(".api", __name__), name)
+    if name in _MODULES:
+        return importlib.import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """So that a notebook completes the names that are not imported yet."""
+    return sorted({*globals(), *__all__, *_MODULES})

@@ -6,6 +6,12 @@ from typing import Literal
 from .model.ops import Phase
 from .model.rows import Match, Status
 from .model.trace import Side
+from .tables import Shown, Tabular
+from .tables import Stream as Stream
+from .tables import Table as Table
+
+# In every command's JSON. It rises when a field is removed or changes its meaning, and not when one is added.
+SCHEMA_VERSION = 1
 
 
 class _WithMeasures:
@@ -58,8 +64,8 @@ class InputStage:
     source: "Source | None"
 
 
-@dataclass(frozen=True)
-class Budget:
+@dataclass(frozen=True, repr=False)
+class Budget(Tabular):
     """Where a typical iteration's wall time goes."""
 
     iteration_us: float
@@ -78,8 +84,8 @@ class Scaled:
     mean_us: float  # theirs together, before the change
 
 
-@dataclass(frozen=True)
-class WhatIf:
+@dataclass(frozen=True, repr=False)
+class WhatIf(Tabular):
     """Times of an iteration."""
 
     measured_us: float | None
@@ -128,6 +134,10 @@ class Op(_WithMeasures):
     """A variable's or captured value's name, a constant's value, or what it is to a signature."""
     layer: str | None = field(default=None, kw_only=True)
     phase: Phase | None = field(default=None, kw_only=True)
+    # Two graphs may use one name, so these give the ids of the ops that the fields above name.
+    input_ids: list[str | None] | None = field(default=None, kw_only=True)  # None for a producer that the graph lacks
+    control_input_ids: list[str | None] = field(default_factory=list, kw_only=True)
+    fused_into_id: str | None = field(default=None, kw_only=True)
     measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
     """Those that have no field above."""
 
@@ -187,8 +197,8 @@ class Rounds:
     """In the chosen steps. It is that of the ops in it, so it is too low if the profiler skipped them all."""
 
 
-@dataclass(frozen=True)
-class Explanation(Op):
+@dataclass(frozen=True, repr=False)
+class Explanation(Shown, Op):
     reason: str | None
     consumers: list[str]
     attrs: dict[str, str]
@@ -202,6 +212,8 @@ class Explanation(Op):
     source: Source | None
     rounds: list[Rounds] = field(default_factory=list)
     stack: list[StackFrame] = field(default_factory=list)  # outermost first; for a gradient, its forward op's
+    consumer_ids: list[str] = field(default_factory=list, kw_only=True)
+    fused_ids: list[str] = field(default_factory=list, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -229,8 +241,8 @@ class Layer(_WithMeasures):
     """The totals over its ops."""
 
 
-@dataclass(frozen=True)
-class Layers:
+@dataclass(frozen=True, repr=False)
+class Layers(Tabular):
     layers: list[Layer]
     phases: dict[str, float]
     in_no_layer_us: float = 0.0  # with the layers, it adds up to the phases
@@ -240,8 +252,8 @@ class Layers:
 GroupKind = Literal["model", "layer", "scope"]
 
 
-@dataclass(frozen=True)
-class Group(_WithMeasures):
+@dataclass(frozen=True, repr=False)
+class Group(Shown, _WithMeasures):
     """A layer or a scope, with all that lies in it."""
 
     name: str
@@ -253,6 +265,8 @@ class Group(_WithMeasures):
     inputs: list[str] | None  # the ops outside that feed it; None: unknown
     consumers: list[str]
     variables: list[str]
+    input_ids: list[str] | None = None
+    consumer_ids: list[str] = field(default_factory=list)
     measures: dict[str, float | None] = field(default_factory=dict, kw_only=True, hash=False)
 
 
@@ -280,8 +294,8 @@ class Function:
     optimizer_us: float
 
 
-@dataclass(frozen=True)
-class Lines:
+@dataclass(frozen=True, repr=False)
+class Lines(Tabular):
     lines: list[Line]
     elsewhere_us: float
     functions: list[Function]
@@ -296,8 +310,8 @@ class Link:
     members: tuple["Link", ...] = ()  # for a loop, the ops that ran in it
 
 
-@dataclass(frozen=True)
-class CriticalPath:
+@dataclass(frozen=True, repr=False)
+class CriticalPath(Tabular):
     step: int | None
     note: str | None
     step_us: float
@@ -335,10 +349,13 @@ class Change:
     after_flops: int | None = None
     before_bytes: int | None = None
     after_bytes: int | None = None
+    # Of an op, in each report that has it.
+    before_id: str | None = None
+    after_id: str | None = None
 
 
-@dataclass(frozen=True)
-class Diff:
+@dataclass(frozen=True, repr=False)
+class Diff(Tabular):
     before_step_us: float
     after_step_us: float
     warnings: list[str]
@@ -353,6 +370,10 @@ class Diff:
     types: list[Change] | None = None
     scopes: list[Change] | None = None
     lines: list[Change] | None = None
+
+    def rows(self) -> list[Change]:
+        """By the grouping that was asked for."""
+        return next(each for each in (self.layers, self.types, self.scopes, self.lines, self.ops) if each is not None)
 
 
 @dataclass(frozen=True)
@@ -369,8 +390,8 @@ class LiveTensor:
     label: str | None  # a variable's or an argument's name
 
 
-@dataclass(frozen=True)
-class Memory:
+@dataclass(frozen=True, repr=False)
+class Memory(Tabular):
     basis: Literal["measured", "planned", "estimated"]
     peak_bytes: int
     peak_us: float  # from the start of the trace
@@ -405,8 +426,8 @@ class RatedOp:
     limit: str  # the part of the roof above it: "compute" or "bandwidth"
 
 
-@dataclass(frozen=True)
-class Efficiency:
+@dataclass(frozen=True, repr=False)
+class Efficiency(Tabular):
     compute: Roof  # FLOP/s
     bandwidth: Roof  # bytes/s
     ops: list[RatedOp]  # those that do FLOPs, slowest first
@@ -439,8 +460,8 @@ class OpOnHosts:
     host_us: dict[str, float | None]  # its median per step, by host; None where it has no time
 
 
-@dataclass(frozen=True)
-class Hosts:
+@dataclass(frozen=True, repr=False)
+class Hosts(Tabular):
     hosts: list[Host]
     straggler: str | None  # the host that the others wait for
     summary: str  # with no straggler, why

@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
 from ..model.messages import GraphTraceError, OutOfMemoryError
-from .arguments import make_parser
+from .arguments import WHERE_TO_BEGIN, make_parser
 from .output import note
 from .streams import guarded_streams
 
@@ -21,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         _own_the_process()
     with guarded_streams():
         try:
+            if not (sys.argv[1:] if argv is None else argv):
+                note(WHERE_TO_BEGIN)
+                return 2
             return _run(make_parser().parse_args(argv))
         except GraphTraceError as error:
             complaint = str(error)

@@ -2,10 +2,34 @@
 
 import argparse
 import math
-from typing import Any
+
+from ..version import __version__
 
 _PATH_HELP = "a logdir, a run, or one file: an event file, a profile, a timeline or a model"
 _MAX_DIGITS = 18
+
+WHERE_TO_BEGIN = """\
+GraphTrace shows what a model computes, where its time goes, and what to change.
+
+1. Record a few steps, unless you have a profile already. With Keras:
+
+     from tb_plugin_graphtrace import capture
+     model.fit(data, callbacks=[capture.GraphTraceCallback("logs/run1", steps=(10, 20))])
+
+   Or with any function, in TensorFlow, JAX or PyTorch:
+
+     capture.profile(train_step, batch, logdir="logs/run1")
+
+2. Ask:
+
+     graphtrace budget logs/run1           where the time goes
+     graphtrace findings logs/run1         what to change
+     graphtrace diff logs/run1 logs/run2   whether the change helped
+     graphtrace doctor logs                why something will not show
+     tensorboard --logdir logs             all of it, in the GraphTrace tab
+
+`graphtrace --help` lists every command. The project's folder has logs to try
+in demo_logs, and a first quarter of an hour in docs/tutorial.md."""
 
 
 def _positive(text: str) -> int:
@@ -43,23 +67,15 @@ def _scale(text: str) -> tuple[str, float]:
     return pattern, _factor(factor)
 
 
-class _Version(argparse.Action):
-    """argparse's own wants the version beforehand, and looking it up would slow every command."""
-
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print(f"graphtrace {version('tb_plugin_graphtrace')}", flush=True)
-        parser.exit()
-
-
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="graphtrace",
         description="Each op of a model with its inputs, beside its trace timings.",
         epilog="Exit status: 0 done; 1 a check failed; 2 bad usage or nothing readable.",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument(
+        "--version", action="version", version=f"graphtrace {__version__}", help="show the version and exit"
+    )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(name: str, module: str, summary: str, *, of_report: bool = True) -> argparse.ArgumentParser:

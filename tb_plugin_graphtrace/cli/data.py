@@ -7,15 +7,20 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..display.grids import plain
+from ..results import SCHEMA_VERSION
 from ..views.records import columns, record
-from .output import plain
 
 # A spreadsheet runs a cell that starts like a formula. A tag's value of minus infinity is none.
 _FORMULA = re.compile(r"(?!-inf\Z)\s*[=+\-@]")
 
 
 def print_json(payload: object) -> None:
-    print(json.dumps(payload, default=record))
+    print(_document(payload if isinstance(payload, Mapping) else record(payload)))
+
+
+def _document(fields: Mapping[str, object]) -> str:
+    return json.dumps({"schema_version": SCHEMA_VERSION, **fields}, default=record)
 
 
 def printed_as_data(format: str, whole: object, kind: type, rows: Sequence[object]) -> bool:
@@ -29,7 +34,7 @@ def printed_as_data(format: str, whole: object, kind: type, rows: Sequence[objec
 
 def print_json_ending_in(header: Mapping[str, object], name: str, pages: Iterable[Mapping[str, list[Any]]]) -> None:
     """An object whose last field is a list of records that may be too long to hold. They come as pages of columns."""
-    print(json.dumps({**header, name: []}, default=record).removesuffix("]}"), end="")
+    print(_document({**header, name: []}).removesuffix("]}"), end="")
     for number, page in enumerate(pages):
         print(", " if number else "", _records_as_json(page), sep="", end="")
     print("]}")
@@ -59,7 +64,9 @@ def _each_as_json(column: list[Any]) -> list[str]:
     encoded = json.dumps(column, separators=("\0", ""), check_circular=False)[1:-1]
     if list in set(map(type, column)):
         encoded = encoded.replace('"\0"', '", "')
-    return encoded.split("\0")
+    each = encoded.split("\0")
+    # Too many only where a list holds a null, which is rare.
+    return each if len(each) == len(column) else list(map(json.dumps, column))
 
 
 def print_csv(kind: type, results: Iterable[object], costly_too: bool = False) -> None:

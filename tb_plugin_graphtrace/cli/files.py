@@ -3,75 +3,39 @@
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ..logdir.choices import nothing_to_show
-from ..logdir.doctor import Diagnosis, add_marker, diagnose, needs_marker
-from ..logdir.logdir import Logdir
-from ..logdir.opening import open_logdir
-from ..logdir.runs import Run
-from ..model.messages import Problem
+from .. import api
+from ..logdir.doctor import Diagnosis
 from ..model.units import bytes_text, counted
-from ..readers import keras
-from ..views.inventory import Inventory, ListedTag, TagValue, inventory, tag_values
-from ..views.records import columns, record
-from .data import print_csv, print_json, print_records
+from ..views.inspection import Inspection, TagValues
+from ..views.inventory import Inventory, ListedTag, TagValue
+from ..views.records import columns
+from .data import print_json, print_records, printed_as_data
 from .output import indented, note, print_table, say
 
 
-def _runs(logdir: Logdir, arguments: Namespace) -> list[Run]:
-    return [logdir.run(arguments.run)] if arguments.run else list(logdir.runs.values())
-
-
 def inspect(arguments: Namespace) -> int:
-    logdir = open_logdir(arguments.path)
-    if arguments.tag is None:
-        _inspect_runs(logdir, arguments)
+    found: Inspection | TagValues = api.inspect(arguments.path, run=arguments.run, tag=arguments.tag)
+    for problem in found.problems:
+        note(f"warning: {problem}")
+    if isinstance(found, TagValues):
+        _print_values(found, arguments.format)
+    elif arguments.format == "json":
+        print_json(found)
+    elif arguments.format == "csv":
+        print_records(["run", *columns(ListedTag)], found.tags())
     else:
-        _inspect_tag(logdir, arguments)
+        for run in found.runs:
+            _describe(run)
     return 0
 
 
-def _warn_of(problems: list[Problem]) -> list[Problem]:
-    problems = list(dict.fromkeys(problems))
-    for problem in problems:
-        note(f"warning: {problem}")
-    return problems
-
-
-def _inspect_tag(logdir: Logdir, arguments: Namespace) -> None:
-    problems = list(logdir.problems)
-    values = tag_values(logdir, _runs(logdir, arguments), arguments.tag, problems)
-    problems = _warn_of(problems)
-    if arguments.format == "json":
-        print_json({"values": values, "problems": problems})
-    elif arguments.format == "csv":
-        print_csv(TagValue, values)
-    else:
+def _print_values(found: TagValues, format: str) -> None:
+    if not printed_as_data(format, found, TagValue, found.values):
         rows = [
-            (each.run, each.step, each.value if isinstance(each.value, str) else f"{each.value:.7g}") for each in values
+            (each.run, each.step, each.value if isinstance(each.value, str) else f"{each.value:.7g}")
+            for each in found.values
         ]
         print_table(("run", "step", "value"), rows)
-
-
-def _inspect_runs(logdir: Logdir, arguments: Namespace) -> None:
-    problems = list(logdir.problems)
-    runs = [inventory(logdir, run, problems) for run in _runs(logdir, arguments)]
-    readable = (_has_something(run) for run in runs)
-    if not runs or (problems and not any(readable)):
-        raise nothing_to_show(logdir, list(dict.fromkeys(problems)))
-    problems = _warn_of(problems)
-    if arguments.format == "json":
-        print_json({"runs": runs, "problems": problems})
-    elif arguments.format == "csv":
-        records = (record(item) | {"run": run.name} for run in runs for item in run.contents)
-        print_records(["run", *columns(ListedTag)], records)
-    else:
-        for run in runs:
-            _describe(run)
-
-
-def _has_something(run: Inventory) -> bool:
-    has_model = any(file.kind == keras.ARCHIVE_FORMAT.title for file in run.files)
-    return bool(run.contents or run.graphs or has_model or any(trace.readable for trace in run.traces))
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
@@ -102,26 +66,17 @@ def _describe(run: Inventory) -> None:
 
 
 def doctor(arguments: Namespace) -> int:
-    logdir, added = open_logdir(arguments.path), []
-    if arguments.fix:
-        added = [add_marker(run) for run in _runs(logdir, arguments) if needs_marker(run)]
-        logdir.refresh()
-    found = diagnose(logdir, _runs(logdir, arguments))
-    for path in added:
+    found = api.doctor(arguments.path, run=arguments.run, fix=arguments.fix)
+    for path in found.added:
         note(f"Added {path}")
-    if arguments.format == "json":
-        print_json({"diagnoses": found, "added": added})
-    elif arguments.format == "csv":
-        print_csv(Diagnosis, found)
-    else:
-        for each in found:
+    if not printed_as_data(arguments.format, found, Diagnosis, found.diagnoses):
+        for each in found.diagnoses:
             lines = [
                 f"{each.level}: {each.path}",
                 indented(f"{each.message}\n{each.remedy}", 2),
                 indented(each.paste or ""),
             ]
             say("\n".join(filter(None, lines)) + "\n")
-        if all(each.level == "advice" for each in found):
-            is_growing = any(each.cause == "unfinished" for each in logdir.known_problems())
-            say("What has been written so far has no problem." if is_growing else "No problem was found.")
-    return int(any(each.level == "problem" for each in found))
+        if found.verdict:
+            say(found.verdict)
+    return int(any(each.level == "problem" for each in found.diagnoses))

@@ -4,9 +4,9 @@ from argparse import Namespace
 from typing import NamedTuple
 
 from ..answers.measures import telling_values
-from ..answers.stats import warm_up_note
 from ..answers.study import Study
 from ..api import Report
+from ..display.summary import Spelling, summary_lines
 from ..logdir.code import viewed_with
 from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir, open_study
@@ -15,12 +15,10 @@ from ..model.measures import Measure
 from ..model.messages import GraphTraceError
 from ..model.text import listed
 from ..model.timing import Stats
-from ..model.units import counted, duration_text, share_text
-from ..views.time_spent import iteration_note, steps_text
+from ..model.units import counted
 from .output import indented, note, progress, say
 
 _LISTED_NAMES = 6
-_NOTABLE_SHARE = 0.01
 
 
 class Opened(NamedTuple):
@@ -79,34 +77,6 @@ def _mention(names: list[str], noun: str, rest: str) -> None:
 
 
 def say_summary(opened: Opened) -> None:
-    report, timing = opened.report, opened.study.report.timing
-    graphs = [shown.name for shown in opened.study.report.graphs]
-    place = [f"Run {report.run}", f"trace {report.trace}" if report.trace else "no trace"]
-    say(" · ".join([*place, *([f"graph {', '.join(graphs)}"] if graphs else [])]))
-    if timing is not None and report.steps.median_us is not None:
-        steps, totals = report.steps, report.device if timing.side == "device" else report.host
-        batches = f" of {steps.batches} batches" if steps.batches > 1 else ""
-        parts = [
-            f"{duration_text(steps.iteration_us or 0)} per iteration",
-            f"{duration_text(steps.median_us or 0)} per step{batches}",
-            steps_text(steps),
-            f"{share_text(totals.matched_us, totals.total_us)} of {timing.side} op time on the graph",
-        ]
-        if totals.guessed_us:
-            parts.append(f"{share_text(totals.guessed_us, totals.total_us)} by a guess")
-        say(" · ".join(parts))
-        notes = [timing.steps.found_by, warm_up_note(timing.steps, opened.stats)]
-        say(" ".join(filter(None, [*notes, iteration_note(opened.study, opened.stats)])))
-        if steps.others:
-            others = (f"{each.name} ({each.found:,} of {duration_text(each.median_us)})" for each in steps.others)
-            say(f"Other kinds of step, for --kind: {', '.join(others)}.")
-        if steps.outside_us > _NOTABLE_SHARE * totals.total_us:
-            say(
-                f"Ops outside these steps took {duration_text(steps.outside_us)}, summed over threads; see --steps all."
-            )
-        if len(report.devices) > 1:
-            times = (
-                f"{each.name} ({each.side}) {duration_text(each.total_us / steps.used)}" for each in report.devices
-            )
-            say(f"Per step: {' · '.join(times)}")
+    for line in summary_lines(opened.study, opened.stats, Spelling("--kind", "--steps all")):
+        say(line)
     say()

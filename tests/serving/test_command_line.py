@@ -3,12 +3,13 @@ import io
 import os
 import subprocess
 import sys
-from importlib.metadata import version
 
 import pytest
 import raw
 from builders import graph_def, write_run
 from support import DEMO_LOGS, LOGS, near, steady
+
+import tb_plugin_graphtrace as graphtrace
 
 KERAS, TF1 = LOGS / "keras2.15-mid-run", LOGS / "tf1.15-run-metadata"
 
@@ -73,6 +74,8 @@ def test_every_command_in_every_format(cli, command, words, output_format):
     done = cli(command[0], TF1, *command[1:], "--format", output_format)
     assert done.status == 0
     assert words in done.out
+    if output_format == "json":
+        assert done.json()["schema_version"] == 1
 
 
 @pytest.mark.parametrize(
@@ -140,4 +143,19 @@ def test_a_run_as_a_shell_completes_it(cli, run):
 
 
 def test_version(cli):
-    assert cli("--version")[:2] == (0, f"graphtrace {version('tb_plugin_graphtrace')}\n")
+    assert cli("--version")[:2] == (0, f"graphtrace {graphtrace.__version__}\n")
+
+
+def test_with_no_arguments_it_says_where_to_begin(cli):
+    done = cli()
+    assert done.status == 2
+    assert all(words in done.err for words in ("GraphTraceCallback", "graphtrace budget", "docs/tutorial.md"))
+
+
+def test_the_op_table_imports_no_other_question():
+    script = "import sys; from tb_plugin_graphtrace.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    printed = subprocess.check_output([sys.executable, "-c", script, "ops", TF1, "--format", "json"], text=True)
+    ours = {name.removeprefix("tb_plugin_graphtrace.") for name in printed.splitlines()[-1].split()}
+    assert "views.op_table" in ours
+    unwanted = {"export", "answers.diff", "answers.findings", "answers.hosts", "views.details", "display.sheets"}
+    assert ours & unwanted == set()
