@@ -21,7 +21,7 @@ trap 'rm -f "$log"' EXIT
 static_checks >"$log" 2>&1 &
 beside=$!
 status=0
-pytest -q tests/join tests/answers tests/layout tests/docs tests/serving/test_{api,command_line,results_in_python}.py \
+pytest -q tests/layout tests/join tests/answers tests/docs tests/serving/test_{api,command_line,results_in_python}.py \
   --ignore tests/join/test_against_profile_plugin.py || status=$?
 wait "$beside" || { status=$? && cat "$log"; }
 if [ "$status" = 0 ]; then step "All passed"; else step "Failed"; fi
