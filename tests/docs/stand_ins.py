@@ -29,6 +29,9 @@ def keras_script():
     import numpy as np
     import tensorflow as tf
 
+    # A script has this at its top, so that the lines which make layers are noted.
+    from tb_plugin_graphtrace import capture  # noqa: F401
+
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
     model.compile("sgd", "mse")
     batch = tf.ones((2, 4)), tf.ones((2, 1))
