@@ -33,6 +33,9 @@ wait "$oldest" || status=$?
 cat "$ENVS/oldest.log"
 [ "$status" = 0 ] || exit "$status"
 
+step "The tutorial, and the examples in the docs that record"
+"$ENVS/tensorflow/bin/pytest" -q tests/docs/test_recording.py
+
 step "Against planted answers"
 "$ENVS/tensorflow/bin/pytest" -q tests/planted
 

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from . import backend, code, logs
@@ -17,12 +17,15 @@ def profile(
     logdir: str | os.PathLike[str],
     steps: int = 10,
     store_source: bool = True,
+    function_kwargs: Mapping[str, Any] | None = None,
     **kwargs: Any,
 ) -> Any:
     """Calls `function(*args, **kwargs)` exactly `steps` times, records that, and returns the last result.
 
     Under TensorFlow, a Keras model or a plain function runs as a tf.function, since eager ops form no graph.
+    `function_kwargs` holds keywords of the function that have the names of ours, such as its own `steps`.
     """
+    kwargs.update(function_kwargs or {})
     window = Window.parse((1, steps))
     framework = backend.name_for(function)
     recording = Recording(os.fspath(logdir), window, framework, function, store_source=store_source)
@@ -47,13 +50,20 @@ def profile(
 
 
 def write_graph(
-    function: Any, /, *args: Any, logdir: str | os.PathLike[str], store_source: bool = True, **kwargs: Any
+    function: Any,
+    /,
+    *args: Any,
+    logdir: str | os.PathLike[str],
+    store_source: bool = True,
+    function_kwargs: Mapping[str, Any] | None = None,
+    **kwargs: Any,
 ) -> None:
     """Records the graph of a tf.function, a concrete or plain function, or a Keras model, without running it.
 
     The arguments may be tensors or `tf.TensorSpec`s. A function that has already run or that has an input
-    signature needs none, and neither does a Keras model that knows its inputs.
+    signature needs none, and neither does a Keras model that knows its inputs. `function_kwargs` is as for `profile`.
     """
+    kwargs.update(function_kwargs or {})
     problems = Problems(os.fspath(logdir))
     events = logs.keras_events(function, problems)
     files: logs.Files = logs.FsspecFiles()

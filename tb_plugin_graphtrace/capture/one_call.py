@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from . import backend
@@ -31,7 +31,13 @@ def unsupported(function: Any, args: Sequence[Any] = ()) -> str | None:
 
 
 def values(
-    function: Callable[..., Any], /, *args: Any, logdir: str | os.PathLike[str], match: str | None = None, **kwargs: Any
+    function: Callable[..., Any],
+    /,
+    *args: Any,
+    logdir: str | os.PathLike[str],
+    match: str | None = None,
+    function_kwargs: Mapping[str, Any] | None = None,
+    **kwargs: Any,
 ) -> Any:
     """Calls `function(*args, **kwargs)` once, records what its tensors held, and returns its result.
 
@@ -40,7 +46,9 @@ def values(
     Args:
         logdir: The run's directory, or a URL.
         match: A regular expression. Only the tensors whose name contains a match are recorded.
+        function_kwargs: Keywords of the function that have the names of ours, such as its own `logdir`.
     """
+    kwargs.update(function_kwargs or {})
     try:
         pattern = None if match is None else re.compile(match)
     except re.error as error:

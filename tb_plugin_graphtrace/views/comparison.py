@@ -86,6 +86,11 @@ class _Entries:
             self.names.append(rows.name[row])
             self.types.append(rows.type[row])
 
+    def ids(self, entry: int) -> tuple[str | None, str | None]:
+        """Before and after."""
+        (old, new), before, after = self._rows[entry], self._before.report.rows.id, self._after.report.rows.id
+        return before[old] if old >= 0 else None, after[new] if new >= 0 else None
+
     def layers(self, depth: int | None, whole_chain: bool = False) -> list[list[str]]:
         """By entry, the layer at that depth if it has one; or it and all around it, outermost first."""
         old, new = (_layer_names(study, depth, whole_chain) for study in (self._before, self._after))
@@ -205,7 +210,7 @@ def diff(
     def amount(work: float) -> int | None:
         return None if math.isnan(work) else round(work / batches)
 
-    def changes(rows: Iterable[tuple[str, str, Tally]]) -> list[results.Change]:
+    def changes(rows: Iterable[tuple[str, str, Tally, tuple[str | None, str | None]]]) -> list[results.Change]:
         return [
             results.Change(
                 name=name,
@@ -219,8 +224,10 @@ def diff(
                 after_flops=amount(tally.work[1]),
                 before_bytes=amount(tally.work[2]),
                 after_bytes=amount(tally.work[3]),
+                before_id=ids[0],
+                after_id=ids[1],
             )
-            for name, kind, tally in sorted(rows, key=lambda row: row[2].rank)
+            for name, kind, tally, ids in sorted(rows, key=lambda row: row[2].rank)
         ]
 
     def grouped(wanted: Grouping) -> list[results.Change] | None:
@@ -228,13 +235,13 @@ def diff(
             return None
         names = _group_names(entries, by, depth)
         tallied = entries.tallied((entry, names[entry]) for entry in counted)
-        return changes((name, name if by == "type" else "", tally) for name, tally in tallied.items())
+        return changes((name, name if by == "type" else "", tally, (None, None)) for name, tally in tallied.items())
 
     return results.Diff(
         before_step_us=each(found.before_step_us),
         after_step_us=each(found.after_step_us),
         warnings=found.warnings,
-        ops=changes((entries.names[entry], entries.types[entry], tallies[entry]) for entry in counted),
+        ops=changes((entries.names[at], entries.types[at], tallies[at], entries.ids(at)) for at in counted),
         per="step" if found.before_batches == found.after_batches else "batch",
         before_iteration_us=each(found.before_iteration_us),
         after_iteration_us=each(found.after_iteration_us),

@@ -38,7 +38,8 @@ def _group(
     members = stats.order[inside[stats.order]]
     (measures,) = measure_totals(study, stats, [members])
     in_forward_pass = row_phases(study).among("forward") & ~report.outcomes.status.among("unused", "input")
-    inputs, consumers, variables = _neighbours(study, inside if kind == "scope" else inside & in_forward_pass)
+    feeding, fed, variables = _neighbours(study, inside if kind == "scope" else inside & in_forward_pass)
+    inputs, consumers = [rows.name[row] for row in feeding], [rows.name[row] for row in fed]
     return results.Group(
         name=name,
         kind=kind,
@@ -49,12 +50,14 @@ def _group(
         inputs=inputs if report.rows.on_graph[inside].any() else None,
         consumers=consumers,
         variables=variables,
+        input_ids=[rows.id[row] for row in feeding] if rows.on_graph[inside].any() else None,
+        consumer_ids=[rows.id[row] for row in fed],
         measures=measures,
     )
 
 
-def _neighbours(study: Study, inside: Mask) -> tuple[list[str], list[str], list[str]]:
-    """The names of the ops outside that feed it and that it feeds, and of the variables that it is given."""
+def _neighbours(study: Study, inside: Mask) -> tuple[list[int], list[int], list[str]]:
+    """The rows outside that feed it and that it feeds, and the names of the variables that it is given."""
     inputs, consumers, variables = [], [], []
     for shown in study.report.graphs:
         graph, edges, own = shown.graph, shown.graph.edges, inside[shown.rows]
@@ -64,6 +67,6 @@ def _neighbours(study: Study, inside: Mask) -> tuple[list[str], list[str], list[
             if graph.ops.role[op] == "variable":
                 variables.append(graph.facts.given_name(op) or graph.ops.name[op])
             elif not own[op] and graph.ops.role[op] != "constant":
-                inputs.append(graph.ops.name[op])
-        consumers += [graph.ops.name[op] for op in np.unique(consumer[own[producer] & ~own[consumer]]).tolist()]
+                inputs.append(shown.first_row + op)
+        consumers += [shown.first_row + op for op in np.unique(consumer[own[producer] & ~own[consumer]]).tolist()]
     return inputs, consumers, variables

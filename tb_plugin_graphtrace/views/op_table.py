@@ -48,6 +48,9 @@ def op_pages(study: Study, stats: Stats, chosen: Ints, costly_too: bool = False)
             "label": list(map(labels.get, own.tolist())),
             "layer": layers.take(own).tolist(),
             "phase": phases.take(own).tolist(),
+            "input_ids": _blanked(inputs.take_ids(own), apart),
+            "control_input_ids": controls.take_ids(own),
+            "fused_into_id": _ids(report, workers),
         }
         page |= {measure.name: measure.numbers(values[own]) for measure, values in measures.items()}
         yield {name: page.pop(name) for name in field_names(results.Op)} | page
@@ -68,23 +71,42 @@ def _blanked(values: list[Any], unknown: Mask) -> list[Any]:
     return values
 
 
+def _ids(report: JoinedReport, rows: Ints) -> list[str | None]:
+    """None for the row -1."""
+    ids = np.full(len(rows), None, object)
+    ids[rows >= 0] = report.rows.id.take(rows[rows >= 0])
+    found: list[str | None] = ids.tolist()
+    return found
+
+
 class _ProducerNames:
-    """For the chosen rows, the names at the far end of one kind of edge, in argument order."""
+    """For the chosen rows, the names and ids at the far end of one kind of edge, in argument order."""
 
     def __init__(self, report: JoinedReport, chosen: Ints, kind: EdgeKind) -> None:
         is_chosen, consumers = mask_of(chosen, len(report.rows)), [ints([])]
         self._names: list[str] = []
+        producers = [ints([])]
         for shown in report.graphs:
             edges = shown.graph.edges
             own = np.flatnonzero((edges.kind == kind) & is_chosen[shown.rows][edges.consumer])
             consumers.append(edges.consumer[own] + shown.first_row)
+            producers.append(np.where(edges.producer[own] < 0, -1, edges.producer[own] + shown.first_row))
             names = picked(shown.graph.ops.name, edges.producer[own])
             for at in np.flatnonzero((edges.producer[own] < 0) | (edges.port[own] > 0)).tolist():
                 edge = own.item(at)
                 names[at] = tensor_name(edges.missing.get(edge, names[at]), edges.port.item(edge))
             self._names += names
         self._first = first_positions(np.concatenate(consumers), len(report.rows))
+        self._report, self._producers = report, np.concatenate(producers)
 
     def take(self, rows: Ints) -> list[list[str]]:
         names, bounds = self._names, zip(self._first[rows].tolist(), self._first[rows + 1].tolist(), strict=True)
         return [names[first:last] for first, last in bounds]
+
+    def take_ids(self, rows: Ints) -> list[list[str | None]]:
+        """Ids are made for one page at a time, since all of them would take more memory than the report."""
+        counts = self._first[rows + 1] - self._first[rows]
+        ends = np.cumsum(counts)
+        edges = np.repeat(self._first[rows + 1] - ends, counts) + np.arange(counts.sum())
+        ids = _ids(self._report, self._producers[edges])
+        return [ids[first:last] for first, last in zip((ends - counts).tolist(), ends.tolist(), strict=True)]

@@ -13,6 +13,7 @@ from ..answers.values.first_bad import first_bad
 from ..model.messages import VALUES_LINE, GraphTraceError
 from ..model.text import listed
 from ..model.values import WRITTEN_PORT, Call, Reading, Values
+from ..tables import Tabular
 from .ops import name_test
 
 # "bad" is a NaN or an infinity, from a writer that does not say which.
@@ -67,12 +68,13 @@ class FirstBad:
     size: int | None
     source: results.Source | None
     inputs: list[str]
+    input_ids: list[str | None]
     text: str
     evidence: str
 
 
-@dataclass(frozen=True)
-class TensorList:
+@dataclass(frozen=True, repr=False)
+class TensorList(Tabular):
     first_bad: FirstBad | None
     verdict: str
     calls: list[int]
@@ -286,6 +288,7 @@ def _first_bad(study: Study, values: Values) -> FirstBad | None:
             _tensor_name(given.missing if given.op < 0 else _named(study, values, call, given.op)[0], given.port)
             for given, _ in origin.inputs
         ],
+        input_ids=[None if given.op < 0 else _named(study, values, call, given.op)[1] for given, _ in origin.inputs],
         text=wording.origin_text(study, origin, values),
         evidence=wording.origin_evidence(origin),
     )

@@ -7,7 +7,7 @@ import raw
 from support import LOGS, copy_of, near, only, op, snapshot, whole
 
 import tb_plugin_graphtrace as graphtrace
-from tb_plugin_graphtrace.cli import export
+from tb_plugin_graphtrace.export import exporting
 
 
 def perfetto(cli, tmp_path, *options):
@@ -95,7 +95,7 @@ def test_an_export_that_fails_leaves_the_last_one_whole(cli, tmp_path, monkeypat
         yield b"half"
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(export, "export_perfetto", fill_the_disk)
+    monkeypatch.setattr(exporting, "export_perfetto", fill_the_disk)
     (tmp_path / "t.json").write_bytes(b"the last one")
     done = cli("export", LOGS / "tf2.22-eager", "--to", "perfetto", "-o", tmp_path / "t.json")
     assert done.status == 2
