@@ -1,6 +1,6 @@
 """Records the graph, its names and source lines, and a profile, from a training script.
 
-Importing this package loads neither TensorFlow, Keras nor JAX: it uses those that the script has loaded.
+Importing this package loads no framework: it uses those that the script has loaded.
 From then on it notes the line on which each Keras layer is made.
 """
 

@@ -51,7 +51,7 @@ class _Session:
 
     def finish(self) -> None:
         with self.lock:
-            if self in self.unfinished:
+            if self in self.unfinished and self.recording.can_close_here:
                 self.unfinished.remove(self)
                 if self._function is not None:
                     self._forget_step()

@@ -55,7 +55,7 @@ def code_record(model: Any, made_ops: Iterable[Place], store_source: bool, probl
         "loss": table.add(made[1]),
     }
     numbers: dict[str, set[int]] = defaultdict(set)
-    for file, line in (*made_ops, *filter(None, map(_innermost_of_user, [*layers.values(), *made]))):
+    for file, line in (*made_ops, *filter(None, map(innermost_of_user, [*layers.values(), *made]))):
         numbers[file].add(line)
     record["digests"] = {file: digest for file in numbers if (digest := digest_of(file))}
     record["statements"] = [
@@ -67,7 +67,7 @@ def code_record(model: Any, made_ops: Iterable[Place], store_source: bool, probl
     return json.dumps(record | table.as_json()).encode()
 
 
-def _innermost_of_user(stack: Stack) -> Place | None:
+def innermost_of_user(stack: Stack) -> Place | None:
     return next(((file, line) for file, _, line in reversed(stack) if is_user_file(file)), None)
 
 
@@ -75,7 +75,7 @@ def places_in_graphs(graphs: Mapping[str, RunMetadata]) -> Iterator[Place]:
     for metadata in graphs.values():
         table = metadata.function_graphs[0].pre_optimization_graph.node[0].attr.get(annotations.STACKS)
         if table is not None:
-            yield from filter(None, map(_innermost_of_user, StackTable.stacks_in(json.loads(table.s))))
+            yield from filter(None, map(innermost_of_user, StackTable.stacks_in(json.loads(table.s))))
 
 
 def places_in_profile(staging: str) -> Iterator[Place]:

@@ -24,7 +24,7 @@ def profile(
     Under TensorFlow, a Keras model or a plain function runs as a tf.function, since eager ops form no graph.
     """
     window = Window.parse((1, steps))
-    framework = backend.name_for(function)
+    framework = backend.name_for(function, (*args, *kwargs.values()))
     recording = Recording(os.fspath(logdir), window, framework, function, store_source=store_source)
     result = None
     try:
@@ -34,7 +34,7 @@ def profile(
                 from .tracing import as_graph_function
 
                 step = as_graph_function(function, args, kwargs)
-            elif backend.is_keras_model(function) and len(args) == 1 and not kwargs:
+            elif framework == "jax" and backend.is_keras_model(function) and len(args) == 1 and not kwargs:
                 step = getattr(function, "predict_on_batch")  # noqa: B009 - It is compiled; a direct call is not.
         for _ in range(steps):
             recording.begin_step()
@@ -58,7 +58,8 @@ def write_graph(
     events = logs.keras_events(function, problems)
     files: logs.Files = logs.FsspecFiles()
     with problems.attempt("record the graph"):
-        if backend.is_keras_model(function) and backend.name_for(function) != "tensorflow":
+        framework = backend.name_for(function, args)
+        if framework == "torch" or (backend.is_keras_model(function) and framework != "tensorflow"):
             raise ValueError("only TensorFlow gives a graph without running; use capture.profile")
         from . import graphs, tracing
 

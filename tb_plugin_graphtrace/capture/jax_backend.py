@@ -1,37 +1,17 @@
 """Recording under JAX, where the HLO inside the profile is the graph."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 import jax
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
-from .logs import Files, FsspecFiles
-from .problems import Problems
+from .backend import Backend
+from .code import Place, places_in_profile
 
 
-class JaxBackend:
-    logs_graphs = False
-
-    def files_for(self, logdir: str) -> Files:
-        return FsspecFiles()
-
-    def watch_compilation(self) -> None:
-        pass
-
-    def pause(self) -> None:
-        pass
-
-    def watch_calls(self) -> None:
-        pass
-
-    def stop_watching(self) -> None:
-        pass
-
-    def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
-        return {}
-
-    def input_pipelines(self) -> list[list[dict[str, object]]]:
-        return []
+class JaxBackend(Backend):
+    def places(self, graphs: Mapping[str, RunMetadata], staging: str) -> Iterator[Place]:
+        return places_in_profile(staging)
 
     def start_profiler(self, folder: str) -> None:
         if not hasattr(jax.profiler, "ProfileOptions"):

@@ -81,8 +81,13 @@ def write_events(files: Files, logdir: str, staged: Path) -> None:
     files.copy(os.fspath(staged), posixpath.join(logdir, staged.name))
 
 
+def _loose_files(staging: str) -> list[Path]:
+    """PyTorch's, which go beside the event file under names of their own. The profile comes last."""
+    return sorted(Path(staging).glob("*.json.gz"))
+
+
 def _staged_profile(staging: str) -> list[Path]:
-    staged = [file for file in Path(staging).glob("plugins/profile/*/*") if file.is_file()]
+    staged = [file for file in Path(staging).glob("plugins/profile/*/*") if file.is_file()] or _loose_files(staging)
     if not staged:
         raise FileNotFoundError("the profiler wrote nothing")
     return staged
@@ -90,6 +95,8 @@ def _staged_profile(staging: str) -> list[Path]:
 
 def profile_name(files: Files, logdir: str, staging: str) -> str:
     """The profiler names its folder by the second, so it would overwrite a profile that ended in the same one."""
+    if loose := _loose_files(staging):
+        return loose[-1].name
     name = first_choice = f"{_staged_profile(staging)[0].parent.name}_graphtrace"
     count = 1
     while files.exists(posixpath.join(logdir, "plugins", "profile", name)):
@@ -100,6 +107,7 @@ def profile_name(files: Files, logdir: str, staging: str) -> str:
 
 def write_profile(files: Files, logdir: str, staging: str) -> None:
     folder = posixpath.join(logdir, "plugins", "profile", profile_name(files, logdir, staging))
+    folder = logdir if _loose_files(staging) else folder
     files.makedirs(folder)
     for file in _staged_profile(staging):
         files.copy(os.fspath(file), posixpath.join(folder, file.name))

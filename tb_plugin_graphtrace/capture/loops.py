@@ -49,7 +49,7 @@ def trace(
     Args:
         logdir: The run's directory.
         steps: `(first, last)`, counted from 1 with both included, or how many from the start. By default, up to 50.
-        backend: "tensorflow" or "jax". By default, JAX if the script has used it.
+        backend: "tensorflow", "jax" or "torch". By default, the one that the script has used.
         store_source: Whether the log holds the text of the statements that made ops.
     """
     window = Window.parse(DEFAULT_STEPS if steps is None else steps)

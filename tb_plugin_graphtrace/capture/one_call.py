@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -21,10 +20,7 @@ _ELSEWHERE = {
 
 def unsupported(function: Any, args: Sequence[Any] = ()) -> str | None:
     """What to do instead, unless TensorFlow runs it."""
-    framework = backend.name_for(function)
-    packages = {cls.__module__.partition(".")[0] for each in (function, *args) for cls in type(each).__mro__}
-    if "torch" in packages or ("torch" in sys.modules and framework == "tensorflow" and framework not in sys.modules):
-        framework = "torch"
+    framework = backend.name_for(function, args)
     if framework == "tensorflow":
         return None
     return f"Values can be recorded only under TensorFlow, so none were. {_ELSEWHERE.get(framework, '')}".rstrip()

@@ -65,6 +65,10 @@ class Recording:
     def started(self) -> bool:
         return self._staging is not None
 
+    @property
+    def can_close_here(self) -> bool:
+        return self._backend is None or self._backend.can_stop_here()
+
     def start(self) -> None:
         if self._backend is None or self.started:
             return
@@ -77,7 +81,7 @@ class Recording:
             self._backend.watch_calls()
 
     def begin_step(self, marked_as: int | None = None) -> bool:
-        """Whether this is a chosen step, which `end_step` should end.
+        """Whether this step is recorded, so that `end_step` should end it.
 
         `marked_as` is the number on a marker that the caller has opened around this step. The profiler misses that
         marker for the first and last chosen step, so only those get ours.
@@ -91,7 +95,10 @@ class Recording:
             if self.steps_begun == STEPS_THAT_COMPILE + 1:
                 with self.problems.attempt("record the optimized graph"):
                     self._backend.pause()
-            return False
+            if self._backend.describes_a_step and self.steps_begun == self._window.first - 1:
+                with self.problems.attempt("record the graph"):
+                    self._end_marker = self._backend.describe_step(self.steps_begun)
+            return self._end_marker is not None
         if self.steps_begun == self._window.first:
             # Now, since a loop's iterator does not outlive it.
             with self.problems.attempt("name the stages of the input"):
@@ -159,7 +166,7 @@ class Recording:
             graphs = framework.graphs(self.problems)
             self._events += logs.graph_events(graphs, self._window.first)
         with self.problems.attempt("record the source lines"):
-            places = code.places_in_graphs(graphs) if framework.logs_graphs else code.places_in_profile(staging)
+            places = framework.places(graphs, staging)
             record = code.code_record(self._model, places, self._store_source, self.problems)
             name = logs.profile_name(framework.files_for(self._logdir), self._logdir, staging) if profiled else ""
             self._events.append(logs.code_event(record, self._window.first, name))

@@ -43,6 +43,10 @@ class StackTable:
     def add(self, stack: Stack) -> int:
         return self._stacks.setdefault(stack, len(self._stacks))
 
+    @property
+    def all(self) -> list[Stack]:
+        return list(self._stacks)
+
     def as_json(self) -> dict[str, object]:
         stacks = [[self._frames.setdefault(frame, len(self._frames)) for frame in stack] for stack in self._stacks]
         return {"frames": list(self._frames), "stacks": stacks}
@@ -53,7 +57,7 @@ class StackTable:
 
 
 def traced_stack(stack: Iterable[Any] | None) -> Stack:
-    return _kept((frame.filename, frame.name, frame.lineno) for frame in _traced(stack))
+    return kept_frames((frame.filename, frame.name, frame.lineno) for frame in _traced(stack))
 
 
 def stack_that_makes(thing: object) -> Stack:
@@ -67,10 +71,10 @@ def stack_that_makes(thing: object) -> Stack:
             continue
         frames.append((frame.f_code.co_filename, frame.f_code.co_name, frame.f_lineno))
         frame = frame.f_back
-    return _kept(reversed(frames))
+    return kept_frames(reversed(frames))
 
 
-def _kept(frames: Iterable[StackFrame]) -> Stack:
+def kept_frames(frames: Iterable[StackFrame]) -> Stack:
     return tuple((stored, function, line) for file, function, line in frames if (stored := _as_stored(file)))
 
 

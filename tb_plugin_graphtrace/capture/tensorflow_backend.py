@@ -1,18 +1,18 @@
 """Recording under TensorFlow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 
 import tensorflow as tf
 from tensorboard.compat.proto.config_pb2 import RunMetadata
 
 from . import graphs, pipelines, tf_internals
+from .backend import Backend
+from .code import Place, places_in_graphs
 from .logs import Files, FsspecFiles
 from .problems import Problems
 
 
-class TensorFlowBackend:
-    logs_graphs = True
-
+class TensorFlowBackend(Backend):
     def __init__(self) -> None:
         self._watcher = tf_internals.Watcher()
 
@@ -36,6 +36,9 @@ class TensorFlowBackend:
 
     def graphs(self, problems: Problems) -> dict[str, RunMetadata]:
         return graphs.describe(self._watcher.called_functions(), self._watcher.run_metadata, problems)
+
+    def places(self, graphs: Mapping[str, RunMetadata], staging: str) -> Iterator[Place]:
+        return places_in_graphs(graphs)
 
     def input_pipelines(self) -> list[list[dict[str, object]]]:
         return pipelines.live_pipelines()

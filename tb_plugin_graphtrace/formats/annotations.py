@@ -11,6 +11,15 @@ PIPELINES_PLUGIN = "graphtrace_pipelines"
 # "loss"; "statements": [file, line, text]; and "digests", each file's SHA-256.
 CODE_PLUGIN = "graphtrace_code"
 
+# Under PyTorch, a key of the execution trace, before its nodes. It holds a table of stacks; "modules", each a list of
+# [name, class] from the module that called it down to itself; and "weights", their names. A mark is a node that is
+# named by one of these prefixes and a position in that list: around a module's call, before the ops of a line, and
+# with a weight as its input.
+EXECUTION_KEY = "graphtrace"
+MODULE_MARK = "graphtrace module "
+STACK_MARK = "graphtrace stack "
+WEIGHT_MARK = "graphtrace weight "
+
 # On the first node of the graph.
 STACKS = "_graphtrace_stacks"  # string, from format 3: a table of stacks
 VERSION = "_graphtrace_version"  # int: FORMAT_VERSION

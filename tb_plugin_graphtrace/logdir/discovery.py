@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ..model.messages import Problem, UnreadableError
 from ..readers import registry
-from ..readers.base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
+from ..readers.base import CompanionFormat, EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
 from .cousins import link_cousins
 from .runs import PROFILES, Run, head_of, is_candidate, lone_trace, place_in_profiles, read_run, unsupported_models
 from .storage import File, Storage, printable
@@ -152,6 +152,11 @@ def _file_run(file: File, prefix: str) -> Run:
         beside = storage.list(folder, found.match_name).files if found.is_one_of_a_set else [file]
         own = [each for each in beside if each.name.rpartition(".")[0] == file.name.rpartition(".")[0]]
         return Run(prefix or ".", storage, folder, values=dict.fromkeys(own, found))
+    if isinstance(found, CompanionFormat):  # To name it is to name the traces that it adds to.
+        run = _run_with_neighbours(storage, prefix, folder, look_below=False)
+        run.profiles, run.only_profiles = [each for each in run.profiles if file in each.companions], True
+        run.problems += [] if run.profiles else [Problem(file.shown, found.alone)]
+        return run
     if not isinstance(found, TraceFormat):
         without_ops = {file} if isinstance(found, ModelFormat) and not found.has_ops else set()
         return Run(prefix or ".", storage, folder, models=[file], without_ops=without_ops)

@@ -6,13 +6,14 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..model.messages import Problem, UnreadableError
 from ..readers import registry
-from ..readers.base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
+from ..readers.base import CompanionFormat, EventFormat, Format, ModelFormat, Rank, TraceFormat, ValuesFormat
 from ..readers.gzipped import unpacked_head
 from ..readers.sniff import HEAD_BYTES, UNSUPPORTED_MODELS, UNSUPPORTED_TRACES, unpacked_name
+from .ranks import recorded_together
 from .storage import File, Listing, Storage, printable
 
 PROFILES = "plugins/profile"
@@ -20,6 +21,8 @@ PROFILES = "plugins/profile"
 EMBEDDED = "run_metadata"
 
 _TIMESTAMP = re.compile(r"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
+
+_MAY_BE_TRACE = re.compile(r"(?i)trace|kineto|rank|profil|exec|(?<![a-z])et(?![a-z])")
 
 _HostFiles = list[tuple[File, TraceFormat]]
 
@@ -35,6 +38,7 @@ class TraceRef:
     in_profile_folder: bool = False  # anywhere under plugins/profile
     # By host, a file that repeats its trace in another format.
     spares: tuple[tuple[str, File], ...] = ()
+    companions: tuple[File, ...] = ()  # any of which may add to a host's trace
 
     @property
     def is_stray(self) -> bool:
@@ -93,7 +97,8 @@ class Run:
     @property
     def files(self) -> list[File]:
         traces = (file for trace in self.profiles for file in (*trace.files, *dict(trace.spares).values()))
-        return [*self.events, *self.models, *traces, *self.values]
+        companions = dict.fromkeys(file for trace in self.profiles for file in trace.companions)
+        return [*self.events, *self.models, *traces, *companions, *self.values]
 
 
 def is_candidate(name: str) -> bool:
@@ -110,7 +115,7 @@ def read_run(name: str, storage: Storage, path: str, listing: Listing, with_expo
         if dump_format := registry.format_of_folder(posixpath.basename(folder)):
             run.values |= dict.fromkeys(_dumped_files(run, folder, dump_format), dump_format)
     run.has_event_file = bool(run.events)
-    run.profiles = [_host_alone(host, files, run) for host, files in _trace_files(formats, run).items()]
+    run.profiles = _loose_traces(formats, run)
     if posixpath.join(path, "plugins") in listing.folders:
         run.profiles += _profiles(run)
     return run
@@ -138,7 +143,35 @@ def unsupported_models(storage: Storage, folder: str) -> list[Problem]:
 
 
 def lone_trace(file: File, trace_format: TraceFormat, run: Run) -> TraceRef:
-    return _host_alone(_host(file, trace_format), [(file, trace_format)], run)
+    """`run` is that of its folder."""
+    host = _rank_of(file, trace_format).host
+    beside = (each.companions for each in run.profiles if each.format is trace_format)
+    return replace(_host_alone(host, [(file, trace_format)], run), companions=next(beside, ()))
+
+
+def _loose_traces(formats: dict[File, Format | None], run: Run, in_profile_folder: bool = False) -> list[TraceRef]:
+    """Those that no folder gathers. Each file is one, unless it says that it is one rank's of a job."""
+    traces, ranked = [], {}
+    for stem, files in _trace_files(formats, run).items():
+        file, found = files[0]
+        if found.rank_of is None:
+            traces.append(_host_alone(stem, files, run, in_profile_folder))
+            continue
+        ranked[file] = _rank_of(file, found), files
+    for together in recorded_together({file: rank for file, (rank, _) in ranked.items()}):
+        hosts = {ranked[file][0].host: ranked[file][1] for file in together}
+        when = max(ranked[file][0].when or 0 for file in together)
+        traces.append(_trace(together[0].name, hosts, when, run, in_profile_folder))
+    traces = [_with_companions(trace, formats) for trace in traces]
+    used = {file for trace in traces for file in trace.companions}
+    alone = ((file, found) for file, found in formats.items() if isinstance(found, CompanionFormat))
+    run.problems += [Problem(file.shown, found.alone) for file, found in alone if file not in used]
+    return traces
+
+
+def _with_companions(trace: TraceRef, formats: dict[File, Format | None]) -> TraceRef:
+    wanted = trace.format and trace.format.companions
+    return replace(trace, companions=tuple(file for file, found in formats.items() if wanted and found is wanted))
 
 
 def _host_alone(host: str, files: _HostFiles, run: Run, in_profile_folder: bool = False) -> TraceRef:
@@ -167,17 +200,21 @@ def place_in_profiles(inside: str) -> tuple[str, str]:
 def _profiles(run: Run) -> Iterator[TraceRef]:
     """A profile is one folder of plugins/profile. A copy by hand often leaves its files higher or deeper."""
     profiles: dict[str, dict[str, _HostFiles]] = defaultdict(dict)
+    formats_in: dict[str, dict[File, Format | None]] = defaultdict(dict)
     for inside, listing in _profile_folders(run):
         name, rest = place_in_profiles(inside)
-        for host, files in _trace_files(_formats(listing), run).items():
-            if not name:
-                yield _host_alone(host, files, run, in_profile_folder=True)
-            else:
-                label = posixpath.join(rest, host)
-                profiles[name][posixpath.join(inside, host) if label in profiles[name] else label] = files
+        formats = _formats(listing)
+        if not name:
+            yield from _loose_traces(formats, run, in_profile_folder=True)
+            continue
+        formats_in[name] |= formats
+        for host, files in _trace_files(formats, run).items():
+            label = posixpath.join(rest, host)
+            profiles[name][posixpath.join(inside, host) if label in profiles[name] else label] = files
     for name, hosts in profiles.items():
         first = next(iter(hosts.values()))[0][0]
-        yield _trace(name, hosts, named_time(name) or first.modified, run, in_profile_folder=True)
+        trace = _trace(name, hosts, named_time(name) or first.modified, run, in_profile_folder=True)
+        yield _with_companions(trace, formats_in[name])
 
 
 def _profile_folders(run: Run) -> Iterator[tuple[str, Listing]]:
@@ -232,10 +269,29 @@ def head_of(file: File) -> bytes:
     return unpacked_head(file.start(HEAD_BYTES))
 
 
+def _head_or_nothing(file: File) -> bytes:
+    """Whoever reads the whole file says what is wrong with it."""
+    try:
+        return head_of(file)
+    except UnreadableError:
+        return b""
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _rank_of(file: File, found: TraceFormat) -> Rank:
+    stem = _host(file, found)
+    rank = found.rank_of(stem, _head_or_nothing(file)) if found.rank_of else Rank(stem)
+    return rank._replace(when=rank.when or file.modified)
+
+
 @functools.lru_cache(maxsize=1 << 14)
 def _starts_like(file: File, candidate: Format) -> bool:
-    if candidate.common and not file.storage.is_local:  # A request for every config.json would make listing slow.
-        return re.search(r"(?i)trace|timeline", file.path) is not None
+    if not file.storage.is_local and unpacked_name(file.name).lower().endswith(".json"):
+        # A request for every config.json would make listing slow, and so would one for the trace beside every profile.
+        if candidate.common:
+            return re.search(r"(?i)trace|timeline", file.path) is not None
+        if PROFILES in file.path or not _MAY_BE_TRACE.search(file.name):
+            return False
     try:
         return candidate.starts_like(head_of(file))
     except UnreadableError:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO, Protocol
+from typing import IO, NamedTuple, Protocol
 
 from ..model.graph import Graph
 from ..model.layers import LayerConfig
@@ -50,6 +50,32 @@ class EventFormat(Format):
 
 
 @dataclass(frozen=True, kw_only=True)
+class CompanionFormat(Format):
+    """It adds to a trace in its folder, whose reader decides which one it belongs to."""
+
+    alone: str  # the complaint if there is none
+
+
+class Companion(Protocol):
+    name: str
+
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        """Unpacked, and only to be read forwards."""
+
+    def blamed(self) -> AbstractContextManager[None]:
+        """An error in its block is reported as this file's, and reading goes on after the block."""
+
+
+class Rank(NamedTuple):
+    """Which process wrote a file."""
+
+    host: str
+    number: int | None = None  # within its job; None if it is in none
+    job: str = ""  # files that differ in this were not recorded together
+    when: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class TraceFormat(Format):
     """One host's events. The first group of each pattern for its name is the host."""
 
@@ -57,6 +83,12 @@ class TraceFormat(Format):
     read: Callable[[IO[bytes], OnProgress], Trace]
     # Raises UnreadableError if a few reads show that the file stops short.
     check_end: Callable[[IO[bytes]], None] | None = None
+    # In place of `read`, for files too large to unpack first. It is also given the companions, the likeliest first.
+    read_as_stored: Callable[[IO[bytes], OnProgress, Sequence[Companion]], Trace] | None = None
+    companions: CompanionFormat | None = None
+    # For a writer that leaves all hosts' files of all recordings in one folder. It is given the name's first group and
+    # the file's first bytes.
+    rank_of: Callable[[str, bytes], Rank] | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from . import chrome, debugger, events, graphdef, keras, xplane
+from . import chrome, debugger, events, graphdef, keras, pytorch, xplane
 from .base import EventFormat, Format, ModelFormat, TraceFormat, ValuesFormat
 from .sniff import unpacked_name
 
@@ -12,6 +12,8 @@ F = TypeVar("F", bound=Format)
 # Where several fit a file, the earlier wins. Of two traces of one host, the later format's repeats the other.
 FORMATS: list[Format] = [
     events.FORMAT,
+    pytorch.FORMAT,
+    pytorch.EXECUTION_FORMAT,
     xplane.FORMAT,
     chrome.FORMAT,
     graphdef.FORMAT,

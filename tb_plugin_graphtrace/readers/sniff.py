@@ -8,7 +8,8 @@ from typing import IO
 from ..model.messages import Cause, UnreadableError
 from ..model.units import bytes_text
 
-HEAD_BYTES = 1 << 14
+# Tools put tens of kilobytes of their own before a JSON trace's first event.
+HEAD_BYTES = 1 << 16
 # protobuf parses no larger message, and JSON takes several times its size in memory.
 MAX_WHOLE_BYTES = 2 * 10**9
 HDF5_MAGIC = b"\x89HDF"

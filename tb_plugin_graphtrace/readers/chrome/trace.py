@@ -1,6 +1,7 @@
 """Reads Chrome trace JSON: a profiler's `*.trace.json.gz`, or a TensorFlow 1 timeline."""
 
 import dataclasses
+import io
 import json
 import re
 from collections import defaultdict
@@ -13,6 +14,7 @@ from ...model.trace import NO_LINK, Label, Trace, Track, ordered_trace
 from ...model.units import PS_PER_US
 from ..base import OnProgress
 from ..graphdef.node_runs import NodeRun, trace_of_steps
+from ..pytorch import read_profile_file
 from ..sniff import decode_text, read_whole
 from ..xplane.finishes import with_finishes
 from ..xplane.labels import DESCRIBING_STATS, LINKING_STATS, counted_lines, describe, is_marker, track_of
@@ -20,6 +22,7 @@ from ..xplane.labels import DESCRIBING_STATS, LINKING_STATS, counted_lines, desc
 # The profiler keeps only this many events in the JSON that it writes beside a profile.
 _EVENT_LIMIT = 1_000_000
 _OPENS_LIST = re.compile(r"\s*\[")
+_PYTORCHS_OP = re.compile(rb'"cat"\s*:\s*"cpu_op"')
 _EXPORT_NOTE = (
     "This file is an export for Perfetto. It lacks what ties events to ops and steps, so these times are not those of "
     "the model. Open the logs that it was made from."
@@ -34,6 +37,8 @@ def starts_like_trace(head: bytes) -> bool:
 def read_trace_json(stream: IO[bytes], on_progress: OnProgress) -> Trace:
     data = read_whole(stream)
     notes = [_EXPORT_NOTE] if is_exported(data) else []
+    if _PYTORCHS_OP.search(data) and not notes:  # Its first bytes did not show that.
+        return read_profile_file(io.BytesIO(data), on_progress)
     document = _parsed(decode_text(data))
     on_progress(0.5)
     try:
@@ -60,8 +65,6 @@ def _trace(events: list[dict[str, Any]]) -> Trace:
         if event.get("ph") == "M" and event["name"] in ("process_name", "thread_name")
     }
     slices = [event for event in events if event.get("ph") == "X"]
-    if any(event.get("cat") == "cpu_op" for event in slices):
-        raise UnreadableError("is a trace of PyTorch's profiler, which GraphTrace does not read; Perfetto opens it")
     if any(event.get("args", {}).get("op") == event["name"] for event in slices):
         return trace_of_steps([("timeline", [_node_run(event, names) for event in slices])])
     notes = []

@@ -1,0 +1,68 @@
+"""PyTorch. It logs no graph of a step, so its reader makes one from what ran, and `scopes` says how ops are named."""
+
+import re
+from collections.abc import Collection
+
+from ...model.cost import CostModel, Feed
+from ...model.graph import Graph
+from ...model.layers import LayerConfig
+from ...model.ops import Trait
+from .. import stacks
+from ..base import Framework, LayerFinder, Stage, Wording
+from . import scopes
+from .calls import CallFacts
+from .cost_model import PyTorchCostModel
+
+_IN_PLACE = re.compile(r"aten::[a-z]\w*_")
+_PINS = re.compile(r"aten::(_?pin_memory|is_pinned)")
+_WITH_WORKERS = "Give the DataLoader more num_workers, or make the dataset's __getitem__ cheaper."
+
+
+class ModuleFinder(LayerFinder):
+    def __init__(self, config: LayerConfig) -> None:
+        self._paths = {layer.path for layer in config.layers}
+
+    def child(self, path: str, scope: str) -> str | None:
+        child = f"{path}/{scope}" if path else scope
+        return child if child in self._paths else None
+
+
+class PyTorch(Framework):
+    wording = Wording(
+        pipeline="DataLoader",
+        layers="Modules",
+        in_pipeline="It is the DataLoader's work on this thread, or the wait for its workers.",
+        for_slow_input=_WITH_WORKERS,
+        for_no_prefetch="Give the DataLoader num_workers, so that batches are made while a step runs.",
+        for_idle_device=(
+            "Use a larger batch, or launch less: torch.compile fuses ops, and its mode 'reduce-overhead' replays them "
+            "as a CUDA graph. Calls such as .item() also make the host wait."
+        ),
+        for_overhead="Use a larger batch, or let torch.compile remove the Python between the ops.",
+        for_tiny_ops="Let torch.compile fuse them, and make the optimizer with fused=True or foreach=True.",
+    )
+
+    read_scope = staticmethod(scopes.read_scope)
+    scope_kind = staticmethod(scopes.scope_kind)
+    traced_frames = staticmethod(stacks.traced_frames)
+    runs_listed_layers = staticmethod(stacks.runs_listed_layers)
+    is_loss = staticmethod(stacks.is_loss)
+
+    def traits(self, op_type: str) -> Trait:
+        if _PINS.fullmatch(op_type):
+            return Trait.FETCHES_INPUT
+        return Trait.WRITES_VARIABLE | Trait.PASSES_HANDLE if _IN_PLACE.fullmatch(op_type) else Trait.NONE
+
+    def read_stage(self, event_name: str) -> Stage:
+        if "MultiProcessing" in event_name:
+            return Stage(("workers",), "DataLoader", only_waits=True, advice=_WITH_WORKERS)
+        return Stage(("DataLoader",), "DataLoader", advice="Make the dataset's __getitem__ or the collate_fn cheaper.")
+
+    def cost_model(self, graph: Graph, feed: Feed) -> CostModel:
+        return PyTorchCostModel(graph, graph.facts) if isinstance(graph.facts, CallFacts) else CostModel(graph)
+
+    def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
+        return ModuleFinder(config)
+
+
+FRAMEWORK = PyTorch()

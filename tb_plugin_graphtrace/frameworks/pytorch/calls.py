@@ -1,0 +1,70 @@
+"""The arguments of one call of an op."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from ...model.ops import OpFacts
+from ...model.tensors import DType, Tensor
+
+# None is an argument that was left out, or whose value was not recorded.
+Argument: TypeAlias = "Tensor | bool | int | float | str | tuple[Argument, ...] | None"
+
+# As C++ spells them.
+_DTYPES = {
+    "bool": DType.BOOL,
+    "signed char": DType.I8,
+    "unsigned char": DType.U8,
+    "short": DType.I16,
+    "short int": DType.I16,
+    "int": DType.I32,
+    "long": DType.I64,
+    "long int": DType.I64,
+    "long long": DType.I64,
+    "__int64": DType.I64,
+    "short unsigned int": DType.U16,
+    "unsigned int": DType.U32,
+    "long unsigned int": DType.U64,
+    "float": DType.F32,
+    "double": DType.F64,
+    "Half": DType.F16,
+    "BFloat16": DType.BF16,
+    "complex<float>": DType.C64,
+    "complex<double>": DType.C128,
+    "Float8_e4m3fn": DType.F8E4M3FN,
+    "Float8_e4m3fnuz": DType.F8E4M3FNUZ,
+    "Float8_e5m2": DType.F8E5M2,
+    "Float8_e5m2fnuz": DType.F8E5M2FNUZ,
+    "Float8_e8m0fnu": DType.F8E8M0FNU,
+    "qint8": DType.QI8,
+    "quint8": DType.QU8,
+    "qint32": DType.QI32,
+}
+
+
+def dtype_named(name: str) -> DType | None:
+    return _DTYPES.get(name.removeprefix("struct ").removeprefix("c10::"))
+
+
+class Call(NamedTuple):
+    type: str
+    arguments: tuple[Argument, ...]
+    outputs: tuple[Tensor, ...] | None = None  # None if they were not recorded
+
+
+def tensors_in(arguments: Sequence[Argument]) -> list[Tensor]:
+    flat = (each for argument in arguments for each in (argument if isinstance(argument, tuple) else (argument,)))
+    return [each for each in flat if isinstance(each, Tensor)]
+
+
+class CallFacts(OpFacts):
+    def calls(self, op: int) -> Sequence[tuple[Call, int]]:
+        """Each way in which the op was called, and how often. Empty if no shapes were recorded."""
+        return ()
+
+    def products_within(self, op: int) -> Sequence[Call]:
+        """The outermost matrix products and convolutions that one call of it made."""
+        return ()
+
+    def viewed_argument(self, op: int, port: int) -> int | None:
+        """The position, among its inputs, of the one whose memory an output shares."""
+        return None

@@ -1,0 +1,156 @@
+"""The work of PyTorch's ops, from the shapes that they were called with."""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from ...model.cost import NO_WORK, UNKNOWN_WORK, CostModel, Work
+from ...model.edges import Input
+from ...model.graph import Graph
+from ...model.tensors import UNKNOWN_TENSOR, Tensor, element_count, size_in_bytes
+from .calls import Call, CallFacts, tensors_in
+from .products import product_of, sizes_of
+
+
+def _each(value: int, names: str) -> dict[str, int]:
+    return dict.fromkeys(names.split(), value)
+
+
+# These give their input under another shape, or touch no element.
+_VIEWS = _each(
+    0,
+    """alias as_strided broadcast_tensors chunk detach empty empty_like empty_strided expand expand_as is_nonzero item
+    lift_fresh narrow new_empty new_empty_strided permute record_stream result_type select slice split split_with_sizes
+    squeeze t transpose unbind unflatten unsqueeze view view_as _unsafe_view _local_scalar_dense""",
+)
+# These may copy or may not, so their bytes are known only with their outputs.
+_MOVES = _each(
+    0,
+    """arange cat clone constant_pad_nd contiguous copy embedding fill flatten flip full full_like gather index
+    index_select new_ones new_zeros ones ones_like pad rand rand_like randint randn randn_like repeat reshape roll
+    select_backward slice_backward stack to tril triu type_as zero zeros zeros_like _to_copy""",
+)
+# FLOPs for each element of the output, which has the shape of all inputs broadcast together.
+_ELEMENTWISE = {
+    **_each(
+        1,
+        """abs add bitwise_and bitwise_not ceil clamp_max clamp_min cos div dropout elu elu_backward eq erf exp floor ge
+        gelu gelu_backward gt hardswish hardswish_backward hardtanh_backward le leaky_relu leaky_relu_backward log log1p
+        log2 logical_and logical_not logical_or lt masked_fill maximum minimum mul native_dropout
+        native_dropout_backward ne neg pow reciprocal relu round rsqrt rsub sigmoid sigmoid_backward sign silu
+        silu_backward sin softplus sqrt square sub tanh tanh_backward threshold_backward where""",
+    ),
+    **_each(2, "clamp hardtanh relu6"),
+    **_each(3, "addcdiv addcmul lerp"),
+}
+# FLOPs for each element of the first input, whose shape the output has too.
+_NORMALIZES = {
+    **_each(4, "rms_norm _softmax_backward_data _log_softmax_backward_data"),
+    **_each(5, "softmax _softmax log_softmax _log_softmax"),
+    **_each(7, "batch_norm group_norm instance_norm layer_norm native_batch_norm native_group_norm native_layer_norm"),
+    **_each(10, "native_group_norm_backward native_layer_norm_backward"),
+    **_each(10, "cudnn_batch_norm_backward miopen_batch_norm_backward native_batch_norm_backward"),
+}
+# The same, with a smaller output.
+_REDUCES = {
+    **_each(1, "adaptive_avg_pool2d all amax amin any argmax argmin max mean min prod sum"),
+    **_each(2, "linalg_vector_norm norm"),
+    **_each(3, "mse_loss std var"),
+    **_each(5, "cross_entropy_loss"),
+}
+
+
+def _plain_name(op_type: str) -> str:
+    """In place or not, and over a list or not, the work is the same."""
+    return op_type.removeprefix("aten::").removeprefix("_foreach_").removesuffix("_")
+
+
+def _broadcast(tensors: Sequence[Tensor]) -> tuple[int, ...] | None:
+    try:
+        return np.broadcast_shapes(*map(sizes_of, tensors)) if tensors else None
+    except (LookupError, ValueError):
+        return None
+
+
+def _outputs(call: Call) -> Sequence[Tensor] | None:
+    """As recorded, or else as the arguments imply."""
+    if call.outputs:
+        return call.outputs
+    given, name = tensors_in(call.arguments), _plain_name(call.type)
+    if not given:
+        return None
+    if product := product_of(call.type, call.arguments):
+        return [Tensor(given[0].dtype, sizes, inferred=True) for sizes in product.outputs]
+    if name in _ELEMENTWISE and isinstance(call.arguments[0], tuple):
+        return tensors_in(call.arguments[:1])
+    if name in _ELEMENTWISE and (sizes := _broadcast(given)) is not None:
+        # A comparison or a mix of dtypes gives another dtype, so that is left open.
+        is_alike = len({each.dtype for each in given if each.dims}) <= 1 and len(name) > 2
+        return [Tensor(given[0].dtype if is_alike else None, sizes, inferred=True)]
+    return [Tensor(given[0].dtype, given[0].dims, inferred=True)] if name in _NORMALIZES else None
+
+
+def _flops(call: Call, products_within: Sequence[Call]) -> int | None:
+    name, given = _plain_name(call.type), tensors_in(call.arguments)
+    if product := product_of(call.type, call.arguments):
+        return product.flops
+    if name in _MOVES:
+        return 0
+    if name in _ELEMENTWISE and (outputs := _outputs(call._replace(outputs=None))):
+        return _ELEMENTWISE[name] * sum(element_count(each.dims) or 0 for each in outputs)
+    if given and (factor := _NORMALIZES.get(name) or _REDUCES.get(name)):
+        return factor * sum(element_count(each.dims) or 0 for each in tensors_in(call.arguments[:1]))
+    products = [product_of(each.type, each.arguments) for each in products_within]
+    return sum(each.flops for each in products if each) if products and all(products) else None
+
+
+def _bytes(call: Call) -> int | None:
+    name, outputs, given = _plain_name(call.type), _outputs(call), tensors_in(call.arguments)
+    if outputs is None and name not in _REDUCES:
+        return None
+    if name in ("embedding", "gather", "index", "index_select"):  # These read only what they write.
+        given = list(outputs or ())
+    sizes = [size_in_bytes(each.dtype, each.dims) for each in (*given, *(outputs or ()))]
+    return None if None in sizes else sum(filter(None, sizes))
+
+
+def _mean(values: list[int | None], weights: list[int]) -> float | None:
+    if None in values:
+        return None
+    return math.fsum((value or 0) * weight for value, weight in zip(values, weights, strict=True)) / sum(weights)
+
+
+class PyTorchCostModel(CostModel):
+    def __init__(self, graph: Graph, facts: CallFacts) -> None:
+        super().__init__(graph)
+        self._facts = facts
+
+    def outputs(self, op: int) -> Sequence[Tensor]:
+        if recorded := self._facts.outputs(op):
+            return recorded
+        calls = self._facts.calls(op)
+        return (_outputs(calls[0][0]) or ()) if calls else ()
+
+    def work(self, op: int, fused: Collection[int] = ()) -> Work:
+        """Where the shapes change from step to step, the mean."""
+        calls, name = self._facts.calls(op), _plain_name(self.graph.ops.type[op])
+        if not calls:
+            return UNKNOWN_WORK
+        if name in _VIEWS or (name in _MOVES and not self._is_in_place(op) and self.viewed(op, 0)):
+            return NO_WORK
+        within, counts = self._facts.products_within(op), [count for _, count in calls]
+        return Work(
+            _mean([_flops(call, within) for call, _ in calls], counts),
+            _mean([_bytes(call) for call, _ in calls], counts),
+        )
+
+    def _is_in_place(self, op: int) -> bool:
+        return self.graph.ops.type[op].endswith("_")
+
+    def stored(self, op: int) -> Tensor:
+        return next(iter(self._facts.outputs(op)), UNKNOWN_TENSOR)
+
+    def viewed(self, op: int, port: int) -> Input | None:
+        position = self._facts.viewed_argument(op, port)
+        return None if position is None else self.graph.op(op).inputs[position]

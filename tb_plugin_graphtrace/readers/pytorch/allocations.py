@@ -1,0 +1,75 @@
+"""The allocators' events, which the profiler records under `profile_memory`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...model.coded import Coded, repeated
+from ...model.columns import Ints, flags, group_rows
+from ...model.memory import Allocations
+from ...model.trace import Trace, TraceFacts
+from .kineto import MemoryEvents
+from .ops import Found
+from .places import Places
+
+OUT_OF_MEMORY = "[OutOfMemory]"
+PS_PER_NS = 1000
+_CPU = 0
+_ON_CPU = "On the CPU, PyTorch counts only what was allocated while it profiled, so the weights are missing."
+
+
+class MemoryFacts(TraceFacts):
+    def __init__(self, allocations: Sequence[Allocations]) -> None:
+        self._allocations = allocations
+        if not allocations:
+            self.how_to_record_allocations = "To measure it, give the profiler profile_memory=True, or use capture."
+
+    def allocations(self) -> Sequence[Allocations]:
+        return self._allocations
+
+    def failed_allocations(self, trace: Trace) -> Ints:
+        return np.flatnonzero(flags(label.text == OUT_OF_MEMORY for label in trace.labels)[trace.label])
+
+
+def allocations_of(memory: MemoryEvents, found: Found, places: Places, origin_ns: int) -> list[Allocations]:
+    # Before PyTorch 1.10 an event had no address.
+    known = np.flatnonzero((memory.failed == 0) & (memory.address != -1) & (memory.in_use >= 0))
+    known = known[np.argsort(memory.time[known], kind="stable")]
+    op = np.append(found.op_of_event, -1)[_events_at(found, memory.thread[known], memory.time[known])]
+    names = Coded(np.append(places.of_op, -1)[op] + 1, ["", *(place.name for place in places.places)])
+    examples, allocator = group_rows(memory.device_type[known], memory.device_id[known])
+    has_device = bool((memory.device_type[known] != _CPU).any())
+    allocations = []
+    for index, example in enumerate(known[examples].tolist()):
+        own, on_cpu = np.flatnonzero(allocator == index), bool(memory.device_type[example] == _CPU)
+        events = known[own]
+        allocations.append(
+            Allocations(
+                allocator="CPU" if on_cpu else f"GPU:{memory.device_id[example]}",
+                time=np.maximum(memory.time[events] - origin_ns, 0) * PS_PER_NS,
+                change=memory.change[events],
+                address=memory.address[events],
+                in_use=memory.in_use[events],
+                op=names.take(own),
+                shape=repeated("", len(events)),
+                peak_ever=0,
+                stages_copies=on_cpu and has_device,
+                gap=_ON_CPU if on_cpu else None,
+            )
+        )
+    return allocations
+
+
+def _events_at(found: Found, thread: Ints, time: Ints) -> Ints:
+    """The innermost event around each instant, or -1."""
+    host, events = found.host, np.full(len(time), -1)
+    for each in np.unique(thread).tolist():
+        first, last = np.searchsorted(host.thread, [each, each + 1])
+        begun = np.searchsorted(host.start[first:last], time[thread == each], "right")
+        events[thread == each] = np.where(begun > 0, first + begun - 1, -1)
+    pending = np.flatnonzero(events >= 0)
+    while pending.size:
+        pending = pending[host.end[events[pending]] < time[pending]]
+        events[pending] = found.parent[events[pending]]
+        pending = pending[events[pending] >= 0]
+    return events

@@ -1,0 +1,253 @@
+"""Works out which op made each tensor that an op was given.
+
+A tensor is a view of a storage. Its producer is the op that returned that very tensor, unless another has since written
+to that part of the storage in place. A tensor that no op returned goes back to the last op that wrote there.
+"""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...frameworks.pytorch import scopes
+from ...frameworks.pytorch.calls import Argument, Call, dtype_named
+from ...frameworks.pytorch.events import What
+from ...frameworks.pytorch.products import PRODUCTS
+from ...model.code import Stack
+from ...model.names import scope_of
+from ...model.tensors import Tensor
+from .execution import Execution, Values
+
+_PARAMETER = re.compile(r"(?:^|, )(?:\*, )?(\w+(?:\([^)]*\))?[\[\]\d?]*) (\w+)")
+_TENSOR_TYPE = re.compile(r"Tensor\(([^()]*(?:\([^()]*\))?)\)")
+_WEIGHT_ARGUMENTS = ("weight", "bias", "running_mean", "running_var", "params")
+_WRITES_KEPT = 64
+
+
+class View(NamedTuple):
+    id: int
+    storage: int
+    span: tuple[int, int]  # of bytes in the storage
+    tensor: Tensor
+
+
+class Source(NamedTuple):
+    """An op's output. A negative op `-1 - n` is the nth tensor from outside the step."""
+
+    op: int
+    port: int = 0
+
+
+@dataclass
+class Outside:
+    """A tensor that no op of the step made."""
+
+    tensor: Tensor
+    scope: str
+    argument: str
+    given_name: str | None
+    is_variable: bool
+    is_hidden: bool  # code that records no outputs may have made it
+
+
+@dataclass
+class Described:
+    call: Call
+    parameters: list[str]
+    stack: Stack
+    products: list[Call]
+    inputs: list[Source] = field(default_factory=list)
+    outputs: list[Tensor] = field(default_factory=list)
+    viewed: dict[int, int] = field(default_factory=dict)  # by port, the position of the input that it is a view of
+
+
+class Dataflow(NamedTuple):
+    ops: list[Described]
+    outside: list[Outside]
+
+
+def _is_tensor(value: Any) -> bool:
+    return isinstance(value, list) and len(value) == 6 and isinstance(value[5], str) and isinstance(value[0], int)
+
+
+def _view(value: list[Any], dims: Any, dtype: str, strides: Any) -> View | None:
+    """None for a tensor that was left out."""
+    tensor_id, storage, offset, count, width, _ = value
+    if not width:
+        return None
+    if strides and len(strides) == len(dims) and count:
+        count = 1 + sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
+    # A sparse or an empty tensor has no storage.
+    span = offset * width, (offset + max(count, 1)) * width
+    return View(tensor_id, storage or -tensor_id, span, Tensor(dtype_named(dtype), tuple(dims)))
+
+
+def _views(given: Values) -> list[list[View]]:
+    """By argument."""
+    found = []
+    for value, dims, kind, strides in itertools.zip_longest(*given):
+        dtypes = _TENSOR_TYPE.findall(kind or "")
+        if not dtypes:
+            listed = []
+        elif _is_tensor(value):
+            listed = [(value, dims, strides)]
+        else:
+            listed = [each for each in itertools.zip_longest(value, dims, strides or ()) if _is_tensor(each[0])]
+        views = (_view(each, sizes, dtype, steps) for (each, sizes, steps), dtype in zip(listed, dtypes, strict=False))
+        found.append([each for each in views if each])
+    return found
+
+
+def _argument(value: Any, kind: str, views: list[View]) -> Argument:
+    if "Tensor(" in kind:
+        tensors = tuple(each.tensor for each in views)
+        return next(iter(tensors), None) if kind.startswith("Tensor(") else tensors
+    if isinstance(value, list):
+        return tuple(_argument(each, "", []) for each in value)
+    return None if value in ("<None>", "<Object>") or isinstance(value, dict) else value
+
+
+def _call(execution: Execution, event: int, op_type: str) -> tuple[Call, list[list[View]], list[View]]:
+    given = execution.inputs(event)
+    inputs, outputs = _views(given), [each for views in _views(execution.outputs(event)) for each in views]
+    arguments = tuple(map(_argument, given.values, given.types, inputs))
+    return Call(op_type, arguments, tuple(each.tensor for each in outputs)), inputs, outputs
+
+
+def _parameters(schema: str) -> list[tuple[str, bool]]:
+    """The name of each, and whether the op writes to it: "Tensor(a!) self"."""
+    listed = schema.partition("(")[2].rpartition(") -> ")[0]
+    return [(name, "!" in kind) for kind, name in _PARAMETER.findall(listed)]
+
+
+class _Write(NamedTuple):
+    span: tuple[int, int]
+    source: Source
+    order: int
+    unlisted: Tensor | None = None  # what the op made on the way and did not return, such as a mask for its gradient
+
+
+class _Follower:
+    def __init__(self, execution: Execution) -> None:
+        self._execution, self._host = execution, execution.found.host
+        self.flow = Dataflow([], [])
+        self._returned: dict[tuple[int, int], tuple[Source, int, Tensor]] = {}  # by tensor and storage
+        self._writes: dict[int, list[_Write]] = defaultdict(list)  # by storage
+        self._ports: dict[tuple[int, int], int] = {}  # of unlisted outputs, by op and storage
+        self._outside: dict[tuple[int, tuple[int, int]], int] = {}
+        self._weights: dict[int, list[tuple[View, str]]] = defaultdict(list)
+        self._after_hidden_outputs = False
+        self._stack_of_op = self._read_marks()
+
+    def _read_marks(self) -> list[Stack]:
+        """An op has the stack of the last mark before it on its thread."""
+        execution, host, captured = self._execution, self._host, self._execution.captured
+        events = execution.found.ran.event[execution.ops]
+        if captured is None:
+            return [()] * len(events)
+        marks = []
+        for event in np.flatnonzero(host.are(What.MACHINERY)).tolist():
+            if (name := host.name_of(event)) in captured.stacks:
+                marks.append(event)
+            elif name in captured.weights:
+                for view in itertools.chain(*_views(execution.inputs(event))):
+                    self._weights[view.storage].append((view, captured.weights[name]))
+        before = np.append(marks, -1).astype(np.int64)[np.searchsorted(marks, events) - 1]
+        is_marked = ((before >= 0) & (host.thread[before] == host.thread[events])).tolist()
+        return [captured.stacks[host.name_of(mark)] if has else () for mark, has in zip(before, is_marked, strict=True)]
+
+    def add(self, op: int, event: int) -> None:
+        place = self._execution.model.places[op]
+        call, inputs, outputs = _call(self._execution, event, place.type)
+        parameters = _parameters(self._execution.schema(event))[: len(inputs)]
+        parameters += [("", False)] * (len(inputs) - len(parameters))
+        described = Described(call, [name for name, _ in parameters], self._stack_of_op[op], [])
+        self.flow.ops.append(described)
+        storages, written = list[int](), list[View]()
+        for views, (name, is_written) in zip(inputs, parameters, strict=True):
+            is_written |= place.is_collective
+            written += views if is_written else ()
+            for view in views:
+                if (source := self._source(view, op, name, is_written)) is not None:
+                    described.inputs.append(source)
+                    storages.append(view.storage)
+
+        returned = {view.id for view in outputs}
+        changed = {view.storage for view in written}
+        for port, view in enumerate([*outputs, *(each for each in written if each.id not in returned)]):
+            described.outputs.append(view.tensor)
+            self._returned[view.id, view.storage] = Source(op, port), op, view.tensor
+            if view.storage in storages:
+                described.viewed[port] = storages.index(view.storage)
+            if view.storage in changed or view.storage not in storages:
+                self._write(view, _Write(view.span, Source(op, port), op), is_new=view.storage not in storages)
+        if self._host.what[event] == What.OP:
+            self._look_inside(op, event, {*storages, *(view.storage for view in outputs)})
+        self._after_hidden_outputs |= not self._execution.schema(event)
+
+    def _write(self, view: View, write: _Write, is_new: bool) -> None:
+        """Storage that was freed may come back under the same id."""
+        earlier = [] if is_new else [each for each in self._writes[view.storage] if each.span != view.span]
+        self._writes[view.storage] = [*earlier[:1], *earlier[1:][-_WRITES_KEPT:], write]
+
+    def _look_inside(self, op: int, event: int, known: set[int]) -> None:
+        host, counted_until = self._host, 0
+        for inner in _within(self._execution, event):
+            call, _, outputs = _call(self._execution, inner, host.name_of(inner))
+            if call.type in PRODUCTS and host.start[inner] >= counted_until:
+                self.flow.ops[op].products.append(call)
+                counted_until = host.end.item(inner)
+            for view in (each for each in outputs if each.storage not in known):
+                known.add(view.storage)
+                self._write(view, _Write((0, 1 << 62), Source(op), op, view.tensor), is_new=True)
+
+    def _source(self, view: View, op: int, argument: str, is_written: bool) -> Source | None:
+        start, end = view.span
+        writes = reversed(self._writes.get(view.storage, ()))
+        write = next((each for each in writes if each.span[0] < end and start < each.span[1]), None)
+        source, order, tensor = self._returned.get((view.id, view.storage), (None, -1, None))
+        if source is not None and tensor == view.tensor and (write is None or write.order <= order):
+            return source
+        if write is None:
+            return self._from_outside(view, op, argument, is_written)
+        if write.unlisted is None:
+            return write.source
+        outputs = self.flow.ops[write.source.op].outputs
+        if (port := self._ports.setdefault((write.source.op, view.storage), len(outputs))) == len(outputs):
+            outputs.append(view.tensor)
+        return Source(write.source.op, port)
+
+    def _from_outside(self, view: View, op: int, argument: str, is_written: bool) -> Source | None:
+        start = view.span[0]
+        named = (each for each in self._weights.get(view.storage, ()) if each[0].span[0] <= start < each[0].span[1])
+        weight, name = next(named, (view, None))
+        key = view.storage, weight.span
+        if key not in self._outside:
+            if not view.tensor.dims and not is_written and name is None:  # A Python number is passed as such a tensor.
+                return None
+            self._outside[key] = len(self.flow.outside)
+            scope = scope_of(self._execution.model.places[op].name)
+            self.flow.outside.append(Outside(weight.tensor, scope, argument, name, False, self._after_hidden_outputs))
+        found = self.flow.outside[self._outside[key]]
+        in_optimizer = self._execution.model.places[op].name.startswith(f"{scopes.OPTIMIZER}/")
+        found.is_variable |= name is not None or argument in _WEIGHT_ARGUMENTS or (is_written and in_optimizer)
+        found.is_variable |= is_written and not view.tensor.dims  # a counter
+        return Source(-1 - self._outside[key])
+
+
+def _within(execution: Execution, event: int) -> Iterator[int]:
+    host, inner = execution.found.host, event + 1
+    while inner < len(host) and host.thread[inner] == host.thread[event] and host.start[inner] < host.end[event]:
+        yield inner
+        inner += 1
+
+
+def follow_tensors(execution: Execution) -> Dataflow:
+    follower = _Follower(execution)
+    for op, event in enumerate(execution.found.ran.event[execution.ops].tolist()):
+        follower.add(op, event)
+    return follower.flow

@@ -1,0 +1,186 @@
+"""Reads one step from an execution trace: the second file, in which PyTorch says which tensors each op was given."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import IO, Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...formats import annotations
+from ...frameworks.pytorch.events import ANNOTATIONS, STEP, What, what_is
+from ...model.code import Stack
+from ...model.coded import coded
+from ...model.columns import Ints, ints
+from ...model.messages import UnreadableError
+from ..events.code import DAMAGE, read_stacks
+from .contexts import Layer, Path
+from .events import NONE, Events
+from .json_stream import ArrayReader
+from .ops import Found, find_ops
+from .places import Model, Namer
+from .steps import find_steps
+
+_USER_SCOPE = 7
+# The first step may differ from the rest. No more is read, since these files are several times as long as profiles.
+_STEPS_READ = 2
+_MOST_NODES = 500_000
+# A node ends with a list, and its attributes do not.
+_BETWEEN_NODES = rb"(?:(?<=\])\}|(?<=\s)\})\s*,\s*\{"
+_CAPTURED = re.compile(rb'"%s"\s*:' % annotations.EXECUTION_KEY.encode())
+
+
+class _Attribute(msgspec.Struct, gc=False):
+    name: str = ""
+    value: Any = None
+
+
+class _Node(msgspec.Struct, gc=False):
+    """From schema 1.0.2 most fields are attributes, and the inputs' values, shapes and types are in one object."""
+
+    id: int
+    name: str = ""
+    parent: int = 0
+    ctrl_deps: int = 0
+    seq_id: int = NONE
+    scope: int = 0
+    tid: int = 0
+    op_schema: str = ""
+    attrs: list[_Attribute] = []
+    inputs: msgspec.Raw = msgspec.Raw(b"[]")
+    input_shapes: msgspec.Raw = msgspec.Raw(b"[]")
+    input_types: msgspec.Raw = msgspec.Raw(b"[]")
+    outputs: msgspec.Raw = msgspec.Raw(b"[]")
+    output_shapes: msgspec.Raw = msgspec.Raw(b"[]")
+    output_types: msgspec.Raw = msgspec.Raw(b"[]")
+
+
+class Values(NamedTuple):
+    """A node's inputs or outputs, each a list with one entry per argument."""
+
+    values: list[Any]
+    shapes: list[Any]
+    types: list[str]
+    strides: list[Any]
+
+
+def _values(values: msgspec.Raw, shapes: msgspec.Raw, types: msgspec.Raw) -> Values:
+    found = msgspec.json.decode(values)
+    if isinstance(found, dict):
+        return Values(*(found.get(key, []) for key in Values._fields))
+    return Values(found, msgspec.json.decode(shapes), msgspec.json.decode(types), [])
+
+
+@dataclass(frozen=True)
+class Captured:
+    """What `capture` adds, by the names of its marks."""
+
+    modules: dict[str, Path]
+    stacks: dict[str, Stack]
+    weights: dict[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Execution:
+    found: Found
+    nodes: Sequence[_Node]  # by an event's detail
+    ops: Ints  # those of the described step
+    model: Model
+    captured: Captured | None
+
+    def schema(self, event: int) -> str:
+        return self._node(event).op_schema
+
+    def inputs(self, event: int) -> Values:
+        node = self._node(event)
+        return _values(node.inputs, node.input_shapes, node.input_types)
+
+    def outputs(self, event: int) -> Values:
+        node = self._node(event)
+        return _values(node.outputs, node.output_shapes, node.output_types)
+
+    def _node(self, event: int) -> _Node:
+        return self.nodes[self.found.host.detail.item(event)]
+
+
+def read_execution(stream: IO[bytes]) -> Execution:
+    reader = ArrayReader(stream, "nodes", _Node, _BETWEEN_NODES)
+    nodes: list[_Node] = []
+    steps = 0
+    for block in reader.blocks():
+        nodes += map(_with_attributes, block)
+        steps += sum(STEP.fullmatch(node.name) is not None for node in block)
+        if steps >= _STEPS_READ or len(nodes) > _MOST_NODES:
+            break
+    captured = _captured(reader.before)
+    events = _events(nodes, captured)
+    found = find_ops(events, events.take(ints([])), has_annotations=True)
+    namer = Namer(found, find_steps(found), captured.modules if captured else {})
+    stretches = [range(first, last) for first, last in zip(namer.bounds[1::2], namer.bounds[2::2], strict=False)]
+    if not (stretches := list(filter(None, stretches))):
+        raise UnreadableError("is an execution trace with no op in it")
+    first, second = stretches[0], stretches[:_STEPS_READ][-1]
+    ops = ints(second if 2 * len(second) > len(first) else first)
+    ops = ops[found.ran.in_order[ops]]
+    model = Model(namer.tokens(ops), namer.named(ops, in_step=True), has_names=captured is not None)
+    return Execution(found, nodes, ops, model, captured)
+
+
+def _with_attributes(node: _Node) -> _Node:
+    for attribute in node.attrs:
+        if attribute.name in ("seq_id", "scope", "tid", "op_schema"):
+            setattr(node, attribute.name, attribute.value)
+    node.attrs, node.parent = [], node.parent or node.ctrl_deps
+    return node
+
+
+def _captured(header: bytes) -> Captured | None:
+    if not (found := _CAPTURED.search(header)):
+        return None
+    try:
+        record, _ = json.JSONDecoder().raw_decode(header[found.end() :].decode().lstrip())
+        modules = [tuple(Layer(str(name), str(kind)) for name, kind in path) for path in record["modules"]]
+        return Captured(
+            modules={f"{annotations.MODULE_MARK}{at}": path for at, path in enumerate(modules)},
+            stacks={f"{annotations.STACK_MARK}{at}": stack for at, stack in enumerate(read_stacks(record))},
+            weights={f"{annotations.WEIGHT_MARK}{at}": str(name) for at, name in enumerate(record["weights"])},
+        )
+    except DAMAGE as error:
+        raise UnreadableError("holds a damaged record of modules and source lines", "damaged") from error
+
+
+def _what(name: str, is_annotation: bool, captured: Captured | None) -> What:
+    if captured and name in captured.modules:
+        return What.MODULE
+    return what_is(ANNOTATIONS if is_annotation else "cpu_op", name)
+
+
+def _events(nodes: list[_Node], captured: Captured | None) -> Events:
+    """A node has no times, but gets its id as it begins. So it lasts from its id to past the last id within it."""
+    nodes.sort(key=lambda node: node.id)
+    ends = {node.id: node.id + 1 for node in nodes}
+    for node in reversed(nodes):
+        if node.parent in ends:
+            ends[node.parent] = max(ends[node.parent], ends[node.id])
+    kinds = coded((node.name, node.scope == _USER_SCOPE) for node in nodes)
+    what = np.array([_what(*kind, captured) for kind in kinds.values], np.int8)[kinds.codes]
+    start, end, none = ints(ends), ints(ends.values()), np.full(len(nodes), NONE)
+    # A step may end with the backward pass, which is on another thread.
+    thread = coded(node.tid for node in nodes).codes
+    for step in np.flatnonzero(what == What.STEP).tolist():
+        end[step] = start[(start >= end[step]) & (thread == thread[step])].min(initial=end.max())
+    events = Events(
+        names=[name for name, _ in kinds.values],
+        name=kinds.codes,
+        what=what,
+        thread=thread,
+        start=start,
+        end=end,
+        external=none,
+        correlation=none,
+        sequence=ints(max(node.seq_id, NONE) for node in nodes),
+        detail=np.arange(len(nodes)),
+    )
+    return events.take(np.array([not node.name.startswith("[pytorch|") for node in nodes], np.bool_))

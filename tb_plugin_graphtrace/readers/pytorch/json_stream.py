@@ -1,0 +1,122 @@
+"""Reads the one long array of a JSON file a few megabytes at a time.
+
+A block is cut where one object seems to end and the next to begin. A wrong cut leaves brackets open, so the parser
+refuses it, and an earlier one is tried.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, Generic, TypeVar
+
+import msgspec
+
+from ...model.messages import UnreadableError
+
+T = TypeVar("T")
+
+_BLOCK_BYTES = 1 << 21
+_TAIL_BYTES = 1 << 15
+_CUTS_TRIED = 3
+# No object is this long, so a file with no place to cut for so long is damaged.
+_LONGEST_OBJECT = 1 << 27
+_NO_VALUES = re.compile(r"(?<=[:,\[])(\s*)(N/A|-?nan|-?inf|NaN|-?Infinity)(?=\s*[,}\]])")
+_NAME = re.compile(r'("name":\s*")(.*?)("\s*,\s*"(?:pid|ph|id|ts|cat|ctrl_deps)":)')
+_STRAY_BACKSLASH = re.compile(r'(\\["\\/bfnrtu])|\\')
+_LAST_COMMA = re.compile(r",\s*(?=[}\]])")
+_LENIENT = json.JSONDecoder(strict=False)
+
+
+class ArrayReader(Generic[T]):
+    """`between` matches from the closing brace of one object to the opening brace of the next."""
+
+    def __init__(self, stream: IO[bytes], key: str, item: type[T], between: bytes) -> None:
+        self._stream, self._key, self._between = stream, key, re.compile(between)
+        self._decoder: msgspec.json.Decoder[list[T]] = msgspec.json.Decoder(list[item], strict=False)  # type: ignore[valid-type]
+        self.before = b""  # the file's text before the array
+        self.after = b""  # and its end, from the last object on
+        self.unreadable = 0  # objects
+        self._has_ended = False
+
+    def blocks(self) -> Iterator[list[T]]:
+        text = self._from_first_object()
+        while True:
+            items, text = self._whole_objects(text)
+            yield items
+            if self._has_ended or not (more := self._stream.read(_BLOCK_BYTES)):
+                break
+            if len(text) > _LONGEST_OBJECT:
+                raise UnreadableError(f"is damaged: its {self._key} are not JSON", "damaged")
+            text += more
+        self.after = text + self._stream.read(_LONGEST_OBJECT)
+        if not self._has_ended:
+            if (last := self._up_to_end(text)) is None:
+                raise UnreadableError("is cut short: it ends before its last event", "damaged")
+            yield last
+
+    def _from_first_object(self) -> bytes:
+        opening, text = re.compile(rb'\A\s*\[|"%s"\s*:\s*\[' % self._key.encode()), b""
+        while not (found := opening.search(text)):
+            more = self._stream.read(_BLOCK_BYTES)
+            if not more or len(text) > _LONGEST_OBJECT:
+                raise UnreadableError(f"is cut short, or has no {self._key}", "damaged")
+            text += more
+        self.before = text[: found.start()]
+        return text[found.end() :]
+
+    def _whole_objects(self, text: bytes) -> tuple[list[T], bytes]:
+        cuts = list(self._between.finditer(text, max(len(text) - _TAIL_BYTES, 0))) or list(self._between.finditer(text))
+        for cut in cuts[: -_CUTS_TRIED - 1 : -1]:
+            if (items := self._parsed(text[: cut.start() + 1])) is not None:
+                return items, text[cut.end() - 1 :]
+        return self._one_by_one(text)
+
+    def _parsed(self, objects: bytes) -> list[T] | None:
+        try:
+            return self._decoder.decode(b"[%s]" % objects)
+        except (ValueError, msgspec.MsgspecError, RecursionError):
+            return None
+
+    def _one_by_one(self, text: bytes) -> tuple[list[T], bytes]:
+        """Kineto prints its JSON by hand, and some releases leave in stray quotes, raw bytes, N/A or nan."""
+        items: list[T] = []
+        start = 0
+        for cut in self._between.finditer(text):
+            piece = text[start : cut.start() + 1]
+            found = self._parsed(piece) or self._mended(piece)
+            if found is None and piece.count(b"[") > piece.count(b"]") and len(piece) < _TAIL_BYTES:
+                continue  # The cut is inside the object.
+            if found is None and (last := self._up_to_end(piece)) is not None:
+                self._has_ended = True
+                return items + last, text[start:]
+            self.unreadable += found is None
+            items += found or ()
+            start = cut.end() - 1
+        return items, text[start:]
+
+    def _mended(self, objects: bytes) -> list[T] | None:
+        try:
+            return self._converted(_LENIENT.decode(f"[{_mended_text(objects)}]"))
+        except (ValueError, RecursionError):
+            return None
+
+    def _converted(self, values: list[Any]) -> list[T] | None:
+        return self._parsed(json.dumps(values).encode()[1:-1])
+
+    def _up_to_end(self, text: bytes) -> list[T] | None:
+        """None unless the array ends in this text."""
+        for candidate in (text.decode("utf-8", "replace"), _mended_text(text)):
+            try:
+                values, _ = _LENIENT.raw_decode(f"[{candidate}")
+            except (ValueError, RecursionError):
+                continue
+            items = [self._converted([value]) for value in values]
+            self.unreadable += items.count(None)
+            return [each[0] for each in items if each]
+        return None
+
+
+def _mended_text(objects: bytes) -> str:
+    text = _STRAY_BACKSLASH.sub(lambda found: found[1] or "/", objects.decode("utf-8", "replace"))
+    text = _NAME.sub(lambda found: found[1] + re.sub(r'(?<!\\)"', "'", found[2]) + found[3], text)
+    return _LAST_COMMA.sub("", _NO_VALUES.sub(r"\1null", text))

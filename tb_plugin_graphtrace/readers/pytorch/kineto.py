@@ -1,0 +1,206 @@
+"""Streams the JSON of PyTorch's profiler, Kineto, into columns."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import IO, Any, NamedTuple, TypeVar
+
+import msgspec
+import numpy as np
+
+from ...frameworks.pytorch.events import ANNOTATIONS, What, what_is
+from ...model.columns import Floats, Ints, ints
+from ...model.units import counted
+from .events import NONE, Events
+from .json_stream import ArrayReader
+
+K = TypeVar("K", bound=Hashable)
+
+_NOTHING = msgspec.Raw(b"")
+# Some drivers give a kernel no time, or one from another clock. Ten days, in microseconds.
+_FURTHEST_US = 10 * 24 * 3600e6
+
+
+class _Args(msgspec.Struct, gc=False, frozen=True):
+    # Floats, since an id that was never set may fit no signed integer.
+    external: float = msgspec.field(name="External id", default=NONE)
+    old_external: float = msgspec.field(name="external id", default=NONE)
+    correlation: float = NONE
+    sequence: float = msgspec.field(name="Sequence number", default=NONE)
+    device: int | str | None = None
+    dims: msgspec.Raw = msgspec.field(name="Input Dims", default=_NOTHING)
+    old_dims: msgspec.Raw = msgspec.field(name="Input dims", default=_NOTHING)
+    types: msgspec.Raw = msgspec.field(name="Input type", default=_NOTHING)
+    values: msgspec.Raw = msgspec.field(name="Concrete Inputs", default=_NOTHING)
+    stack: str = msgspec.field(name="Call stack", default="")
+    device_type: int = msgspec.field(name="Device Type", default=0)
+    device_id: int = msgspec.field(name="Device Id", default=NONE)
+    address: float = msgspec.field(name="Addr", default=NONE)
+    change: float = msgspec.field(name="Bytes", default=0)
+    in_use: float = msgspec.field(name="Total Allocated", default=NONE)
+
+
+class _Event(msgspec.Struct, gc=False):
+    ph: str = ""
+    cat: str = ""
+    name: str = ""
+    pid: int | str | None = None
+    tid: int | str | None = None
+    ts: float = 0.0
+    dur: float = 0.0
+    args: _Args = _Args()
+
+
+class Detail(NamedTuple):
+    """An op's arguments, still as JSON, and its stack as PyTorch wrote it up to 1.10."""
+
+    dims: bytes
+    types: bytes
+    values: bytes
+    stack: str
+
+
+class Thread(NamedTuple):
+    process: int | str | None  # for a stream, the number of its device
+    id: int | str | None
+
+
+@dataclass(frozen=True, eq=False)
+class MemoryEvents:
+    thread: Ints
+    time: Ints
+    device_type: Ints
+    device_id: Ints
+    address: Ints
+    change: Ints
+    in_use: Ints
+    failed: Ints  # 1 for an allocation that found no room
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    host: Events
+    frames: Events
+    kernels: Events
+    memory: MemoryEvents
+    threads: Sequence[Thread]
+    details: Sequence[Detail]
+    has_annotations: bool  # in a category of their own, as from PyTorch 1.13
+    notes: list[str]
+
+
+def _numbering() -> "defaultdict[Any, int]":
+    return defaultdict(itertools.count().__next__)
+
+
+def _codes(book: dict[K, int], keys: Iterable[K]) -> Ints:
+    return np.fromiter(map(book.__getitem__, keys), np.int32)
+
+
+def _floats(things: Sequence[object], field: str) -> Floats:
+    return np.fromiter(map(attrgetter(field), things), np.float64, len(things))
+
+
+def _whole(values: Floats) -> Ints:
+    return np.where(np.abs(values) < 2.0**62, values, NONE).astype(np.int64)
+
+
+class _Columns:
+    """Python touches an event only within `map`, and each distinct name once."""
+
+    def __init__(self) -> None:
+        self.kinds: dict[tuple[str, str, str], int] = _numbering()
+        self.threads: dict[tuple[Any, Any], int] = _numbering()
+        self.details: dict[tuple[bytes, bytes, bytes, str], int] = _numbering()
+        self.what: list[int] = []  # by kind
+        self._memory_kinds: dict[int, bool] = {}  # whether each is a failure
+        self.slices: list[list[Any]] = []
+        self.memory: list[list[Any]] = []
+
+    def add(self, events: list[_Event]) -> None:
+        if events and events[0].pid == "CPU functions":  # from the profiler before Kineto, which has no categories
+            for event in events:
+                event.cat = "cpu_op" if event.pid == "CPU functions" else ""
+        kind = _codes(self.kinds, map(attrgetter("ph", "cat", "name"), events))
+        for code, (phase, category, name) in enumerate(
+            itertools.islice(self.kinds, len(self.what), None), len(self.what)
+        ):
+            self.what.append(what_is(category, name) if phase == "X" else What.IGNORED)
+            if name in ("[memory]", "[OutOfMemory]"):
+                self._memory_kinds[code] = name != "[memory]"
+        what = np.array(self.what, np.int8)[kind]
+        is_kept, is_memory = what != What.IGNORED, np.isin(kind, list(self._memory_kinds))
+        self._add_slices(list(itertools.compress(events, is_kept.tolist())), kind[is_kept], what[is_kept])
+        if is_memory.any():
+            failed = ints(map(self._memory_kinds.__getitem__, kind[is_memory].tolist()))
+            self._add_memory(list(itertools.compress(events, is_memory.tolist())), failed)
+
+    def _add_slices(self, events: list[_Event], kind: Ints, what: Ints) -> None:
+        args = list(map(attrgetter("args"), events))
+        thread = _codes(self.threads, map(attrgetter("pid", "tid"), events))
+        kernels = np.flatnonzero(what == What.KERNEL).tolist()
+        streams = ((events[at].pid if args[at].device is None else args[at].device, events[at].tid) for at in kernels)
+        thread[kernels] = _codes(self.threads, streams)
+        ops = np.flatnonzero((what == What.OP) | (what == What.CUSTOM) | (what == What.UNKNOWN)).tolist()
+        detail = np.full(len(events), NONE, np.int32)
+        detail[ops] = _codes(
+            self.details,
+            (
+                (bytes(each.dims or each.old_dims), bytes(each.types), bytes(each.values), each.stack)
+                if each.types or each.stack
+                else (b"", b"", b"", "")
+                for each in map(args.__getitem__, ops)
+            ),
+        )
+        external = _whole(np.maximum(_floats(args, "external"), _floats(args, "old_external")))
+        correlation, sequence = _whole(_floats(args, "correlation")), _whole(_floats(args, "sequence"))
+        start, duration = _floats(events, "ts"), _floats(events, "dur")
+        self.slices.append([kind, what, thread, start, duration, external, correlation, sequence, detail])
+
+    def _add_memory(self, events: list[_Event], failed: Ints) -> None:
+        args = list(map(attrgetter("args"), events))
+        numbers = (_whole(_floats(args, name)) for name in ("device_type", "device_id", "address", "change", "in_use"))
+        thread = _codes(self.threads, map(attrgetter("pid", "tid"), events))
+        self.memory.append([thread, _floats(events, "ts"), *numbers, failed])
+
+
+def _joined(blocks: list[list[Any]], width: int) -> list[Any]:
+    """Empties the blocks as it goes, so that no column is held twice."""
+    return [np.concatenate([block.pop(0) for block in blocks] or [ints([])]) for _ in range(width)]
+
+
+def read_profile(stream: IO[bytes], on_block: Callable[[], None]) -> Profile:
+    reader, columns = ArrayReader(stream, "traceEvents", _Event, rb"\}\s*,\s*\{"), _Columns()
+    for block in reader.blocks():
+        columns.add(block)
+        on_block()
+    kind, what, thread, start, duration, *ids = _joined(columns.slices, 9)
+    is_sound = (np.abs(start - (np.median(start) if start.size else 0)) < _FURTHEST_US) & (duration < _FURTHEST_US)
+    is_sound &= (start != 0) | (what != What.KERNEL) | (start[start > 0].min(initial=_FURTHEST_US) < 1e6)
+    origin = np.floor(start[is_sound].min()) if is_sound.any() else 0.0
+
+    def nanoseconds(microseconds: Floats) -> Ints:
+        return np.rint(np.clip(microseconds, 0, 2 * _FURTHEST_US) * 1000).astype(np.int64)
+
+    start = nanoseconds(start - origin)
+    events = Events(
+        [name for _, _, name in columns.kinds], kind, what, thread, start, start + nanoseconds(duration), *ids
+    )
+    memory_thread, memory_time, *memory = _joined(columns.memory, 8)
+    notes = []
+    if reader.unreadable:
+        notes.append(f"Left out, for not being valid JSON: {counted(reader.unreadable, 'event')}.")
+    if unsound := int((~is_sound).sum()):
+        notes.append(f"Left out, for a time far from all others: {counted(unsound, 'event')}.")
+    return Profile(
+        host=events.take(is_sound & ~events.are(What.KERNEL, What.FRAME)),
+        frames=events.take(is_sound & events.are(What.FRAME)),
+        kernels=events.take(is_sound & events.are(What.KERNEL)),
+        memory=MemoryEvents(memory_thread, nanoseconds(memory_time - origin), *memory),
+        threads=[Thread(*each) for each in columns.threads],
+        details=[Detail(*each) for each in columns.details],
+        has_annotations=any(category == ANNOTATIONS for _, category, _ in columns.kinds),
+        notes=notes,
+    )

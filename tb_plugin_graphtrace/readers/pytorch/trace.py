@@ -1,0 +1,129 @@
+"""Turns a profile, and an execution trace beside it, into a trace that has its own graph."""
+
+import dataclasses
+import re
+from collections.abc import Callable, Sequence
+from typing import IO
+
+from ...formats import annotations
+from ...frameworks.pytorch import scopes
+from ...frameworks.pytorch.events import What
+from ...model.messages import Note
+from ...model.trace import Trace
+from ...model.units import counted
+from ..base import Companion
+from ..sniff import HEAD_BYTES
+from . import process_of
+from .allocations import MemoryFacts, allocations_of
+from .dataflow import Dataflow, follow_tensors
+from .execution import Execution, read_execution
+from .graph import layer_config, step_graph
+from .kineto import Profile, read_profile
+from .ops import Found, find_ops
+from .places import MOST_PLACES, Namer, Places
+from .steps import find_steps
+from .timeline import Timeline
+
+CAPTURE_LINES = """from tb_plugin_graphtrace import capture
+with capture.trace("logs/run1", steps=(10, 20)) as trace:
+    for batch in loader:
+        with trace.step():
+            train_step(batch)"""
+_SLOWED = (
+    "The first step here was also watched for its edges and lines, which slows it several times over. "
+    "With two or more marked steps, capture keeps that out of those that it times."
+)
+_UNKNOWN_WITHOUT = {"edges": ["the ops' inputs"], "shapes": ["FLOPs"], "stacks": ["modules", "source lines"]}
+_EXECUTIONS_TRIED = 3
+_LAUNCH = re.compile(r"(cuda|cu|hip)\w*Launch\w*")
+
+
+def read_pytorch_trace(stream: IO[bytes], on_block: Callable[[], None], companions: Sequence[Companion] = ()) -> Trace:
+    profile = read_profile(stream, on_block)
+    found = find_ops(profile.host, profile.kernels, profile.has_annotations)
+    profile = dataclasses.replace(profile, host=found.host)
+    steps = find_steps(found)
+    places, flow, notes = _with_execution(Namer(found, steps, {}), profile, companions)
+    trace, origin = Timeline(profile, found, steps, places).finish()
+    graph = step_graph(profile, found, places, flow)
+    notes += _missing(profile, found, graph.has_edges, graph.has_shapes, graph.facts.has_stacks())
+    remarks = [*profile.notes, *filter(None, [steps.note])]
+    if any(name.startswith(annotations.STACK_MARK) for name in found.host.names):
+        remarks.append(_SLOWED)
+    if places.is_folded:
+        remarks.append(f"A step has over {MOST_PLACES:,} ops, so a row holds all ops of one type in one scope.")
+    return dataclasses.replace(
+        trace,
+        graph=dataclasses.replace(graph, notes=notes),
+        layer_config=layer_config(places.places),
+        notes=remarks,
+        facts=MemoryFacts(allocations_of(profile.memory, found, places, origin)),
+    )
+
+
+def _with_execution(
+    namer: Namer, profile: Profile, companions: Sequence[Companion]
+) -> tuple[Places, Dataflow | None, list[Note]]:
+    """With the first execution trace that fits. One of another process must have the very same ops."""
+    processes, notes = {str(thread.process) for thread in profile.threads}, []
+    ours: dict[Companion, bool] = {}
+    for companion in companions:
+        with companion.blamed(), companion.open() as stream:
+            ours[companion] = str(process_of(stream.read(HEAD_BYTES))) in processes
+    for companion in sorted(ours, key=lambda each: not ours[each])[:_EXECUTIONS_TRIED]:
+        with companion.blamed():
+            with companion.open() as stream:
+                execution = read_execution(stream)
+            places = namer.all_places(execution.model)
+            described = {place.described for place in places.places} - {-1}
+            if described and (ours[companion] or len(described) == len(execution.ops)):
+                return places, follow_tensors(execution), _on_fit(companion, ours[companion], execution, places)
+            notes.append(Note(f"{companion.name} is not used: its ops are not those of this trace."))
+    return namer.all_places(None), None, notes
+
+
+def _on_fit(companion: Companion, is_ours: bool, execution: Execution, places: Places) -> list[Note]:
+    notes = []
+    if not is_ours:
+        notes.append(Note(f"Edges are from {companion.name}, which is of another process but has the same ops."))
+    lacking = sum(
+        place.described < 0 and place.type.startswith("aten::") and not place.name.startswith(scopes.BETWEEN_STEPS)
+        for place in places.places
+    )
+    if lacking:
+        text = f"The step whose edges were recorded did not run {counted(lacking, 'op')} of this trace"
+        remedy = "Choose later steps, if that was the first." if execution.captured else ""
+        notes.append(Note(f"{text}, whose inputs are therefore unknown.", remedy=remedy))
+    return notes
+
+
+def _missing(profile: Profile, found: Found, has_edges: bool, has_shapes: bool, has_stacks: bool) -> list[Note]:
+    if not len(found.ran):
+        remedy = "Run the model in the profiler's active steps, with ProfilerActivity.CPU among its activities."
+        return [Note("The trace holds no op, so there are no times.", CAPTURE_LINES, remedy, blocks=True)]
+    if not found.ran.by_name.any():
+        remedy = "To see the ops that launch them, add ProfilerActivity.CPU to the profiler's activities."
+        return [Note("This trace holds kernels and no ops, so each row is one kernel of a step.", remedy=remedy)]
+    notes = []
+    if not len(profile.kernels) and any(map(_LAUNCH.fullmatch, found.host.names)):
+        remedy = "Check that CUPTI, or ROCm's tracer, is on the library path and that this user may profile."
+        text = "Kernels were launched, but none was recorded. Only the host's ops have times."
+        notes.append(Note(text, remedy=remedy, blocks=True))
+    lacks = {
+        "edges": ("an execution_trace_observer", has_edges),
+        "shapes": ("record_shapes=True", has_shapes),
+        "stacks": ("with_stack=True", has_stacks or found.host.are(What.MODULE).any()),
+    }
+    if options := {what: option for what, (option, has) in lacks.items() if not has}:
+        remedy = f"Give the profiler {_and(list(options.values()))}, or record with capture:"
+        unknown = [each for what in options for each in _UNKNOWN_WITHOUT[what]]
+        text = f"This trace lacks {_and(list(options))}, so {_and(unknown)} are unknown."
+        notes.append(Note(text, CAPTURE_LINES, remedy))
+    if len(profile.frames):
+        text = "PyTorch's stacks give the line on which each function begins, and not that of the call."
+        notes.append(Note(text, remedy="For exact lines and the modules' own names, record with capture."))
+    return notes
+
+
+def _and(things: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(things[:-1]), things[-1]]))
