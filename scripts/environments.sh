@@ -20,6 +20,14 @@ environment() {
   [ -x "$ENVS/$1/bin/python" ] || "$uv" venv --quiet --python "$2" "$ENVS/$1"
   "$uv" pip install --quiet --compile-bytecode --python "$ENVS/$1" --requirement "tests/requirements/$1.txt" \
     --reinstall-package tb_plugin_graphtrace "$ENVS"/dist/*.whl
+  if [ "$1" = tensorflow ]; then install_torch "$ENVS/$1/bin/python"; fi
+}
+
+# With pip, which unlike uv follows the machine's own configuration, and so takes a CPU build where that offers one.
+# PyPI's build for Linux brings gigabytes of CUDA, so to avoid that, point PIP_FIND_LINKS or PIP_EXTRA_INDEX_URL at one.
+install_torch() {
+  "$1" -c 'import importlib.util, sys; sys.exit(not importlib.util.find_spec("torch"))' ||
+    "$ENVS/uv/bin/pip" --python "$1" install --quiet "torch==2.13.0"
 }
 
 # Prints an interpreter's path, or else a version for uv to download.

@@ -4,6 +4,7 @@ Graphs and profiles hold paths at any depth, also in messages serialized inside 
 length changes that of every message around it, so the rewrite works on the wire format and needs no schema.
 """
 
+import gzip
 import os
 import re
 import site
@@ -32,13 +33,19 @@ def anonymize(folder: Path) -> None:
     short_names = {f"{path}/": "site-packages/" for path in libraries}
     short_names |= {f"{sysconfig.get_path('stdlib')}/": "python/", f"{ROOT}/": ""}
     short_names |= {str(folder): "logs", f"{tempfile.gettempdir()}/graphtrace-": "graphtrace-"}
+    short_names |= {f"source_lines/{host}_": f"source_lines/{HOST}_"}
     prefixes = {long.encode(): short.encode() for long, short in short_names.items()}
     for file in sorted(path for path in folder.rglob("*") if path.is_file()):
         data = file.read_bytes()
         file.unlink()
-        if file.name.endswith(".trace.json.gz"):  # It repeats the profile beside it.
+        is_pytorchs = file.name.endswith((".pt.trace.json.gz", ".et.json.gz"))
+        if is_pytorchs:
+            data = gzip.decompress(data).replace(f'"{host}"'.encode(), f'"{HOST}"'.encode())
+            for long, short in prefixes.items():
+                data = data.replace(long, short)
+        elif file.name.endswith(".trace.json.gz"):  # It repeats the profile beside it.
             continue
-        if "tfevents" in file.name:
+        elif "tfevents" in file.name:
             data = b"".join(records.frame(_shorten(payload, prefixes)) for payload in _payloads(data))
         elif file.name.startswith("values."):  # Its first record is JSON.
             header, *graphs = _payloads(data)
@@ -47,7 +54,10 @@ def anonymize(folder: Path) -> None:
             data = _shorten(_rename_host(data, host.encode()), prefixes)
         if leak := _machine_paths().search(data):
             raise SystemExit(f"{file} still holds a path of this machine: {leak.group()!r}")
-        file.with_name(f".{file.name}.".replace(f".{host}.", f".{HOST}.")[1:-1]).write_bytes(data)
+        name = f".{file.name}.".replace(f".{host}.", f".{HOST}.")[1:-1]
+        if is_pytorchs:
+            name, data = name.replace(f"{host}_", f"{HOST}_", 1), gzip.compress(data, mtime=0)
+        file.with_name(name).write_bytes(data)
 
 
 def _machine_paths() -> re.Pattern[bytes]:

@@ -53,7 +53,7 @@ def graph_events(graphs: Mapping[str, RunMetadata], step: int) -> list[Event]:
 
 def keras_events(model: Any, problems: Problems) -> list[Event]:
     """The layer config, for the models that the TensorBoard callback writes it for."""
-    if type(model).__name__ in ("Functional", "Sequential"):
+    if type(model).__name__ in ("Functional", "Sequential") and hasattr(model, "to_json"):
         with problems.attempt("record the Keras layer config"):
             return [_summary("graph_keras_model", "keras", model.to_json().encode(), 0)]
     return []

@@ -83,19 +83,13 @@ class ModuleNames:
 
 def _owner(module: Any, frame: FrameType | None) -> tuple[Any, str | None]:
     """The largest module in the user's variables that holds this one, as when a script calls `model.encoder(x)`."""
-    found: tuple[Any, str | None] = module, None
-    size, seen = 0, set[int]()
+    named: dict[int, tuple[Any, str | None]] = {id(module): (module, None)}
     while frame is not None:
-        variables = (
-            [*frame.f_locals.items(), *frame.f_globals.items()] if is_user_file(frame.f_code.co_filename) else []
-        )
-        for name, value in variables:
-            if not issubclass(type(value), torch.nn.Module) or (id(value) in seen and found[1]):
-                continue
-            seen.add(id(value))
-            members = list(value.modules())
-            is_larger = len(members) > size or (value is found[0] and not found[1])
-            if is_larger and not isinstance(value, _CONTAINERS) and any(each is module for each in members):
-                found, size = (value, None if name == "self" else name), len(members)
+        if is_user_file(frame.f_code.co_filename):
+            for name, value in (*frame.f_locals.items(), *frame.f_globals.items()):
+                is_module = issubclass(type(value), torch.nn.Module) and not issubclass(type(value), _CONTAINERS)
+                if is_module and (name != "self" or id(value) not in named):  # The outermost name counts.
+                    named[id(value)] = value, None if name == "self" else name
         frame = frame.f_back
-    return found
+    holders = (each for each in named.values() if any(member is module for member in each[0].modules()))
+    return max(holders, key=lambda each: sum(1 for _ in _unwrapped(each[0]).modules()))

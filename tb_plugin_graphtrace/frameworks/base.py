@@ -226,6 +226,10 @@ class Framework:
         """`outermost` are the first scopes of the ops."""
         return LayerFinder()
 
+    def connected_layers(self, config: LayerConfig, graphs: Sequence[Graph]) -> LayerConfig:
+        """Layers that a trace shows without edges, with those that one of the logged graphs gives."""
+        return config
+
     def always_run(self, graph: Graph) -> Iterable[int]:
         """The ops that every call runs though `graph.outputs` does not ask for them."""
         return ()

@@ -17,7 +17,9 @@ _PROFILER_REMEDY = (
 def notes_on(report: JoinedReport, has_trace: bool) -> list[Note]:
     if report.timing is not None and (own := report.timing.trace.graph) is not None:
         # Its reader knows what it lacks, and no logged graph is needed.
-        return [*map(Note, report.timing.trace.notes), *own.notes]
+        is_connected = report.layer_config and any(layer.inputs for layer in report.layer_config.layers)
+        borrowed = ["The edges between modules, in Model, are those of the logged graph."] if is_connected else []
+        return [*map(Note, report.timing.trace.notes), *own.notes, *map(Note, borrowed)]
     line = CALLBACK_LINE if report.layer_config else PROFILE_LINE
     notes = [_missing_graph(report, line)]
     if report.timing is not None:

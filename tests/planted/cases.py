@@ -4,6 +4,7 @@ To add an axis, give `Case` a field with a default, act on it in programs/, and 
 """
 
 import dataclasses
+import importlib.util
 import itertools
 import os
 import random
@@ -12,7 +13,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Case:
-    # keras2, keras3, keras_on_jax, tf_loop or jax_loop.
+    # keras2, keras3, keras_on_jax, tf_loop, jax_loop or torch_loop.
     program: str
     # capture; stock, the TensorBoard callback or a profiler with step markers; or unmarked, a profiler alone.
     writer: str
@@ -76,6 +77,12 @@ CROSS = [
     ),
 ]
 
+# A stock marker lasts until the next step, so nothing is between two. test_pytorch.py has the slow inputs.
+PYTORCH = [
+    *cross(program=["torch_loop"], writer=EVERY_WRITER, twist=[None, "validation"]),
+    *cross(program=["torch_loop"], writer=["capture", "unmarked"], slow=["python"]),
+]
+
 
 def sample(cases, seed):
     """Some of the cases, among which every value of every axis appears."""
@@ -88,4 +95,8 @@ def sample(cases, seed):
     return sorted(chosen, key=cases.index)
 
 
-CHOSEN = CROSS if os.environ.get("PLANTED_CROSS") == "whole" else sample(CROSS, os.environ.get("PLANTED_SEED", "0"))
+def chosen(cases):
+    return cases if os.environ.get("PLANTED_CROSS") == "whole" else sample(cases, os.environ.get("PLANTED_SEED", "0"))
+
+
+CHOSEN = chosen(CROSS) + (chosen(PYTORCH) if importlib.util.find_spec("torch") else [])

@@ -1,7 +1,7 @@
 """These tests record real training runs with costs planted in them, and check the answers against the plants.
 
-They need TensorFlow and JAX, and are left out where those are not installed. Of the cross in cases.py they take a
-sample, which PLANTED_SEED varies; scripts/planted.sh takes all of it.
+They need TensorFlow and JAX, and some PyTorch, and are left out where those are not installed.
+Of the cross in cases.py they take a sample, which PLANTED_SEED varies; scripts/planted.sh takes all of it.
 """
 
 import importlib.util

@@ -19,6 +19,7 @@ SETUPS = {
     "keras_on_jax": ("keras_fit", {"KERAS_BACKEND": "jax"}),
     "tf_loop": ("tf_loop", {}),
     "jax_loop": ("jax_loop", {}),
+    "torch_loop": ("torch_scenes", {"KERAS_BACKEND": "torch"}),
     "scenes": ("scenes", {}),
     "keras2_layers": ("keras_layers", {"TF_USE_LEGACY_KERAS": "1"}),
     "keras3_layers": ("keras_layers", {}),

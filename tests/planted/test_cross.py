@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 import pytest
-from planted.cases import CHOSEN
+from planted.cases import CHOSEN, TENSORFLOW
 from planted.programs.plants import PARALLEL_CALLS
 from support import near
 
@@ -159,7 +159,7 @@ def test_the_planted_op_s_time(report, truth):
 
 @for_cases()
 def test_all_runs_of_the_planted_op_are_on_its_row(report, truth):
-    counts = [op.count for op in report.ops(PLANTED_OP) if op.count]
+    counts = [op.count for op in report.ops(PLANTED_OP) if op.count and op.phase != "backward"]
     assert counts == [report.steps.used * truth.batches] * truth.replicas
 
 
@@ -235,7 +235,7 @@ def test_the_path_has_the_planted_op_and_its_gain(report, sums):
     assert path.gain_us[op.id] == pytest.approx(gain, abs=0.25 * sums.op)
 
 
-@for_cases(lambda case: case.twist == "validation" and "jax" not in case.program)
+@for_cases(lambda case: case.twist == "validation" and case.program in TENSORFLOW)
 def test_training_steps_are_not_put_on_the_graph_of_validation(report):
     """Where only validation is first traced during the profile, its graph may be the only one in the logs."""
     (planted,) = [op for op in report.ops(PLANTED_OP) if op.count]

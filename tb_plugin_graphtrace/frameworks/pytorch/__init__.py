@@ -1,7 +1,7 @@
 """PyTorch. It logs no graph of a step, so its reader makes one from what ran, and `scopes` says how ops are named."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ...model.cost import CostModel, Feed
 from ...model.graph import Graph
@@ -12,6 +12,7 @@ from ..base import Framework, LayerFinder, Stage, Wording
 from . import scopes
 from .calls import CallFacts
 from .cost_model import PyTorchCostModel
+from .logged_graph import with_logged_edges
 
 _IN_PLACE = re.compile(r"aten::[a-z]\w*_")
 _PINS = re.compile(r"aten::(_?pin_memory|is_pinned)")
@@ -53,6 +54,9 @@ class PyTorch(Framework):
             return Trait.FETCHES_INPUT
         return Trait.WRITES_VARIABLE | Trait.PASSES_HANDLE if _IN_PLACE.fullmatch(op_type) else Trait.NONE
 
+    def function_name(self, runtime_name: str) -> str:
+        return runtime_name.partition("#")[0]
+
     def read_stage(self, event_name: str) -> Stage:
         if "MultiProcessing" in event_name:
             return Stage(("workers",), "DataLoader", only_waits=True, advice=_WITH_WORKERS)
@@ -63,6 +67,9 @@ class PyTorch(Framework):
 
     def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
         return ModuleFinder(config)
+
+    def connected_layers(self, config: LayerConfig, graphs: Sequence[Graph]) -> LayerConfig:
+        return next(filter(None, (with_logged_edges(config, graph) for graph in graphs)), config)
 
 
 FRAMEWORK = PyTorch()

@@ -1,5 +1,6 @@
 """The work of PyTorch's ops, from the shapes that they were called with."""
 
+import functools
 import math
 from collections.abc import Collection, Sequence
 
@@ -81,7 +82,7 @@ def _outputs(call: Call) -> Sequence[Tensor] | None:
     if not given:
         return None
     if product := product_of(call.type, call.arguments):
-        return [Tensor(given[0].dtype, sizes, inferred=True) for sizes in product.outputs]
+        return [Tensor(given[0].dtype, sizes, inferred=True) for sizes in product.outputs] or None
     if name in _ELEMENTWISE and isinstance(call.arguments[0], tuple):
         return tensors_in(call.arguments[:1])
     if name in _ELEMENTWISE and (sizes := _broadcast(given)) is not None:
@@ -125,6 +126,8 @@ class PyTorchCostModel(CostModel):
     def __init__(self, graph: Graph, facts: CallFacts) -> None:
         super().__init__(graph)
         self._facts = facts
+        # Equal layers have equal calls.
+        self._flops, self._bytes = functools.cache(_flops), functools.cache(_bytes)
 
     def outputs(self, op: int) -> Sequence[Tensor]:
         if recorded := self._facts.outputs(op):
@@ -139,10 +142,10 @@ class PyTorchCostModel(CostModel):
             return UNKNOWN_WORK
         if name in _VIEWS or (name in _MOVES and not self._is_in_place(op) and self.viewed(op, 0)):
             return NO_WORK
-        within, counts = self._facts.products_within(op), [count for _, count in calls]
+        within, counts = tuple(self._facts.products_within(op)), [count for _, count in calls]
         return Work(
-            _mean([_flops(call, within) for call, _ in calls], counts),
-            _mean([_bytes(call) for call, _ in calls], counts),
+            _mean([self._flops(call, within) for call, _ in calls], counts),
+            _mean([self._bytes(call) for call, _ in calls], counts),
         )
 
     def _is_in_place(self, op: int) -> bool:

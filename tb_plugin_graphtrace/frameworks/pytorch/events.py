@@ -35,6 +35,8 @@ _RUNTIME = re.compile(r"(\w+_)?(runtime|driver)")
 _OPS = {"cpu_op", "operator"}
 ANNOTATIONS = "user_annotation"
 
+# The reader spans each step's ops with a call, of one of these two copies of the model.
+TRAINING_CALL, FORWARD_CALL = "model#training", "model#forward"
 STEP = re.compile(r"ProfilerStep#(\d+)")
 NODE_PREFIX = "autograd::engine::evaluate_function: "
 MODULE_PREFIX = "nn.Module: "

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.tensors import Tensor
-from .calls import Argument
+from .calls import Argument, tensors_in
 
 Sizes = tuple[int, ...]
 Arguments = Sequence[Argument]
@@ -18,7 +18,7 @@ Arguments = Sequence[Argument]
 
 class Product(NamedTuple):
     flops: int
-    outputs: list[Sizes]
+    outputs: list[Sizes]  # empty if they are not worked out
 
 
 def sizes_of(argument: Argument) -> Sizes:
@@ -90,11 +90,27 @@ def _attention_backward(arguments: Arguments) -> Product:
     return Product(2 * math.prod(query[:-1]) * key[-2] * (3 * query[-1] + 2 * value[-1]), [query, key, value])
 
 
+def _recurrent(arguments: Arguments) -> Product:
+    """Each position of the sequence passes each matrix of weights once."""
+    tensors = tensors_in([each for each in arguments[1:] if isinstance(each, tuple)])
+    if not (weights := sum(math.prod(sizes) for sizes in map(sizes_of, tensors) if len(sizes) == 2)):
+        raise LookupError
+    return Product(2 * math.prod(sizes_of(arguments[0])[:-1]) * weights, [])
+
+
+def _recurrent_backward(arguments: Arguments) -> Product:
+    """cuDNN has the weights as a list, and oneDNN has a layer's two matrices."""
+    weights = arguments[1] if isinstance(arguments[1], tuple) else tuple(arguments[1:3])
+    return Product(2 * _recurrent([arguments[0], weights]).flops, [])
+
+
 _FUSED_ATTENTION = [f"_scaled_dot_product_{kind}_attention" for kind in ("flash", "efficient", "cudnn")]
 _RULES: dict[str, Callable[[Arguments], Product]] = {
     **dict.fromkeys(("mm", "bmm", "matmul", "mv", "dot", "_scaled_mm", "_int_mm"), _product_at(0)),
     **dict.fromkeys(("addmm", "addmm_", "baddbmm", "baddbmm_", "addmv", "_addmm_activation"), _product_at(1)),
     "linear": _linear,
+    **dict.fromkeys(("lstm", "gru", "rnn_tanh", "rnn_relu"), _recurrent),
+    **dict.fromkeys(("_cudnn_rnn_backward", "miopen_rnn_backward", "mkldnn_rnn_layer_backward"), _recurrent_backward),
     **dict.fromkeys(("convolution", "_convolution"), _convolution),
     **dict.fromkeys(("conv1d", "conv2d", "conv3d"), _plain_convolution),
     "convolution_backward": _convolution_backward,

@@ -1,7 +1,7 @@
 """How we name PyTorch's ops. A trace gives them only types, so a name says where in the step an op is:
 
 Net/head/linear                  in the forward pass, under its modules
-autograd/Net/head/linear/mm_1    in the backward pass, under the op that it is the gradient of
+autograd/Net/head/linear/mm_2    in the backward pass, under the op that it is the gradient of
 optimizer/Adam.step/lerp_
 """
 
@@ -22,6 +22,10 @@ PHASES: dict[str, Phase] = {
     AFTER_BACKWARD: "other",
     BETWEEN_STEPS: "other",
 }
+# The types of layers that are no modules.
+ANNOTATION = "record_function"
+COMPILED = "torch.compile"
+NO_MODULES = (ANNOTATION, COMPILED)
 _LOSS = re.compile(r"\w*Loss|loss|criterion")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...frameworks.pytorch import scopes
 from ...frameworks.pytorch.events import What, module_of, region_scope
+from ...frameworks.pytorch.scopes import ANNOTATION, COMPILED
 from ...join.nesting import nearest, within
 from ...model.coded import Codebook, Coded
 from ...model.columns import Ints, flags, group_rows, ints, lookup, max_by
@@ -16,8 +17,6 @@ from .events import NONE
 from .ops import Found
 from .steps import Steps
 
-ANNOTATION = "record_function"
-COMPILED = "torch.compile"
 _MAX_DEPTH = 64
 _LONGEST_NAME = 80
 
@@ -28,7 +27,7 @@ class Layer(NamedTuple):
 
     @property
     def is_module(self) -> bool:
-        return self.type not in (ANNOTATION, COMPILED)
+        return self.type not in scopes.NO_MODULES
 
 
 Path = tuple[Layer, ...]
@@ -142,9 +141,7 @@ def forward_ops(found: Found) -> Ints:
     sequence = np.where(host.sequence != NONE, host.sequence, sequence - 1)[nodes]
     makers = np.flatnonzero((host.sequence != NONE) & ~is_node & ~is_own)
     makers = makers[np.argsort(-host.start[makers], kind="stable")]
-    maker = lookup(
-        2 * host.sequence[makers] + (around[makers] >= 0), makers, 2 * sequence + (around[nodes] >= 0)
-    )
+    maker = lookup(2 * host.sequence[makers] + (around[makers] >= 0), makers, 2 * sequence + (around[nodes] >= 0))
     # A compiled function is no op itself, but the region in it is.
     inside = np.minimum(np.searchsorted(ran.time, host.start[maker]), len(ran) - 1)
     is_holder = (found.op_of_event[maker] < 0) & (ran.time[inside] < host.end[maker])

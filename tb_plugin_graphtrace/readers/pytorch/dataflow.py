@@ -18,6 +18,7 @@ from ...frameworks.pytorch.calls import Argument, Call, dtype_named
 from ...frameworks.pytorch.events import What
 from ...frameworks.pytorch.products import PRODUCTS
 from ...model.code import Stack
+from ...model.columns import lookup
 from ...model.names import scope_of
 from ...model.tensors import Tensor
 from .execution import Execution, Values
@@ -61,6 +62,8 @@ class Described:
     stack: Stack
     products: list[Call]
     inputs: list[Source] = field(default_factory=list)
+    # The ops, such as an autograd.Function, within which its inputs were made. It waits for those to return.
+    after: list[int] = field(default_factory=list)
     outputs: list[Tensor] = field(default_factory=list)
     viewed: dict[int, int] = field(default_factory=dict)  # by port, the position of the input that it is a view of
 
@@ -250,4 +253,14 @@ def follow_tensors(execution: Execution) -> Dataflow:
     follower = _Follower(execution)
     for op, event in enumerate(execution.found.ran.event[execution.ops].tolist()):
         follower.add(op, event)
+    _add_holders(execution, follower.flow)
     return follower.flow
+
+
+def _add_holders(execution: Execution, flow: Dataflow) -> None:
+    found = execution.found
+    around = np.append(found.op_of_event, -1)[found.parent[found.ran.event[execution.ops]]]
+    holder = lookup(execution.ops, np.arange(len(execution.ops)), around).tolist()
+    for op, described in enumerate(flow.ops):
+        holders = {holder[source.op] for source in described.inputs if source.op >= 0}
+        described.after = sorted(holders - {-1, holder[op]})

@@ -42,8 +42,6 @@ class _Node(msgspec.Struct, gc=False):
 
     id: int
     name: str = ""
-    parent: int = 0
-    ctrl_deps: int = 0
     seq_id: int = NONE
     scope: int = 0
     tid: int = 0
@@ -132,7 +130,7 @@ def _with_attributes(node: _Node) -> _Node:
     for attribute in node.attrs:
         if attribute.name in ("seq_id", "scope", "tid", "op_schema"):
             setattr(node, attribute.name, attribute.value)
-    node.attrs, node.parent = [], node.parent or node.ctrl_deps
+    node.attrs = []
     return node
 
 
@@ -158,17 +156,18 @@ def _what(name: str, is_annotation: bool, captured: Captured | None) -> What:
 
 
 def _events(nodes: list[_Node], captured: Captured | None) -> Events:
-    """A node has no times, but gets its id as it begins. So it lasts from its id to past the last id within it."""
-    nodes.sort(key=lambda node: node.id)
-    ends = {node.id: node.id + 1 for node in nodes}
-    for node in reversed(nodes):
-        if node.parent in ends:
-            ends[node.parent] = max(ends[node.parent], ends[node.id])
+    """A node has no times, but gets its id as it begins and is written as it ends.
+
+    So it lasts until past the highest id that its thread has written. The parent that it names is wrong once an op has
+    raised, as one does in every checkpoint.
+    """
     kinds = coded((node.name, node.scope == _USER_SCOPE) for node in nodes)
     what = np.array([_what(*kind, captured) for kind in kinds.values], np.int8)[kinds.codes]
-    start, end, none = ints(ends), ints(ends.values()), np.full(len(nodes), NONE)
+    start, none = ints(node.id for node in nodes), np.full(len(nodes), NONE)
+    thread, end = coded(node.tid for node in nodes).codes, start + 1
+    for each in np.unique(thread).tolist():
+        end[thread == each] = np.maximum.accumulate(end[thread == each])
     # A step may end with the backward pass, which is on another thread.
-    thread = coded(node.tid for node in nodes).codes
     for step in np.flatnonzero(what == What.STEP).tolist():
         end[step] = start[(start >= end[step]) & (thread == thread[step])].min(initial=end.max())
     events = Events(

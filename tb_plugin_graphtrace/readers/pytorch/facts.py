@@ -1,5 +1,6 @@
 """The arguments, outputs and stack of each place. A profile's arguments stay JSON until they are asked for."""
 
+import functools
 import itertools
 import json
 from collections.abc import Sequence
@@ -51,6 +52,7 @@ def _argument(dims: Any, kind: Any, value: Any) -> Argument:
     return Tensor(dtype_named(str(kind)), tuple(dims) if all(isinstance(size, int) for size in dims) else None)
 
 
+@functools.lru_cache(maxsize=1 << 12)  # Equal layers have equal calls.
 def call_in(op_type: str, detail: Detail) -> Call:
     try:
         columns = [json.loads(text or b"[]") for text in detail[:3]]

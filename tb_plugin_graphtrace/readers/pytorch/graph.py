@@ -10,11 +10,11 @@ from ...frameworks.pytorch.events import KEY
 from ...frameworks.pytorch.products import PRODUCTS
 from ...model.code import Stack
 from ...model.columns import flags, group_rows
-from ...model.edges import Input
+from ...model.edges import CONTROL_PORT, EdgeKind, Input
 from ...model.graph import Graph
 from ...model.graph_draft import GraphDraft
 from ...model.layers import ConfiguredLayer, LayerConfig
-from ...model.names import UniqueNames, without_number
+from ...model.names import UniqueNames, scope_of, without_number
 from .dataflow import Dataflow, Outside, Source
 from .facts import PlaceFacts, StepFacts
 from .kineto import Detail, Profile
@@ -51,13 +51,14 @@ def layer_config(places: list[Place]) -> LayerConfig | None:
             if depth == 1 and scopes.scope_kind(without_number(layer.name)) == "loss":
                 break
             layers.setdefault("/".join(each.name for each in path[:depth]), layer.type)
-    return LayerConfig(KEY, [ConfiguredLayer(*each) for each in layers.items()]) if layers else None
+    listed = [ConfiguredLayer(path, kind, may_be_model=kind not in scopes.NO_MODULES) for path, kind in layers.items()]
+    return LayerConfig(KEY, listed) if listed else None
 
 
 def _add_edges(draft: GraphDraft, places: list[Place], flow: Dataflow) -> list[Outside]:
     """Gives the tensors from outside the step that became ops."""
     op_of = {place.described: op for op, place in reversed(list(enumerate(places)))}
-    names = UniqueNames([*draft.names, *(name.rpartition("/")[0] for name in draft.names)])
+    names = UniqueNames([*draft.names, *map(scope_of, draft.names)])
     added: dict[int, int] = {}
 
     def producer(source: Source) -> Input:
@@ -77,6 +78,8 @@ def _add_edges(draft: GraphDraft, places: list[Place], flow: Dataflow) -> list[O
     for op, place in enumerate(places):
         for given in map(producer, flow.ops[place.described].inputs) if place.described >= 0 else [_NOT_RECORDED]:
             draft.add_edge(op, given)
+        for holder in op_of.keys() & (flow.ops[place.described].after if place.described >= 0 else ()):
+            draft.add_edge(op, Input(op_of[holder], CONTROL_PORT), EdgeKind.CONTROL)
     return [flow.outside[-1 - each] for each in added]
 
 
@@ -101,6 +104,11 @@ def _place_facts(profile: Profile, found: Found, places: Places, flow: Dataflow 
             own.append(event)
 
     stacks: dict[str, Stack] = {}
+    of_optimizer = {
+        scope_of(place.name): flow.ops[place.described].stack
+        for place in places.places
+        if flow and place.described >= 0
+    }
     facts = []
     for position, place in enumerate(places.places):
         described = flow.ops[place.described] if flow and place.described >= 0 else None
@@ -110,6 +118,8 @@ def _place_facts(profile: Profile, found: Found, places: Places, flow: Dataflow 
             stack = stack_in_text(profile.details[host.detail[event]].stack)
         if not stack and event >= 0 and len(profile.frames):
             stack = frames.stack_at(host.thread.item(event), host.start.item(event))
+        if place.name.startswith(f"{scopes.OPTIMIZER}/"):  # Its first step, which may be the described one, differs.
+            stack = stack or of_optimizer.get(scope_of(place.name), ())
         stacks[place.name] = stack
         within = [(host.name_of(each), profile.details[host.detail[each]]) for each in products.get(place.example, ())]
         facts.append(PlaceFacts(place.type, place.node, stack, details.get(position, ()), within, described))

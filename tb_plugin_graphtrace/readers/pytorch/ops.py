@@ -29,6 +29,7 @@ class Ran:
     kernel: Ints  # -1 unless it is a kernel by itself
     type: Coded[str]
     time: Ints
+    ended: Ints  # of its event, if it has one
     node: Ints  # the autograd node that it ran in, or -1
     # Whether it is in the program's own order: on the main thread or autograd's, and not on one that runs beside them.
     in_order: Mask
@@ -180,6 +181,7 @@ def _ran(
         kernel=kernel,
         type=Coded(types[np.append(host.name[events], kernels.name[alone])[order]], book.values),
         time=time[order],
+        ended=np.where(event >= 0, np.append(host.end, 0)[event], np.append(kernels.end, 0)[kernel]),
         node=node,
         in_order=(thread == main) | (node >= 0) | (kernel >= 0),
         by_name=np.append(by_name, False)[event] & (kernel < 0),

@@ -141,7 +141,9 @@ class Namer:
                 scope, path = [scopes.BETWEEN_STEPS, *scope], ()
             name = "/".join([*scope, _leaf(op_type)])
             name = names.take(name) if len(parts) <= MOST_PLACES else name
-            places[op] = Place(name, op_type, path, part == Part.COLLECTIVE, op, forward.name if forward else None, node)
+            places[op] = Place(
+                name, op_type, path, part == Part.COLLECTIVE, op, forward.name if forward else None, node
+            )
         return list(places.values())
 
     def _described(self, ops: Ints, own: list[Place], model: Model) -> list[Place]:

@@ -1,131 +1,99 @@
 """Divides the ops into steps: by the profiler's markers, or else by what repeats."""
 
 import itertools
-import re
+from collections import Counter
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...frameworks.pytorch.events import What
 from ...join.nesting import nearest
-from ...model.columns import Ints, flags, ints, sum_by
+from ...model.columns import Ints, ints
+from .alignment import aligned
 from .ops import Found
-
-# Ops that may come before or after a loop and be no part of a model.
-_CHORES = re.compile(
-    r"aten::(empty|zeros|ones|full|rand|arange|to|detach|item|lift_fresh|fill_|zero_|normal_|uniform_|copy_)\w*|Mem.*"
-)
-_MOST_OPTIMIZERS = 4
-_PERIODS_TRIED = 32
-# A shorter run of ops may be a layer that a model repeats.
-_SHORTEST_PERIOD = 8
+from .rounds import Rounds
 
 
 class Steps(NamedTuple):
-    """Columns with one entry per step. Each holds the ops from its start up to its end."""
+    """Columns with one entry per step, in order. Each holds the ops from its start up to its end."""
 
     start: Ints
     end: Ints
-    is_marked: bool
+    marker: Ints  # an event, or -1
     note: str | None = None
 
 
+class _Step(NamedTuple):
+    start: int
+    end: int
+    marker: int = -1
+
+
 def find_steps(found: Found) -> Steps:
-    host, ran = found.host, found.ran
+    host, rounds, note = found.host, Rounds(found), None
     markers = np.flatnonzero(host.are(What.STEP) & (host.thread == found.main_thread))
     markers = markers[nearest(found.parent, host.are(What.STEP), markers) < 0]
     if markers.size:
-        return Steps(host.start[markers], host.end[markers], is_marked=True)
-    if not len(ran):
-        return Steps(ints([]), ints([]), is_marked=False)
-    rules = (
-        (_by_optimizer, "ends with the optimizer's step"),
-        (_by_fetches, "begins with a batch from the DataLoader"),
-        (_by_modules, "begins with a call of the outermost module"),
-        (_by_period, "is one round of the ops that repeat"),
+        steps = list(map(_Step, host.start[markers].tolist(), host.end[markers].tolist(), markers.tolist()))
+    else:
+        cuts, note = _unmarked(rounds)
+        steps = list(itertools.starmap(_Step, itertools.pairwise(rounds.times[cuts].tolist())))
+    steps = sorted(_with_validation(rounds, steps))
+    start, end, marker = (ints(step[column] for step in steps) for column in range(3))
+    return Steps(start, end, marker, note)
+
+
+def _unmarked(rounds: Rounds) -> tuple[Ints, str | None]:
+    count = len(rounds.ops)
+    rules = {
+        "ends with the optimizer's step": rounds.by_optimizer,
+        "begins with a batch from the DataLoader": lambda: rounds.by_fetches(0, count),
+        "begins with a call of the outermost module": lambda: rounds.by_modules(0, count),
+        "is one round of the ops that repeat": lambda: rounds.by_period(0, count),
+    }
+    for meaning, rule in rules.items():
+        if len(cuts := rule()) > 2:
+            return cuts, f"The trace marks no steps, so a step {meaning}. To mark them, give the profiler a schedule."
+    return np.unique([0, count]), None
+
+
+def _with_validation(rounds: Rounds, steps: list[_Step]) -> Iterator[_Step]:
+    """With each round of the forward pass alone as a step of its own.
+
+    Those lie between steps, or inside one, since the profiler's markers last from one call of `step` to the next.
+    """
+    spans = [tuple(rounds.position_at(ints(step[:2])).tolist()) for step in steps]
+    training = Counter(
+        rounds.types[first:last].tobytes() for first, last in spans if rounds.is_backward[first:last].any()
     )
-    for rule, meaning in rules:
-        if len(bounds := rule(found)) > 2:
-            note = f"The trace marks no steps, so a step {meaning}. To mark them, give the profiler a schedule."
-            return Steps(bounds[:-1], bounds[1:], is_marked=False, note=note)
-    return Steps(ran.time[:1], ran.time[-1:] + 1, is_marked=False)
+    if not training:
+        yield from steps
+        return
+    usual = np.frombuffer(training.most_common(1)[0][0], rounds.types.dtype)
+    done = 0
+    for step, (first, last) in zip(steps, spans, strict=True):
+        yield from _forward_rounds(rounds, done, first, usual)
+        done, extra = last, last - first - len(usual)
+        trains_first = extra > 0 and np.array_equal(rounds.types[first : last - extra], usual)
+        trains_last = extra > 0 and np.array_equal(rounds.types[first + extra : last], usual)
+        if trains_first and (inside := _forward_rounds(rounds, last - extra, last, usual)):
+            step = step._replace(end=int(rounds.ended[last - extra - 1]))
+            yield from inside
+        elif trains_last and (inside := _forward_rounds(rounds, first, first + extra, usual)):
+            step = step._replace(start=inside[-1].end)
+            yield from inside
+        yield step
+    yield from _forward_rounds(rounds, done, len(rounds.ops), usual)
 
 
-def _outermost(found: Found, what: What) -> Ints:
-    host = found.host
-    events = np.flatnonzero(host.are(what) & (host.thread == found.main_thread) & ~found.is_hidden)
-    return events[nearest(found.parent, host.are(what, What.NODE), events) < 0]
-
-
-def _in_order(found: Found) -> tuple[Ints, Ints]:
-    """The types and the times of the ops, and last the end of them all."""
-    ran = found.ran
-    return ran.type.codes[ran.in_order], np.append(ran.time[ran.in_order], ran.time[-1] + 1)
-
-
-def _by_optimizer(found: Found) -> Ints:
-    host, (types, times) = found.host, _in_order(found)
-    marks = _outermost(found, What.OPTIMIZER)
-    ends = host.end[marks[flags(host.name_of(mark).startswith("Optimizer.step") for mark in marks.tolist())]]
-    # Of several optimizers after one backward pass, the last.
-    gradients = np.searchsorted(found.ran.time[found.ran.node >= 0], ends)
-    cuts = np.searchsorted(times[:-1], ends[np.append(np.diff(gradients) > 0, True)[: len(ends)] & (gradients > 0)])
-    if len(cuts) < 2:
-        return ints([])
-    # Two models that are trained in turn make one step.
-    rounds = [types[first:last].tobytes() for first, last in itertools.pairwise(cuts)]
-    turns = (
-        n for n in range(1, _MOST_OPTIMIZERS + 1) if len(rounds) > n + 1 and rounds[2 * n - 1 :] == rounds[n - 1 : -n]
-    )
-    count = next(turns, 1)
-    cuts = cuts[count - 1 :: count]
-    # What follows the last optimizer, such as reading the loss, follows each.
-    tail = types[cuts[-1] :]
-    if len(cuts) > 1 and 4 * len(tail) < cuts[-1] - cuts[-2] and np.array_equal(tail, types[cuts[-2] :][: len(tail)]):
-        cuts = cuts + len(tail)
-    return np.unique(times[np.append(0, cuts)])
-
-
-def _by_fetches(found: Found) -> Ints:
-    """A fetch with no op after it found the end of the data, or is one of two for a step."""
-    _, times = _in_order(found)
-    firsts = np.searchsorted(times[:-1], found.host.end[_outermost(found, What.FETCH)])
-    return np.unique(times[np.append(firsts, len(times) - 1)])
-
-
-def _by_modules(found: Found) -> Ints:
-    host, (_, times), calls = found.host, _in_order(found), _outermost(found, What.MODULE)
-    if not calls.size:
-        return ints([])
-    longest = sum_by(host.name[calls], host.end[calls] - host.start[calls], len(host.names)).argmax()
-    counts = np.bincount(host.name[calls])
-    # Several outermost modules may be called in turn.
-    first = next(name for name in host.name[calls].tolist() if counts[name] == counts[longest])
-    firsts = np.searchsorted(times[:-1], host.start[calls[host.name[calls] == first]])
-    return np.unique(times[np.append(firsts, len(times) - 1)])
-
-
-def _by_period(found: Found) -> Ints:
-    """Around the rounds there may be only chores, or a part of a round. An embedding before ten equal layers is not."""
-    types, times = _in_order(found)
-    if len(types) < 2:
-        return ints([])
-    details = np.append(found.host.detail, -1)[found.ran.event[found.ran.in_order]]
-    is_chore = found.ran.type.take(np.flatnonzero(found.ran.in_order)).passing(_CHORES.fullmatch)
-    # The rarest type near the middle comes least often within a round, so few distances need trying.
-    middle = len(types) // 2
-    counts = np.bincount(types)[types]
-    near = np.arange(len(types) // 4, middle + 1)
-    anchor = near[np.where(counts[near] > 1, counts[near], len(types)).argmin()]
-    distances = np.unique(np.abs(np.flatnonzero(types == types[anchor]) - anchor))[1 : _PERIODS_TRIED + 1]
-    for period in distances[distances <= middle].tolist():
-        repeats = types[period:] == types[:-period]
-        if period < _SHORTEST_PERIOD:
-            repeats &= details[period:] == details[:-period]
-        breaks = np.concatenate([[-1], np.flatnonzero(~repeats), [len(repeats)]])
-        longest = np.diff(breaks).argmax()
-        first, last = breaks[longest] + 1, breaks[longest + 1] + period
-        rounds = (last - first) // period
-        if rounds > 1 and is_chore[:first].all() and is_chore[last:].all() and not is_chore[first:last].all():
-            return np.unique(times[first + period * np.arange(rounds + 1)])
-    return ints([])
+def _forward_rounds(rounds: Rounds, first: int, last: int, training: Ints) -> list[_Step]:
+    if last - first < 2 or rounds.is_backward[first:last].any():
+        return []
+    for rule in (rounds.by_fetches, rounds.by_modules, rounds.by_period):
+        if len(cuts := rule(first, last)) > 2:
+            partners = aligned(rounds.types[cuts[0] : cuts[1]].tolist(), training.tolist())
+            if 2 * partners.count(-1) < len(partners):
+                ends = np.minimum(rounds.ended[cuts[1:] - 1], rounds.times[cuts[1:]])
+                return list(map(_Step, rounds.times[cuts[:-1]].tolist(), ends.tolist()))
+    return []

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ...frameworks import gpu
-from ...frameworks.pytorch.events import KEY, NODE_PREFIX, STEP, What, may_wait_for_device
+from ...frameworks.pytorch.events import FORWARD_CALL, KEY, NODE_PREFIX, STEP, TRAINING_CALL, What, may_wait_for_device
 from ...join.nesting import nearest
 from ...model.coded import Codebook
-from ...model.columns import Ints, flags, group_rows, ints, max_by
+from ...model.columns import Ints, flags, group_rows, ints
 from ...model.names import kernel_function
 from ...model.trace import ANY_CPU, NO_LINK, Kind, Label, Trace, Track, ordered_trace
 from .allocations import OUT_OF_MEMORY, PS_PER_NS
@@ -20,7 +20,7 @@ from .steps import Steps
 
 # A launch that lasts this long, for a kernel that starts this much later, was waiting for room in the queue.
 _SLOW_LAUNCH_NS, _BACKLOG_NS = 50_000, 1_000_000
-_MODEL = Label("model", Kind.CALL, KEY, name="model")
+_MOST_DIGITS = 18
 
 
 class Timeline:
@@ -36,6 +36,7 @@ class Timeline:
         self._add_scopes()
         self._add_kernels()
         self._add_waits()
+        self._add_steps(steps)
         self._add_calls(steps)
         failed = np.flatnonzero(profile.memory.failed)
         times = profile.memory.time[failed]
@@ -46,6 +47,7 @@ class Timeline:
     def finish(self) -> tuple[Trace, int]:
         """With the time, in the profile's nanoseconds, at which it begins."""
         track, start, end, label, link = (np.concatenate(column) for column in zip(*self._columns, strict=True))
+        track, label = track.astype(np.int32), label.astype(np.int32)
         origin = int(start.min()) if start.size else 0
         tracks, labels = self._tracks.values, self._labels.values
         return ordered_trace(tracks, labels, track, start * PS_PER_NS, (end - start) * PS_PER_NS, label, link), origin
@@ -101,14 +103,12 @@ class Timeline:
         is_shown = ~found.is_hidden
         is_shown[found.ran.event[found.ran.kernel < 0]] = False
 
-        def add(kind: Kind, events: Ints, link: Ints | None = None, **fields: str) -> None:
+        def add(kind: Kind, events: Ints, **fields: str) -> None:
             def label_of(name: int) -> Label:
                 return Label(host.names[name].removeprefix(NODE_PREFIX), kind, KEY)._replace(**fields)  # type: ignore[arg-type]
 
-            self._add_events(events, self._labels_by(label_of, host.name[events]), link)
+            self._add_events(events, self._labels_by(label_of, host.name[events]))
 
-        steps = np.flatnonzero(is_shown & host.are(What.STEP) & (host.thread == found.main_thread))
-        add(Kind.STEP, steps, ints(int(STEP.sub(r"\1", host.name_of(each))[:18]) for each in steps.tolist()))
         fetches = np.flatnonzero(is_shown & host.are(What.FETCH))
         add(Kind.ITERATOR, fetches, name="next", type="DataLoader")
         # Only the main thread's hold up the model.
@@ -162,34 +162,42 @@ class Timeline:
         )
         self._add(host.thread[calls], host.start[calls], until, label)
 
+    def _add_steps(self, steps: Steps) -> None:
+        host, marked = self._host, np.flatnonzero(steps.marker >= 0)
+        markers = steps.marker[marked]
+        label = self._labels_by(lambda name: Label(host.names[name], Kind.STEP, KEY), host.name[markers])
+        numbers = ints(int(STEP.sub(r"\1", host.name_of(each))[:_MOST_DIGITS]) for each in markers.tolist())
+        self._add(host.thread[markers], steps.start[marked], steps.end[marked], label, numbers)
+
     def _add_calls(self, steps: Steps) -> None:
         """A span from the first op of each step to its last, in the place of a traced function's call."""
-        host, ran, main = self._host, self._found.ran, self._found.main_thread
+        ran, main = self._found.ran, self._found.main_thread
         ops = np.flatnonzero(ran.in_order)
-        event = ran.event[ops]
-        ended = np.where(
-            event >= 0, np.append(self._end, 0)[event], np.append(self._profile.kernels.end, 0)[ran.kernel[ops]]
-        )
-        first, last = np.searchsorted(ran.time[ops], steps.start), np.searchsorted(ran.time[ops], steps.end)
-        held = np.flatnonzero(last > first)
-        step = np.searchsorted(first[held], np.arange(len(ops)), "right") - 1
-        inside = (step >= 0) & (np.arange(len(ops)) < np.append(last[held], 0)[step])
-        start, end = ran.time[ops[first[held]]], max_by(step[inside], ended[inside], len(held))
-        limits = (steps.start[held], steps.end[held]) if steps.is_marked else (np.append(0, end[:-1]), None)
-        # With the modules and marks around those ops, as far as they are this step's alone.
-        for at, index in enumerate(held.tolist()):
-            following = start[at + 1] if at + 1 < len(held) else np.iinfo(np.int64).max
-            latest = following if limits[1] is None else limits[1][at]
-            for around in (event.item(first[index]), event.item(last[index] - 1)):
-                while around >= 0 and host.what[around] != What.STEP:
-                    if host.start[around] < limits[0][at] or host.end[around] > latest:
-                        break
-                    start[at], end[at] = min(start[at], host.start[around]), max(end[at], host.end[around])
-                    around = self._found.parent.item(around)
-        end[:-1] = np.minimum(end[:-1], start[1:] - (not steps.is_marked))
+        times = np.append(ran.time[ops], np.iinfo(np.int64).max)
+        bounds = (np.searchsorted(times, edge).tolist() for edge in (steps.start, steps.end))
+        rows, free_from = [], 0
+        for step, (first, last) in enumerate(zip(*bounds, strict=True)):
+            if first == last:
+                continue
+            own = ops[first:last]
+            room = (steps.start[step], steps.end[step]) if steps.marker[step] >= 0 else (free_from, times[last] - 1)
+            start = min(times[first], self._widest(ran.event.item(own[0]), room)[0])
+            end = min(max(ran.ended[own].max(), self._widest(ran.event.item(own[-1]), room)[1]), room[1])
+            name = TRAINING_CALL if (ran.node[own] >= 0).any() else FORWARD_CALL
+            rows.append((start, end, self._labels.code(Label("model", Kind.CALL, KEY, name=name))))
+            free_from = end + 1
+        start, end, label = (ints(row[column] for row in rows) for column in range(3))
         track = self._track_of[main] if main >= 0 else self._tracks.code(Track("steps", ANY_CPU, "host"))
-        label = np.full(len(held), self._labels.code(_MODEL), np.int32)
-        self._columns.append((np.full(len(held), track, np.int32), start, end, label, np.full(len(held), NO_LINK)))
+        self._columns.append((np.full(len(rows), track), start, end, label, np.full(len(rows), NO_LINK)))
+
+    def _widest(self, event: int, room: tuple[int, int]) -> tuple[int, int]:
+        """The span of the outermost module or mark around an event that fits the room."""
+        host, span = self._host, (room[1], room[0])
+        while (
+            event >= 0 and host.what[event] != What.STEP and room[0] <= host.start[event] <= host.end[event] <= room[1]
+        ):
+            span, event = (host.start.item(event), host.end.item(event)), self._found.parent.item(event)
+        return span
 
 
 def _op_label(text: str, place: Place, op: int) -> Label:

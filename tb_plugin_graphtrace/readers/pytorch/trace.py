@@ -34,6 +34,7 @@ _SLOWED = (
     "With two or more marked steps, capture keeps that out of those that it times."
 )
 _UNKNOWN_WITHOUT = {"edges": ["the ops' inputs"], "shapes": ["FLOPs"], "stacks": ["modules", "source lines"]}
+_NOTABLE_SHARE = 0.02
 _EXECUTIONS_TRIED = 3
 _LAUNCH = re.compile(r"(cuda|cu|hip)\w*Launch\w*")
 
@@ -86,13 +87,12 @@ def _on_fit(companion: Companion, is_ours: bool, execution: Execution, places: P
     notes = []
     if not is_ours:
         notes.append(Note(f"Edges are from {companion.name}, which is of another process but has the same ops."))
-    lacking = sum(
-        place.described < 0 and place.type.startswith("aten::") and not place.name.startswith(scopes.BETWEEN_STEPS)
-        for place in places.places
-    )
-    if lacking:
+    in_steps = [each for each in places.places if not each.name.startswith(scopes.BETWEEN_STEPS)]
+    lacking = sum(place.described < 0 and place.type.startswith("aten::") for place in in_steps)
+    if lacking > _NOTABLE_SHARE * len(in_steps):  # Each of them says so in any case.
         text = f"The step whose edges were recorded did not run {counted(lacking, 'op')} of this trace"
-        remedy = "Choose later steps, if that was the first." if execution.captured else ""
+        was_first = execution.captured and "ProfilerStep#1" in execution.found.host.names
+        remedy = "It was the first, which often differs. Choose steps from the third on." if was_first else ""
         notes.append(Note(f"{text}, whose inputs are therefore unknown.", remedy=remedy))
     return notes
 

@@ -1,0 +1,148 @@
+"""Finding and reading PyTorch's files, whole or not."""
+
+import gzip
+import json
+import shutil
+
+import pytest
+from pytorch.kineto import training
+from support import DEMO_LOGS, near, only, op
+
+import tb_plugin_graphtrace as graphtrace
+from tb_plugin_graphtrace.readers.pytorch import json_stream
+
+DEMO = DEMO_LOGS / "pytorch"
+
+
+def device_us(path):
+    return graphtrace.load(path).with_steps("all").device.total_us
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(json_stream, "_BLOCK_BYTES", 5000)
+
+
+@pytest.mark.parametrize("name", ["w.pt.trace.json.gz", "trace.json", "bert.json.gz", "host.trace.json"])
+def test_any_name_opens_in_a_folder_and_by_itself(tmp_path, name):
+    run = training()
+    run.write(tmp_path, name)
+    assert device_us(tmp_path) == device_us(tmp_path / name) == run.kernel_us
+
+
+@pytest.mark.parametrize("layout", ["compact", "bare list", "header last", "long header"])
+def test_other_tools_lay_it_out_otherwise(tmp_path, layout):
+    run = training()
+    devices = [{"id": number, "name": "a }, { b"} for number in range(400)]
+    document = {
+        "compact": {"schemaVersion": 1, "traceEvents": run.events},
+        "bare list": run.events,
+        "header last": {"traceEvents": run.events, "deviceProperties": devices},
+        "long header": {"notes": devices * 10, "traceEvents": run.events},
+    }[layout]
+    (tmp_path / "w.pt.trace.json").write_text(json.dumps(document, separators=(",", ":")))
+    assert device_us(tmp_path) == run.kernel_us
+    assert not any("Left out" in note for note in graphtrace.load(tmp_path).notes)
+
+
+def test_kineto_s_own_mistakes_are_mended_and_the_rest_is_counted(tmp_path):
+    run = training()
+    text = run.text().encode().replace(b'"stream": 7', b'"stream": 7, "warps per SM": -nan, "bandwidth": N/A')
+    text = text.replace(b'"first"', b'"the "first" \xff\\d"').replace(b'"dur": 100.0', b'"dur": ???', 1)
+    (tmp_path / "w.pt.trace.json").write_bytes(text)
+    assert device_us(tmp_path) == run.kernel_us - 100
+    assert "Left out, for not being valid JSON: 1 event." in graphtrace.load(tmp_path).notes
+
+
+def test_a_kernel_with_no_time_is_left_out_and_counted(tmp_path):
+    run = training()
+    run.add("kernel", "lost", 0, 5, (0, 7))
+    assert "far from all others: 1 event" in graphtrace.load(run.write(tmp_path)).notes[0]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_file_that_is_cut_short_says_so(tmp_path, packed):
+    data = training().text().encode()
+    (tmp_path / "w.pt.trace.json").write_bytes((gzip.compress(data) if packed else data)[:-400])
+    with pytest.raises(graphtrace.GraphTraceError, match=r"w\.pt\.trace\.json: is cut short"):
+        graphtrace.load(tmp_path)
+
+
+def test_a_trace_with_no_op_says_what_to_do(tmp_path, cli):
+    (tmp_path / "w.pt.trace.json").write_text('{"schemaVersion": 1, "traceEvents": []}')
+    assert "ProfilerActivity.CPU" in cli("doctor", tmp_path).out
+
+
+def test_ranks_that_were_recorded_together_are_one_trace(tmp_path, cli):
+    for cycle in range(2):
+        for rank in (10, 2, 0):
+            name = f"node_{rank + 4000}.{1700000000000 + 5000 * cycle + rank}.pt.trace.json"
+            training(steps=2 + cycle).write(tmp_path, name, distributedInfo={"rank": rank, "world_size": 16})
+    for pid in range(2):
+        training().write(tmp_path, f"node_{pid}.1600000000000.pt.trace.json")
+    (run,) = cli("inspect", tmp_path, "--format", "json").json()["runs"]
+    assert [len(trace["files"]) for trace in run["traces"]] == [3, 3, 1, 1]
+    assert graphtrace.load(tmp_path).host_name == "rank0"
+    assert graphtrace.load(tmp_path, host="rank10").steps.found == 3
+
+
+def test_an_execution_trace_alone_or_of_another_model_gives_no_edges(tmp_path):
+    shutil.copy(only(DEMO, "*.et.json.gz"), tmp_path)
+    with pytest.raises(graphtrace.GraphTraceError, match="has edges and no times"):
+        graphtrace.load(tmp_path)
+    report = graphtrace.load(training().write(tmp_path))
+    assert op(report, "^first/linear$").inputs is None
+    assert any("is not used" in note for note in report.notes)
+
+
+def test_a_damaged_execution_trace_leaves_the_times(tmp_path):
+    execution = only(shutil.copytree(DEMO, tmp_path / "run"), "*.et.json.gz")
+    execution.write_bytes(execution.read_bytes()[:7000])
+    report = graphtrace.load(tmp_path)
+    assert "cut short" in str(report.problems[0]) and report.host == graphtrace.load(DEMO).host
+
+
+def test_the_first_schema_of_an_execution_trace(tmp_path):
+    def node(number, name, inputs, output):
+        def described(side, storages):
+            values = [[10 * each, each, 0, 4, 4, "cuda:0"] for each in storages]
+            kinds = {f"{side}_shapes": [[4]] * len(values), f"{side}_types": ["Tensor(float)"] * len(values)}
+            return {f"{side}s": values} | kinds
+
+        schema = f"{name}(Tensor self, Tensor weight) -> Tensor"
+        fields = {"name": name, "id": number, "parent": 2, "tid": 1, "op_schema": schema}
+        return fields | described("input", inputs) | described("output", [output])
+
+    run = training(steps=0)
+    run.op("aten::mul", 10)
+    run.op("aten::relu", 10)
+    nodes = [node(3, "aten::mul", [1, 2], 3), node(4, "aten::relu", [3], 4)]
+    (run.write(tmp_path) / "eg.json").write_text(json.dumps({"schema": "1.0.1", "pid": 100, "nodes": nodes}))
+    report = graphtrace.load(tmp_path)
+    assert [list(op(report, name).inputs) for name in ("^mul$", "^relu$")] == [["input", "weight"], ["mul"]]
+
+
+def test_the_demo_s_times_are_those_of_its_raw_events():
+    events = json.loads(gzip.decompress(only(DEMO, "*.pt.trace.json.gz").read_bytes()))["traceEvents"]
+    raw = [each["dur"] for each in events if each["name"] == "aten::convolution_backward"]
+    rows = graphtrace.load(DEMO).with_steps("all").ops("convolution_backward")
+    assert (sum(row.count for row in rows), sum(row.host_us for row in rows)) == (len(raw), near(sum(raw)))
+
+
+@pytest.mark.parametrize("has_edges", [True, False])
+def test_every_command_answers_without_advice_for_another_framework(tmp_path, cli, has_edges):
+    logs = DEMO if has_edges else training().write(tmp_path / "logs")
+    name = graphtrace.load(logs).ops()[0].name
+    commands = [
+        *([each] for each in ("ops", "layers", "lines", "budget", "findings", "critical-path", "efficiency")),
+        *([each] for each in ("inspect", "doctor", "memory")),
+        ["explain", name],
+        ["what-if", "--scale", "linear=0.5"],
+        ["diff", logs],
+        *(["export", "--to", to, "-o", tmp_path / to] for to in ("html", "perfetto", "tfevents")),
+    ]
+    lacks = {"memory": "profile_memory=True", "critical-path": "needs the edges"}
+    for command, *arguments in commands:
+        done = cli(command, logs, *arguments)
+        assert done.status == 0 or (not has_edges and lacks.get(command, "?") in done.err), (command, done.err)
+        assert not any(word in done.out + done.err for word in ("TensorFlow", "Keras", "tf.", "train_step, batch"))

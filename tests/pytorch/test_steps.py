@@ -1,0 +1,70 @@
+"""Steps and places where the profiler marks none."""
+
+from pytorch.kineto import Run
+from support import op
+
+import tb_plugin_graphtrace as graphtrace
+
+
+def whole(run, folder):
+    return graphtrace.load(run.write(folder)).with_steps("all")
+
+
+def calls(run, *names):
+    for name in names:
+        run.op(f"aten::{name}", 10)
+
+
+def test_what_follows_the_optimizer_is_part_of_its_step(tmp_path):
+    run = Run()
+    for number in range(4):
+        run.train(number)
+        calls(run, "item")
+    report = whole(run, tmp_path)
+    assert (report.steps.found, report.steps.kind) == (4, "training")
+    assert {each.count for each in report.ops()} == {4}
+
+
+def test_two_models_that_are_trained_in_turn_are_one_step(tmp_path):
+    run = Run()
+    for number in range(4):
+        run.train(2 * number)
+        calls(run, "tanh")
+        run.train(2 * number + 1)
+    assert whole(run, tmp_path).steps.found == 4
+
+
+def test_requests_repeat_and_equal_layers_are_no_requests(tmp_path):
+    layer = ["layer_norm", "linear", "view", "bmm", "softmax", "bmm", "linear", "gelu", "add"]
+    for requests in (1, 3):
+        run = Run()
+        calls(run, "randn", "to")
+        for _ in range(requests):
+            calls(run, "embedding", *layer * 6, "argmax")
+        report = whole(run, tmp_path / str(requests))
+        assert report.steps.found == requests
+        assert len(report.ops("^softmax")) == 6
+
+
+def test_a_number_that_counts_steps_is_no_part_of_a_name(tmp_path):
+    run = Run()
+    for number in range(3):
+        with run.step(number), run.mark(f"batch {number}"):
+            for layer in range(2):
+                with run.mark(f"layer_{layer}"):
+                    calls(run, "mm")
+    assert {each.name: each.count for each in whole(run, tmp_path).ops()} == {
+        "batch/layer_0/mm": 3,
+        "batch/layer_1/mm": 3,
+    }
+
+
+def test_an_optimizer_that_calls_the_model_has_only_its_own_ops(tmp_path):
+    run = Run()
+    with run.step(0), run.mark("Optimizer.step#Adam.step"):
+        run.op("aten::linear", 10, sequence=1)
+        with run.node("AddmmBackward0", 1):
+            calls(run, "mm")
+        calls(run, "lerp_")
+    report = whole(run, tmp_path)
+    assert [op(report, f"{name}$").phase for name in ("linear", "mm", "lerp_")] == ["forward", "backward", "optimizer"]
