@@ -13,7 +13,7 @@ import sys, torch
 torch.set_num_threads(1)
 layer = torch.nn.TransformerEncoderLayer(32, 4, 64, batch_first=True)
 model, batch = torch.nn.TransformerEncoder(layer, 12), torch.ones(2, 8, 32)
-optimizer, steps = torch.optim.AdamW(model.parameters()), 42
+optimizer, steps = torch.optim.AdamW(model.parameters()), 50
 with torch.profiler.profile(
     schedule=torch.profiler.schedule(wait=1, warmup=1, active=steps, repeat=1),
     on_trace_ready=torch.profiler.tensorboard_trace_handler(sys.argv[1]),

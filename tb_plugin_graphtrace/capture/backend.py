@@ -3,7 +3,7 @@
 import abc
 import gc
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from tensorboard.compat.proto.config_pb2 import RunMetadata
@@ -84,7 +84,7 @@ def load(name: str) -> Backend:
     raise ValueError(f"only TensorFlow, JAX and PyTorch can be recorded, not {name}")
 
 
-def name_for(subject: object = None, arguments: Iterable[object] = ()) -> str:
+def name_for(subject: object = None, arguments: Sequence[object] = ()) -> str:
     """The framework that runs a model or function; without one, the framework that the script uses."""
     packages = _packages_of(subject)
     if "keras" in packages:
@@ -98,7 +98,8 @@ def name_for(subject: object = None, arguments: Iterable[object] = ()) -> str:
     # JAX scripts often import TensorFlow for tf.data, and TensorFlow imports JAX without starting it.
     jax_started = getattr(sys.modules.get("jax._src.xla_bridge"), "backends_are_initialized", bool)
     keras_backend = getattr(sys.modules.get("keras.src.backend"), "backend", str)
-    if "torch" in sys.modules and _runs_torch(keras_backend(), jax_started()):
+    is_theirs = any(_packages_of(each) & {"tensorflow", "jax", "jaxlib"} for each in arguments)
+    if "torch" in sys.modules and not is_theirs and _runs_torch(keras_backend(), jax_started()):
         return "torch"
     if "tensorflow" not in sys.modules:
         return "jax" if "jax" in sys.modules else "tensorflow"
@@ -112,7 +113,7 @@ def _packages_of(subject: object) -> set[str]:
 def _runs_torch(keras_backend: str, jax_started: bool) -> bool:
     """Others import PyTorch for its DataLoader, and PyTorch's SummaryWriter imports TensorFlow without starting it."""
     context = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
-    if keras_backend == "torch" or not (jax_started or getattr(context, "_initialized", False)):
+    if keras_backend == "torch" or not (keras_backend or jax_started or getattr(context, "_initialized", False)):
         return True
     parameter = sys.modules["torch"].nn.Parameter
     return any(type(each) is parameter for each in gc.get_objects())

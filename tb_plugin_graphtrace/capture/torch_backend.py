@@ -1,7 +1,7 @@
 """Recording under PyTorch.
 
 One step is described: an execution trace gives its edges and shapes, and our marks in that its modules and lines. That
-makes it many times slower, so it is the step before the chosen ones. If they begin with the first, that one is both
+slows it, so it is the step before the chosen ones. If they begin with the first, that one is both
 described and profiled, and its profile is dropped as soon as a second step begins.
 """
 
@@ -11,9 +11,11 @@ import os
 import re
 import shutil
 import socket
+import sys
 import tempfile
 import threading
 import time
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -30,6 +32,20 @@ from .torch_marks import Marker, open_range
 
 _HEADER_BYTES = 4096
 _FAST_GZIP = 3
+
+
+_recording: "weakref.WeakSet[TorchBackend]" = weakref.WeakSet()
+
+
+def _leave_child_alone() -> None:
+    """A DataLoader's worker is a fork. It would go on recording for good, and into our files."""
+    if _recording:
+        sys.settrace(None)
+        torch.autograd._enable_record_function(False)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_child_alone)
 
 
 class _Description:
@@ -103,6 +119,7 @@ class TorchBackend(Backend):
             self._describe(until_update=True)  # A block may mark no steps.
 
     def stop_watching(self) -> None:
+        _recording.discard(self)
         if self._description is not None:
             self._description.discard()
 
@@ -135,6 +152,7 @@ class TorchBackend(Backend):
         if self._description is not None:
             self._description.discard()
         self._description = _Description()
+        _recording.add(self)
         try:
             self._description.start(until_update)
         except Exception as error:

@@ -3,7 +3,7 @@
 import re
 
 _COPY = re.compile(r"(?i)memcpy")
-_TRANSFER = re.compile(r"(?i)memcpy_?(H2D|D2H|HtoD|DtoH)")
+_TRANSFER = re.compile(r"(?i)memcpy_?(H2D|D2H|HtoD|DtoH)|^Copy(HostToDevice|DeviceToHost)")
 _COLLECTIVE = re.compile(r"\b[nr]ccl[A-Z]|\bmsccl|\brccl_main_kernel")
 _PREPARES = re.compile(r"(?i)memset")
 _FINISHES = re.compile(r"splitKreduce")

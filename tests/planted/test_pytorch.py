@@ -126,6 +126,12 @@ def test_a_slow_data_loader_is_input(scene, workers, advice):
     assert finding.kind == "input_wait" and advice in finding.text
 
 
+def test_a_worker_writes_nothing_into_the_recording(scene):
+    report = scene("block_with_workers").report
+    assert (report.steps.found, report.problems) == (4, [])
+    assert list(op(report, "^Block/fc1/linear$").inputs) == ["input", "Block/fc1/weight", "Block/fc1/bias"]
+
+
 def test_memory_is_measured(scene):
     memory = scene("large_block").report.memory()
     assert (memory.basis, memory.peak_bytes) == ("measured", near(2 * 4 * 1024 * 1024))

@@ -47,7 +47,11 @@ def test_other_tools_lay_it_out_otherwise(tmp_path, layout):
 
 def test_kineto_s_own_mistakes_are_mended_and_the_rest_is_counted(tmp_path):
     run = training()
-    text = run.text().encode().replace(b'"stream": 7', b'"stream": 7, "warps per SM": -nan, "bandwidth": N/A')
+    text = (
+        run.text()
+        .encode()
+        .replace(b'"stream": 7', b'"stream": 7, "warps per SM": -nan, "correlation": N/A, "Addr": []')
+    )
     text = text.replace(b'"first"', b'"the "first" \xff\\d"').replace(b'"dur": 100.0', b'"dur": ???', 1)
     (tmp_path / "w.pt.trace.json").write_bytes(text)
     assert device_us(tmp_path) == run.kernel_us - 100

@@ -46,6 +46,15 @@ def test_requests_repeat_and_equal_layers_are_no_requests(tmp_path):
         assert len(report.ops("^softmax")) == 6
 
 
+def test_the_user_s_own_marks_are_steps_though_their_ops_differ(tmp_path):
+    run = Run()
+    for number in range(3):
+        with run.mark(f"request {number}"):
+            calls(run, "embedding", *["linear"] * (number + 1))
+    report = whole(run, tmp_path)
+    assert (report.steps.found, op(report, "^request/embedding$").count) == (3, 3)
+
+
 def test_a_number_that_counts_steps_is_no_part_of_a_name(tmp_path):
     run = Run()
     for number in range(3):

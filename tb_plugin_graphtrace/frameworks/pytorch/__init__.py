@@ -33,6 +33,10 @@ class PyTorch(Framework):
         pipeline="DataLoader",
         layers="Modules",
         in_pipeline="It is the DataLoader's work on this thread, or the wait for its workers.",
+        for_values=(
+            "None can be under PyTorch. There, torch.autograd.set_detect_anomaly(True) stops at the gradient that "
+            "makes a NaN, and a forward hook shows a module's output."
+        ),
         for_slow_input=_WITH_WORKERS,
         for_no_prefetch="Give the DataLoader num_workers, so that batches are made while a step runs.",
         for_idle_device=(

@@ -29,7 +29,7 @@ class What(enum.IntEnum):
     FRAME = enum.auto()  # a Python function
 
 
-# Kineto's categories in lower case. Up to PyTorch 1.12 it wrote Operator, Runtime, Kernel, Memcpy and Memset.
+# Kineto's categories in lower case. Early releases wrote Operator, Runtime, Kernel, Memcpy and Memset.
 _ON_DEVICE = {"kernel", "gpu_memcpy", "gpu_memset", "memcpy", "memset"}
 _RUNTIME = re.compile(r"(\w+_)?(runtime|driver)")
 _OPS = {"cpu_op", "operator"}

@@ -32,7 +32,7 @@ class MemoryFacts(TraceFacts):
 
 
 def allocations_of(memory: MemoryEvents, found: Found, places: Places, origin_ns: int) -> list[Allocations]:
-    # Before PyTorch 1.10 an event had no address.
+    # In early releases an event had no address.
     known = np.flatnonzero((memory.failed == 0) & (memory.address != -1) & (memory.in_use >= 0))
     known = known[np.argsort(memory.time[known], kind="stable")]
     op = np.append(found.op_of_event, -1)[_events_at(found, memory.thread[known], memory.time[known])]

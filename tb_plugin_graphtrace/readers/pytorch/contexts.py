@@ -112,7 +112,12 @@ def _tidied(paths: list[Path]) -> list[Path]:
 
 
 def _shared_start(paths: list[Path]) -> Path:
-    columns = itertools.takewhile(lambda layers: len(set(layers)) == 1, zip(*paths, strict=False))
+    """Numbers do not count, since a server may name each round for the size of its batch."""
+
+    def agree(layers: Path) -> bool:
+        return len({(re.sub(r"\d+", "", each.name), each.type) for each in layers}) == 1
+
+    columns = itertools.takewhile(agree, zip(*paths, strict=False))
     return tuple(layers[0] for layers in columns)
 
 

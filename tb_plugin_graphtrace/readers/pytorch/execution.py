@@ -38,7 +38,7 @@ class _Attribute(msgspec.Struct, gc=False):
 
 
 class _Node(msgspec.Struct, gc=False):
-    """From schema 1.0.2 most fields are attributes, and the inputs' values, shapes and types are in one object."""
+    """After schema 1.0.1 most fields are attributes, and the inputs' values, shapes and types are in one object."""
 
     id: int
     name: str = ""

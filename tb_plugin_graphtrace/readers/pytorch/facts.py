@@ -47,7 +47,7 @@ def _value(text: str) -> Argument:
 def _argument(dims: Any, kind: Any, value: Any) -> Argument:
     if kind == "TensorList":
         return tuple(Tensor(None, tuple(each)) for each in dims or () if isinstance(each, list)) or None
-    if kind in _NOT_TENSORS or kind is None or dims is None:
+    if kind in _NOT_TENSORS or dims is None or (kind is None and not dims):  # Early releases wrote no types.
         return _value(str(value or ""))
     return Tensor(dtype_named(str(kind)), tuple(dims) if all(isinstance(size, int) for size in dims) else None)
 
@@ -120,7 +120,9 @@ class StepFacts(CallFacts):
         return described.outputs if described else ()
 
     def given_name(self, op: int) -> str | None:
-        return self._outside[op - len(self._places)].given_name if op >= len(self._places) else None
+        """As `named_parameters` has it: "Net/blocks.0/weight" is "blocks.0.weight"."""
+        name = self._outside[op - len(self._places)].given_name if op >= len(self._places) else None
+        return name and name.split("/", 1)[-1].replace("/", ".")
 
     def has_stacks(self) -> bool:
         return any(place.stack for place in self._places)

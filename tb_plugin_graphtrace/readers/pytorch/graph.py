@@ -130,7 +130,7 @@ def _details(profile: Profile, found: Found, places: Places) -> dict[int, list[t
     """By place, the commonest first."""
     ran = found.ran
     detail = np.append(found.host.detail, -1)[np.where(ran.kernel < 0, ran.event, -1)]
-    ops = np.flatnonzero(flags([*(each.types for each in profile.details), False])[detail])
+    ops = np.flatnonzero(flags([*(each.dims for each in profile.details), False])[detail])
     examples, group = group_rows(places.of_op[ops], detail[ops])
     counts = np.bincount(group, minlength=len(examples))
     order = np.argsort(-counts, kind="stable")

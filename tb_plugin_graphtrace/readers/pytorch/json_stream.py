@@ -34,7 +34,6 @@ class ArrayReader(Generic[T]):
         self._stream, self._key, self._between = stream, key, re.compile(between)
         self._decoder: msgspec.json.Decoder[list[T]] = msgspec.json.Decoder(list[item], strict=False)  # type: ignore[valid-type]
         self.before = b""  # the file's text before the array
-        self.after = b""  # and its end, from the last object on
         self.unreadable = 0  # objects
         self._has_ended = False
 
@@ -48,7 +47,6 @@ class ArrayReader(Generic[T]):
             if len(text) > _LONGEST_OBJECT:
                 raise UnreadableError(f"is damaged: its {self._key} are not JSON", "damaged")
             text += more
-        self.after = text + self._stream.read(_LONGEST_OBJECT)
         if not self._has_ended:
             if (last := self._up_to_end(text)) is None:
                 raise UnreadableError("is cut short: it ends before its last event", "damaged")
@@ -101,7 +99,17 @@ class ArrayReader(Generic[T]):
             return None
 
     def _converted(self, values: list[Any]) -> list[T] | None:
-        return self._parsed(json.dumps(values).encode()[1:-1])
+        items = [self._item(value) for value in values]
+        return None if None in items else list(filter(None, items))
+
+    def _item(self, value: Any) -> T | None:
+        """If need be, without those of its `args` that have a type that we do not expect."""
+        found = self._parsed(json.dumps(value).encode())
+        if found is None and isinstance(value, dict) and "args" in value:
+            args = value["args"].items() if isinstance(value["args"], dict) else ()
+            kept = {key: each for key, each in args if self._parsed(json.dumps({"args": {key: each}}).encode())}
+            found = self._parsed(json.dumps(value | {"args": kept}).encode())
+        return found[0] if found else None
 
     def _up_to_end(self, text: bytes) -> list[T] | None:
         """None unless the array ends in this text."""
@@ -110,9 +118,9 @@ class ArrayReader(Generic[T]):
                 values, _ = _LENIENT.raw_decode(f"[{candidate}")
             except (ValueError, RecursionError):
                 continue
-            items = [self._converted([value]) for value in values]
+            items = list(map(self._item, values))
             self.unreadable += items.count(None)
-            return [each[0] for each in items if each]
+            return list(filter(None, items))
         return None
 
 

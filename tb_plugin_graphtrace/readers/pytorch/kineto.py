@@ -54,7 +54,7 @@ class _Event(msgspec.Struct, gc=False):
 
 
 class Detail(NamedTuple):
-    """An op's arguments, still as JSON, and its stack as PyTorch wrote it up to 1.10."""
+    """An op's arguments, still as JSON, and its stack as early releases wrote it."""
 
     dims: bytes
     types: bytes
@@ -87,7 +87,7 @@ class Profile:
     memory: MemoryEvents
     threads: Sequence[Thread]
     details: Sequence[Detail]
-    has_annotations: bool  # in a category of their own, as from PyTorch 1.13
+    has_annotations: bool  # in a category of their own, which early releases lack
     notes: list[str]
 
 
@@ -149,7 +149,7 @@ class _Columns:
             self.details,
             (
                 (bytes(each.dims or each.old_dims), bytes(each.types), bytes(each.values), each.stack)
-                if each.types or each.stack
+                if each.dims or each.old_dims or each.stack
                 else (b"", b"", b"", "")
                 for each in map(args.__getitem__, ops)
             ),

@@ -69,7 +69,7 @@ def find_ops(host: Events, kernels: Events, has_annotations: bool) -> Found:
         host.what[host.are(What.UNKNOWN) & ~is_op] = What.ANNOTATION
     owner = _innermost(parent, is_op | (is_closed & ~is_hidden), caller)
     is_alone = np.append(host.are(What.REGION), True)[owner]
-    if host.are(What.RUNTIME).any() or is_op.any():  # The others were launched before the trace began.
+    if (caller >= 0).any() or is_op.any():  # The others were launched before the trace began.
         is_alone &= caller >= 0
 
     main_thread = _main_thread(host, is_op)
@@ -83,7 +83,7 @@ def find_ops(host: Events, kernels: Events, has_annotations: bool) -> Found:
 
 
 def _settle_nodes(host: Events) -> None:
-    """Up to PyTorch 1.9 nothing was written around a node, and its name had no number."""
+    """In early releases nothing was written around a node, and its name had no number."""
     if not any(name.startswith(NODE_PREFIX) for name in host.names):
         host.what[flags(name.endswith("Backward") for name in host.names)[host.name] & host.are(What.UNKNOWN)] = (
             What.NODE
@@ -99,12 +99,13 @@ def _runs_by_itself(host: Events, parent: Ints) -> Mask:
 def _are_ops(host: Events, parent: Ints, is_hidden: Mask) -> Mask:
     is_collective, is_region = host.are(What.COLLECTIVE), host.are(What.REGION) & ~is_hidden
     around_regions = nearest(parent, is_region, np.flatnonzero(is_region))
-    return (
+    are_ops: Mask = (
         host.are(What.OP, What.CUSTOM)
         | (host.are(What.UNKNOWN) & (host.sequence != NONE))
         | (is_collective & (nearest(parent, is_collective) < 0))
         | (is_region & ~mask_of(around_regions[around_regions >= 0], len(host)))
     )
+    return are_ops
 
 
 def _innermost(parent: Ints, wanted: Mask, events: Ints) -> Ints:
@@ -127,7 +128,7 @@ def _launches(host: Events, kernels: Events) -> Ints:
 
 def _callers(host: Events, kernels: Events, launch: Ints) -> Ints:
     """The op that a kernel's external id names, if that can be true. Otherwise its launch, whose place decides."""
-    # From PyTorch 2.0 to 2.3 or so, a kernel's external id only repeats its correlation.
+    # In some releases, a kernel's external id only repeats its correlation.
     if not len(host) or 2 * (kernels.external == _launch_ids(kernels)).sum() > len(kernels):
         return launch
     may_launch = host.are(What.OP, What.CUSTOM, What.UNKNOWN, What.COLLECTIVE)

@@ -10,7 +10,7 @@ import re
 import numpy as np
 
 from ...frameworks.pytorch.events import What
-from ...join.nesting import nearest
+from ...join.nesting import nearest, within
 from ...model.columns import Ints, flags, ints, sum_by
 from .ops import Found
 
@@ -18,6 +18,7 @@ from .ops import Found
 _CHORES = re.compile(
     r"aten::(empty|zeros|ones|full|rand|arange|to$|detach|item|lift_fresh|fill_|zero_|normal_|uniform_|copy_).*|Mem.*"
 )
+_COUNTED_STEP = re.compile(r"(?i)(step|iter|iteration|batch|request)[\W_]*\d+")
 _MOST_OPTIMIZERS = 4
 _PERIODS_TRIED = 32
 # A shorter run of ops may be a layer that a model repeats, so its shapes must repeat too.
@@ -80,6 +81,17 @@ class Rounds:
         # Several outermost modules may be called in turn.
         opening = names[(counts[names] == counts[longest]).argmax()]
         return _between(starts[inside][names == opening], first, last)
+
+    def by_annotations(self, first: int, last: int) -> Ints:
+        """The user's own marks, if one that repeats is around all the work."""
+        found, marks = self._found, self._outermost(What.ANNOTATION)
+        names = {_COUNTED_STEP.sub(r"\1", found.host.name_of(mark)) for mark in marks.tolist()}
+        if len(names) != 1:
+            return ints([])
+        is_outside = within(found.host.start[marks], found.host.end[marks], self.times[first:last]) < 0
+        if not found.ran.type.take(self.ops[first:last][is_outside]).passing(_CHORES.fullmatch).all():
+            return ints([])
+        return _between(self.position_at(found.host.start[marks]), first, last)
 
     def by_period(self, first: int, last: int) -> Ints:
         """Around the rounds there may be only chores, so an embedding before ten equal layers makes them none."""

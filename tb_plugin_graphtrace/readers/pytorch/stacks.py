@@ -36,7 +36,7 @@ def _frame(text: str) -> Frame | None:
 
 
 def stack_in_text(text: str) -> Stack:
-    """Up to PyTorch 1.10 an op had its stack with it, innermost first."""
+    """In early releases an op had its stack with it, innermost first."""
     return tuple(filter(None, map(_frame, reversed(text.split(";")))))
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -46,10 +46,11 @@ def find_steps(found: Found) -> Steps:
 
 def _unmarked(rounds: Rounds) -> tuple[Ints, str | None]:
     count = len(rounds.ops)
-    rules = {
+    rules: dict[str, Callable[[], Ints]] = {
         "ends with the optimizer's step": rounds.by_optimizer,
         "begins with a batch from the DataLoader": lambda: rounds.by_fetches(0, count),
         "begins with a call of the outermost module": lambda: rounds.by_modules(0, count),
+        "begins with the record_function that is around all ops": lambda: rounds.by_annotations(0, count),
         "is one round of the ops that repeat": lambda: rounds.by_period(0, count),
     }
     for meaning, rule in rules.items():

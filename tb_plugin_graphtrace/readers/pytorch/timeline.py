@@ -110,7 +110,7 @@ class Timeline:
             self._add_events(events, self._labels_by(label_of, host.name[events]))
 
         fetches = np.flatnonzero(is_shown & host.are(What.FETCH))
-        add(Kind.ITERATOR, fetches, name="next", type="DataLoader")
+        add(Kind.ITERATOR, fetches, name="DataLoader", type="DataLoader")
         # Only the main thread's hold up the model.
         add(Kind.INPUT_WAIT, fetches[host.thread[fetches] == found.main_thread], text="next batch")
         add(Kind.COMPILE, np.flatnonzero(is_shown & host.are(What.COMPILE)))

@@ -30,7 +30,7 @@ with capture.trace("logs/run1", steps=(10, 20)) as trace:
         with trace.step():
             train_step(batch)"""
 _SLOWED = (
-    "The first step here was also watched for its edges and lines, which slows it several times over. "
+    "The first step here was also watched for its edges and lines, which slows it. "
     "With two or more marked steps, capture keeps that out of those that it times."
 )
 _UNKNOWN_WITHOUT = {"edges": ["the ops' inputs"], "shapes": ["FLOPs"], "stacks": ["modules", "source lines"]}
@@ -98,7 +98,7 @@ def _on_fit(companion: Companion, is_ours: bool, execution: Execution, places: P
 
 
 def _missing(profile: Profile, found: Found, has_edges: bool, has_shapes: bool, has_stacks: bool) -> list[Note]:
-    if not len(found.ran):
+    if not len(found.ran) and not len(profile.kernels):
         remedy = "Run the model in the profiler's active steps, with ProfilerActivity.CPU among its activities."
         return [Note("The trace holds no op, so there are no times.", CAPTURE_LINES, remedy, blocks=True)]
     if not found.ran.by_name.any():

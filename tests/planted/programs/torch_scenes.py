@@ -192,6 +192,14 @@ def slow_input(logs, workers):
     return {"op_us": sleep.us}
 
 
+def block_with_workers(logs):
+    model = Block()
+    with capture.trace(logs):
+        for batch in torch.utils.data.DataLoader(torch.ones(400, 16), batch_size=100, num_workers=1):
+            model(batch)
+    return {}
+
+
 def large_block(logs):
     def step():
         block = torch.ones(1024, 1024)
