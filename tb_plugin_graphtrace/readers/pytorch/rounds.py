@@ -77,7 +77,8 @@ class Rounds:
         if not inside.any():
             return ints([])
         calls, names = calls[inside], host.name[calls[inside]]
-        longest, counts = sum_by(names, host.end[calls] - host.start[calls], 1).argmax(), np.bincount(names)
+        counts = np.bincount(names)
+        longest = sum_by(names, host.end[calls] - host.start[calls], len(counts)).argmax()
         # Several outermost modules may be called in turn.
         opening = names[(counts[names] == counts[longest]).argmax()]
         return _between(starts[inside][names == opening], first, last)
