@@ -46,6 +46,17 @@ def test_a_kernel_that_was_launched_before_the_trace_has_a_row_of_its_own(tmp_pa
     assert report.device.total_us - report.device.matched_us == near(op(report, "^early$").device_us) == 40
 
 
+def test_the_gradient_of_a_cpp_function_is_under_its_op_which_notes_no_number(tmp_path):
+    run = Run()
+    run.op("aten::zero_", 10, sequence=7)
+    with run.call("fbgemm::lookup"):
+        run.launch(("forward_kernel", 20))
+    run.op("aten::relu", 10, sequence=8)
+    with run.node("torch::autograd::CppNode<Lookup>", 7):
+        run.launch(("backward_kernel", 30))
+    assert op(whole(run, tmp_path), "backward_kernel").name == "autograd/lookup/backward_kernel"
+
+
 def test_kernels_that_overlap_on_one_stream_keep_their_times(tmp_path):
     run = Run()
     run.op("aten::mm", 500)

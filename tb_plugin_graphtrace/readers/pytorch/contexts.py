@@ -151,9 +151,21 @@ def forward_ops(found: Found) -> Ints:
     inside = np.minimum(np.searchsorted(ran.time, host.start[maker]), len(ran) - 1)
     is_holder = (found.op_of_event[maker] < 0) & (ran.time[inside] < host.end[maker])
     partner = np.where(maker < 0, -1, np.where(is_holder, inside, found.op_of_event[maker]))
+    in_cpp = flags("CppNode" in name for name in host.names)[host.name[nodes]] & (maker >= 0)
+    partner[in_cpp] = _custom_ops_at(found, maker[in_cpp], np.sort(host.start[makers]))
     numbered = np.maximum.accumulate(np.where(sequence != NONE, np.arange(len(nodes)), 0))
     of_event = np.full(len(host) + 1, -1)
     of_event[nodes] = partner[numbered]
     inner = np.flatnonzero(is_node & ~is_first)
     of_event[inner] = of_event[nearest(found.parent, is_first, inner)]
     return of_event[ran.node]
+
+
+def _custom_ops_at(found: Found, noted: Ints, notes: Ints) -> Ints:
+    """A C++ autograd function notes no number. Its op is around the last event that did, or before the next."""
+    host, ran = found.host, found.ran
+    custom = np.flatnonzero(np.append(host.are(What.CUSTOM), False)[ran.event] & (ran.kernel < 0) & (ran.node < 0))
+    custom = custom[np.argsort(ran.ended[custom], kind="stable")]
+    op = np.append(custom, -1)[np.searchsorted(ran.ended[custom], host.end[noted])]
+    following = np.append(notes, np.iinfo(np.int64).max)[np.searchsorted(notes, host.start[noted], "right")]
+    return np.where((op >= 0) & (ran.time[op] <= following), op, -1)
