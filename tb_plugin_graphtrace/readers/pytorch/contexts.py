@@ -162,10 +162,14 @@ def forward_ops(found: Found) -> Ints:
 
 
 def _custom_ops_at(found: Found, noted: Ints, notes: Ints) -> Ints:
-    """A C++ autograd function notes no number. Its op is around the last event that did, or before the next."""
+    """A C++ autograd function notes no number, so its op lies between the last event that did and the next.
+
+    Of several custom ops there, it is the one in which that next event ran, or else unknown.
+    """
     host, ran = found.host, found.ran
     custom = np.flatnonzero(np.append(host.are(What.CUSTOM), False)[ran.event] & (ran.kernel < 0) & (ran.node < 0))
-    custom = custom[np.argsort(ran.ended[custom], kind="stable")]
-    op = np.append(custom, -1)[np.searchsorted(ran.ended[custom], host.end[noted])]
     following = np.append(notes, np.iinfo(np.int64).max)[np.searchsorted(notes, host.start[noted], "right")]
-    return np.where((op >= 0) & (ran.time[op] <= following), op, -1)
+    begun = np.searchsorted(ran.time[custom], following, "right")
+    count = begun - np.searchsorted(np.sort(ran.ended[custom]), host.end[noted])
+    last = np.append(custom, -1)[begun - 1]
+    return np.where((count == 1) | ((count > 1) & (ran.ended[last] > following)), last, -1)

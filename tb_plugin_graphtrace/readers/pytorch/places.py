@@ -170,7 +170,7 @@ def _leaf(op_type: str) -> str:
 
 def _under(forward: Place | None, node: str) -> list[str]:
     if forward is None:
-        return [scopes.BACKWARD, _leaf(node)]
+        return [scopes.BACKWARD, _leaf(node.rpartition("<")[2].rstrip(">"))]
     return [scope_of(forward.name)] if forward.node else [scopes.BACKWARD, forward.name]
 
 
