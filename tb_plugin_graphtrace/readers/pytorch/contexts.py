@@ -152,7 +152,8 @@ def forward_ops(found: Found) -> Ints:
     is_holder = (found.op_of_event[maker] < 0) & (ran.time[inside] < host.end[maker])
     partner = np.where(maker < 0, -1, np.where(is_holder, inside, found.op_of_event[maker]))
     in_cpp = flags("CppNode" in name for name in host.names)[host.name[nodes]] & (maker >= 0)
-    partner[in_cpp] = _custom_ops_at(found, maker[in_cpp], np.sort(host.start[makers]))
+    in_cpp[in_cpp] = host.are(What.OP)[maker[in_cpp]]
+    partner[in_cpp] = _custom_ops_at(found, maker[in_cpp], makers[::-1])
     numbered = np.maximum.accumulate(np.where(sequence != NONE, np.arange(len(nodes)), 0))
     of_event = np.full(len(host) + 1, -1)
     of_event[nodes] = partner[numbered]
@@ -162,14 +163,17 @@ def forward_ops(found: Found) -> Ints:
 
 
 def _custom_ops_at(found: Found, noted: Ints, notes: Ints) -> Ints:
-    """A C++ autograd function notes no number, so its op lies between the last event that did and the next.
+    """A C++ autograd function may note no number, and its op then lies between the last event that did and the next.
 
     Of several custom ops there, it is the one in which that next event ran, or else unknown.
     """
     host, ran = found.host, found.ran
-    custom = np.flatnonzero(np.append(host.are(What.CUSTOM), False)[ran.event] & (ran.kernel < 0) & (ran.node < 0))
-    following = np.append(notes, np.iinfo(np.int64).max)[np.searchsorted(notes, host.start[noted], "right")]
+    is_silent = host.are(What.CUSTOM) & (host.sequence == NONE)
+    custom = np.flatnonzero(np.append(is_silent, False)[ran.event] & (ran.kernel < 0) & (ran.node < 0))
+    after = np.append(notes, -1)[np.searchsorted(host.start[notes], host.start[noted], "right")]
+    following = np.where(after >= 0, host.start[after], np.iinfo(np.int64).max)
+    made_only_one = host.sequence[after] == host.sequence[noted] + 1
     begun = np.searchsorted(ran.time[custom], following, "right")
     count = begun - np.searchsorted(np.sort(ran.ended[custom]), host.end[noted])
     last = np.append(custom, -1)[begun - 1]
-    return np.where((count == 1) | ((count > 1) & (ran.ended[last] > following)), last, -1)
+    return np.where((count == 1) | ((count > 1) & made_only_one & (ran.ended[last] > following)), last, -1)
