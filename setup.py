@@ -33,6 +33,7 @@ setup(
     install_requires=[
         "fsspec>=2023.1",
         "google-crc32c>=1.5",
+        "msgspec>=0.18",
         "numpy>=1.23",
         "protobuf>=4.21",
         "setuptools<80",  # TensorBoard 2.15 to 2.20 import pkg_resources, and cannot start without it.

@@ -9,6 +9,7 @@ import commands
 import drawing
 import frozen_graphs
 import predictions
+import pytorch
 import serving
 from harness import Result, Setup
 
@@ -17,7 +18,7 @@ from tb_plugin_graphtrace.logdir.disk_cache import SIZE_VARIABLE
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        *(commands.op_table, drawing.densenet, drawing.large_graphs, commands.growth),
+        *(commands.op_table, pytorch.pytorch, drawing.densenet, drawing.large_graphs, commands.growth),
         *(frozen_graphs.constants, clusters.hosts),
         *(commands.second_command, commands.million_ops, commands.gigabytes),
         *(serving.listing, serving.cache, serving.start_up, commands.capture, predictions.predictions),

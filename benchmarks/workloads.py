@@ -22,7 +22,7 @@ _DEMO_RUN = HERE.parent / "demo_logs" / "control_flow"
 _OP_PS = 10**7
 
 
-def _built(name: str, build: Callable[[Path], object]) -> Path:
+def built(name: str, build: Callable[[Path], object]) -> Path:
     folder, unfinished = HERE / "workloads" / name, HERE / "workloads" / f"{name}.unfinished"
     if not folder.exists():
         shutil.rmtree(unfinished, ignore_errors=True)
@@ -34,7 +34,7 @@ def _built(name: str, build: Callable[[Path], object]) -> Path:
 
 def densenet(tensorflow_python: str) -> Path:
     command = [tensorflow_python, HERE / "record_densenet.py"]
-    return _built("densenet201", lambda folder: subprocess.run([*command, folder], check=True))
+    return built("densenet201", lambda folder: subprocess.run([*command, folder], check=True))
 
 
 def _nested_name(index: int) -> str:
@@ -51,7 +51,7 @@ def _write_chain(folder: Path, names: list[str]) -> None:
 
 def flat_chain(ops: int) -> Path:
     """The names end in a letter, since the Graphs tab folds numbered ops into one node."""
-    return _built(f"chain-{ops}", lambda folder: _write_chain(folder, [f"op{index}x" for index in range(ops)]))
+    return built(f"chain-{ops}", lambda folder: _write_chain(folder, [f"op{index}x" for index in range(ops)]))
 
 
 def nested(ops: int, steps: int = 0) -> Path:
@@ -65,7 +65,7 @@ def nested(ops: int, steps: int = 0) -> Path:
             profile.mkdir(parents=True)
             _write_profile(profile / "host.xplane.pb", names, steps)
 
-    return _built(f"nested-{ops}-{steps}", build)
+    return built(f"nested-{ops}-{steps}", build)
 
 
 def _write_profile(path: Path, names: list[str], steps: int) -> None:
@@ -112,7 +112,7 @@ def _encoded_events(ids: np.ndarray, offsets: np.ndarray, durations: np.ndarray)
 
 
 def many_runs(count: int) -> Path:
-    return _built(
+    return built(
         f"runs-{count}", lambda folder: [shutil.copytree(_DEMO_RUN, folder / f"run{n:04}") for n in range(count)]
     )
 
@@ -127,4 +127,4 @@ def images(megabytes: int) -> Path:
             for step in range(megabytes):
                 stream.write(frame(Event(step=step, summary={"value": [image]}).SerializeToString()))
 
-    return _built(f"images-{megabytes}", build)
+    return built(f"images-{megabytes}", build)

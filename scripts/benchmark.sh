@@ -16,6 +16,9 @@ if [ ! -x "$ENVS/first/bin/graphtrace" ]; then
   mkdir "$ENVS/first/source" && git archive b3d8692 | tar -x -C "$ENVS/first/source"
   "$uv" pip install --quiet --compile-bytecode --python "$ENVS/first" "$ENVS/first/source"
 fi
+# It is a plugin too, and would slow the start of that TensorBoard.
+[ -x "$ENVS/torch-peer/bin/python" ] || "$uv" venv --quiet --python "$ENVS/uv/bin/python" "$ENVS/torch-peer"
+"$uv" pip install --quiet --compile-bytecode --python "$ENVS/torch-peer" torch-tb-profiler "setuptools<80"
 
 "$ENVS/current/bin/python" benchmarks/run.py --peer "$ENVS/peer/bin/python" --tensorflow "$ENVS/tensorflow/bin/python" \
   --first-release "$ENVS/first/bin/python" "$@"

@@ -40,6 +40,8 @@ def critical_path(study: Study, stats: Stats) -> CriticalPath:
         return CriticalPath(note="A critical path needs a trace with at least one step.")
     if not report.paired_graphs:
         return CriticalPath(note="A critical path needs an op graph, and none was logged for this trace.")
+    if not any(shown.graph.has_edges for shown in report.paired_graphs):
+        return CriticalPath(note="A critical path needs the edges between ops, and this trace has none.")
     trace, steps, chain, note = timing.trace, timing.steps, longest_chain(study, step), None
     if chain.length > steps.wall[step]:
         note = "The chain is longer than the step, because some of its loops or devices overlapped."

@@ -128,6 +128,7 @@ class Wording:
     maybe_replayed: str = (
         "No kernel was matched to this instruction. If it has one, that was replayed without its name."
     )
+    for_values: str = ""  # in place of `capture.values`, where that does not work
     # Advice in findings.
     for_slow_input: str = "Make whatever fills its queue faster, or run more of it in parallel."
     for_no_prefetch: str = "Make each batch in the background, while the step before it runs."
@@ -230,6 +231,10 @@ class Framework:
     def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
         """`outermost` are the first scopes of the ops."""
         return LayerFinder()
+
+    def connected_layers(self, config: LayerConfig, graphs: Sequence[Graph]) -> LayerConfig:
+        """Layers that a trace shows without edges, with those that one of the logged graphs gives."""
+        return config
 
     def always_run(self, graph: Graph) -> Iterable[int]:
         """The ops that every call runs though `graph.outputs` does not ask for them."""

@@ -75,6 +75,7 @@ class Placement:
         self._fused_into: dict[int, int] = {}
 
     def place(self) -> Placed:
+        self._place_on_own_graph()
         members = self._members()
         pairs = self._pairing.pair({function: self._sample(groups) for function, groups in members.items()})
 
@@ -93,6 +94,13 @@ class Placement:
             self._rows[group] = self._table.add_apart(_apart_row(self._sites[group], self._labels[group]))
         return Placed(self._rows, Coded(self._matches, _MATCHES), self._fused_into)
 
+    def _place_on_own_graph(self) -> None:
+        if (graph := self._trace.graph) is None or not len(graph.ops):
+            return
+        first_row, sorts = self._table.show(graph, "it is made of the ops that this trace ran"), self._labels.sort
+        op = ints(-1 if each.op_id is None else graph.op_ids[each.op_id] for each in sorts.values)[sorts.codes]
+        self._rows[op >= 0], self._matches[op >= 0] = first_row + op[op >= 0], _MATCHES.index("exact")
+
     def _members(self) -> dict[Function, Ints]:
         """By the function in whose graph to look for them, the groups that name an op."""
         book: Codebook[Function] = Codebook()
@@ -105,6 +113,7 @@ class Placement:
             for each in self._sites.values
         )
         is_op = self._labels.of_kind(Kind.OP) & self._sites.passing(lambda site: site.function.kind != "eager")
+        is_op &= self._rows < 0
         function[is_op] = ints(map(book.code, of_site))[self._sites.codes[is_op]]
         for group, caller in self._callers_of_instructions():
             function[group] = book.code(caller)

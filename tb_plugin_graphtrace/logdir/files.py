@@ -11,12 +11,13 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from ..model.messages import OutOfMemoryError, Problem, UnreadableError
 from ..model.trace import Trace
 from ..readers import registry
-from ..readers.base import ModelFile, OnProgress
+from ..readers.base import Companion, ModelFile, OnProgress
 from ..readers.events.index import NO_RECORD, EventIndex, RecordRef, read_payload
 from ..readers.events.records import read_trace
-from ..readers.gzipped import is_gzipped, unpacked
+from ..readers.gzipped import is_gzipped, unpacked, unpacked_head
 from ..readers.sniff import HEAD_BYTES, refuse_other_formats
 from .cache import Cache
+from .companions import companions_of
 from .runs import TraceRef, head_of
 from .storage import File
 
@@ -47,12 +48,18 @@ def blaming(file: File, problems: list[Problem]) -> Iterator[None]:
         problems.append(Problem(file.shown, complaint, "unrecognised"))
 
 
-def _read_trace_file(file: File, on_progress: OnProgress) -> Trace:
-    with file.open(for_all=True) as stored, unpacked(stored) as stream:
-        head = stream.read(HEAD_BYTES)
-        refuse_other_formats(head)
-        stream.seek(0)
-        return registry.trace_format(file.name, head).read(stream, on_progress)
+def _read_trace_file(file: File, on_progress: OnProgress, companions: Sequence[Companion] = ()) -> Trace:
+    with file.open(for_all=True) as stored:
+        head = unpacked_head(stored.read(HEAD_BYTES))
+        stored.seek(0)
+        if read_as_stored := registry.trace_format(file.name, head).read_as_stored:
+            refuse_other_formats(head)
+            return read_as_stored(stored, on_progress, companions)
+        with unpacked(stored) as stream:
+            head = stream.read(HEAD_BYTES)
+            refuse_other_formats(head)
+            stream.seek(0)
+            return registry.trace_format(file.name, head).read(stream, on_progress)
 
 
 def _read_model_file(file: File, for_all: bool) -> ModelFile:
@@ -187,7 +194,8 @@ class Files:
         first = files[0]
         with blaming(first, problems):
             if ref.format is not None:
-                return _read_trace_file(first, on_progress)
+                companions = companions_of(first, ref.companions, lambda file: blaming(file, problems))
+                return _read_trace_file(first, on_progress, companions)
             if first in ref.run.models and (read := self.model(first).trace):
                 return read(first.name)
             return read_trace(record for file in files for record in self._timed_records(file))

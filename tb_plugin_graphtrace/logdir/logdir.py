@@ -198,6 +198,7 @@ class Logdir:
         """All but the event files, in which an embedded trace lies. `run` adds the values that it may show."""
         whole = [file for trace in traces if trace.format is not None for file in trace.files]
         whole += [file for trace in traces for _, file in trace.spares]
+        whole += [file for trace in traces for file in trace.companions]
         whole += [file for file, is_events in graph_files if not is_events]
         if run is not None:
             whole += [file for each in ([run] if run.has_values else run.neighbours) for file in each.values]

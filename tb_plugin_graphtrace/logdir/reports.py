@@ -9,6 +9,7 @@ import numpy as np
 
 from ..answers.layers import layer_tree
 from ..answers.study import Study
+from ..frameworks.base import framework_named
 from ..join.joining import graph_alone, join
 from ..model.graph import Graph
 from ..model.messages import Note, choose
@@ -134,12 +135,20 @@ def _joined(trace: Trace | None, logged: LoggedGraphs, choice: Choice, valued: G
     shown = {each.graph for each in report.graphs}
     every_graph = [*logged.graphs, *(trace.programs.values() if trace else ())]
     others = [graph for graph in every_graph if graph not in shown]
-    return dataclasses.replace(report, layer_config=logged.layer_config, other_graphs=others)
+    layer_config = logged.layer_config
+    if (
+        trace is not None
+        and trace.graph is not None
+        and (layer_config := trace.layer_config)
+        and not trace.graph.has_edges
+    ):
+        layer_config = framework_named(layer_config.framework).connected_layers(layer_config, logged.graphs)
+    return dataclasses.replace(report, layer_config=layer_config, other_graphs=others)
 
 
 def _fits(report: JoinedReport) -> bool:
     """Whether the trace's op names show it to be of the graphs or the layers that were logged."""
-    if report.timing is None:
+    if report.timing is None or report.timing.trace.graph is not None:
         return False
     if any(not each.graph.compiled for each in report.paired_graphs):
         return True

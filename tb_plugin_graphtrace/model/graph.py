@@ -48,6 +48,8 @@ class Graph:
     # For a compiled program, the framework that had an op graph of it, if one did.
     compiled_from: str | None = None
     has_shapes: bool = False
+    from_trace: bool = False  # made of the ops that one trace ran; a gradient has the stack of its forward op
+    has_edges: bool = True  # or else its ops' inputs are unknown
     captured: bool = False  # written by `capture`
     saved: bool = False  # part of a saved model
     serves: bool = False  # a signature of a saved model

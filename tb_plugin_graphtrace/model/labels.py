@@ -29,6 +29,7 @@ class Kind(enum.IntEnum):
     INSTRUCTION = enum.auto()  # of a compiled program; link: run id on the host, correlation id on a GPU
     DEVICE_WORK = enum.auto()  # a kernel or copy that names no op; link: correlation id
     LAUNCH = enum.auto()  # the host's side of a GPU kernel; link: correlation id
+    DEVICE_WAIT = enum.auto()  # the host waits for a device, up to the end of a kernel
     COMPILE = enum.auto()
     FINISH = enum.auto()  # the instant at which the instruction of this name was done; a reader turns it into `finish`
     OTHER = enum.auto()

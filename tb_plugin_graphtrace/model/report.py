@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from .code import Code
+from .columns import Mask, flags
 from .graph import Graph
 from .layers import LayerConfig
 from .messages import Note, Problem
@@ -40,6 +41,10 @@ class JoinedReport:
     @property
     def paired_graphs(self) -> list[ShownGraph]:
         return [shown for shown in self.graphs if shown.why is not None]
+
+    def knows_inputs(self) -> Mask:
+        """By row."""
+        return flags([*(shown.graph.has_edges for shown in self.graphs), False])[self.rows.graph]
 
     @property
     def has_untimed_calls(self) -> bool:

@@ -17,6 +17,7 @@ from .labels import KERNEL_KINDS as KERNEL_KINDS
 from .labels import Kind as Kind
 from .labels import Label as Label
 from .labels import Labels, as_columns
+from .layers import LayerConfig
 from .lean import Computed, Sparse, gathered
 from .memory import Allocations, Plan
 from .tensors import Tensor
@@ -35,6 +36,7 @@ class Track(NamedTuple):
     device: str
     side: Side
     nests: bool = True  # whether an event that spans another is its caller
+    takes_turns: bool = False  # with the thread that runs the steps, which waits while this one works
 
 
 class TraceFacts:
@@ -86,6 +88,9 @@ class Trace:
     kind: Ints
     on_device: Mask
     programs: Mapping[int, Graph] = field(default_factory=dict)
+    # Where a framework logs neither, and its events show them. A label's `op_id` is then of this graph.
+    graph: Graph | None = None
+    layer_config: LayerConfig | None = None
     # Few writers record these: what each op produced, by its name, and the names in the graph as it ran.
     outputs: Mapping[str, Sequence[Tensor]] = field(default_factory=dict)
     optimized: frozenset[str] | None = None

@@ -150,7 +150,7 @@ def _with_graph(found: OpDetails, study: Study, shown: ShownGraph) -> OpDetails:
     use = variable_use(op)
     return dataclasses.replace(
         found,
-        inputs=[_input(study, first, given) for given in op.inputs],
+        inputs=[_input(study, first, given) for given in op.inputs] if shown.graph.has_edges else None,
         control_inputs=[first + producer for producer in op.control_inputs],
         consumers=[first + consumer for consumer in op.consumers],
         attrs={name: attribute_text(value) for name, value in facts.attributes(op.index).items()},

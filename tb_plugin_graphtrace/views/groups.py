@@ -47,10 +47,10 @@ def _group(
         phases={str(phase): round(time, 3) for phase, time in phase_times(study, stats.mean_us * inside).items()},
         sublayers=sublayers,
         ops=[rows.id[row] for row in members.tolist()],
-        inputs=inputs if report.rows.on_graph[inside].any() else None,
+        inputs=inputs if report.knows_inputs()[inside].any() else None,
         consumers=consumers,
         variables=variables,
-        input_ids=[rows.id[row] for row in feeding] if rows.on_graph[inside].any() else None,
+        input_ids=[rows.id[row] for row in feeding] if report.knows_inputs()[inside].any() else None,
         consumer_ids=[rows.id[row] for row in fed],
         measures=measures,
     )

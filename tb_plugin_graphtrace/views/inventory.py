@@ -100,7 +100,7 @@ def inventory(logdir: Logdir, run: Run, problems: list[Problem], on_progress: On
         graphs += [
             ListedGraph(shown.name, len(shown.graph.ops), False, trace.files[0].shown, shown.graph.origin, trace.name)
             for shown in report.graphs
-            if shown.graph.compiled
+            if shown.graph.compiled or shown.graph.from_trace
         ]
     return Inventory(run.name, _files(logdir, run, problems), _contents(logdir, run), graphs, traces)
 
@@ -112,6 +112,9 @@ def _files(logdir: Logdir, run: Run, problems: list[Problem]) -> list[ListedFile
         with blaming(file, problems):
             kinds[file] = logdir.files.model(file).kind
     kinds |= {file: trace.format.title for trace in run.profiles if trace.format for file in trace.files}
+    for trace in run.profiles:
+        if trace.format and trace.format.companions:
+            kinds |= dict.fromkeys(trace.companions, trace.format.companions.title)
     kinds |= {file: found.title for file, found in run.values.items() if found.folders is None}
     listed = [ListedFile(file.shown, kind, file.size) for file, kind in kinds.items()]
     # Such a dump has a file for every tensor of every call.

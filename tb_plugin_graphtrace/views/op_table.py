@@ -28,6 +28,7 @@ _ROWS_AT_ONCE = 4096
 def op_pages(study: Study, stats: Stats, chosen: Ints, costly_too: bool = False) -> Iterator[Page]:
     """Some rows at a time, as columns, so that a long table can be printed quickly and without being held."""
     report, rows, outcomes = study.report, study.report.rows, study.report.outcomes
+    knows_inputs = report.knows_inputs()
     inputs, controls = (_ProducerNames(report, chosen, kind) for kind in (EdgeKind.ARGUMENT, EdgeKind.CONTROL))
     starts, labels, layers, phases = row_starts(study, stats), row_labels(study), row_layers(study), row_phases(study)
     measures = measure_values(study, stats, costly_too)
@@ -40,7 +41,7 @@ def op_pages(study: Study, stats: Stats, chosen: Ints, costly_too: bool = False)
             "type": rows.type.take(own).tolist(),
             "match": outcomes.match.take(own).tolist(),
             "graph": _blanked(rows.function.take(own).tolist(), apart),
-            "inputs": _blanked(inputs.take(own), apart),
+            "inputs": _blanked(inputs.take(own), ~knows_inputs[own]),
             "control_inputs": controls.take(own),
             "status": outcomes.status.take(own).tolist(),
             "fused_into": [None if worker < 0 else rows.name[worker] for worker in workers.tolist()],
@@ -48,7 +49,7 @@ def op_pages(study: Study, stats: Stats, chosen: Ints, costly_too: bool = False)
             "label": list(map(labels.get, own.tolist())),
             "layer": layers.take(own).tolist(),
             "phase": phases.take(own).tolist(),
-            "input_ids": _blanked(inputs.take_ids(own), apart),
+            "input_ids": _blanked(inputs.take_ids(own), ~knows_inputs[own]),
             "control_input_ids": controls.take_ids(own),
             "fused_into_id": _ids(report, workers),
         }

@@ -1,7 +1,6 @@
 """Saved Keras models, and intact files that are not for us."""
 
 import gzip
-import json
 import sys
 import zipfile
 
@@ -66,9 +65,6 @@ def test_a_saved_model_that_is_cut_short(tmp_path, cli, config, name):
     assert f"{name}: is cut short" in cli("ops", model).err
 
 
-PYTORCH_TRACE = {"traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "aten::mm", "pid": 1, "ts": 0, "dur": 9}]}
-
-
 @pytest.mark.parametrize(
     ("name", "content", "words"),
     [
@@ -77,7 +73,6 @@ PYTORCH_TRACE = {"traceEvents": [{"ph": "X", "cat": "cpu_op", "name": "aten::mm"
         ("label_map.pbtxt", b'item { id: 1 name: "cat" }', "is not a SavedModel"),
         ("events.out.tfevents.1.host.gz", gzip.compress(event_file_bytes()), "Unpack it"),
         ("saved_model.pb", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
-        ("w.pt.trace.json", json.dumps(PYTORCH_TRACE).encode(), "Perfetto opens it"),
     ],
     # An event file holds the time, and each worker must give a case the same name.
     ids=lambda value: "" if isinstance(value, bytes) else None,

@@ -67,7 +67,7 @@ def contents(value):
     if isinstance(value, np.ndarray):
         return value.tobytes()
     if dataclasses.is_dataclass(value) and hasattr(value, "__dict__"):
-        return {name: contents(each) for name, each in vars(value).items()}
+        return {field.name: contents(getattr(value, field.name)) for field in dataclasses.fields(value)}
     if isinstance(value, list | tuple):
         return [contents(each) for each in value]
     if isinstance(value, dict):

@@ -21,6 +21,7 @@ def out_of_memory(study: Study) -> list[Finding]:
         return []
     op = "" if failure.row < 0 else f" in {study.report.rows.name[failure.row]}"
     evidence = [f"The allocator waited {duration_text(failure.waited_us)} for free memory and gave up."]
+    evidence = evidence if failure.waited_us else ["The allocator found no room."]
     if failure.output_bytes:
         evidence.append(f"That op's outputs take {bytes_text(failure.output_bytes)}.")
     if failure.in_use is not None:

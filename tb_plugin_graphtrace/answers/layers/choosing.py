@@ -56,6 +56,7 @@ class _Chooser:
         self._nested_models = {scope_of(path) for path in self._types} - {""}
         unnamed = (layer.path for layer in (config.layers if config else ()) if not layer.is_named)
         self._fully_listed = self._nested_models - set(map(scope_of, unnamed))
+        self._never_models = {layer.path for layer in (config.layers if config else ()) if not layer.may_be_model}
         self.guessed_calls: dict[str, str] = {}
 
     def top(self) -> _Draft:
@@ -67,6 +68,7 @@ class _Chooser:
 
     def models(self, outermost: list[_Draft]) -> list[_Draft]:
         """Scopes that hold layers are blocks and not models, if they stand among plain layers."""
+        outermost = [each for each in outermost if each.name not in self._never_models]
         if configured := [each for each in outermost if each.is_configured and each.children]:
             return configured
         large = [each for each in outermost if len(self._unwrapped(each).children) > 1]

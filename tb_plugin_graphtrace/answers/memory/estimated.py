@@ -29,7 +29,7 @@ def estimated(study: Study, stats: Stats) -> Account | None:
         return None
     times = step_times(study, stats)
     graphs = [each for each in study.report.paired_graphs if times.ran[each.rows].any() and not each.graph.compiled]
-    lives = [_Lives(study, shown, times) for shown in graphs]
+    lives = [_Lives(study, shown, times) for shown in graphs if shown.graph.has_edges]
     made = as_columns([block for each in lives for block in each.made()])
     if not len(made.row):
         return None

@@ -15,7 +15,9 @@ def outline(study: Study) -> Outline:
     graphs = report.graphs if report.timing is None else report.paired_graphs
     # A compiler blurs the borders of layers, and a config may be of a model that did not run.
     is_configured = report.layer_config is not None and (found.has_config or not len(report.rows))
-    if report.layer_config and is_configured and all(shown.graph.compiled for shown in graphs):
+    has_edges = report.layer_config is not None and any(layer.inputs for layer in report.layer_config.layers)
+    prefers_config = all(shown.graph.compiled or (has_edges and not shown.graph.has_edges) for shown in graphs)
+    if report.layer_config and is_configured and prefers_config:
         connect_by_config(found, report.layer_config)
     else:
         for shown in graphs:

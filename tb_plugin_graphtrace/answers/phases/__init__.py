@@ -45,6 +45,8 @@ def _as_marked(rows: Rows, scopes: Coded[Scope]) -> Ints:
         (rows.category.among("eager") & having(rows.traits, Trait.COMPUTES_GRADIENT), BACKWARD),
         (having(rows.traits, Trait.UPDATES_WEIGHTS), OPTIMIZER),
         (scopes.passing(lambda scope: scope.phase == "forward"), FORWARD),
+        (scopes.passing(lambda scope: scope.phase == "optimizer"), OPTIMIZER),
+        (scopes.passing(lambda scope: scope.phase == "other"), OTHER),
     )
 
 

@@ -20,7 +20,8 @@ class Caller:
     def __init__(self, timing: Timing, step: int, next_opened: int, draft: ScheduleDraft) -> None:
         self._timing, self._step, self._draft = timing, step, draft
         trace, steps = timing.trace, timing.steps
-        self.tracks = np.unique(steps.track[step : step + 2])
+        stand_ins = np.flatnonzero([track.takes_turns for track in trace.tracks])
+        self.tracks = np.union1d(steps.track[step : step + 2], stand_ins)
         self._first, self._last = int(steps.opened[step]), next_opened
         self._points: dict[int, int] = {}  # by time
         self._skipped: dict[int, int] = {}  # by node

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...join.nesting import nearest
 from ...model.adjacency import Adjacency
-from ...model.columns import Ints, Mask, factorize, ints, lookup, mask_of, max_by, min_by, sum_by
+from ...model.columns import Ints, Mask, factorize, flags, ints, lookup, mask_of, max_by, min_by, sum_by
 from ...model.timing import OUTSIDE, Timing
 from ...model.trace import Kind
 from ..pieces import Pieces, cut, model_kernels
@@ -43,6 +44,9 @@ def record_of(study: Study, step: int, to_next_step: bool) -> Recorded:
     chosen = chosen[model_kernels(study)[chosen]]
     chosen = chosen[~_only_holds_others(study, timing.groups.row[kernels.group[chosen]])]
     waits = waits[(first <= trace.start[waits]) & (trace.start[waits] < last)]
+    for_device = np.flatnonzero(trace.of_kind(Kind.DEVICE_WAIT) & (first <= trace.start) & (trace.start < last))
+    # One that is a part of fetching a batch is in that wait already.
+    waits = np.union1d(waits, for_device[nearest(timing.parent, mask_of(waits, len(timing.parent)), for_device) < 0])
     launches = np.unique(_launch_of(timing, kernels.event[chosen]))
     pieces = cut(timing, chosen, waits, launches[launches >= 0])
     row = timing.groups.row[kernels.group[pieces.kernel]]
@@ -84,7 +88,9 @@ class _Builder:
         trace, pieces = self.timing.trace, recorded.pieces
         self.draft = ScheduleDraft()
         # Pieces come first, so that a piece's position is its node.
-        self.nodes = self.draft.add(pieces.start, pieces.end, Tie.WORK)
+        # A wait for a device is only the instant at which it ends. Its length follows from the kernels.
+        self.for_device = trace.kind[pieces.event] == Kind.DEVICE_WAIT
+        self.nodes = self.draft.add(np.where(self.for_device, pieces.end, pieces.start), pieces.end, Tie.WORK)
         self.track, self.on_device = trace.track[pieces.event], trace.on_device[pieces.event]
         self.caller = Caller(self.timing, recorded.step, recorded.next_opened, self.draft)
         self.begun = ints([])  # the nodes at which the work of each call begins
@@ -95,6 +101,20 @@ class _Builder:
         pieces = self.recorded.pieces
         launch = _launch_of(self.timing, pieces.event)
         self.draft.link(self.nodes, np.where(launch >= 0, lookup(pieces.event, self.nodes, launch), -1))
+
+    def link_waits(self) -> None:
+        """For a device, and for a collective on another of the host's threads, which holds up what comes next."""
+        draft, trace = self.draft, self.timing.trace
+
+        def link(waiting: Ints, awaited: Ints) -> None:
+            lanes = np.zeros(len(awaited), np.int64), np.zeros(len(waiting), np.int64)
+            draft.link(waiting, draft.last_ended(awaited, lanes[0], draft.start[waiting], lanes[1]))
+
+        link(self.nodes[self.for_device], self.nodes[self.on_device])
+        if self.timing.side == "host":
+            is_collective = flags(label.collective for label in trace.labels)[trace.label[self.recorded.pieces.event]]
+            callers = np.append(self.nodes[self.on_caller], self.caller.points())
+            link(callers, self.nodes[is_collective & ~self.on_caller])
 
     def link_producers(self, producers: Adjacency) -> None:
         """Each piece waits for the latest piece of each producer, on its own side. In a loop, that is this round's."""
@@ -171,6 +191,7 @@ def schedule_of(study: Study, recorded: Recorded, producers: Adjacency | None, w
     else:
         builder.link_producers(producers)
     done = builder.link_runs(anchor)
+    builder.link_waits()
     builder.link_threads()
     builder.link_unexplained()
     awaited = np.append(done, anchor)
@@ -186,9 +207,12 @@ def schedule_of(study: Study, recorded: Recorded, producers: Adjacency | None, w
     size, waits = len(draft.start), input_waits(study)
     row, is_input, skipped = np.full(size, -1), np.zeros(size, np.bool_), np.zeros(size)
     row[builder.nodes[builder.ranks]] = recorded.row[builder.ranks]
-    fetches = builder.nodes[pieces.is_wait]
+    fetches = builder.nodes[pieces.is_wait & ~builder.for_device]
     is_input[fetches] = True
     if without_blocking:
         skipped[fetches] = waits.blocked[np.searchsorted(waits.event, pieces.event[fetches])]
+    # A wait for the step before is not replayed. The span of this one's work begins after it.
+    for_earlier_step = np.maximum(np.minimum(pieces.end, began) - pieces.start, 0)[builder.for_device]
+    calling = caller.span._replace(overlap=int(for_earlier_step.sum()))
     caller.skip_waits_for_earlier_steps(skipped)
-    return draft.finish(row, is_input, skipped, (work, caller.span), caller.may_have_waited)
+    return draft.finish(row, is_input, skipped, (work, calling), caller.may_have_waited)
