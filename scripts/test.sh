@@ -23,21 +23,28 @@ ruff format --check
 mypy
 lint-imports
 
-# The tests import the installed wheel, not the checkout.
-step "With the current TensorFlow, and with the oldest versions on Python 3.10"
-"$ENVS/oldest/bin/pytest" -q -p no:cacheprovider tests/with_tensorflow tests/installed tests/answers >"$ENVS/oldest.log" 2>&1 &
-oldest=$!
+# The tests import the installed wheel, not the checkout. Those that record mostly sleep or use one core, so they run
+# beside the rest.
+with_frameworks() {
+  local status=0
+  step "With the current TensorFlow, and the tutorial and the examples that record"
+  "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider tests/with_tensorflow || status=$?
+  "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider tests/docs/test_recording.py || status=$?
+  step "Against planted answers"
+  "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider tests/planted || status=$?
+  step "Done with the frameworks"
+  return "$status"
+}
+
+with_frameworks >"$ENVS/frameworks.log" 2>&1 &
+beside=$!
 status=0
-"$ENVS/tensorflow/bin/pytest" -q tests/with_tensorflow || status=$?
-wait "$oldest" || status=$?
-cat "$ENVS/oldest.log"
-[ "$status" = 0 ] || exit "$status"
-
-step "The tutorial, and the examples in the docs that record"
-"$ENVS/tensorflow/bin/pytest" -q tests/docs/test_recording.py
-
-step "Against planted answers"
-"$ENVS/tensorflow/bin/pytest" -q tests/planted
-
+step "With the oldest versions, on Python 3.10"
+nice "$ENVS/oldest/bin/pytest" -q -p no:cacheprovider tests/with_tensorflow tests/installed tests/answers tests/pytorch ||
+  status=$?
 step "Without TensorFlow, and in the browser"
-pytest -q -n 2 --dist loadfile --ignore tests/with_tensorflow
+nice pytest -q -n 2 --dist loadfile --ignore tests/with_tensorflow --durations 12 || status=$?
+wait "$beside" || status=$?
+cat "$ENVS/frameworks.log"
+if [ "$status" = 0 ]; then step "All passed"; else step "Failed"; fi
+exit "$status"

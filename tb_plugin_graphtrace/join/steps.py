@@ -68,7 +68,7 @@ def find_steps(
         consecutive=kind.consecutive,
         batches=batches_per_step(trace, kind, top),
         warm_up=_warm_up(end - start, traced),
-        found_by=kind.found_by,
+        found_by=trace.steps_found_by or kind.found_by,
         others=[_summary(trace, other, work) for other in others],
     )
     return steps, step

@@ -94,6 +94,7 @@ class Trace:
     # Few writers record these: what each op produced, by its name, and the names in the graph as it ran.
     outputs: Mapping[str, Sequence[Tensor]] = field(default_factory=dict)
     optimized: frozenset[str] | None = None
+    steps_found_by: str = ""  # where the reader inferred the steps, and gives each as a call
     errors: Sequence[str] = ()  # the profiler's own
     notes: Sequence[str] = ()
     facts: TraceFacts = field(default_factory=TraceFacts)

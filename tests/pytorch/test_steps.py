@@ -23,6 +23,7 @@ def test_what_follows_the_optimizer_is_part_of_its_step(tmp_path):
     report = whole(run, tmp_path)
     assert (report.steps.found, report.steps.kind) == (4, "training")
     assert {each.count for each in report.ops()} == {4}
+    assert "a step ends with the optimizer's step" in repr(report) and "each call of" not in repr(report)
 
 
 def test_two_models_that_are_trained_in_turn_are_one_step(tmp_path):

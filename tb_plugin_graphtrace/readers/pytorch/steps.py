@@ -21,7 +21,7 @@ class Steps(NamedTuple):
     start: Ints
     end: Ints
     marker: Ints  # an event, or -1
-    note: str | None = None
+    found_by: str = ""  # for those that no marker gives
 
 
 class _Step(NamedTuple):
@@ -31,20 +31,20 @@ class _Step(NamedTuple):
 
 
 def find_steps(found: Found) -> Steps:
-    host, rounds, note = found.host, Rounds(found), None
+    host, rounds, found_by = found.host, Rounds(found), ""
     markers = np.flatnonzero(host.are(What.STEP) & (host.thread == found.main_thread))
     markers = markers[nearest(found.parent, host.are(What.STEP), markers) < 0]
     if markers.size:
         steps = list(map(_Step, host.start[markers].tolist(), host.end[markers].tolist(), markers.tolist()))
     else:
-        cuts, note = _unmarked(rounds)
+        cuts, found_by = _unmarked(rounds)
         steps = list(itertools.starmap(_Step, itertools.pairwise(rounds.times[cuts].tolist())))
     steps = sorted(_with_validation(rounds, steps))
     start, end, marker = (ints(step[column] for step in steps) for column in range(3))
-    return Steps(start, end, marker, note)
+    return Steps(start, end, marker, found_by)
 
 
-def _unmarked(rounds: Rounds) -> tuple[Ints, str | None]:
+def _unmarked(rounds: Rounds) -> tuple[Ints, str]:
     count = len(rounds.ops)
     rules: dict[str, Callable[[], Ints]] = {
         "ends with the optimizer's step": rounds.by_optimizer,
@@ -56,7 +56,7 @@ def _unmarked(rounds: Rounds) -> tuple[Ints, str | None]:
     for meaning, rule in rules.items():
         if len(cuts := rule()) > 2:
             return cuts, f"The trace marks no steps, so a step {meaning}. To mark them, give the profiler a schedule."
-    return np.unique([0, count]), None
+    return np.unique([0, count]), "The trace marks no steps and nothing in it repeats, so all of it is one step."
 
 
 def _with_validation(rounds: Rounds, steps: list[_Step]) -> Iterator[_Step]:

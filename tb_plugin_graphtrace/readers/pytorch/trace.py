@@ -48,7 +48,7 @@ def read_pytorch_trace(stream: IO[bytes], on_block: Callable[[], None], companio
     trace, origin = Timeline(profile, found, steps, places).finish()
     graph = step_graph(profile, found, places, flow)
     notes += _missing(profile, found, graph.has_edges, graph.has_shapes, graph.facts.has_stacks())
-    remarks = [*profile.notes, *filter(None, [steps.note])]
+    remarks = list(profile.notes)
     if any(name.startswith(annotations.STACK_MARK) for name in found.host.names):
         remarks.append(_SLOWED)
     if places.is_folded:
@@ -58,6 +58,7 @@ def read_pytorch_trace(stream: IO[bytes], on_block: Callable[[], None], companio
         graph=dataclasses.replace(graph, notes=notes),
         layer_config=layer_config(places.places),
         notes=remarks,
+        steps_found_by=steps.found_by,
         facts=MemoryFacts(allocations_of(profile.memory, found, places, origin)),
     )
 
