@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, mask_of, sum_by
+from ...model.columns import Floats, Ints, ints, mask_of, sum_by
 from ...model.timing import Stats, Timing
 from ...model.units import PS_PER_US, picoseconds_text
 from ..iterations import iterations, middle
@@ -55,8 +55,7 @@ class Replay:
         return float(np.median(self.unchanged))
 
     def predict(self, changes: Sequence[Change]) -> Floats:
-        lengths = np.array([self._lengths(schedule, changes) for schedule in self.schedules])
-        work = self.unhindered * np.median(lengths / self.unchanged[:, None], axis=0)
+        work = self.unhindered * np.median(self._lengths(changes) / self.unchanged[:, None], axis=0)
         # An op that was slow by accident in the replayed iterations must not promise more than its usual time.
         for case, change in enumerate(changes):
             if change.input_factor == 1:
@@ -71,27 +70,28 @@ class Replay:
 
     def gains(self, groups: Sequence[Ints]) -> Floats:
         """How much shorter an iteration would be without each group of rows."""
-        times = np.array([self.op_times[rows].sum() for rows in groups])
-        small = np.minimum([self.deciding[rows].sum() for rows in groups], times)
+        members, group = np.concatenate(groups), np.repeat(np.arange(len(groups)), ints(map(len, groups)))
+        times = sum_by(group, self.op_times[members], len(groups))
+        small = np.minimum(sum_by(group, self.deciding[members], len(groups)), times)
         gains = self.measured - self.paced(self.unhindered - small)
         largest = [at for at in np.argsort(-times, kind="stable")[:_REPLAYED_GROUPS].tolist() if times[at] > 0]
         if largest:
             gains[largest] = self.measured - self.predict([Change([(groups[at], 0.0)]) for at in largest])
         return np.maximum(gains, 0)
 
-    def _lengths(self, schedule: Schedule, changes: Sequence[Change]) -> Floats:
-        at_once, lengths = max(_CELLS_AT_ONCE // max(len(schedule.row), len(self.op_times)), 1), []
+    def _lengths(self, changes: Sequence[Change]) -> Floats:
+        """By schedule and change."""
+        size = max(len(self.op_times), *(len(schedule.row) for schedule in self.schedules))
+        at_once, lengths = max(_CELLS_AT_ONCE // size, 1), []
         for first in range(0, len(changes), at_once):
             batch = changes[first : first + at_once]
             factors = np.ones((len(self.op_times) + 1, len(batch)))  # The last row serves the nodes that have none.
             for case, change in enumerate(batch):
                 for rows, factor in change.factors:
                     factors[rows, case] = factor
-            durations = factors[schedule.row]
-            durations[schedule.is_input] = [change.input_factor for change in batch]
-            durations *= schedule.duration[:, None]
-            lengths.append(schedule.lengths(schedule.ends(durations)))
-        return np.concatenate(lengths)
+            inputs = [change.input_factor for change in batch]
+            lengths.append([schedule.lengths(factors, inputs) for schedule in self.schedules])
+        return np.concatenate(lengths, axis=1)
 
 
 @dataclass(frozen=True)
@@ -128,8 +128,8 @@ def replay(study: Study, stats: Stats) -> Replay | NoReplay:
     in_all = np.logical_and.reduce([mask_of(each.row[each.row >= 0], size) for each in records])
     producers = None if lacks_edges(study, records[0]) else ran_producers(study.report, in_all)
     schedules = [schedule_of(study, each, producers, supply.holds_up) for each in records]
-    ends = [schedule.ends(schedule.duration[:, None].copy()) for schedule in schedules]
-    unchanged = np.maximum([schedule.lengths(own)[0] for schedule, own in zip(schedules, ends, strict=True)], 1)
+    ends = [schedule.ends() for schedule in schedules]
+    unchanged = np.maximum([schedule.length(own) for schedule, own in zip(schedules, ends, strict=True)], 1)
     measured, replayed = found.typical_ps, max(float(np.median(unchanged)), supply.period)
     if abs(replayed - measured) > TOLERANCE * measured:
         reason = (
@@ -140,7 +140,7 @@ def replay(study: Study, stats: Stats) -> Replay | NoReplay:
 
     deciding = np.zeros(size)
     for schedule, own in zip(schedules, ends, strict=True):
-        nodes = schedule.deciding_nodes(own[:, 0])
+        nodes = schedule.deciding_nodes(own)
         nodes = nodes[schedule.row[nodes] >= 0]
         deciding += sum_by(schedule.row[nodes], schedule.duration[nodes], size) / len(schedules)
     caveats = [_NO_EDGES] if producers is None else []

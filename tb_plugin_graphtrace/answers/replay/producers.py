@@ -1,9 +1,11 @@
 """For each row that ran, the nearest rows upstream that ran too."""
 
+import itertools
+
 import numpy as np
 
 from ...model.adjacency import Adjacency, adjacency
-from ...model.columns import Mask, ints, where
+from ...model.columns import Mask, group_rows, ints
 from ...model.report import JoinedReport
 from ..neighbours import dependencies
 
@@ -21,19 +23,25 @@ def ran_producers(report: JoinedReport, ran: Mask) -> Adjacency:
     consumer = np.append(np.where(fused_into[consumer] >= 0, fused_into[consumer], consumer), members)
     producer = np.append(producer, fused_into[members])
 
-    direct = adjacency(consumer, producer, len(ran))
-    upstream: dict[int, frozenset[int]] = {}
-    inputs, has_run = direct.lists(), ran.tolist()
+    # Only the rows that did not run, and have inputs, need a walk.
     silent = adjacency(consumer[~ran[consumer]], producer[~ran[consumer]], len(ran))
-    for component in silent.strong_components():
-        if has_run[component[0]]:
-            upstream[component[0]] = frozenset(component)
-        else:
-            found = _joined([upstream[each] for row in component for each in inputs[row] if each in upstream])
-            upstream.update(dict.fromkeys(component, found))
-    found_for = {row: _joined([upstream[each] for each in inputs[row]]) for row in where(ran)}
-    rows = np.repeat(ints(found_for), ints(map(len, found_for.values())))
-    return adjacency(rows, ints(each for found in found_for.values() for each in found), len(ran))
+    upstream: dict[int, frozenset[int]] = {}
+    has_inputs = silent.counts > 0
+    walked = np.flatnonzero(has_inputs)
+    between = has_inputs[consumer] & has_inputs[producer]
+    within = adjacency(walked.searchsorted(consumer[between]), walked.searchsorted(producer[between]), len(walked))
+    for component in within.strong_components():
+        rows = walked[component].tolist()
+        given = [each for row in rows for each in silent[row]]
+        found = _joined([frozenset(filter(ran.item, given)), *(upstream[each] for each in given if each in upstream)])
+        upstream.update(dict.fromkeys(rows, found))
+
+    direct, through = ran[consumer] & ran[producer], ran[consumer] & has_inputs[producer]
+    reached = [upstream[row] for row in producer[through].tolist()]
+    waiting = np.append(consumer[direct], np.repeat(consumer[through], ints(map(len, reached))))
+    awaited = np.append(producer[direct], ints(itertools.chain.from_iterable(reached)))
+    examples, _ = group_rows(waiting, awaited)
+    return adjacency(waiting[examples], awaited[examples], len(ran))
 
 
 def _joined(sets: list[frozenset[int]]) -> frozenset[int]:

@@ -1,6 +1,7 @@
 """Events that wait for one another, and when they would end if some took another time."""
 
 import enum
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from ...model.adjacency import Adjacency, adjacency
 from ...model.columns import Floats, Ints, Mask, ints, mask_of, max_by, where
+from .lanes import Lanes, lanes_of
 
 
 class Tie(enum.IntEnum):
@@ -26,9 +28,8 @@ class Span(NamedTuple):
     last: int
     overlap: int = 0  # with the next iteration
 
-    def length(self, ends: Floats) -> Floats:
-        length: Floats = ends[self.last] - ends[self.first] - self.overlap
-        return length
+    def length(self, ends: Floats) -> float:
+        return float(ends[self.last] - ends[self.first] - self.overlap)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class Schedule:
     """Columns with one entry per node, each after all that it waits for. Times are picoseconds."""
 
     awaits: Adjacency
+    lanes: Lanes
     delay: Floats  # from the end of the last that it waits for; for a node that waits for none, its start
     duration: Floats
     row: Ints  # whose time it is, or -1
@@ -44,26 +46,29 @@ class Schedule:
     spans: tuple[Span, ...]
     may_miss_a_wait: bool  # of that thread, for the work
 
-    def ends(self, durations: Floats) -> Floats:
-        """`durations` has a column per case, and becomes the result."""
-        ends = durations
-        ends += self.delay[:, None]
-        for node, awaited in enumerate(self.awaits.lists()):
-            if len(awaited) == 1:
-                ends[node] += ends[awaited[0]]
-            elif len(awaited) == 2:
-                ends[node] += np.maximum(ends[awaited[0]], ends[awaited[1]])
-            elif awaited:
-                ends[node] += ends[awaited].max(axis=0)
-        return ends
+    def ends(self) -> Floats:
+        """By node, with nothing changed."""
+        costs = (self.delay + self.duration)[self.lanes.node]
+        return self.lanes.ends(costs[:, None], np.arange(len(costs)))[:, 0]
 
-    def lengths(self, ends: Floats) -> Floats:
-        longest: Floats = np.max([span.length(ends) for span in self.spans], axis=0)
+    def lengths(self, factors: Floats, input_factors: Sequence[float]) -> Floats:
+        """By case. `factors` has a column for each, a row for each of the report's, and a last for nodes with none."""
+        node = self.lanes.node
+        costs = factors[self.row[node]]
+        costs[self.is_input[node]] = input_factors
+        costs *= self.duration[node, None]
+        costs += self.delay[node, None]
+        first, last, overlap = np.array(self.spans).T
+        began, ended = np.split(self.lanes.ends(costs, np.append(first, last)), 2)
+        longest: Floats = (ended - began - overlap[:, None]).max(axis=0)
         return longest
+
+    def length(self, ends: Floats) -> float:
+        return max(span.length(ends) for span in self.spans)
 
     def deciding_nodes(self, ends: Floats) -> Ints:
         """The chain of nodes that decides the length of one case."""
-        span = max(self.spans, key=lambda each: float(each.length(ends)))
+        span = max(self.spans, key=lambda each: each.length(ends))
         chain, times = [span.last], ends.tolist()
         while chain[-1] != span.first and (awaited := self.awaits[chain[-1]]):
             chain.append(max(awaited, key=times.__getitem__))
@@ -76,6 +81,7 @@ class ScheduleDraft:
     def __init__(self) -> None:
         self.start, self.end, self._tie = ints([]), ints([]), ints([])
         self._waiting, self._awaited = [ints([])], [ints([])]
+        self._next_in_lane = [(ints([]), ints([]))]  # pairs of a node and the one before it
 
     def add(self, start: Ints, end: Ints, tie: Tie) -> Ints:
         nodes = np.arange(len(self.start), len(self.start) + len(start))
@@ -103,11 +109,12 @@ class ScheduleDraft:
         return np.where((found >= 0) & (group[order[found]] == wanted_group), candidates[order[found]], -1)
 
     def chain(self, nodes: Ints, lane: Ints) -> None:
-        """Keeps the nodes of each lane in their order."""
+        """Keeps the nodes of each lane in their order. A node may be in one lane only."""
         order = np.lexsort((self._tie[nodes], self.end[nodes], self.start[nodes], lane))
         nodes, lane = nodes[order], lane[order]
         follows = lane[1:] == lane[:-1]
         self.link(nodes[1:][follows], nodes[:-1][follows])
+        self._next_in_lane.append((self._waiting[-1], self._awaited[-1]))
         overlaps = 1 + np.flatnonzero(follows & (self.end[nodes[:-1]] > self.start[nodes[1:]]))
         self.link(nodes[overlaps], self.last_ended(nodes, lane, self.start[nodes[overlaps]], lane[overlaps]))
 
@@ -132,11 +139,15 @@ class ScheduleDraft:
             earlier = earlier[self.end[earlier] <= self.start[node]]
             if earlier.size:
                 waiting, awaited = np.append(waiting, node), np.append(awaited, earlier[self.end[earlier].argmax()])
-        pairs = np.unique(position[waiting] * size + position[awaited])
+        pairs = np.sort(position[waiting] * size + position[awaited])
+        previous = np.full(size, -1)
+        for later, before in ((position[later], position[before]) for later, before in self._next_in_lane):
+            previous[later[before < later]] = before[before < later]
         delay = self.start - max_by(waiting, self.end[awaited], size)
         duration = self.end - self.start
         return Schedule(
             awaits=adjacency(pairs // size, pairs % size, size),
+            lanes=lanes_of(previous, position[waiting], position[awaited]),
             delay=np.maximum(delay - skipped * (duration == 0), 0)[order],
             duration=np.maximum(duration - skipped, 0)[order],
             row=row[order],

@@ -1,0 +1,74 @@
+"""Works out when a schedule's nodes end, with a step in Python only where one thread waits for another.
+
+A lane is a run of nodes that each wait for the one before, as on a thread. Along it, ends are a running sum plus a
+shift, which only a wait for another lane can raise. Most waits never do: durations are not negative, so a wait adds
+nothing if its lane has already waited for that node, or for one that follows it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...model.columns import Floats, Ints, factorize, mask_of
+
+
+@dataclass(frozen=True, eq=False)
+class Lanes:
+    """A place counts along one lane after another. A wait has an entry in each column that says so."""
+
+    node: Ints  # by place
+    place: Ints  # by node
+    last_wait: Ints  # by place: the latest of its lane, which gives its shift
+    # By wait, each after those that it needs. With none before it, or none awaited, it has -1.
+    waiting: Ints  # a place
+    awaited: Ints  # a place
+    wait_before: Ints  # on its own lane
+
+    def ends(self, costs: Floats, nodes: Ints) -> Floats:
+        """`costs` has a row per place and a column per case: the time from the end of all that it awaits to its own."""
+        sums = np.zeros((len(costs) + 1, costs.shape[1]))
+        np.cumsum(costs, axis=0, out=sums[1:])
+        shifts = sums[self.awaited + 1] - sums[self.waiting]
+        rows, needed = list(shifts), np.where(self.awaited < 0, -1, self.last_wait[self.awaited])
+        for shift, other, before in zip(rows, needed.tolist(), self.wait_before.tolist(), strict=True):
+            if other >= 0:
+                np.add(shift, rows[other], shift)
+            if before >= 0:
+                np.maximum(shift, rows[before], out=shift)
+        places = self.place[nodes]
+        ends: Floats = sums[places + 1] + shifts[self.last_wait[places]]
+        return ends
+
+
+def lanes_of(previous: Ints, waiting: Ints, awaited: Ints) -> Lanes:
+    """Each node comes after all that it waits for. `previous` is the one before it on its lane, or -1."""
+    size = len(previous)
+    head = np.where(previous < 0, np.arange(size), previous)
+    while not np.array_equal(further := head[head], head):
+        head = further
+    node = np.argsort(head, kind="stable")
+    place = np.empty(size, np.int64)
+    place[node] = np.arange(size)
+
+    waiting, awaited = _telling_waits(head, waiting, awaited)
+    # A lane that begins with no wait begins at time 0.
+    free = np.flatnonzero((previous < 0) & ~mask_of(waiting, size))
+    order = np.argsort(np.append(waiting, free), kind="stable")
+    waiting, awaited = np.append(waiting, free)[order], np.append(place[awaited], np.full(len(free), -1))[order]
+    along = np.argsort(place[waiting], kind="stable")
+    wait_before = np.full(len(waiting), -1)
+    follows = head[waiting[along[1:]]] == head[waiting[along[:-1]]]
+    wait_before[along[1:][follows]] = along[:-1][follows]
+    last_wait = along[np.searchsorted(place[waiting[along]], np.arange(size), "right") - 1]
+    return Lanes(node, place, last_wait, place[waiting], awaited, wait_before)
+
+
+def _telling_waits(lane: Ints, waiting: Ints, awaited: Ints) -> tuple[Ints, Ints]:
+    """Those for a later node of another lane than any that their own lane has waited for."""
+    crosses = lane[waiting] != lane[awaited]
+    waiting, awaited = waiting[crosses], awaited[crosses]
+    _, pair = factorize(lane[waiting] * len(lane) + lane[awaited])
+    order = np.lexsort((-awaited, waiting, pair))
+    reached = np.maximum.accumulate(pair[order].astype(np.int64) * len(lane) + awaited[order])
+    telling = order[np.diff(reached, prepend=-1) > 0]
+    return waiting[telling], awaited[telling]
