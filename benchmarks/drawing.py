@@ -33,6 +33,9 @@ def densenet(setup: Setup) -> Iterator[Result]:
     for scope, target in SCOPES.items():
         yield Result(f"Open the scope {scope}", took[scope], "s", peer, took[f"their {scope}"], target)
     yield Result("Change the step range", took["steps"], "s", "our cold load", took["cold"], 1 / 20)
+    yield Result(
+        "A what-if: from a click on an op to its slider", took["what if"], "s", "our cold load", took["cold"], 1 / 10
+    )
     for pane in ("graph", "timeline"):
         yield Result(f"Pan and zoom the {pane}: median frame", took[f"{pane} median"], "ms")
         yield Result(f"Pan and zoom the {pane}: 95th percentile frame", took[f"{pane} p95"], "ms")
@@ -54,6 +57,7 @@ def _our_tab(logdir: Path) -> dict[str, float]:
             took["cold"] = took["cold graph"] + browser.wait_for_times()
         with window(server) as browser:
             took["warm"] = browser.open_our_tab() + browser.wait_for_times()
+            took["what if"] = browser.what_if(row=2)
             took["steps"] = browser.choose_steps()
             took |= {scope: browser.open_scope(scope) for scope in SCOPES}
             browser.show_whole_graph()

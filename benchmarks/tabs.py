@@ -52,8 +52,8 @@ class Window:
         processes = self._system.send("SystemInfo.getProcessInfo")["processInfo"]
         return self._server.cpu_seconds() + sum(each["cpuTime"] for each in processes if each["type"] == "renderer")
 
-    def settle(self) -> None:
-        before, deadline = -1.0, time.monotonic() + 30
+    def settle(self, limit: float = 30) -> None:
+        before, deadline = -1.0, time.monotonic() + limit
         while (now := self.cpu_seconds()) - before > _IDLE_CPU_SECONDS and time.monotonic() < deadline:
             before = now
             self.page.wait_for_timeout(400)
@@ -76,16 +76,38 @@ class Window:
         action = f"doubleClick(scene().querySelector('g.node[data-name=\"{scope}\"] > .nodeshape'))"
         return self.measure(action, f"scene().querySelector('g.node[data-name^=\"{scope}/\"]')")
 
-    def open_our_tab(self) -> float:
-        return self.measure("showTab('graphtrace')", _OURS_DRAWN)
+    def open_our_tab(self, limit: float = LIMIT_SECONDS) -> float:
+        return self.measure("showTab('graphtrace')", _OURS_DRAWN, limit)
 
-    def wait_for_times(self) -> float:
+    def wait_for_times(self, limit: float = LIMIT_SECONDS) -> float:
         loaded = "ours().querySelector('main[aria-busy=false]') && ours().querySelector('.gn-track')"
-        return self.measure("", f"{loaded} && {_OURS_DRAWN}")
+        return self.measure("", f"{loaded} && {_OURS_DRAWN}", limit)
 
     @property
     def frame(self) -> Frame:
         return next(frame for frame in self.page.frames if frame.url.endswith("name=graphtrace"))
+
+    def watch_tasks(self) -> None:
+        self.page.evaluate("""() => {
+          window.tasks = [];
+          new PerformanceObserver((list) => tasks.push(...list.getEntries().map((each) => each.duration)))
+            .observe({ type: 'longtask' });
+        }""")
+
+    def longest_task(self) -> float:
+        """In milliseconds, since the last call. It is 0 if none took 50."""
+        return max(self.page.evaluate("tasks.splice(0)"), default=0)
+
+    def megabytes_received(self) -> float:
+        sizes = "performance.getEntriesByType('resource').map((each) => each.encodedBodySize)"
+        return sum(self.frame.evaluate(sizes)) / 1e6
+
+    def what_if(self, row: int) -> float:
+        """From a click on a row of the table to the slider's answer."""
+        self.settle()
+        self.page.evaluate("window.shown = ours().querySelector('.what-if')")
+        answered = "ours().querySelector('.what-if') !== shown && ours().querySelector('.what-if output b')"
+        return self.measure(f"ours().querySelectorAll('tbody tr')[{row}].click()", answered)
 
     def show_whole_graph(self) -> None:
         self.frame.locator(".graph-pane").get_by_text("Graph", exact=True).click()
@@ -122,10 +144,9 @@ class Window:
         box = self.frame.locator(selector).first.bounding_box()
         assert box
         x, y, mouse = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, self.page.mouse
+        self.watch_tasks()
         self.page.evaluate("""() => {
-          window.frames_ = []; window.tasks = [];
-          new PerformanceObserver((list) => tasks.push(...list.getEntries().map((each) => each.duration)))
-            .observe({ type: 'longtask' });
+          window.frames_ = [];
           const mine = frames_, tick = (time) => { mine.push(time); requestAnimationFrame(tick); };
           requestAnimationFrame(tick);
         }""")
@@ -136,9 +157,9 @@ class Window:
             mouse.down()
             mouse.move(x + 200 * direction, y + 20 * direction, steps=30)
             mouse.up()
-        times, tasks = self.page.evaluate("[frames_, tasks]")
+        times = self.page.evaluate("frames_")
         gaps = sorted(after - before for before, after in itertools.pairwise(times))
-        return {"median": gaps[len(gaps) // 2], "p95": gaps[len(gaps) * 95 // 100], "task": max(tasks, default=0)}
+        return {"median": gaps[len(gaps) // 2], "p95": gaps[len(gaps) * 95 // 100], "task": self.longest_task()}
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 
 from ..logdir.remote import is_url, without_password
+from ..views.encoding import plain
 
 # The fields of a payload that hold the path of a file.
 _PATH_FIELDS = ("path", "file")
@@ -41,9 +42,9 @@ class PathHider:
             text = re.sub(starting_a_path, replacements[old], text)
         return text
 
-    def _fields(self, value: object) -> dict[str, object]:
-        fields = vars(value)
-        for name in _PATH_FIELDS:
+    def _fields(self, value: object) -> object:
+        fields = plain(value)
+        for name in _PATH_FIELDS if isinstance(fields, dict) else ():
             path = fields.get(name)
             if isinstance(path, str) and not any(path.startswith(f"{logdir}/") for logdir in self._logdirs):
                 self._add_folder_of(path)

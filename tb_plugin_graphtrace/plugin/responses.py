@@ -6,7 +6,7 @@ from pathlib import Path
 
 from werkzeug.wrappers import Request, Response
 
-from ..views.encoding import encoded
+from ..views.encoding import PACKED_TYPE, encoded, packed
 
 _STATIC = Path(__file__).parents[1] / "static"
 _TYPES = {".js": "text/javascript", ".txt": "text/plain"}
@@ -15,8 +15,11 @@ _COMPRESS_FROM = 1 << 14
 
 
 def json_response(request: Request, payload: object, status: int = 200) -> Response:
-    body = payload if isinstance(payload, bytes) else encoded(payload)
-    response = Response(body, status, _HEADERS, "application/json")
+    """Packed, if the request says that it can read that."""
+    is_packed = status == 200 and PACKED_TYPE in request.accept_mimetypes.values()
+    body = packed(payload) if is_packed else encoded(payload)
+    response = Response(body, status, _HEADERS, PACKED_TYPE if is_packed else "application/json")
+    response.vary.add("Accept")
     if len(body) > _COMPRESS_FROM and request.accept_encodings.quality("gzip"):
         response.set_data(gzip.compress(body, compresslevel=1))
         response.content_encoding = "gzip"

@@ -6,8 +6,7 @@ from collections.abc import Callable, Mapping
 
 from werkzeug.wrappers import Request, Response
 
-from ..answers.findings import findings
-from ..answers.study import Study, remembered
+from ..answers.study import Study
 from ..answers.tensors import with_batch_size
 from ..export.html import export_html
 from ..export.perfetto import export_perfetto
@@ -16,18 +15,20 @@ from ..logdir.logdir import Logdir
 from ..logdir.opening import graph_files_of
 from ..logdir.reports import Query, load_study
 from ..logdir.runs import Run
+from ..model.columns import Floats, Ints, ints
 from ..model.messages import GraphTraceError, OutOfMemoryError, choose
 from ..model.timing import Stats
 from ..views import answers, listing, memory, predictions, time_spent
 from ..views.comparison import Comparison
 from ..views.details import details
 from ..views.efficiency import given_peaks, roofline
-from ..views.encoding import encoded
+from ..views.findings import shown_findings
 from ..views.frozen import compared
 from ..views.inventory import tag_values
 from ..views.layers import layer_table
 from ..views.lines import file_source
-from ..views.measurements import costly_measures, measurements
+from ..views.measurements import costly_measures, further_measures, measurements, values_of
+from ..views.shapes import shapes
 from ..views.structure import structure
 from ..views.timeline import Timeline, timeline, window_of
 from ..views.values import CallValues, call_values
@@ -56,9 +57,11 @@ def _steps(arguments: Arguments) -> str:
     return arguments.get("steps") or "steady"
 
 
-@remembered
-def _encoded_structure(study: Study) -> bytes:
-    return encoded(structure(study))
+def _ops(arguments: Arguments) -> Ints | None:
+    try:
+        return ints(map(int, arguments["ops"].split(","))) if "ops" in arguments else None
+    except (ValueError, OverflowError) as error:
+        raise GraphTraceError("The request needs numbers for ops.") from error
 
 
 class Routes:
@@ -74,8 +77,11 @@ class Routes:
             "tag_values": lambda arguments: tag_values(
                 self._logdir, [self._run(arguments)], arguments.get("tag", ""), []
             ),
-            "structure": lambda arguments: _encoded_structure(self._study(arguments)),
+            "structure": lambda arguments: structure(self._study(arguments)),
+            "shapes": lambda arguments: shapes(self._study(arguments)),
             "stats": lambda arguments: measurements(*self._chosen(arguments)),
+            "further": lambda arguments: further_measures(*self._chosen(arguments)),
+            "measure_values": self._measure_values,
             "costly": lambda arguments: costly_measures(*self._chosen(arguments)),
             "budget": lambda arguments: time_spent.budget_bar(*self._chosen(arguments)),
             "part_spans": self._part_spans,
@@ -85,7 +91,7 @@ class Routes:
             "layers": lambda arguments: layer_table(*self._chosen(arguments)),
             "source": lambda arguments: file_source(self._study(arguments), int(_number(arguments, "file"))),
             "critical_path": lambda arguments: answers.critical_path(*self._chosen(arguments)),
-            "findings": lambda arguments: findings(*self._chosen(arguments)),
+            "findings": lambda arguments: shown_findings(*self._chosen(arguments)),
             "values": self._values,
             "roofline": lambda arguments: roofline(*self._chosen(arguments), given_peaks(arguments)),
             "memory_curve": self._memory_curve,
@@ -142,6 +148,9 @@ class Routes:
     def _chosen(self, arguments: Arguments) -> tuple[Study, Stats]:
         study = self._study(arguments)
         return study, study.stats(_steps(arguments))
+
+    def _measure_values(self, arguments: Arguments) -> list[Floats]:
+        return values_of(*self._chosen(arguments), arguments.get("names", "").split(","), _ops(arguments))
 
     def _timeline(self, arguments: Arguments) -> Timeline:
         return timeline(*self._chosen(arguments), _window(arguments))

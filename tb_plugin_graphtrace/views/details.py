@@ -13,10 +13,10 @@ from ..answers.lines import source_of
 from ..answers.neighbours import fused_members, timed_producers
 from ..answers.phases import row_phases
 from ..answers.scopes import row_scopes
-from ..answers.stats import row_samples
-from ..answers.study import Study
+from ..answers.study import Study, remembered_per_choice
 from ..answers.tensors import outputs_of, tensor_at
 from ..answers.variables import variable_use
+from ..model.columns import sum_by
 from ..model.edges import Input
 from ..model.messages import GraphTraceError
 from ..model.names import kernel_function
@@ -25,7 +25,7 @@ from ..model.rows import ShownGraph
 from ..model.tensors import UNKNOWN_TENSOR
 from ..model.text import attribute_text
 from ..model.timing import OUTSIDE, Processor, Stats, Timing
-from ..model.units import counted, microseconds
+from ..model.units import PS_PER_US, counted, microseconds
 from .lines import stack_of
 from .tensors import described
 
@@ -57,8 +57,9 @@ class OpDetails:
     """The ops that ran inside this op's kernel."""
     timed_producers: list[int]
     """The nearest ops upstream that have time, for the timeline's arrows."""
-    step_us: list[float]
-    """One entry per step of the trace, on `Structure.side`."""
+    timed_steps: list[int]
+    """The steps of the trace in which it has time on `Structure.side`."""
+    timed_step_us: list[float]
     inputs: list[OpInput] | None = None
     """In argument order; null when no graph says."""
     control_inputs: list[int] = field(default_factory=list)
@@ -86,6 +87,7 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
         reason = f"{reason} It left no event in the chosen steps."
     kernels = _kernels(timing, stats, row) if timing else []
     line = source_of(study, row)
+    timed_steps, timed_step_us = _step_times(timing, row) if timing else ([], [])
     from_trace = OpDetails(
         op=row,
         source=None if line is None else results.Source(line.file, line.line, line.library),
@@ -95,10 +97,11 @@ def details(study: Study, stats: Stats, row: int) -> OpDetails:
         kernels=kernels,
         kernel_titles=[kernel_function(kernel.name) for kernel in kernels],
         summary=_summary(study, row),
-        ran_at_us=_where_it_ran(timing, stats, _charged_row(report, row)) if timing else [],
+        ran_at_us=_where_it_ran(study, stats, _charged_row(report, row)) if timing else [],
         fused=fused_members(study)[row],
         timed_producers=timed_producers(study, row) if stats.count[row] else [],
-        step_us=row_samples(timing, row).round(3).tolist() if timing else [],
+        timed_steps=timed_steps,
+        timed_step_us=timed_step_us,
         rounds=[results.Rounds(each.name, each.runs) for each in rounds],
     )
     shown = report.graph_of(row)
@@ -119,11 +122,33 @@ def _charged_row(report: JoinedReport, row: int) -> int:
     return row if worker < 0 else worker
 
 
-def _where_it_ran(timing: Timing, stats: Stats, row: int) -> list[float]:
-    groups, table, steps = timing.groups.of_row(row), timing.table, timing.steps
-    cells = slice(*np.searchsorted(table.group, np.array((groups.start, groups.stop), np.int32)))
+def _cells_of(timing: Timing, row: int) -> slice:
+    groups = timing.groups.of_row(row)
+    return slice(*np.searchsorted(timing.table.group, np.array((groups.start, groups.stop), np.int32)))
+
+
+def _step_times(timing: Timing, row: int) -> tuple[list[int], list[float]]:
+    """Only the steps in which it ran, or an exported page would grow as the ops times the steps."""
+    table, cells = timing.table, _cells_of(timing, row)
+    counts = timing.groups.ranks[table.group[cells]] & (table.step[cells] != OUTSIDE)
+    steps, position = np.unique(table.step[cells][counts], return_inverse=True)
+    return steps.tolist(), (sum_by(position, table.time[cells][counts], len(steps)) / PS_PER_US).round(3).tolist()
+
+
+def time_in_every_step(study: Study, found: OpDetails) -> list[float]:
+    times = dict(zip(found.timed_steps, found.timed_step_us, strict=True))
+    return [times.get(step, 0.0) for step in range(len(study.timing.steps))] if study.report.timing else []
+
+
+@remembered_per_choice
+def _chosen_steps(study: Study, stats: Stats) -> set[int]:
+    return set(stats.steps)
+
+
+def _where_it_ran(study: Study, stats: Stats, row: int) -> list[float]:
+    table, steps, cells = study.timing.table, study.timing.steps, _cells_of(study.timing, row)
     own = set(table.step[cells].tolist())
-    if step_list := sorted(own.intersection(stats.steps)) or sorted(own - {OUTSIDE}):
+    if step_list := sorted(own & _chosen_steps(study, stats)) or sorted(own - {OUTSIDE}):
         return [microseconds(steps.start[step_list[0]]), microseconds(steps.end[step_list[0]])]
     if not own:
         return []

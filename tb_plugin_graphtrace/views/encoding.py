@@ -1,7 +1,95 @@
-"""Payloads as JSON."""
+"""Payloads as JSON, or packed for the tab.
 
+A packed payload is the length of a head in four bytes, the head, and some parts. The head is the payload's JSON, in
+which each column and each long list or dict is a reference to its parts. So the page never parses much at once.
+frontend/src/data/packing.ts reads it.
+"""
+
+import itertools
 import json
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ..model.coded import Coded
+from ..model.columns import Floats, Ints
+
+PACKED_TYPE = "application/x-graphtrace-columns"
+_PAGE_ENTRIES = 4096
+_WIDTHS = (np.int8, np.int16, np.int32)
+# Times are rounded to nanoseconds, so most columns of floats are whole numbers of one of these parts.
+_DIVISORS = (1, 1000)
 
 
-def encoded(payload: object) -> bytes:
-    return json.dumps(payload, default=vars, separators=(",", ":"), allow_nan=False).encode()
+def plain(value: object) -> Any:
+    """What JSON holds for a part of a payload. Unknown numbers are null."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return [None if math.isnan(each) else each for each in value.tolist()]
+    return value.tolist() if isinstance(value, np.ndarray | Coded) else vars(value)
+
+
+def encoded(payload: object, spell: Callable[[object], Any] = plain) -> bytes:
+    return json.dumps(payload, default=spell, separators=(",", ":"), allow_nan=False).encode()
+
+
+def packed(payload: object) -> bytes:
+    packer = _Packer()
+    head = encoded(packer.paged(payload), packer.spell)
+    return b"".join([len(head).to_bytes(4, "little"), head, *packer.parts])
+
+
+def _narrowest(values: Ints) -> Ints:
+    least, most = values.min(initial=0), values.max(initial=0)
+    fitting = (width for width in _WIDTHS if np.iinfo(width).min <= least and most <= np.iinfo(width).max)
+    return values.astype(np.dtype(next(fitting)).newbyteorder("<"))
+
+
+class _Packer:
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+        self._size = 0
+
+    def spell(self, value: object) -> object:
+        if isinstance(value, np.ndarray):
+            return self._floats(value) if value.dtype.kind == "f" else self._ints(value)
+        if isinstance(value, Coded):
+            return {"$packed": "coded", "codes": value.codes, "values": list(value.values)}
+        return {name: self.paged(field) for name, field in vars(value).items()}
+
+    def paged(self, value: object) -> object:
+        if not isinstance(value, list | dict) or len(value) <= _PAGE_ENTRIES:
+            return value
+        if isinstance(value, list):
+            pages: Iterable[object] = (value[at : at + _PAGE_ENTRIES] for at in range(0, len(value), _PAGE_ENTRIES))
+        else:
+            entries = iter(value.items())
+            pages = iter(lambda: dict(itertools.islice(entries, _PAGE_ENTRIES)), {})
+        kind = "list" if isinstance(value, list) else "dict"
+        return {"$packed": kind, "pages": [self._part(encoded(page)) for page in pages]}
+
+    def _part(self, data: bytes) -> tuple[int, int]:
+        """Where it begins and ends, counted from the end of the head."""
+        self.parts.append(data)
+        self._size += len(data)
+        return self._size - len(data), self._size
+
+    def _ints(self, values: Ints) -> dict[str, object]:
+        """Many columns rise slowly, so each number's step from the last takes less room than the number."""
+        own, steps = _narrowest(values), np.ediff1d(np.append(0, values))
+        as_steps = own.itemsize > 1 and np.abs(steps).max() < 1 << 15
+        sent = _narrowest(steps) if as_steps else own
+        return {"$packed": "ints", "width": sent.itemsize, "steps": bool(as_steps), "part": self._part(sent.tobytes())}
+
+    def _floats(self, values: Floats) -> dict[str, object]:
+        unknown = np.isnan(values)
+        for divisor in _DIVISORS:
+            whole = np.rint(values * divisor)
+            if (unknown | ((whole / divisor == values) & (whole >= 0) & (whole < 1 << 31))).all():
+                return {
+                    "$packed": "fractions",
+                    "divisor": divisor,
+                    "ints": np.where(unknown, -1, whole).astype(np.int32),
+                }
+        return {"$packed": "floats", "part": self._part(values.astype("<f8").tobytes())}

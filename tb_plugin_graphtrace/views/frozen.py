@@ -4,17 +4,18 @@ import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from ..answers.findings import Finding, findings
 from ..answers.study import Study
 from ..logdir.logdir import Logdir
 from . import answers
 from .comparison import Comparison, comparison
 from .details import OpDetails, details
 from .efficiency import Roofline, given_peaks, roofline
+from .findings import ShownFinding, shown_findings
 from .layers import LayerTable, layer_table
 from .listing import Index, ListedRun, RunFiles, RunInfo, run_files, run_info
-from .measurements import CostlyMeasures, Measurements, costly_measures, measurements
+from .measurements import MeasureColumn, Measurements, costly_measures, measurements
 from .memory import MemoryCurve, MemoryMoment, curve, moment
+from .shapes import shapes
 from .structure import Structure, structure
 from .time_spent import BudgetBar, PartSpans, budget_bar, spans_of_parts
 from .timeline import Timeline, timeline, window_of
@@ -28,7 +29,7 @@ class Frozen:
     steps: str
     structure: Structure
     stats: Measurements
-    costly: CostlyMeasures
+    costly: list[MeasureColumn]
     budget: BudgetBar | None
     part_spans: list[PartSpans]
     ops: list[OpDetails]
@@ -37,7 +38,7 @@ class Frozen:
     """null when there is no trace."""
     layers: LayerTable
     critical_path: answers.PathTable
-    findings: list[Finding]
+    findings: list[ShownFinding]
     values: list[CallValues]
     roofline: Roofline | None
     memory_curve: MemoryCurve | None
@@ -74,16 +75,16 @@ def frozen(
         ),
         run=_run_with_one_trace(logdir, study),
         steps=steps,
-        structure=structure(study),
-        stats=measurements(study, stats),
-        costly=costly_measures(study, stats),
+        structure=dataclasses.replace(structure(study), shapes=shapes(study)),
+        stats=measurements(study, stats, whole=True),
+        costly=costly_measures(study, stats, whole=True),
         budget=budget_bar(study, stats),
         part_spans=spans_of_parts(study, stats, window_of(study, stats, None)) if report.timing else [],
         ops=[details(study, stats, row) for row in range(len(report.rows))],
         timeline=timeline(study, stats) if report.timing else None,
         layers=layer_table(study, stats),
         critical_path=answers.critical_path(study, stats),
-        findings=findings(study, stats),
+        findings=shown_findings(study, stats),
         values=exported_values(study, raw_values),
         roofline=roofline(study, stats, given_peaks(view)),
         memory_curve=curve(study, stats, window_of(study, stats, None)) if report.timing else None,

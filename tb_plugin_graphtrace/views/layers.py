@@ -12,9 +12,10 @@ from ..answers.layers.notes import layer_notes
 from ..answers.measures import group_values
 from ..answers.phases import PHASES, row_phases
 from ..answers.study import Study
-from ..model.columns import Ints, Mask
+from ..model.columns import Floats, Ints, Mask
 from ..model.ops import Phase
 from ..model.timing import Stats
+from ..model.units import SCALES
 from .configured_layers import configured_layers
 from .memory import memory_measures
 
@@ -25,17 +26,17 @@ class LayerNode:
     parent: int
     """A position in the same list, or -1. Models are left out, so their layers have none."""
     guess: bool
-    measures: dict[str, float | None]
-    """Of each measure that a group of ops can have, by name, with its sublayers."""
 
 
 @dataclass(frozen=True)
 class LayerTable:
     layers: list[LayerNode]
     """Each after its parent."""
-    layer: list[int]
+    totals: dict[str, Floats]
+    """Of each measure that a group of ops can have, by name and then by layer, with its sublayers."""
+    layer: Ints
     """By op: the innermost, as a position in `layers`, or -1."""
-    phase: list[int]
+    phase: Ints
     """By op: a position in `phases`."""
     phases: list[Phase]
     notes: list[str]
@@ -81,19 +82,20 @@ def layer_table(study: Study, stats: Stats) -> LayerTable:
     position = np.full(len(tree.layers) + 1, -1)
     position[kept] = np.arange(len(kept))
     members = tree.members()
-    totals = measure_totals(study, stats, [members[index] for index in kept])
+    groups = [members[index] for index in kept]
+    totals = group_values(study, stats, groups)
     for measure, values in memory_measures(study, stats).items():
-        for own, index in zip(totals, kept, strict=True):
-            (own[measure.name],) = measure.numbers(np.array([measure.total_of(values[members[index]])]))
+        totals[measure] = np.array([measure.total_of(values[rows]) for rows in groups])
 
-    def node(layer: Layer, measures: dict[str, float | None]) -> LayerNode:
-        return LayerNode(layer.name, position.item(layer.parent), layer.is_guess, measures)
+    def node(layer: Layer) -> LayerNode:
+        return LayerNode(layer.name, position.item(layer.parent), layer.is_guess)
 
     timed = [each.layer for each in layer_times(study, stats.mean_us)]
     return LayerTable(
-        layers=[node(tree.layers[index], measures) for index, measures in zip(kept, totals, strict=True)],
-        layer=position[tree.of_row].tolist(),
-        phase=row_phases(study).codes.tolist(),
+        layers=[node(tree.layers[index]) for index in kept],
+        totals={measure.name: column.round(SCALES[measure.unit].decimals) for measure, column in totals.items()},
+        layer=position[tree.of_row],
+        phase=row_phases(study).codes,
         phases=list(PHASES),
         notes=layer_notes(study, tree, timed, stats.mean_us),
     )

@@ -1,28 +1,44 @@
-"""A report's numbers over a choice of steps, as columns."""
+"""A report's numbers over a choice of steps, as columns.
 
+Measures come in three lots: the times, the further ones, and the costly ones. Of a large report, the tab is sent only
+the columns that every picture adds up. It asks for the others' values as it shows them.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import results
-from ..answers.measures import MEASURES, telling_values
+from ..answers.measures import MEASURES, Declared
 from ..answers.stats import device_times, warm_up_note
-from ..answers.study import Study
-from ..model.columns import ints
+from ..answers.study import Study, remembered_per_choice
+from ..model.columns import Floats, Ints
 from ..model.measures import Measure
+from ..model.messages import GraphTraceError
 from ..model.report import JoinedReport
 from ..model.timing import Stats
+from ..model.units import SCALES
 from . import time_spent
 from .frames import rounds
 from .lines import coverage_note
 from .memory import memory_measures
 
+# A report with more ops than this is large.
+MOST_SENT_AT_ONCE = 10_000
+_FIRST_FEW = 10
+_ADDED_UP = ("mean_us", "host_mean_us", "count")
+_TIMES = (*_ADDED_UP, "median_us", "spread_us")
+
+_Columns = dict[Measure, Floats]
+
 
 @dataclass(frozen=True)
 class MeasureColumn:
     measure: Measure
-    values: list[float | None]
-    """For the ops that are listed beside it, `ran` before `others`; null where it is unknown."""
+    greatest: float
+    values: Floats | None
+    """By op, and NaN or null where it is unknown. The whole is null if it is left to be asked for."""
 
 
 @dataclass(frozen=True)
@@ -47,32 +63,81 @@ class Measurements:
     """How often each loop and each side of a branch ran, in words, by the key of its frame."""
     lines_note: str | None
     """Why much of the time is on no line of the user's."""
-    ran: list[int]
-    """The ops that ran in these steps, slowest first."""
-    others: list[int]
-    """The other ops that have a value above 0 of some measure."""
+    ran: Ints
+    """The ops that ran in these steps, slowest first. For a large report, only the first few of each graph."""
     measures: list[MeasureColumn]
-    """Only those that these logs can fill."""
+    """Only those that these logs can fill. For a large report, only the times."""
 
 
-@dataclass(frozen=True)
-class CostlyMeasures:
+def is_large(study: Study) -> bool:
+    return len(study.report.rows) > MOST_SENT_AT_ONCE
+
+
+def _rounded(measure: Measure, values: Floats | Ints) -> Floats:
+    return np.asarray(values, np.float64).round(SCALES[measure.unit].decimals)
+
+
+def _telling(study: Study, stats: Stats, declared: Iterable[Declared]) -> _Columns:
+    """Only the measures that these logs can fill, so that the screen stays calm. An idle op has no 0 to show."""
+    has_device = study.report.timing is not None and study.timing.side == "device"
+    computed = (
+        (each.measure, each.compute(study, stats)) for each in declared if has_device or not each.measure.needs_device
+    )
+    columns = {measure: values for measure, values in computed if np.nan_to_num(values).any()}
+    is_idle = np.logical_and.reduce([stats.count == 0, *(np.nan_to_num(values) == 0 for values in columns.values())])
+    return {measure: _rounded(measure, np.where(is_idle, np.nan, values)) for measure, values in columns.items()}
+
+
+@remembered_per_choice
+def _first(study: Study, stats: Stats) -> _Columns:
+    cheap = (each for each in MEASURES if not each.costly)
+    return _telling(study, stats, (each for each in cheap if each.measure.name in _TIMES or not is_large(study)))
+
+
+@remembered_per_choice
+def _further(study: Study, stats: Stats) -> _Columns:
+    cheap = (each for each in MEASURES if not each.costly)
+    return _telling(study, stats, (each for each in cheap if each.measure.name not in _TIMES and is_large(study)))
+
+
+@remembered_per_choice
+def _costly(study: Study, stats: Stats) -> _Columns:
+    columns = {each.measure: each.compute(study, stats) for each in MEASURES if each.costly}
+    columns |= memory_measures(study, stats)
+    return {measure: _rounded(measure, values) for measure, values in columns.items() if not np.isnan(values).all()}
+
+
+def _listed(study: Study, columns: _Columns, whole: bool) -> list[MeasureColumn]:
+    whole |= not is_large(study)
+    return [
+        MeasureColumn(measure, float(np.nanmax(values)), values if whole or measure.name in _ADDED_UP else None)
+        for measure, values in columns.items()
+    ]
+
+
+def further_measures(study: Study, stats: Stats) -> list[MeasureColumn]:
+    """Those that a large report's `Measurements` lack."""
+    return _listed(study, _further(study, stats), whole=False)
+
+
+def costly_measures(study: Study, stats: Stats, whole: bool = False) -> list[MeasureColumn]:
     """Those that follow when the others are on screen."""
-
-    ops: list[int]
-    measures: list[MeasureColumn]
+    return _listed(study, _costly(study, stats), whole)
 
 
-def costly_measures(study: Study, stats: Stats) -> CostlyMeasures:
-    computed = ((each.measure, np.asarray(each.compute(study, stats), np.float64)) for each in MEASURES if each.costly)
-    known = {
-        measure: values
-        for measure, values in [*computed, *memory_measures(study, stats).items()]
-        if not np.isnan(values).all()
-    }
-    ops = np.flatnonzero(~np.isnan([*known.values()]).all(axis=0)) if known else ints([])
-    columns = [MeasureColumn(measure, measure.numbers(values[ops])) for measure, values in known.items()]
-    return CostlyMeasures(ops.tolist(), columns)
+def values_of(study: Study, stats: Stats, names: Sequence[str], ops: Ints | None) -> list[Floats]:
+    """For each named measure, the values of these ops, or of all."""
+    if ops is not None and not ((ops >= 0) & (ops < len(study.report.rows))).all():
+        raise GraphTraceError("That op is no longer in the logs. Reload the page.")
+
+    def column(name: str) -> Floats:
+        for lot in (_first, _further, _costly):
+            for measure, values in lot(study, stats).items():
+                if measure.name == name:
+                    return values if ops is None else values[ops]
+        raise GraphTraceError(f"This report has no measure {name!r}. Reload the page.")
+
+    return [column(name) for name in names]
 
 
 def device_totals(report: JoinedReport, stats: Stats) -> list[results.Device]:
@@ -80,13 +145,19 @@ def device_totals(report: JoinedReport, stats: Stats) -> list[results.Device]:
     return [results.Device(name, side, round(time, 3)) for (name, side), time in times.items()]
 
 
-def measurements(study: Study, stats: Stats) -> Measurements:
-    report, measures = study.report, telling_values(study, stats)
-    has_value = np.zeros(len(report.rows), np.bool_)
-    for values in measures.values():
-        has_value |= np.nan_to_num(values) != 0
-    ran, others = stats.order[stats.count[stats.order] > 0], np.flatnonzero(has_value & (stats.count == 0))
-    listed, steps = np.append(ran, others), time_spent.steps(study, stats)
+def _ran(study: Study, stats: Stats) -> Ints:
+    ran = stats.order[stats.count[stats.order] > 0]
+    if not is_large(study):
+        return ran
+    graphs = study.report.rows.graph[ran]
+    firsts = [np.flatnonzero(graphs == graph)[:_FIRST_FEW] for graph in range(-1, len(study.report.graphs))]
+    return ran[np.sort(np.concatenate(firsts))]
+
+
+def measurements(study: Study, stats: Stats, whole: bool = False) -> Measurements:
+    """With `whole`, those of a large report lack nothing."""
+    report, steps = study.report, time_spent.steps(study, stats)
+    columns = _first(study, stats) | (_further(study, stats) if whole else {})
     return Measurements(
         steps=stats.steps,
         steps_text=time_spent.steps_text(steps) if steps.used else "No steps",
@@ -100,7 +171,6 @@ def measurements(study: Study, stats: Stats) -> Measurements:
         devices=device_totals(report, stats),
         lines_note=coverage_note(study, stats),
         rounds=rounds(study, stats),
-        ran=ran.tolist(),
-        others=others.tolist(),
-        measures=[MeasureColumn(measure, measure.numbers(values[listed])) for measure, values in measures.items()],
+        ran=_ran(study, stats),
+        measures=_listed(study, columns, whole),
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from ..answers.scopes import row_scopes
 from ..answers.study import Study
 from ..model.coded import Codebook
-from ..model.columns import flags, group_rows, ints
+from ..model.columns import Ints, flags, group_rows, ints
 from ..model.names import leaf_of
 
 
@@ -17,7 +17,7 @@ class ShortScope:
     in_loop: bool
 
 
-def short_scopes(study: Study) -> tuple[list[ShortScope], list[int]]:
+def short_scopes(study: Study) -> tuple[list[ShortScope], Ints]:
     """The distinct ones, and each row's."""
     report, rows, scopes = study.report, study.report.rows, row_scopes(study)
     compiled = flags([*(shown.graph.compiled for shown in report.graphs), False])[rows.graph]
@@ -30,4 +30,4 @@ def short_scopes(study: Study) -> tuple[list[ShortScope], list[int]]:
         origin = (leaf_of(rows.scope[row]),) if compiled[row] and rows.scope[row] else ()
         path = "".join(f"{each}/" for each in (*scope.user_scopes, *origin))
         codes.append(book.code(ShortScope(path, scope.phase == "backward", scope.in_loop)))
-    return book.values, ints(codes)[group].tolist()
+    return book.values, ints(codes)[group]

@@ -1,6 +1,7 @@
 """The part of a report that does not depend on the choice of steps, as columns."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,28 +12,26 @@ from ..answers.lines import user_lines
 from ..answers.outline import outline
 from ..answers.phases import PHASES, row_phases
 from ..answers.plumbing import handed_from, is_plumbing
-from ..answers.study import Study
-from ..answers.tensors import outputs_of, tensor_at
+from ..answers.study import Study, remembered
 from ..frameworks.base import framework_named
 from ..logdir.graphs import is_helper
-from ..model.coded import Codebook
-from ..model.columns import group_rows, ints, where
-from ..model.edges import EdgeKind
+from ..model.coded import Codebook, Coded
+from ..model.columns import Ints, ints, where
 from ..model.messages import Problem
 from ..model.names import kernel_function, leaf_of
 from ..model.ops import Phase, Role
 from ..model.report import JoinedReport
 from ..model.rows import Match, Status
-from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from ..model.timing import StepSpans
 from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
-from .efficiency import OpenBatch, open_batch
+from .edges import EdgeColumns, edge_columns
 from .lines import CodeFile, LineInfo, code_files, line_infos
+from .measurements import is_large
 from .outline import ModelNode, model_nodes
 from .pictures import GraphInfo, largest_graph, pictures, places
+from .shapes import Shapes, shapes
 from .short_names import ShortScope, short_scopes
-from .tensors import described
 from .values import origin_row
 
 
@@ -43,23 +42,23 @@ class OpColumns:
     name: list[str]
     id: dict[int, str]
     """The id is the graph's name, a colon and the op's name, unless it is listed here."""
-    type: list[int]
+    type: Ints
     """Positions in `Structure.types`."""
-    graph: list[int]
+    graph: Ints
     """Positions in `Structure.graphs`. Every op is in exactly one."""
     place: dict[int, str]
     """Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here."""
-    short: list[int]
+    short: Ints
     """Positions in `Structure.short_scopes`."""
     short_leaf: dict[int, str]
     """For a kernel that is in no graph, the name of its function, where its own name is longer."""
-    node: list[int]
+    node: Ints
     """Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one."""
-    phase: list[int]
+    phase: Ints
     """Positions in `Structure.phases`."""
-    line: list[int]
+    line: Ints
     """Positions in `Structure.lines`, or -1."""
-    role: list[Role]
+    role: Coded[Role]
     """What kind of input chip the op can be folded into; "" for an op that works."""
     handed_from: dict[int, list[int]]
     """For the plumbing whose edges do not say it, the ops whose values it hands on."""
@@ -69,27 +68,13 @@ class OpColumns:
     """More text that search finds the op by: the Profile tab's spellings, and variable names."""
     includes: dict[int, str]
     """For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work."""
-    status: list[Status | None]
+    status: Coded[Status | None]
     """null when there is no trace."""
-    match: list[Match | None]
-    fused_into: list[int]
+    match: Coded[Match | None]
+    fused_into: Ints
     """An op index, or -1."""
-    device: list[int]
+    device: Ints
     """Positions in `Structure.devices`: where most of its time went, else where it was placed; or -1."""
-
-
-@dataclass(frozen=True)
-class EdgeColumns:
-    """Columns with one entry per edge, ordered by consumer, then by argument."""
-
-    source: list[int]
-    target: list[int]
-    port: list[int]
-    """The producer's output; -1 for a control edge."""
-    tensor: list[int]
-    """Positions in `Structure.tensors`, or -1 where the logs have neither dtype nor shape."""
-    results: list[int]
-    """The edges that are no arguments, but what a body hands back to its loop or branch, or to a loop's variable."""
 
 
 @dataclass(frozen=True)
@@ -125,10 +110,10 @@ class Structure:
     trace: str | None
     host: str | None
     side: Side
+    """Which time ranks the ops: device if the trace has any."""
     has_values: bool
     first_bad: int | None
     """The op that made the first NaN."""
-    """Which time ranks the ops: device if the trace has any."""
     graphs: list[GraphInfo]
     """Most time first."""
     other_graphs: list[OtherGraph]
@@ -142,9 +127,10 @@ class Structure:
     """The user's own that made ops, by file and number."""
     types: list[str]
     devices: list[str]
-    tensors: list[results.Tensor]
     ops: OpColumns
     edges: EdgeColumns
+    shapes: Shapes | None
+    """null for a large report. The tab asks for its shapes and its further measures once the times are drawn."""
     steps: list[StepInfo]
     kind: str | None
     """Of these steps."""
@@ -153,19 +139,15 @@ class Structure:
     other_kinds: list[results.OtherSteps]
     steps_found_by: str | None
     """How the steps were found, as a sentence."""
-    batch: OpenBatch | None
-    """null if the graph fixes its batch size."""
     notes: list[Notice]
     problems: list[Problem]
 
 
+@remembered
 def structure(study: Study) -> Structure:
     report, timing = study.report, study.report.timing
     drawn, largest = pictures(study), largest_graph(report)
-    devices: Codebook[str] = Codebook()
-    tensors: Codebook[Tensor] = Codebook()
-    scopes, short = short_scopes(study)
-    ops, edges = _ops(study, drawn, devices, short), _edges(study, tensors)
+    (scopes, short), (devices, device) = short_scopes(study), _devices(report)
     return Structure(
         run=report.run,
         trace=report.trace,
@@ -179,16 +161,15 @@ def structure(study: Study) -> Structure:
         files=code_files(study),
         lines=line_infos(study),
         types=list(report.rows.type.values),
-        devices=devices.values,
-        tensors=[described(tensor) for tensor in tensors.values],
-        ops=ops,
-        edges=edges,
+        devices=devices,
+        ops=_ops(study, drawn, device, short),
+        edges=edge_columns(report),
+        shapes=None if is_large(study) else shapes(study),
         steps=_steps(timing.steps) if timing else [],
         kind=timing.steps.kind if timing else None,
         batches=timing.steps.batches if timing else 1,
         other_kinds=[results.OtherSteps(*other) for other in timing.steps.others] if timing else [],
         steps_found_by=timing.steps.found_by if timing else None,
-        batch=open_batch(study),
         notes=[Notice(f"{note.text} {note.remedy}".strip(), note.paste) for note in report.notes],
         problems=list(report.problems),
         has_values=report.values is not None and bool(report.values.rows),
@@ -196,14 +177,15 @@ def structure(study: Study) -> Structure:
     )
 
 
-def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str], short: list[int]) -> OpColumns:
+def _ops(study: Study, drawn: dict[int, GraphInfo], device: Ints, short: Ints) -> OpColumns:
     report, rows = study.report, study.report.rows
-    position, graphs = {graph: index for index, graph in enumerate(drawn)}, rows.graph.tolist()
+    position = np.zeros(len(report.graphs) + 1, np.int32)
+    position[list(drawn)] = np.arange(len(drawn))
     return OpColumns(
         name=list(rows.name),
-        id={row: own for row, own in enumerate(rows.id) if own != f"{drawn[graphs[row]].name}:{rows.name[row]}"},
-        type=rows.type.codes.tolist(),
-        graph=[position[graph] for graph in graphs],
+        id=_unusual_ids(report, drawn),
+        type=rows.type.codes,
+        graph=position[rows.graph],
         place=places(study),
         short=short,
         short_leaf={
@@ -211,9 +193,9 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str], shor
             for row in where(~rows.on_graph)
             if (function := kernel_function(rows.name[row])) != rows.name[row]
         },
-        node=outline(study).of_row.tolist(),
-        phase=row_phases(study).codes.tolist(),
-        line=user_lines(study).of_row.tolist(),
+        node=outline(study).of_row,
+        phase=row_phases(study).codes,
+        line=user_lines(study).of_row,
         role=_roles(report),
         handed_from={
             shown.first_row + op: [shown.first_row + maker for maker in makers]
@@ -228,29 +210,37 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], devices: Codebook[str], shor
             if (worker := framework_named(rows.framework[row]).fused_worker(rows.type[row]))
             and worker not in leaf_of(rows.name[row])
         },
-        status=report.outcomes.status.tolist(),
-        match=report.outcomes.match.tolist(),
-        fused_into=report.outcomes.fused_into.tolist(),
-        device=[devices.code(device) if device else -1 for device in _devices(report)],
+        status=report.outcomes.status,
+        match=report.outcomes.match,
+        fused_into=report.outcomes.fused_into,
+        device=device,
     )
 
 
-def _roles(report: JoinedReport) -> list[Role]:
-    roles = report.rows.role.tolist()
+def _unusual_ids(report: JoinedReport, drawn: dict[int, GraphInfo]) -> dict[int, str]:
+    rows, prefixes = report.rows, {graph: f"{info.name}:" for graph, info in drawn.items()}
+    columns = zip(rows.id, rows.name, rows.graph.tolist(), strict=True)
+    return {row: own for row, (own, name, graph) in enumerate(columns) if own != prefixes[graph] + name}
+
+
+def _roles(report: JoinedReport) -> Coded[Role]:
+    roles = report.rows.role
+    codes = roles.codes.astype(np.int32)
     for shown in report.graphs:
-        for op in where(is_plumbing(shown.graph)):
-            roles[shown.first_row + op] = "identity"
-    return roles
+        codes[shown.rows][is_plumbing(shown.graph)] = len(roles.values)
+    return Coded(codes, [*roles.values, "identity"])
 
 
 def _aliases(report: JoinedReport) -> dict[int, list[str]]:
     aliases: dict[int, list[str]] = defaultdict(list)
     if report.timing is not None:
-        groups, traced, types = report.timing.groups, report.timing.trace.labels, report.rows.type.tolist()
-        for row, index in zip(groups.row.tolist(), groups.label.tolist(), strict=True):
-            name, label = report.rows.name[row], traced[index]
+        groups, traced, rows = report.timing.groups, report.timing.trace.labels, report.rows
+        types = rows.type.take(groups.row).tolist()
+        for row, index, type in zip(map(int, groups.row), groups.label, types, strict=True):
+            name, label = rows.name[row], traced[index]
+            known = ("", name, f"{name}:{type}")
             for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
-                if spelled not in ("", name, f"{name}:{types[row]}") and spelled not in aliases[row]:
+                if spelled not in known and spelled not in aliases[row]:
                     aliases[row].append(spelled)
     for shown in (each for each in report.graphs if each.graph.captured):
         for op in range(len(shown.graph.ops)):
@@ -259,40 +249,31 @@ def _aliases(report: JoinedReport) -> dict[int, list[str]]:
     return dict(aliases)
 
 
-def _devices(report: JoinedReport) -> list[str]:
-    """Where most of each row's time went, else where the graph placed it."""
-    devices = [""] * len(report.rows)
+def _devices(report: JoinedReport) -> tuple[list[str], Ints]:
+    """The distinct ones, and each row's: where most of its time went, else where the graph placed it; or -1."""
+    book: Codebook[str] = Codebook()
+
+    def codes_of(names: Iterable[str]) -> Ints:
+        return ints(book.code(name) if name else -1 for name in names)
+
+    device = np.full(len(report.rows), -1)
     for shown in report.graphs:
-        devices[shown.rows] = shown.graph.ops.device.tolist()
+        placed = shown.graph.ops.device
+        device[shown.rows] = codes_of(placed.values)[placed.codes]
     if (timing := report.timing) is not None:
-        groups = timing.groups
-        order = np.lexsort((timing.table.sum_by_group(timing.table.time), groups.on_device))
-        for row, (device, _) in zip(groups.row[order].tolist(), groups.processor.take(order).tolist(), strict=True):
-            if device != ANY_CPU or not devices[row]:
-                devices[row] = device
-    return devices
-
-
-def _edges(study: Study, tensors: Codebook[Tensor]) -> EdgeColumns:
-    sources, targets, ports, kinds = [ints([])], [ints([])], [ints([])], [ints([])]
-    for shown in study.report.graphs:
-        edges = shown.graph.edges
-        sources.append(edges.producer[edges.awaited] + shown.first_row)
-        targets.append(edges.consumer[edges.awaited] + shown.first_row)
-        ports.append(edges.port[edges.awaited])
-        kinds.append(edges.kind[edges.awaited])
-    source, target, port = (np.concatenate(parts) for parts in (sources, targets, ports))
-
-    def code(row: int, output: int) -> int:
-        tensor = tensor_at(outputs_of(study, row), output) if output >= 0 else UNKNOWN_TENSOR
-        if tensor.dtype is None and tensor.dims is None:
-            return -1
-        return tensors.code(Tensor(tensor.dtype, tensor.dims, tensor.elements, inferred=tensor.inferred))
-
-    examples, same_tensor = group_rows(source, port)
-    codes = ints(map(code, source[examples].tolist(), port[examples].tolist()))
-    handed_back = where(np.concatenate(kinds) == EdgeKind.RESULT)
-    return EdgeColumns(source.tolist(), target.tolist(), port.tolist(), codes[same_tensor].tolist(), handed_back)
+        groups, processor = timing.groups, timing.groups.processor
+        ran_on = codes_of(each.device for each in processor.values)[processor.codes]
+        is_named = ran_on != book.code(ANY_CPU)
+        best_first = np.lexsort((timing.table.sum_by_group(timing.table.time), groups.on_device, is_named))[::-1]
+        rows, first = np.unique(groups.row[best_first], return_index=True)
+        best = best_first[first]
+        device[rows] = np.where(is_named[best] | (device[rows] < 0), ran_on[best], device[rows])
+    # Their colours go by the order in which the rows first name them.
+    used, first = np.unique(device[device >= 0], return_index=True)
+    used, names = used[np.argsort(first)], book.values
+    position = np.full(len(names) + 1, -1, np.int32)
+    position[used] = np.arange(len(used))
+    return [names[code] for code in used], position[device]
 
 
 def _steps(steps: StepSpans) -> list[StepInfo]:

@@ -1,7 +1,7 @@
 """The payloads that the tab draws."""
 
 import pytest
-from builders import write_run
+from builders import event, write_run, xspace
 from support import LOGS, PROFILED_CASES, near, only, steady
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -28,7 +28,7 @@ def test_the_tab_and_the_api_show_one_report(serve, case):
     ]
     expected = [(each.id, each.mean_us) for each in steady(case).ops() if each.count]
     (means,) = [each["values"] for each in stats["measures"] if each["measure"]["name"] == "mean_us"]
-    assert [(ids[op], mean) for op, mean in zip(stats["ran"], means, strict=False)] == expected
+    assert [(ids[op], means[op]) for op in stats["ran"]] == expected
     places = [(graph, ops["place"].get(str(i), ops["name"][i])) for i, graph in enumerate(ops["graph"])]
     assert len(set(places)) == len(places)
 
@@ -40,8 +40,9 @@ def test_edges_and_details_carry_ports_and_shapes(serve):
         structure["ops"]["name"].index("gradient_tape/net/conv_b/Conv2D/Conv2DBackpropFilter"),
         structure["edges"],
     )
+    shapes = structure["shapes"]
     into = [index for index, target in enumerate(edges["target"]) if target == op]
-    drawn = [(edges["source"][i], edges["port"][i], structure["tensors"][edges["tensor"][i]]["shape"]) for i in into]
+    drawn = [(edges["source"][i], edges["port"][i], shapes["tensors"][shapes["of_edge"][i]]["shape"]) for i in into]
     assert drawn == [
         (each["op"], each["port"], each["tensor"]["shape"]) for each in served.get("op", run=".", op=op)["inputs"]
     ]
@@ -108,12 +109,23 @@ def test_a_thinned_timeline_loses_no_event():
         ("structure", {"run": ".", "model": str(LOGS / "tf2.22-saved-model/frozen.pb")}, "no model named"),
         ("op", {"run": ".", "op": "100000"}, "no longer"),
         ("op", {"run": ".", "op": "nan"}, "needs a number"),
+        ("measure_values", {"run": ".", "names": "size"}, "no measure 'size'"),
+        ("measure_values", {"run": ".", "names": "mean_us", "ops": "1,-1"}, "no longer"),
+        ("measure_values", {"run": ".", "names": "mean_us", "ops": "1,x"}, "needs numbers"),
         ("timeline", {"run": ".", "from_us": "9", "to_us": "1"}, "earlier first"),
         ("export", {"run": ".", "to": "pdf"}, "html, perfetto"),
     ],
 )
 def test_a_bad_request_gets_a_message(serve, route, query, words):
     assert words in serve(LOGS / "keras2.15-mid-run").get(route, **query)["error"]
+
+
+def test_an_op_lists_only_the_steps_in_which_it_ran(serve, tmp_path):
+    steps = [event("train", 100 * step, 99, step_num=step) for step in range(50)]
+    ops = [event(f"op{step % 20}:Neg", 100 * step, 1 + step) for step in range(50)]
+    served = serve(write_run(tmp_path, space=xspace({"/host:CPU": {"python": steps, "worker": ops}})))
+    found = served.get("op", run=".", op=served.get("structure", run=".")["ops"]["name"].index("op3"))
+    assert (found["timed_steps"], found["timed_step_us"]) == ([3, 23, 43], [4, 24, 44])
 
 
 def test_only_the_bundle_is_served(serve):

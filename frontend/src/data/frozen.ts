@@ -21,6 +21,10 @@ export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
     run: async (name) => (name !== frozen.run.name && frozen.before) || frozen.run,
     structure: async () => frozen.structure,
     stats: async () => frozen.stats,
+    // A page holds these with the structure and the times.
+    shapes: refuse,
+    further: refuse,
+    measureValues: refuse,
     costly: async () => frozen.costly,
     budget: async () => frozen.budget,
     partSpans: async () => frozen.part_spans,

@@ -1,3 +1,5 @@
+import { run } from "../jobs";
+import { PACKED_TYPE, unpack } from "./packing";
 import type { Query } from "./query";
 import type { DataSource, Waiting } from "./source";
 import type { Progress } from "./wire";
@@ -6,6 +8,17 @@ type Params = Record<string, string | number | undefined>;
 
 function throwIfFailure(body: unknown): void {
   if (body && typeof body === "object" && "error" in body) throw new Error(String(body.error));
+}
+
+async function chunksOf({ body }: Response): Promise<Uint8Array[]> {
+  const [chunks, reader] = [[] as Uint8Array[], body?.getReader()];
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) chunks.push(read.value);
+  return chunks;
+}
+
+async function payloadOf(response: Response) {
+  const isPacked = response.headers.get("Content-Type")?.startsWith(PACKED_TYPE);
+  return isPacked ? run(unpack(await chunksOf(response))) : response.json();
 }
 
 const prefixed = (prefix: string, params: Partial<Query> | Params = {}): Params =>
@@ -28,7 +41,7 @@ export function httpSource(root: string): DataSource {
     for (;;) {
       // The server gives up a load that nobody asks about any more.
       signal?.throwIfAborted();
-      const response = await fetch(url).catch(noAnswer);
+      const response = await fetch(url, { headers: { Accept: `${PACKED_TYPE}, application/json` } }).catch(noAnswer);
       if (!response.ok) {
         lost++;
         throwIfFailure(await response.json().catch(() => null));
@@ -42,9 +55,9 @@ export function httpSource(root: string): DataSource {
   }
 
   async function get<T>(route: string, params: Params = {}, waiting?: Waiting): Promise<T> {
-    const body = await (await respond(route, params, waiting)).json().catch(noAnswer);
+    const body = await payloadOf(await respond(route, params, waiting)).catch(noAnswer);
     throwIfFailure(body);
-    return body;
+    return body as T;
   }
 
   return {
@@ -54,6 +67,10 @@ export function httpSource(root: string): DataSource {
     run: (run) => get("run", { run }),
     structure: (query, waiting) => get("structure", { ...query }, waiting),
     stats: (query, steps) => get("stats", { ...query, steps }),
+    shapes: (query) => get("shapes", { ...query }),
+    further: (query, steps) => get("further", { ...query, steps }),
+    measureValues: (query, steps, names, ops) =>
+      get("measure_values", { ...query, steps, names: names.join(), ops: ops?.join() }),
     costly: (query, steps) => get("costly", { ...query, steps }),
     budget: (query, steps) => get("budget", { ...query, steps }),
     partSpans: (query, steps, window) => get("part_spans", { ...query, steps, ...window }),
@@ -76,7 +93,7 @@ export function httpSource(root: string): DataSource {
     async exportFile(query, steps, to, page) {
       const shown = { ...prefixed("before_", page?.before), ...prefixed("view_", page?.view) };
       const response = await respond("export", { ...query, steps, to, ...shown });
-      if (!response.headers.has("Content-Disposition")) throwIfFailure(await response.clone().json());
+      if (!response.headers.has("Content-Disposition")) throwIfFailure(await payloadOf(response.clone()));
       return response.blob().catch(noAnswer);
     },
     startWorker: () => new Worker(new URL("static/worker.js", root)),

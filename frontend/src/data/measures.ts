@@ -1,44 +1,65 @@
 /** The numbers per op that Python declared. Nothing here knows which there are. */
-import type { Measure, MeasureColumn } from "./wire";
+import type { Floats, Ints, Measure } from "./wire";
 
+/** Of a large report, values are asked for as they are read. Whoever read them is run again when they arrive. */
 export interface OpMeasure extends Measure {
-  /** By op index; NaN where it is unknown. */
-  values: Float64Array;
   greatest: number;
+  /** NaN where it is unknown, and undefined while it is on its way. */
+  at(op: number): number | undefined;
+  /** By op index; null while they are on their way. */
+  all(): Float64Array | null;
   /** For a rate: the amounts and the seconds, whose sums give the rate of several ops. */
   ratio?: [OpMeasure, OpMeasure];
 }
 
-/** `ops` are those that the columns list. */
-export function measuresByOp(opCount: number, ops: readonly number[], columns: MeasureColumn[]): OpMeasure[] {
-  const measures = columns.map(({ measure, values: listed }) => {
-    const values = new Float64Array(opCount).fill(Number.NaN);
-    let greatest = 0;
-    listed.forEach((value, at) => {
-      if (value === null) return;
-      values[ops[at]] = value;
-      greatest = Math.max(greatest, value);
-    });
-    return { ...measure, values, greatest };
-  });
-  const valuesOf = (wanted: string | null) => measures.find(({ name }) => name === wanted)?.values;
+/** With up to so many ops, a total asks for their values alone. */
+const FEW_OPS = 200;
+
+export const floatsOf = (values: Floats) =>
+  Array.isArray(values) ? Float64Array.from(values, (value) => value ?? Number.NaN) : values;
+
+export function wholeMeasure(measure: Measure, greatest: number, values: Float64Array): OpMeasure {
+  return { ...measure, greatest, at: (op) => values[op] ?? Number.NaN, all: () => values };
+}
+
+export function withRatios(measures: OpMeasure[], meanUs: Float64Array): OpMeasure[] {
   return measures.map((measure) => {
-    const [amounts, meanUs] = [valuesOf(measure.rate_of), valuesOf("mean_us")];
-    return amounts && meanUs ? { ...measure, ratio: ratioOf(measure, amounts, meanUs) } : measure;
+    const amounts = measures.find(({ name }) => name === measure.rate_of);
+    return amounts ? { ...measure, ratio: ratioOf(measure, amounts, meanUs) } : measure;
   });
 }
 
 /** Only timed ops have a rate. One with a rate of 0 adds its time and nothing else. */
-function ratioOf(rate: OpMeasure, amounts: Float64Array, meanUs: Float64Array): [OpMeasure, OpMeasure] {
-  const summed = (part: (value: number, op: number) => number): OpMeasure => ({
-    ...rate,
-    total: "sum",
-    values: rate.values.map((value, op) => (Number.isNaN(value) ? value : part(value, op))),
-  });
+function ratioOf(rate: OpMeasure, amounts: OpMeasure, meanUs: Float64Array): [OpMeasure, OpMeasure] {
+  function summed(part: (rate: number, amount: number, op: number) => number): OpMeasure {
+    const known = (value: number, amount: number, op: number) =>
+      Number.isNaN(value) ? value : part(value, amount, op);
+    let values: Float64Array | null = null;
+    return {
+      ...rate,
+      total: "sum",
+      at(op) {
+        const [value, amount] = [rate.at(op), amounts.at(op)];
+        return value === undefined || amount === undefined ? undefined : known(value, amount, op);
+      },
+      all() {
+        const [rates, own] = [rate.all(), amounts.all()];
+        if (values || !rates || !own) return values;
+        values = new Float64Array(rates.length);
+        for (let op = 0; op < rates.length; op++) values[op] = known(rates[op], own[op], op);
+        return values;
+      },
+    };
+  }
   return [
-    summed((value, op) => (value > 0 ? amounts[op] : 0)),
-    summed((value, op) => (value > 0 ? amounts[op] / value : meanUs[op] / 1e6)),
+    summed((value, amount) => (value > 0 ? amount : 0)),
+    summed((value, amount, op) => (value > 0 ? amount / value : meanUs[op] / 1e6)),
   ];
+}
+
+/** Asks for all that its totals need, and says whether that is here. */
+export function isWhole(measure: OpMeasure): boolean {
+  return [measure, ...(measure.ratio ?? [])].map((each) => each.all()).every(Boolean);
 }
 
 /** Two values or totals as one. What is unknown adds nothing, and two unknowns stay unknown. */
@@ -52,7 +73,34 @@ export function combine({ total }: Measure, one: number, other: number): number 
 /** What goes before the total of several ops. */
 export const totalPrefix = ({ total }: Measure) => (total === "at_least" ? "≥ " : "");
 
-export function totalOver(measure: OpMeasure, ops: readonly number[]): number {
+function combined(measure: Measure, values: ArrayLike<number>, ops: Ints): number {
+  const sums = measure.total === "sum";
+  let [total, isKnown] = [sums ? 0 : Number.NEGATIVE_INFINITY, false];
+  for (let at = 0; at < ops.length; at++) {
+    const value = values[ops[at]];
+    if (Number.isNaN(value)) continue;
+    isKnown = true;
+    total = sums ? total + value : Math.max(total, value);
+  }
+  return isKnown ? total : Number.NaN;
+}
+
+/** A cell asks for its total again each time that it is drawn. */
+const totals = new WeakMap<Ints, WeakMap<Float64Array, number>>();
+
+/** NaN if it is unknown, and while any part of it is on its way. */
+export function totalOver(measure: OpMeasure, ops: Ints): number {
   if (measure.ratio) return totalOver(measure.ratio[0], ops) / totalOver(measure.ratio[1], ops);
-  return ops.reduce((total, op) => combine(measure, total, measure.values[op]), Number.NaN);
+  if (measure.total === null || measure.total === "rate") return Number.NaN;
+  if (ops.length <= FEW_OPS) {
+    const few = Array.from(ops, (op) => measure.at(op));
+    const isHere = few.every((value) => value !== undefined);
+    return isHere ? few.reduce((total, value) => combine(measure, total, value), Number.NaN) : Number.NaN;
+  }
+  const values = measure.all();
+  if (!values) return Number.NaN;
+  const known = totals.get(ops) ?? new WeakMap<Float64Array, number>();
+  const total = known.get(values) ?? combined(measure, values, ops);
+  totals.set(ops, known.set(values, total));
+  return total;
 }

@@ -1,12 +1,16 @@
 /** Questions about the model's layers that a Structure answers. */
-import { opsWhere, sumOver } from "./ops";
-import type { Phase, Structure } from "./wire";
+import { done, type Job } from "../jobs";
+import { opsWhere } from "./ops";
+import type { Ints, Phase, Structure } from "./wire";
 
 /** With fewer nodes of its own than this, the Model view would say less than Graph. */
 const FEWEST_NODES = 2;
 
 export function hasModel({ model }: Structure): boolean {
-  return model.filter(({ kind }) => kind === "layer" || kind === "loop" || kind === "branch").length >= FEWEST_NODES;
+  let found = 0;
+  return model.some(
+    ({ kind }) => (kind === "layer" || kind === "loop" || kind === "branch") && ++found >= FEWEST_NODES,
+  );
 }
 
 export const nodeNamed = ({ model }: Structure, name: string) => model.findIndex((node) => node.name === name);
@@ -21,17 +25,17 @@ export function endOfNode({ model }: Structure, node: number): number {
 }
 
 /** A layer's ops include its updates. The optimizer's are all updates, whichever layer they are for. */
-export function opsOfNode(structure: Structure, node: number): number[] {
-  if (node < 0) return [];
+export function opsOfNode(structure: Structure, node: number): Job<Ints> {
+  if (node < 0) return done([]);
   if (structure.model[node].kind === "optimizer")
     return opsWhere(structure, (op) => phaseOf(structure, op) === "optimizer");
   const end = endOfNode(structure, node);
   return opsWhere(structure, (op) => structure.ops.node[op] >= node && structure.ops.node[op] < end);
 }
 
-export function timeInPhase(structure: Structure, ops: readonly number[], mean: Float64Array, phase: Phase): number {
-  return sumOver(
-    ops.filter((op) => phaseOf(structure, op) === phase),
-    mean,
-  );
+export function timeInPhase(structure: Structure, ops: Ints, mean: Float64Array, phase: Phase): number {
+  const [phases, wanted] = [structure.ops.phase, structure.phases.indexOf(phase)];
+  let sum = 0;
+  for (let at = 0; at < ops.length; at++) if (phases[ops[at]] === wanted) sum += mean[ops[at]];
+  return sum;
 }

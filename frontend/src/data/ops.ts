@@ -1,6 +1,8 @@
 /** Questions about ops that the columns of a Structure answer. */
-import { measuresByOp, type OpMeasure } from "./measures";
-import type { Measurements, Structure, TensorRow } from "./wire";
+import { counting, joined } from "../graph/collections";
+import { type Job, MANY_OPS } from "../jobs";
+import type { OpMeasure } from "./measures";
+import type { Ints, Structure, TensorRow } from "./wire";
 
 export function opId({ ops, graphs }: Structure, op: number): string {
   return ops.id[op] ?? `${graphs[ops.graph[op]].name}:${ops.name[op]}`;
@@ -16,14 +18,32 @@ export function opType({ ops, types }: Structure, op: number): string {
 
 /** The op with this id, or -1. */
 export function findOp(structure: Structure, id: string): number {
-  const { ops } = structure;
-  return ops.name.findIndex((name, op) => (op in ops.id || id.endsWith(name)) && opId(structure, op) === id);
+  const { ops, graphs } = structure;
+  for (const graph of graphs.filter(({ name }) => id.startsWith(`${name}:`))) {
+    const name = id.slice(graph.name.length + 1);
+    for (let op = ops.name.indexOf(name); op >= 0; op = ops.name.indexOf(name, op + 1)) {
+      if (opId(structure, op) === id) return op;
+    }
+  }
+  for (const op in ops.id) if (ops.id[op] === id) return Number(op);
+  return -1;
 }
 
-export function opsWhere(structure: Structure, test: (op: number) => boolean): number[] {
-  const found: number[] = [];
-  for (let op = 0; op < structure.ops.name.length; op++) if (test(op)) found.push(op);
-  return found;
+export function* opsWhere(structure: Structure, test: (op: number) => boolean): Job<Int32Array> {
+  const count = structure.ops.name.length;
+  const found: Int32Array[] = [];
+  for (let first = 0; first < count; first += MANY_OPS) {
+    if (first > 0) yield;
+    found.push(keepOps(counting(first, Math.min(count, first + MANY_OPS)), test));
+  }
+  return joined(found);
+}
+
+export function keepOps(ops: Ints, test: (op: number) => boolean): Int32Array {
+  const kept = new Int32Array(ops.length);
+  let count = 0;
+  for (let at = 0; at < ops.length; at++) if (test(ops[at])) kept[count++] = ops[at];
+  return kept.subarray(0, count);
 }
 
 /** An op with a scope's very name, such as a loop, is part of it. Every place lies in "". */
@@ -32,7 +52,7 @@ export function liesIn(place: string, scope: string): boolean {
 }
 
 /** The ops of a graph in a scope. */
-export function opsInScope(structure: Structure, graph: number, place: string): number[] {
+export function opsInScope(structure: Structure, graph: number, place: string): Job<Int32Array> {
   return opsWhere(structure, (op) => structure.ops.graph[op] === graph && liesIn(opPlace(structure, op), place));
 }
 
@@ -54,8 +74,6 @@ export function splitName(name: string): [scope: string, leaf: string] {
 /** By op index, the measures that the tab builds its sentences on, with 0 for what did not run. */
 export interface Times {
   mean: Float64Array;
-  median: Float64Array;
-  spread: Float64Array;
   host: Float64Array;
   count: Float64Array;
   /** The sum of all means, which shares are taken of. */
@@ -67,34 +85,43 @@ export interface Times {
   held?: ReadonlyMap<number, TensorRow[]>;
 }
 
-export function timesByOp(structure: Structure, stats: Measurements | null): Times {
-  const opCount = structure.ops.name.length;
-  const measures = stats ? measuresByOp(opCount, stats.ran.concat(stats.others), stats.measures) : [];
+export function timesByOp(structure: Structure, measures: OpMeasure[]): Times {
   const named = (name: string) => measures.find((measure) => measure.name === name);
-  const byOp = (name: string) => named(name)?.values.map((value) => value || 0) ?? new Float64Array(opCount);
+  function byOp(name: string): Float64Array {
+    const values = named(name)?.all()?.slice();
+    if (!values) return new Float64Array(structure.ops.name.length);
+    for (let op = 0; op < values.length; op++) if (Number.isNaN(values[op])) values[op] = 0;
+    return values;
+  }
   const mean = byOp("mean_us");
-  return {
-    mean,
-    median: byOp("median_us"),
-    spread: byOp("spread_us"),
-    host: byOp("host_mean_us"),
-    count: byOp("count"),
-    total: mean.reduce((sum, us) => sum + us, 0),
-    greatest: named("mean_us")?.greatest ?? 0,
-    measures,
-  };
+  let total = 0;
+  for (let op = 0; op < mean.length; op++) total += mean[op];
+  const greatest = named("mean_us")?.greatest ?? 0;
+  return { mean, host: byOp("host_mean_us"), count: byOp("count"), total, greatest, measures };
 }
 
-export function sumOver(ops: readonly number[], column: ArrayLike<number>): number {
-  return ops.reduce((sum, op) => sum + column[op], 0);
+export function sumOver(ops: Ints, column: Float64Array): number {
+  let sum = 0;
+  for (let at = 0; at < ops.length; at++) sum += column[ops[at]];
+  return sum;
 }
 
-export function slowestOf(ops: readonly number[], { mean }: Times): number {
-  return ops.reduce((slowest, op) => (mean[op] > mean[slowest] ? op : slowest));
+/** The first of them if none has time, and -1 if there are none. */
+export function slowestOf(ops: Ints, { mean }: Times): number {
+  let slowest = ops[0] ?? -1;
+  for (let at = 1; at < ops.length; at++) if (mean[ops[at]] > mean[slowest]) slowest = ops[at];
+  return slowest;
 }
 
-export function countBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, number> {
-  const counts = new Map<Key, number>();
-  for (const key of items.map(keyOf)) counts.set(key, (counts.get(key) ?? 0) + 1);
+/** How often each value occurs in a column, or at some of its ops. Neighbours are mostly alike, so it counts in runs. */
+export function countValues<Value>(column: ArrayLike<Value>, ops?: Ints): Map<Value, number> {
+  const counts = new Map<Value, number>();
+  const length = (ops ?? column).length;
+  for (let at = 0; at < length; ) {
+    const [first, value] = [at, column[ops ? ops[at] : at]];
+    do at++;
+    while (at < length && column[ops ? ops[at] : at] === value);
+    counts.set(value, (counts.get(value) ?? 0) + at - first);
+  }
   return counts;
 }

@@ -3,11 +3,11 @@ import type {
   BudgetBar,
   CallValues,
   Comparison,
-  CostlyMeasures,
   FileSource,
-  Finding,
+  Floats,
   Index,
   LayerTable,
+  MeasureColumn,
   Measurements,
   MemoryCurve,
   MemoryMoment,
@@ -18,6 +18,8 @@ import type {
   Roofline,
   RunFiles,
   RunInfo,
+  Shapes,
+  ShownFinding,
   Structure,
   TagValue,
   Timeline,
@@ -47,7 +49,11 @@ export interface DataSource {
   run(name: string): Promise<RunInfo>;
   structure(query: Query, waiting?: Waiting): Promise<Structure>;
   stats(query: Query, steps: StepChoice): Promise<Measurements>;
-  costly(query: Query, steps: StepChoice): Promise<CostlyMeasures>;
+  /** These three give what the payloads of a large report leave out. */
+  shapes(query: Query): Promise<Shapes>;
+  further(query: Query, steps: StepChoice): Promise<MeasureColumn[]>;
+  measureValues(query: Query, steps: StepChoice, names: string[], ops?: number[]): Promise<Floats[]>;
+  costly(query: Query, steps: StepChoice): Promise<MeasureColumn[]>;
   budget(query: Query, steps: StepChoice): Promise<BudgetBar | null>;
   partSpans(query: Query, steps: StepChoice, window: Exclude<TimeWindow, "typical">): Promise<PartSpans[]>;
   whatIf(query: Query, steps: StepChoice, subject: Subject): Promise<WhatIfCurve>;
@@ -57,7 +63,7 @@ export interface DataSource {
   /** `file` is a position in `Structure.files`. */
   sourceFile(query: Query, file: number): Promise<FileSource>;
   criticalPath(query: Query, steps: StepChoice): Promise<PathTable>;
-  findings(query: Query, steps: StepChoice): Promise<Finding[]>;
+  findings(query: Query, steps: StepChoice): Promise<ShownFinding[]>;
   values(query: Query, call: number | null): Promise<CallValues | null>;
   roofline(query: Query, steps: StepChoice, peakFlops?: number, peakBandwidth?: number): Promise<Roofline | null>;
   memoryCurve(query: Query, steps: StepChoice, window: Exclude<TimeWindow, "typical">): Promise<MemoryCurve | null>;

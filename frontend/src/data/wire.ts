@@ -3,6 +3,10 @@
 // Times are microseconds. An "op index" is a position in `Structure.ops`. It holds for one Structure only: whatever
 // outlives a reload (the URL, the selection) uses the op's id.
 
+// A column is a typed array if it came packed, and a plain one if it came as JSON.
+export type Ints = ArrayLike<number> & Iterable<number>;
+export type Floats = Float64Array | (number | null)[];
+
 export type Match = "exact" | "rewritten" | "guess";
 export type NodeKind = "layer" | "op" | "loop" | "branch" | "side" | "input" | "loss" | "optimizer" | "other";
 export type Part = "compute" | "communication" | "copies" | "input" | "host" | "between_steps";
@@ -19,7 +23,7 @@ export interface Frozen {
   steps: string;
   structure: Structure;
   stats: Measurements;
-  costly: CostlyMeasures;
+  costly: MeasureColumn[];
   budget: BudgetBar | null;
   part_spans: PartSpans[];
   /** By op index. */
@@ -28,7 +32,7 @@ export interface Frozen {
   timeline: Timeline | null;
   layers: LayerTable;
   critical_path: PathTable;
-  findings: Finding[];
+  findings: ShownFinding[];
   values: CallValues[];
   roofline: Roofline | null;
   memory_curve: MemoryCurve | null;
@@ -128,6 +132,7 @@ export interface Structure {
   run: string;
   trace: string | null;
   host: string | null;
+  /** Which time ranks the ops: device if the trace has any. */
   side: Side;
   has_values: boolean;
   /** The op that made the first NaN. */
@@ -145,9 +150,10 @@ export interface Structure {
   lines: LineInfo[];
   types: string[];
   devices: string[];
-  tensors: Tensor[];
   ops: OpColumns;
   edges: EdgeColumns;
+  /** null for a large report. The tab asks for its shapes and its further measures once the times are drawn. */
+  shapes: Shapes | null;
   steps: StepInfo[];
   /** Of these steps. */
   kind: string | null;
@@ -156,8 +162,6 @@ export interface Structure {
   other_kinds: OtherSteps[];
   /** How the steps were found, as a sentence. */
   steps_found_by: string | null;
-  /** null if the graph fixes its batch size. */
-  batch: OpenBatch | null;
   notes: Notice[];
   problems: Problem[];
 }
@@ -183,18 +187,17 @@ export interface Measurements {
   rounds: Record<string, string>;
   /** Why much of the time is on no line of the user's. */
   lines_note: string | null;
-  /** The ops that ran in these steps, slowest first. */
-  ran: number[];
-  /** The other ops that have a value above 0 of some measure. */
-  others: number[];
-  /** Only those that these logs can fill. */
+  /** The ops that ran in these steps, slowest first. For a large report, only the first few of each graph. */
+  ran: Ints;
+  /** Only those that these logs can fill. For a large report, only the times. */
   measures: MeasureColumn[];
 }
 
-/** Those that follow when the others are on screen. */
-export interface CostlyMeasures {
-  ops: number[];
-  measures: MeasureColumn[];
+export interface MeasureColumn {
+  measure: Measure;
+  greatest: number;
+  /** By op, and NaN or null where it is unknown. The whole is null if it is left to be asked for. */
+  values: Floats | null;
 }
 
 /** Where a typical iteration's wall time goes. */
@@ -229,8 +232,9 @@ export interface OpDetails {
   fused: number[];
   /** The nearest ops upstream that have time, for the timeline's arrows. */
   timed_producers: number[];
-  /** One entry per step of the trace, on `Structure.side`. */
-  step_us: number[];
+  /** The steps of the trace in which it has time on `Structure.side`. */
+  timed_steps: number[];
+  timed_step_us: number[];
   /** In argument order; null when no graph says. */
   inputs: OpInput[] | null;
   control_inputs: number[];
@@ -265,10 +269,12 @@ export interface Timeline {
 export interface LayerTable {
   /** Each after its parent. */
   layers: LayerNode[];
+  /** Of each measure that a group of ops can have, by name and then by layer, with its sublayers. */
+  totals: Record<string, Floats>;
   /** By op: the innermost, as a position in `layers`, or -1. */
-  layer: number[];
+  layer: Ints;
   /** By op: a position in `phases`. */
-  phase: number[];
+  phase: Ints;
   phases: Phase[];
   notes: string[];
 }
@@ -291,15 +297,11 @@ export interface PathTable {
   slack: SlackColumns;
 }
 
-export interface Finding {
-  kind: string;
+export interface ShownFinding {
   text: string;
   evidence: string;
-  /** Rows of the report. */
-  ops: number[];
-  /** How much shorter an iteration would be without the cause; null if that cannot be predicted. */
-  gain_us: number | null;
-  predicted_us: number | null;
+  /** In rising order, which packs well. */
+  ops: Ints;
 }
 
 export interface CallValues {
@@ -428,7 +430,8 @@ export interface ModelNode {
   parent: number;
   type: string | null;
   guess: boolean;
-  inputs: ModelInput[];
+  /** Positions in the same list. */
+  inputs: number[];
   /** For a loop or a side of a branch, its key in `Measurements.rounds`. */
   frame: string | null;
 }
@@ -455,40 +458,27 @@ export interface LineInfo {
   text: string | null;
 }
 
-export interface Tensor {
-  dtype: string | null;
-  /** For people: "?×13×13×16", "scalar", or a tuple's first elements. */
-  shape: string | null;
-  bytes: number | null;
-  /** Null if the rank is unknown, and for a tuple. */
-  dims: (number | null)[] | null;
-  /** Of a tuple. */
-  elements: Tensor[];
-  /** Whether the shape was worked out from other ops and the batch size, since no file has all of it. */
-  inferred: boolean;
-}
-
 /** Columns with one entry per op. */
 export interface OpColumns {
   name: string[];
   /** The id is the graph's name, a colon and the op's name, unless it is listed here. */
   id: Record<number, string>;
   /** Positions in `Structure.types`. */
-  type: number[];
+  type: Ints;
   /** Positions in `Structure.graphs`. Every op is in exactly one. */
-  graph: number[];
+  graph: Ints;
   /** Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here. */
   place: Record<number, string>;
   /** Positions in `Structure.short_scopes`. */
-  short: number[];
+  short: Ints;
   /** For a kernel that is in no graph, the name of its function, where its own name is longer. */
   short_leaf: Record<number, string>;
   /** Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one. */
-  node: number[];
+  node: Ints;
   /** Positions in `Structure.phases`. */
-  phase: number[];
+  phase: Ints;
   /** Positions in `Structure.lines`, or -1. */
-  line: number[];
+  line: Ints;
   /** What kind of input chip the op can be folded into; "" for an op that works. */
   role: Role[];
   /** For the plumbing whose edges do not say it, the ops whose values it hands on. */
@@ -503,21 +493,29 @@ export interface OpColumns {
   status: (Status | null)[];
   match: (Match | null)[];
   /** An op index, or -1. */
-  fused_into: number[];
+  fused_into: Ints;
   /** Positions in `Structure.devices`: where most of its time went, else where it was placed; or -1. */
-  device: number[];
+  device: Ints;
 }
 
 /** Columns with one entry per edge, ordered by consumer, then by argument. */
 export interface EdgeColumns {
-  source: number[];
-  target: number[];
+  source: Ints;
+  target: Ints;
   /** The producer's output; -1 for a control edge. */
-  port: number[];
-  /** Positions in `Structure.tensors`, or -1 where the logs have neither dtype nor shape. */
-  tensor: number[];
+  port: Ints;
   /** The edges that are no arguments, but what a body hands back to its loop or branch, or to a loop's variable. */
-  results: number[];
+  results: Ints;
+}
+
+export interface Shapes {
+  tensors: Tensor[];
+  /** By edge: a position in `tensors`, or -1 where the logs have neither dtype nor shape. */
+  of_edge: Ints;
+  /** By node of `Structure.model`, and then by input. */
+  of_inputs: ((string | null)[])[];
+  /** null if the graph fixes its batch size. */
+  batch: OpenBatch | null;
 }
 
 export interface StepInfo {
@@ -533,11 +531,6 @@ export interface OtherSteps {
   name: string;
   found: number;
   median_us: number;
-}
-
-export interface OpenBatch {
-  size: number | null;
-  text: string;
 }
 
 /** Something that the logs lack. */
@@ -561,10 +554,25 @@ export interface Device {
   total_us: number;
 }
 
-export interface MeasureColumn {
-  measure: Measure;
-  /** For the ops that are listed beside it, `ran` before `others`; null where it is unknown. */
-  values: (number | null)[];
+export interface Measure {
+  /** Its field in JSON, CSV and a DataFrame. It means the same in all of them, and is never renamed. */
+  name: string;
+  title: string;
+  about: string;
+  unit: Unit;
+  /** How the values of ops make that of a scope or a layer; null if they make none.
+
+    With "at_least", the largest of them is only a lower bound. A "rate" is their amounts over their times.
+     */
+  total: "sum" | "max" | "at_least" | "rate" | null;
+  /** Whether the graph can be coloured by it. */
+  colours: boolean;
+  /** Whether tables for people show it. Files always hold it. */
+  column: boolean;
+  /** Whether it tells a reader anything new only beside device times. */
+  needs_device: boolean;
+  /** For a rate, the measure of the amount. */
+  rate_of: string | null;
 }
 
 export interface BudgetPart {
@@ -572,6 +580,19 @@ export interface BudgetPart {
   title: string;
   about: string;
   us: number;
+}
+
+export interface Tensor {
+  dtype: string | null;
+  /** For people: "?×13×13×16", "scalar", or a tuple's first elements. */
+  shape: string | null;
+  bytes: number | null;
+  /** Null if the rank is unknown, and for a tuple. */
+  dims: (number | null)[] | null;
+  /** Of a tuple. */
+  elements: Tensor[];
+  /** Whether the shape was worked out from other ops and the batch size, since no file has all of it. */
+  inferred: boolean;
 }
 
 export interface Kernel {
@@ -649,8 +670,6 @@ export interface LayerNode {
   /** A position in the same list, or -1. Models are left out, so their layers have none. */
   parent: number;
   guess: boolean;
-  /** Of each measure that a group of ops can have, by name, with its sublayers. */
-  measures: Record<string, number | null>;
 }
 
 export interface PathLink {
@@ -734,30 +753,9 @@ export interface DrawnFrame {
   key: string | null;
 }
 
-export interface ModelInput {
-  node: number;
-  shape: string | null;
-}
-
-export interface Measure {
-  /** Its field in JSON, CSV and a DataFrame. It means the same in all of them, and is never renamed. */
-  name: string;
-  title: string;
-  about: string;
-  unit: Unit;
-  /** How the values of ops make that of a scope or a layer; null if they make none.
-
-    With "at_least", the largest of them is only a lower bound. A "rate" is their amounts over their times.
-     */
-  total: "sum" | "max" | "at_least" | "rate" | null;
-  /** Whether the graph can be coloured by it. */
-  colours: boolean;
-  /** Whether tables for people show it. Files always hold it. */
-  column: boolean;
-  /** Whether it tells a reader anything new only beside device times. */
-  needs_device: boolean;
-  /** For a rate, the measure of the amount. */
-  rate_of: string | null;
+export interface OpenBatch {
+  size: number | null;
+  text: string;
 }
 
 export interface ListedFile {

@@ -7,7 +7,9 @@ import { clamp } from "../ui/drag";
 import { StepChart } from "../ui/StepChart";
 import { Facts, Headline, OpLink } from "./parts";
 
-function PerStep({ report, values }: { report: ReportState; values: number[] }) {
+function PerStep({ report, details }: { report: ReportState; details: OpDetails }) {
+  const values = report.structure.steps.map(() => 0);
+  for (const [at, step] of details.timed_steps.entries()) values[step] = details.timed_step_us[at];
   const [hovered, setHovered] = useState<number | null>(null);
   const chosen = new Set(report.stats.data.value?.steps);
   if (values.length < 2) return null;
@@ -34,12 +36,17 @@ function PerStep({ report, values }: { report: ReportState; values: number[] }) 
 
 /** The op's time, or why it has none. */
 export function OpTimes({ report, details }: { report: ReportState; details: OpDetails }) {
-  const { op, reason, step_us } = details;
+  const { op, reason } = details;
   const { ops } = report.structure;
-  const { mean, median, spread, count } = report.times.value;
+  const { mean, count, measures } = report.times.value;
+  function spelled(name: string): string {
+    const measure = measures.find((each) => each.name === name);
+    const us = measure ? measure.at(op) : 0;
+    return us === undefined ? "…" : formatDuration(us || 0);
+  }
   const [status, match] = [ops.status[op], ops.match[op]];
-  const change = report.changes.value.get(op);
-  const slack = report.slack.value.get(op);
+  const change = report.changes.value[op];
+  const slack = report.slack.value?.(op);
   if (!status) return null;
   return (
     <section>
@@ -47,10 +54,10 @@ export function OpTimes({ report, details }: { report: ReportState; details: OpD
         <>
           <div class="time-row">
             <Headline report={report} us={mean[op]} />
-            <PerStep report={report} values={step_us} />
+            <PerStep report={report} details={details} />
           </div>
           <p class="muted">
-            Median {formatDuration(median[op])} · spread {formatDuration(spread[op])} · {plural(count[op], "run")}
+            Median {spelled("median_us")} · spread {spelled("spread_us")} · {plural(count[op], "run")}
           </p>
         </>
       )}

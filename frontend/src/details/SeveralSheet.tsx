@@ -1,9 +1,13 @@
 import { STATUS_LABELS } from "../colours";
 import { timeInPhase } from "../data/model";
-import { countBy, sumOver } from "../data/ops";
+import { countValues, keepOps, sumOver } from "../data/ops";
+import type { Ints } from "../data/wire";
 import { formatCount, formatDuration } from "../format";
+import { ordered, pass } from "../jobs";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
+import { useJob } from "../ui/hooks";
+import { Pending } from "../ui/Message";
 import { DeviceTimes } from "./DeviceTimes";
 import { measureFacts } from "./measureFacts";
 import { Facts, Headline, List, OpList } from "./parts";
@@ -12,23 +16,34 @@ import { WhatIf } from "./WhatIf";
 
 const PASSES = { Forward: "forward", Backward: "backward", Updates: "optimizer" } as const;
 
+function* summed(report: ReportState, ops: Ints) {
+  const { structure } = report;
+  const { mean } = report.measured.value;
+  const timed = yield* pass(ops.length, () => keepOps(ops, (op) => mean[op] > 0));
+  const slowest = yield* ordered(timed.length, (one, other) => mean[timed[one]] > mean[timed[other]]);
+  for (let at = 0; at < slowest.length; at++) slowest[at] = timed[slowest[at]];
+  const statuses = [...(yield* pass(ops.length, () => countValues(structure.ops.status, ops)))]
+    .sort(([, one], [, other]) => other - one)
+    .flatMap(([status, count]) => (status ? `${formatCount(count)} ${STATUS_LABELS[status]}` : []));
+  const passes: [string, number][] = [];
+  for (const [title, phase] of Object.entries(PASSES)) {
+    const us = yield* pass(ops.length, () => timeInPhase(structure, ops, mean, phase));
+    if (us > 0) passes.push([title, us]);
+  }
+  return { ops, us: sumOver(ops, mean), slowest, statuses, passes };
+}
+
 /** A scope, a layer, a type, a group or the whole graph. */
 export function SeveralSheet({ report, several }: { report: ReportState; several: Several }) {
   const store = useStore();
-  const { structure } = report;
   const { ops, subject, isWhole } = several;
-  const { mean } = report.times.value;
   const stats = report.stats.data.value;
-  const slowest = ops.filter((op) => mean[op] > 0).sort((one, other) => mean[other] - mean[one]);
-  const statuses = [...countBy(ops, (op) => structure.ops.status[op])]
-    .sort(([, one], [, other]) => other - one)
-    .flatMap(([status, count]) => (status ? `${formatCount(count)} ${STATUS_LABELS[status]}` : []));
-  const passes = Object.entries(PASSES)
-    .map(([title, phase]) => [title, timeInPhase(structure, ops, mean, phase)] as const)
-    .filter(([, us]) => us > 0);
+  const sums = useJob(() => ops && summed(report, ops), [ops, report.measured.value]);
+  if (!ops || sums?.ops !== ops) return <Pending of={report.gathering} />;
+  const { us, slowest, statuses, passes } = sums;
   return (
     <>
-      {slowest.length > 0 && <Headline report={report} us={sumOver(ops, mean)} />}
+      {slowest.length > 0 && <Headline report={report} us={us} />}
       <Facts
         facts={{
           ...(passes.length > 1 && Object.fromEntries(passes.map(([title, us]) => [title, formatDuration(us)]))),

@@ -2,12 +2,13 @@ import { useEffect, useState } from "preact/hooks";
 import type { Subject } from "../data/query";
 import type { WhatIfCurve } from "../data/wire";
 import { formatDuration } from "../format";
+import { MANY_OPS } from "../jobs";
 import type { ReportState } from "../state/report";
 import { messageOf } from "../state/resource";
 import { useStore } from "../state/store";
 
-/** A replay is costly, so someone who is stepping through the table asks for none. */
-const REST_MS = 200;
+/** So that a key held down in the table asks for no replay. With many ops one takes a second, and each step would. */
+const REST_MS = { few: 50, many: 300 };
 const FIRST_FACTOR = 0.5;
 
 function useCurve(report: ReportState, subject: Subject): WhatIfCurve | string | null {
@@ -18,7 +19,7 @@ function useCurve(report: ReportState, subject: Subject): WhatIfCurve | string |
     let latest = true;
     const settle = (settled: WhatIfCurve | string | null) => latest && setAnswer(settled);
     const ask = () => source.whatIf(report.query, steps, subject).then(settle, (failure) => settle(messageOf(failure)));
-    const timer = setTimeout(ask, REST_MS);
+    const timer = setTimeout(ask, REST_MS[report.structure.ops.name.length > MANY_OPS ? "many" : "few"]);
     return () => {
       latest = false;
       clearTimeout(timer);

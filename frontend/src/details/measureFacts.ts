@@ -1,4 +1,5 @@
 import { type OpMeasure, totalOver, totalPrefix } from "../data/measures";
+import type { Ints } from "../data/wire";
 import { formatAmount } from "../format";
 import type { ReportState } from "../state/report";
 
@@ -6,11 +7,11 @@ import type { ReportState } from "../state/report";
 const IN_HEADLINE = ["mean_us", "median_us", "spread_us", "count"];
 
 /** By title, the other measures that have a value for an op or for several. */
-export function measureFacts(report: ReportState, ops: readonly number[]): Record<string, string> {
+export function measureFacts(report: ReportState, ops: Ints): Record<string, string> {
   const shown = report.times.value.measures.filter(({ column, name }) => column && !IN_HEADLINE.includes(name));
   function spelled(measure: OpMeasure): string {
     const [value, prefix] =
-      ops.length === 1 ? [measure.values[ops[0]], ""] : [totalOver(measure, ops), totalPrefix(measure)];
+      ops.length === 1 ? [measure.at(ops[0]), ""] : [totalOver(measure, ops), totalPrefix(measure)];
     return value ? prefix + formatAmount(value, measure.unit) : "";
   }
   // A rate shares the line of its amount.

@@ -1,7 +1,9 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { shortName } from "../data/names";
+import type { Ints } from "../data/wire";
 import { formatCount, formatDuration, formatPercent } from "../format";
+import { range } from "../graph/collections";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import { Name } from "../ui/Name";
@@ -11,7 +13,7 @@ const SHOWN_AT_FIRST = 12;
 
 interface ListProps<Item> {
   title: string;
-  items: readonly Item[];
+  items: ArrayLike<Item>;
   children(item: Item, at: number): ComponentChildren;
 }
 
@@ -23,8 +25,8 @@ export function List<Item>({ title, items, children }: ListProps<Item>) {
     <section>
       <h3>{title}</h3>
       <ul aria-label={title}>
-        {items.slice(0, shown).map((item, at) => (
-          <li key={at}>{children(item, at)}</li>
+        {range(Math.min(shown, items.length)).map((at) => (
+          <li key={at}>{children(items[at], at)}</li>
         ))}
       </ul>
       {items.length > shown && (
@@ -45,7 +47,7 @@ export function OpLink({ report, op, suffix = "" }: { report: ReportState; op: n
   );
 }
 
-export function OpList({ report, title, ops }: { report: ReportState; title: string; ops: readonly number[] }) {
+export function OpList({ report, title, ops }: { report: ReportState; title: string; ops: Ints }) {
   const { mean } = report.times.value;
   return (
     <List title={title} items={ops}>

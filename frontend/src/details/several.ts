@@ -1,16 +1,16 @@
 /** What the details say of a selection that is no single op. */
 import { lineNamed } from "../data/lines";
 import { nodeNamed } from "../data/model";
-import { opsInScope } from "../data/ops";
 import type { Subject } from "../data/query";
-import type { NodeKind } from "../data/wire";
+import type { Ints, NodeKind } from "../data/wire";
 import type { Selection } from "../graph/props";
 import type { ReportState } from "../state/report";
 
 export interface Several {
   title: string;
   name: string;
-  ops: number[];
+  /** null while they are being found. */
+  ops: Ints | null;
   /** How to ask the server about it. */
   subject: Subject | null;
   facts: Record<string, string | null | undefined>;
@@ -28,9 +28,10 @@ const NODE_TITLES: Partial<Record<NodeKind, string>> = {
   side: "Branch",
 };
 
-function listed(report: ReportState, ops: number[]): Subject | null {
+function listed(report: ReportState, ops: Ints): Subject | null {
   const { mean } = report.times.value;
-  const timed = ops.filter((op) => mean[op] > 0);
+  const timed: number[] = [];
+  for (let at = 0; at < ops.length && timed.length <= MOST_LISTED; at++) if (mean[ops[at]] > 0) timed.push(ops[at]);
   return timed.length > MOST_LISTED ? null : { of: "op", name: timed.join(",") };
 }
 
@@ -43,7 +44,7 @@ function ofScope(report: ReportState, graph: number, place: string): Several {
   return {
     title: place ? "Scope" : "Graph",
     name: place || name,
-    ops: opsInScope(report.structure, graph, place),
+    ops: report.gathered.value?.ops ?? null,
     subject: { of: "scope", name: place, in_graph: graph },
     facts: { Layer: layer?.type, Shape: layer?.shape, Ran: roundsOf(report, frame?.key) },
     inputs: (layer?.inputs ?? []).map((at) => ({
@@ -55,18 +56,19 @@ function ofScope(report: ReportState, graph: number, place: string): Several {
   };
 }
 
-function ofNode(report: ReportState, name: string, ops: number[]): Omit<Several, "ops" | "isWhole"> {
+function ofNode(report: ReportState, name: string, ops: Ints): Omit<Several, "ops" | "isWhole"> {
   const { model } = report.structure;
-  const node = model[nodeNamed(report.structure, name)];
+  const position = nodeNamed(report.structure, name);
+  const node = model[position];
   if (!node) return { title: "Layer", name, subject: null, facts: { Layer: "Not in this report" }, inputs: [] };
   return {
     title: NODE_TITLES[node.kind] ?? "Part of the model",
     name: node.kind === "layer" ? name : node.title,
     subject: listed(report, ops) ?? (node.kind === "layer" ? { of: "layer", name } : null),
     facts: { Type: node.type, Found: node.guess ? "by a guess" : null, Ran: roundsOf(report, node.frame) },
-    inputs: node.inputs.map(({ node, shape }) => ({
+    inputs: node.inputs.map((node, at) => ({
       title: model[node].title,
-      shape,
+      shape: report.shapes.value?.of_inputs[position][at] ?? null,
       selection: { kind: "layer", name: model[node].name },
     })),
   };
@@ -75,7 +77,7 @@ function ofNode(report: ReportState, name: string, ops: number[]): Omit<Several,
 export function severalOf(report: ReportState): Several {
   const selection = report.selection.value;
   const ops = report.selectedOps.value;
-  const plain = { ops, facts: {}, inputs: [], isWhole: false };
+  const plain = { ops: report.gathered.value?.ops ?? null, facts: {}, inputs: [], isWhole: false };
   switch (selection?.kind) {
     case "scope":
       return ofScope(report, selection.graph, selection.place);
@@ -89,7 +91,10 @@ export function severalOf(report: ReportState): Several {
       return { ...plain, title: "Line", name: selection.name, subject: listed(report, ops), facts };
     }
     case "group": {
-      const name = ops.length > 0 ? (report.drawnGroup.value?.title ?? "") : "A group that is not drawn now";
+      const name =
+        report.drawnGroup.value?.key === selection.key
+          ? (report.drawnGroup.value?.title ?? "")
+          : "A group that is not drawn now";
       return { ...plain, title: "Group", name, subject: listed(report, ops) };
     }
     default:

@@ -4,7 +4,7 @@ import { BATCH_SIZE } from "../state/view";
 /** For a graph that leaves its batch size open. Where the trace gives one, it shows only if `always`. */
 export function BatchSize({ always = false }: { always?: boolean }) {
   const store = useStore();
-  const batch = store.loader.report.value?.structure.batch;
+  const batch = store.loader.report.value?.shapes.value?.batch;
   if (!batch || store.source.frozen) return null;
   if (!always && batch.size !== null && store.view.value.batch === null) return null;
   return (

@@ -91,7 +91,7 @@ export function Plot({ report, roofline }: PlotProps) {
   const worker = (each: number) => (fused_into[each] >= 0 ? fused_into[each] : each);
   const selectedOp = worker(report.selectedOp.value);
   const dots = useMemo(() => drawnDots(roofline, selectedOp), [roofline, selectedOp]);
-  const selected = new Set(report.selectedOps.value.map(worker));
+  const selected = report.selectedWorkers.value;
   const lit = report.highlighted.value;
 
   const ridge = compute.per_s / bandwidth.per_s;

@@ -1,6 +1,6 @@
 /** Focus: one op, with its inputs above it and its consumers below. */
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { isOpGraph, opPlace, opsInScope, type Times } from "../data/ops";
+import { isOpGraph, opPlace, slowestOf, type Times } from "../data/ops";
 import { focusScene } from "./layout/focus";
 import type { ModeProps } from "./mode";
 import type { GraphPaneProps } from "./props";
@@ -14,23 +14,26 @@ import { Legend } from "./view/Legend";
 const NONE: ReadonlySet<string> = new Set();
 
 /** The selected op; for many or for nothing, its slowest op, or -1. */
-function subjectOf({ structure, graph, selection, selectedOps }: GraphPaneProps, times: Times): number {
+function subjectOf({ selection, describedOps }: GraphPaneProps, times: Times): number {
   if (selection?.kind === "op") return selection.op;
-  const ops = selection ? selectedOps : opsInScope(structure, graph, "");
-  return ops.reduce((slowest, op) => (times.mean[op] > (times.mean[slowest] ?? 0) ? op : slowest), -1);
+  const slowest = slowestOf(describedOps, times);
+  return times.mean[slowest] > 0 ? slowest : -1;
 }
 
 export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: ModeProps) {
-  const { structure, selection, view } = pane;
-  const op = useMemo(() => subjectOf(pane, shading.times), [pane.selectedOps, pane.graph, shading.times]);
+  const { structure, shapes, selection, view } = pane;
+  const op = useMemo(() => subjectOf(pane, shading.times), [pane.describedOps, selection, shading.times]);
   const [more, setMore] = useState({ op, keys: NONE });
   const expanded = more.op === op ? more.keys : NONE;
   const size = camera.size.value;
   const room = size.width / READABLE;
   const { held } = shading.times;
   const scene = useMemo(
-    () => (op < 0 ? null : focusScene(structure, { op, hops: view.hops, expanded, showAll: view.showAll, room, held })),
-    [structure, op, view.hops, expanded, view.showAll, room, held],
+    () =>
+      op < 0
+        ? null
+        : focusScene(structure, { op, hops: view.hops, expanded, showAll: view.showAll, room, held, shapes }),
+    [structure, op, view.hops, expanded, view.showAll, room, held, shapes],
   );
   const ownMarks = useMemo(
     () => ({ ...marks, tracing: null, selection: { kind: "op", op } as const, selectedOps: [op] }),

@@ -1,6 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { colourings } from "../colours";
-import { isOpGraph, slowestOf } from "../data/ops";
+import { isOpGraph, keepOps, slowestOf } from "../data/ops";
 import { FocusMode } from "./FocusMode";
 import { GraphMode } from "./GraphMode";
 import { ModelMode } from "./ModelMode";
@@ -45,7 +45,7 @@ export function GraphPane(pane: GraphPaneProps) {
 
   /** Of many ops that are no scope, the slowest. */
   function reveal(chosen: Selection) {
-    const inGraph = selectedOps.filter((op) => structure.ops.graph[op] === graph);
+    const inGraph = keepOps(selectedOps, (op) => structure.ops.graph[op] === graph);
     if (chosen?.kind === "op" || chosen?.kind === "scope") state.reveal(chosen);
     else if (inGraph.length > 0) state.reveal({ op: slowestOf(inGraph, times) });
     else pane.onView({ mode: "graph" });

@@ -1,28 +1,58 @@
 /** Model: the layers with the data between them, each with its forward and backward time. */
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+
+import { useLayoutEffect, useState } from "preact/hooks";
 import { nodeNamed } from "../data/model";
+import type { Structure } from "../data/wire";
+import { pass } from "../jobs";
+import { useJob } from "../ui/hooks";
 import type { ModeProps } from "./mode";
 import { Entries } from "./model/entries";
 import type { Entry } from "./model/entry";
 import { modelScene } from "./model/layout";
 import { firstOpen, keysAround } from "./model/opening";
 import { ancestry, cardRect, indexOfKey, sceneRect } from "./scene";
-import { ghostsOf } from "./simplify/source";
+import { type Ghost, ghostsOf } from "./simplify/source";
 import { usePicking } from "./usePicking";
 import { usePicture } from "./usePicture";
 import { Canvas, type CanvasActions } from "./view/Canvas";
+import type { Picture } from "./view/Drawing";
 import { Footer } from "./view/Footer";
 import { Legend } from "./view/Legend";
 
-export function ModelMode({ pane, camera, shading, marks, fit, onPicture }: ModeProps) {
-  const { structure, comparison, selection, view } = pane;
-  const ghosts = useMemo(() => ghostsOf(comparison), [comparison]);
-  const { top } = useMemo(() => new Entries(structure, ghosts), [structure, ghosts]);
-  const open = useMemo(() => view.unfolded ?? firstOpen(structure, top), [view.unfolded, top]);
+function* entriesOf(structure: Structure, ghosts: Ghost[]) {
+  const count = structure.ops.name.length;
+  const entries = yield* pass(count, () => new Entries(structure, ghosts));
+  const top = yield* pass(count, () => entries.top());
+  return { structure, top, ghosts: ghosts.length, openAtFirst: firstOpen(structure, top) };
+}
+
+export function ModelMode(props: ModeProps) {
+  const { structure, shapes, comparison, view } = props.pane;
+  const listed = useJob(() => entriesOf(structure, ghostsOf(comparison)), [structure, comparison]);
+  const room = props.camera.size.value;
+  const laidOut = useJob(
+    function* () {
+      if (listed?.structure !== structure) return null;
+      const open = view.unfolded ?? listed.openAtFirst;
+      const scene = yield* pass(structure.ops.name.length, () =>
+        modelScene(structure, listed.top, { open, ghosts: listed.ghosts, room, shapes }),
+      );
+      return { ...listed, scene };
+    },
+    [listed, view.unfolded, room, shapes],
+  );
+  const isCurrent = laidOut?.structure === structure;
+  const picture = usePicture(isCurrent ? laidOut.scene : null, props.pane.graph, props.shading, props.marks);
+  props.onPicture(picture);
+  if (!picture || !laidOut) return <p class="graph-message waiting">Laying out the model…</p>;
+  return <Rows {...props} picture={picture} top={laidOut.top} />;
+}
+
+function Rows({ pane, camera, fit, picture, top }: ModeProps & { picture: Picture; top: Entry[] }) {
+  const { structure, selection } = pane;
+  const { scene } = picture;
+  const open = pane.view.unfolded ?? scene.open;
   const room = camera.size.value;
-  const scene = useMemo(() => modelScene(structure, top, { open, ghosts: ghosts.length, room }), [top, open, room]);
-  const picture = usePicture(scene, pane.graph, shading, marks);
-  onPicture(picture);
   const pick = usePicking(pane, picture);
   const [cursorKey, setCursorKey] = useState<string | null>(null);
   const [opened, setOpened] = useState<string | null>(null);
@@ -35,7 +65,7 @@ export function ModelMode({ pane, camera, shading, marks, fit, onPicture }: Mode
     if (closed.length > 0) pane.onView({ unfolded: [...open, ...closed] }, "replace");
   }, [layer]);
 
-  const selected = scene.boxes[picture?.lights.selectedBox ?? -1];
+  const selected = scene.boxes[picture.lights.selectedBox];
   useLayoutEffect(() => {
     camera.bounds = sceneRect(scene);
     if (room.width === 0) return;
@@ -46,7 +76,6 @@ export function ModelMode({ pane, camera, shading, marks, fit, onPicture }: Mode
     setCursorKey(null);
     setOpened(null);
   }, [JSON.stringify(selection)]);
-  if (!picture) return null;
 
   function toggle(box: number) {
     const { key, open: isOpen } = scene.boxes[box];

@@ -18,6 +18,52 @@ export function range(count: number): number[] {
   return numbers;
 }
 
+let counted = new Int32Array(0);
+
+/** The numbers from `first` up to `end`, as a view that must not be changed. */
+export function counting(first: number, end: number): Int32Array {
+  if (counted.length < end) {
+    counted = new Int32Array(Math.max(end, 2 * counted.length));
+    for (let at = 0; at < counted.length; at++) counted[at] = at;
+  }
+  return counted.subarray(first, end);
+}
+
+export interface Index {
+  /** The positions that hold a key, or any key from it up to `end`. */
+  (key: number, end?: number): Int32Array;
+  /** The same with no view to make: a key's positions lie from its start up to the next key's. */
+  starts: Int32Array;
+  positions: Int32Array;
+}
+
+/** Keys are below `count`, or negative for none. */
+export function indexBy(keys: ArrayLike<number>, count: number): Index {
+  const starts = new Int32Array(count + 1);
+  for (let at = 0; at < keys.length; at++) if (keys[at] >= 0) starts[keys[at] + 1]++;
+  for (let key = 0; key < count; key++) starts[key + 1] += starts[key];
+  const [next, positions] = [starts.slice(), new Int32Array(starts[count])];
+  for (let at = 0; at < keys.length; at++) if (keys[at] >= 0) positions[next[keys[at]]++] = at;
+  const index = (key: number, end = key + 1) => positions.subarray(starts[key], starts[end]);
+  return Object.assign(index, { starts, positions });
+}
+
+/** Views that follow one another in one buffer are joined with no copy. */
+export function joined(parts: Int32Array[]): Int32Array {
+  const [first, length] = [parts[0], sum(parts.map((part) => part.length))];
+  const follows = (part: Int32Array, before: Int32Array) =>
+    part.buffer === before.buffer && part.byteOffset === before.byteOffset + before.byteLength;
+  if (first && parts.slice(1).every((part, at) => follows(part, parts[at])))
+    return new Int32Array(first.buffer, first.byteOffset, length);
+  const whole = new Int32Array(length);
+  let filled = 0;
+  for (const part of parts) {
+    whole.set(part, filled);
+    filled += part.length;
+  }
+  return whole;
+}
+
 export const lists = <Value>(count: number) => Array.from({ length: count }, (): Value[] => []);
 
 export const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);

@@ -1,12 +1,12 @@
 /** The edges at an op, led through the plumbing that only hands values on. */
-import type { Structure } from "../data/wire";
+import type { Shapes, Structure } from "../data/wire";
 import { append, closure } from "./collections";
 import { stepping } from "./neighbours";
 
 export interface Flowing {
   source: number;
   target: number;
-  /** A position in `Structure.tensors`, or -1. */
+  /** A position in `Shapes.tensors`, or -1. */
   tensor: number;
   /** Which argument of the target it is; or that it only orders the two; or that a body hands it back. */
   as: number | "control" | "result";
@@ -33,7 +33,7 @@ function indexOf(structure: Structure): Index {
 }
 
 /** `stays` says which plumbing is drawn all the same. */
-export function dataflow(structure: Structure, stays: (op: number) => boolean) {
+export function dataflow(structure: Structure, stays: (op: number) => boolean, shapes: Shapes | null = null) {
   const { ops, edges } = structure;
   const { results, handedTo } = indexOf(structure);
   const [up, down] = [stepping(structure, "upstream"), stepping(structure, "downstream")];
@@ -51,7 +51,7 @@ export function dataflow(structure: Structure, stays: (op: number) => boolean) {
     return [...up.edgesAt(target)].flatMap((edge) => {
       const as = edges.port[edge] < 0 ? "control" : results.has(edge) ? "result" : position++;
       const sources = as === "control" ? [up.far[edge]] : makers(up.far[edge]);
-      const tensor = sources.length === 1 ? edges.tensor[edge] : -1;
+      const tensor = sources.length === 1 ? (shapes?.of_edge[edge] ?? -1) : -1;
       return sources.map((source): Flowing => ({ source, target, tensor, as }));
     });
   }

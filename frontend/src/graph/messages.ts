@@ -1,11 +1,8 @@
 import type { Scene } from "./scene";
-import type { FlowSource } from "./simplify/source";
 import type { Target } from "./simplify/tree";
 
 export interface LayoutRequest {
   id: number;
-  /** Sent only when it changes. */
-  source: FlowSource | null;
   open: string[] | null;
   root: string | null;
   showAll: boolean;

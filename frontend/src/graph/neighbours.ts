@@ -1,39 +1,32 @@
-import type { Structure } from "../data/wire";
-import { closure } from "./collections";
+import type { Ints, Structure } from "../data/wire";
+import { type Index, indexBy } from "./collections";
 
 export type Direction = "upstream" | "downstream";
 
-/** An op's edges in one direction, as positions in `Structure.edges`. Inputs are in argument order. */
-export type EdgesAt = (op: number) => Int32Array;
+const known = new WeakMap<Ints, Index>();
 
-function indexBy(ends: number[], count: number): EdgesAt {
-  const starts = new Int32Array(count + 1);
-  for (const op of ends) starts[op + 1]++;
-  for (let op = 0; op < count; op++) starts[op + 1] += starts[op];
-  const next = starts.slice();
-  const edges = new Int32Array(ends.length);
-  ends.forEach((op, edge) => {
-    edges[next[op]++] = edge;
-  });
-  return (op) => edges.subarray(starts[op], starts[op + 1]);
-}
-
-const known = new WeakMap<Structure, Record<Direction, { edgesAt: EdgesAt; far: number[] }>>();
-
-/** How to step from an op: its edges, and by edge the op at the far end. */
-export function stepping(structure: Structure, direction: Direction) {
+/** How to step from an op: its positions in `Structure.edges`, inputs in argument order; and by edge the far op. */
+export function stepping(structure: Structure, direction: Direction): { edgesAt: Index; far: Ints } {
   const { source, target } = structure.edges;
-  const count = structure.ops.name.length;
-  const both = known.get(structure) ?? {
-    upstream: { edgesAt: indexBy(target, count), far: source },
-    downstream: { edgesAt: indexBy(source, count), far: target },
-  };
-  known.set(structure, both);
-  return both[direction];
+  const [near, far] = direction === "upstream" ? [target, source] : [source, target];
+  const edgesAt = known.get(near) ?? indexBy(near, structure.ops.name.length);
+  known.set(near, edgesAt);
+  return { edgesAt, far };
 }
 
-/** Some ops and everything upstream or downstream of them. */
-export function reachable(structure: Structure, from: number[], direction: Direction): Set<number> {
+/** Some ops and everything upstream or downstream of them, each once. */
+export function reachable(structure: Structure, from: Ints, direction: Direction): Int32Array {
   const { edgesAt, far } = stepping(structure, direction);
-  return closure(from, (op) => edgesAt(op).map((edge) => far[edge]));
+  const [seen, reached] = [new Uint8Array(structure.ops.name.length), new Int32Array(structure.ops.name.length)];
+  let count = 0;
+  function reach(op: number) {
+    if (!seen[op]) reached[count++] = op;
+    seen[op] = 1;
+  }
+  for (const op of from) reach(op);
+  const { starts, positions } = edgesAt;
+  for (let at = 0; at < count; at++) {
+    for (let edge = starts[reached[at]]; edge < starts[reached[at] + 1]; edge++) reach(far[positions[edge]]);
+  }
+  return reached.subarray(0, count);
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
+import type { OpSet } from "../data/opSet";
 import type { Times } from "../data/ops";
-import type { Comparison, Measurements, PathTable, Structure } from "../data/wire";
+import type { Comparison, Ints, Measurements, PathTable, Shapes, Structure } from "../data/wire";
 
 /** An op by index, a scope of one graph by its place, a node of the model, a type or a line by name, or a drawn group. */
 export type Selection =
@@ -16,7 +17,7 @@ export type Selection =
 export interface DrawnGroup {
   key: string;
   title: string;
-  ops: number[];
+  ops: Ints;
 }
 
 export const MODES = ["model", "graph", "focus", "source", "efficiency"] as const;
@@ -49,13 +50,17 @@ export const DEFAULT_GRAPH_VIEW: GraphView = {
 
 export interface GraphPaneProps {
   structure: Structure;
+  /** null while they are on their way. */
+  shapes: Shapes | null;
   /** null while the times are still loading. */
   stats: Measurements | null;
   times: Times;
   /** The position in `structure.graphs` to draw. */
   graph: number;
   selection: Selection;
-  selectedOps: number[];
+  selectedOps: Ints;
+  /** The selected ops; with no selection, those of the graph. */
+  describedOps: Ints;
   view: GraphView;
   /** Those that these logs can fill. */
   modes: GraphView["mode"][];
@@ -63,7 +68,7 @@ export interface GraphPaneProps {
   children: ComponentChildren;
   maximised: boolean;
   /** Ops to light up, from a search, a finding, or a selection of many. */
-  highlighted: ReadonlySet<number> | null;
+  highlighted: OpSet | null;
   criticalPath: PathTable | null;
   comparison: Comparison | null;
   startWorker(): Worker;

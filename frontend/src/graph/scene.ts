@@ -1,5 +1,8 @@
 /** A laid-out picture, in pixels at 100% zoom. It holds no times, so another choice of steps only repaints it. */
 
+import { keepOps } from "../data/ops";
+import { counting } from "./collections";
+
 export interface Rect {
   x: number;
   y: number;
@@ -129,10 +132,10 @@ export function ancestry(scene: Scene, box: number): number[] {
 }
 
 /** Of the first `count` ops, those whose time counts towards a box. */
-export function opsInBox(scene: Scene, box: number, count: number): number[] {
+export function opsInBox(scene: Scene, box: number, count: number): Int32Array {
   const inside: boolean[] = [];
   for (const [at, { parent }] of scene.boxes.entries()) inside.push(at === box || inside[parent] === true);
-  return [...scene.boxOf.subarray(0, count).keys()].filter((op) => inside[scene.boxOf[op]]);
+  return keepOps(counting(0, count), (op) => scene.boxOf[op] >= 0 && inside[scene.boxOf[op]]);
 }
 
 export const indexOfKey = (scene: Scene, key: string | null) => scene.boxes.findIndex((box) => box.key === key);

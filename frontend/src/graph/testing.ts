@@ -1,7 +1,11 @@
 /** Small graphs for the tests, written as lines such as "net/conv Conv2D x ^net/init". */
+
 import { instance } from "@viz-js/viz";
-import { splitName } from "../data/ops";
-import type { GraphInfo, Measure, Measurements, OpColumns, Structure } from "../data/wire";
+import { type OpMeasure, wholeMeasure } from "../data/measures";
+import { splitName, type Times, timesByOp } from "../data/ops";
+import type { GraphInfo, Measure, OpColumns, Structure } from "../data/wire";
+import type { Job } from "../jobs";
+import { greatest } from "./collections";
 import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
 import type { Box, Scene } from "./scene";
@@ -49,7 +53,12 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     short_scopes: name.map((own) => ({ path: splitName(own)[0], backward: false, in_loop: false })),
     types,
     devices: [],
-    tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [], inferred: false }],
+    shapes: {
+      tensors: [{ dtype: "f32", shape: "8×4", bytes: null, dims: [8, 4], elements: [], inferred: false }],
+      of_edge: edges.map((edge) => (edge.port < 0 ? -1 : 0)),
+      of_inputs: [],
+      batch: null,
+    },
     ops: {
       name,
       id: {},
@@ -75,13 +84,11 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
       source: edges.map((edge) => edge.source),
       target: edges.map((edge) => edge.target),
       port: edges.map((edge) => edge.port),
-      tensor: edges.map((edge) => (edge.port < 0 ? -1 : 0)),
       results: [],
     },
     steps: [],
     steps_found_by: null,
     notes: [],
-    batch: null,
     problems: [],
   };
 }
@@ -101,37 +108,30 @@ export function measureOf(name: string, more: Partial<Measure> = {}): Measure {
   };
 }
 
+/** A measure that only the named ops have. */
+export function columnOf(structure: Structure, measure: Measure, values: Record<string, number>): OpMeasure {
+  const byOp = Float64Array.from(structure.ops.name, (name) => values[name] ?? Number.NaN);
+  return wholeMeasure(measure, greatest(Object.values(values)), byOp);
+}
+
 /** One step in which each named op takes the given time. */
-export function statsOf(structure: Structure, times: Record<string, number>): Measurements {
-  const us = Object.values(times);
-  const totals = { total_us: 0, matched_us: 0, guessed_us: 0 };
-  const op = Object.keys(times).map((name) => structure.ops.name.indexOf(name));
-  return {
-    steps: [0],
-    steps_text: "",
-    iteration_us: null,
-    iteration_note: null,
-    median_step_us: null,
-    warm_up_note: null,
-    outside_us: 0,
-    host: totals,
-    device: totals,
-    devices: [],
-    rounds: {},
-    lines_note: null,
-    ran: op,
-    others: [],
-    measures: [
-      { measure: measureOf("mean_us"), values: us },
-      { measure: measureOf("count", { unit: "count", total: null }), values: us.map(() => 1) },
-    ],
-  };
+export function timesOf(structure: Structure, times: Record<string, number>, ...more: OpMeasure[]): Times {
+  const once = Object.fromEntries(Object.keys(times).map((name) => [name, 1]));
+  return timesByOp(structure, [
+    columnOf(structure, measureOf("mean_us"), times),
+    columnOf(structure, measureOf("count", { unit: "count", total: null }), once),
+    ...more,
+  ]);
+}
+
+export function atOnce<Result>(job: Job<Result>): Result {
+  for (let step = job.next(); ; step = job.next()) if (step.done) return step.value;
 }
 
 const place = placeWithDot(await instance());
 
-export const engineOf = (structure: Structure, { showAll = false, stats = null as Measurements | null } = {}) =>
-  new Engine(sourceOf(structure, 0, stats, true), showAll, place);
+export const engineOf = (structure: Structure, { showAll = false, times = null as Times | null } = {}) =>
+  new Engine(sourceOf(structure, structure.shapes, 0, times?.mean ?? null, true), showAll, place);
 
 export const sceneOf = (lines: string[], open: string[] | null = []) => engineOf(structureOf(lines)).scene(open);
 

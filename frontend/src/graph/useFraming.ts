@@ -30,7 +30,7 @@ export function useFraming(camera: Camera, viewpoint: Viewpoint, layout: Layout 
   const held = useRef<string | null>(null);
   const size = camera.size.value;
   useLayoutEffect(() => {
-    if (!picture || !layout || size.width === 0) return;
+    if (!picture || picture.scene !== layout?.scene || size.width === 0) return;
     const { scene, structure, graph } = layout;
     const selected = scene.boxes[picture.lights.selectedBox];
     const last = viewpoint.layout;

@@ -1,9 +1,11 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { isOpGraph } from "../data/ops";
 import type { Structure } from "../data/wire";
+import { run } from "../jobs";
 import type { LayoutReply, LayoutRequest } from "./messages";
 import type { GraphPaneProps } from "./props";
 import type { Scene } from "./scene";
+import { send } from "./sending";
 import { type FlowSource, ghostsOf, sourceOf } from "./simplify/source";
 import type { Target } from "./simplify/tree";
 
@@ -35,14 +37,17 @@ export interface LayoutState {
   reveal(target: Target): void;
 }
 
+/** A graph of up to so many ops is laid out before it is asked for, once the page has nothing more urgent. */
+const MOST_OPS_AHEAD = 100_000;
+
 /** Keeps the worker's scene in step with the graph and with what is open. */
 export function useLayout(props: GraphPaneProps): LayoutState {
-  const { structure, graph, stats, view, comparison } = props;
-  const ordering = isOpGraph(structure, graph) ? null : stats;
+  const { structure, shapes, graph, view, comparison } = props;
+  const ordering = isOpGraph(structure, graph) ? null : props.times.mean;
   const hasMeasures = structure.trace !== null || props.times.measures.length > 0;
   const source = useMemo(
-    () => sourceOf(structure, graph, ordering, hasMeasures, ghostsOf(comparison)),
-    [structure, graph, ordering, hasMeasures, comparison],
+    () => sourceOf(structure, shapes, graph, ordering, hasMeasures, ghostsOf(comparison)),
+    [structure, shapes, graph, ordering, hasMeasures, comparison],
   );
   const open = JSON.stringify([view.open, view.root]);
   const [reply, setReply] = useState<{ to: Asked | null; layout: Layout | null; error: string | null }>({
@@ -76,24 +81,39 @@ export function useLayout(props: GraphPaneProps): LayoutState {
   }, []);
   useEffect(() => () => worker.terminate(), [worker]);
 
+  const sending = useRef<{ done: unknown; wanted: AbortController } | null>(null);
+  const isWanted = view.mode === "graph" || (shapes !== null && structure.ops.name.length <= MOST_OPS_AHEAD);
   const answers = (to: Asked | null) => to?.source === source && to.open === open && to.showAll === view.showAll;
   useLayoutEffect(() => {
     const last = asked.current;
-    if (answers(last) && !toReveal) return;
+    if ((answers(last) || !isWanted) && !toReveal) return;
     const { showAll } = view;
     asked.current = { id: (last?.id ?? 0) + 1, source, structure, showAll, open, reveal: toReveal };
-    const changed = last?.source === source ? null : source;
+    if (last?.source !== source) {
+      sending.current?.wanted.abort();
+      const wanted = new AbortController();
+      sending.current = {
+        wanted,
+        done: run(
+          send(source, (piece) => worker.postMessage(piece)),
+          wanted.signal,
+        ),
+      };
+    }
     const request: LayoutRequest = {
       id: asked.current.id,
-      source: changed,
       open: view.open,
       root: view.root,
       showAll,
       reveal: toReveal,
     };
-    worker.postMessage(request);
+    // A graph that was given up has a later request for its successor.
+    Promise.resolve(sending.current?.done).then(
+      () => asked.current?.id === request.id && worker.postMessage(request),
+      () => {},
+    );
     setToReveal(null);
-  }, [source, open, view.showAll, toReveal]);
+  }, [source, open, view.showAll, toReveal, isWanted]);
 
   const pending = toReveal !== null || reply.to !== asked.current || !answers(reply.to);
   const revealing = pending && Boolean(toReveal ?? asked.current?.reveal);

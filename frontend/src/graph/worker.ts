@@ -1,8 +1,10 @@
 /** Simplifies and lays out graphs off the main thread. */
+
 import type { instance } from "@viz-js/viz";
 import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
 import type { LayoutReply, LayoutRequest } from "./messages";
+import { addTexts, type SourcePiece } from "./sending";
 import type { FlowSource } from "./simplify/source";
 
 declare const Viz: { instance: typeof instance };
@@ -18,7 +20,6 @@ let engine: Engine | null = null;
 async function answer(request: LayoutRequest): Promise<LayoutReply> {
   try {
     const place = await ready;
-    if (request.source) [source, engine] = [request.source, null];
     if (!source) throw new Error("No graph was sent.");
     if (engine?.showAll !== request.showAll) engine = new Engine(source, request.showAll, place);
     return { id: request.id, scene: engine.scene(request.open, request.reveal, request.root) };
@@ -35,7 +36,14 @@ function prepare(): void {
   if (engine?.prepare()) idle = setTimeout(prepare);
 }
 
-self.onmessage = async ({ data }: MessageEvent<LayoutRequest>) => {
+self.onmessage = async ({ data }: MessageEvent<LayoutRequest | SourcePiece>) => {
+  if (!("id" in data)) {
+    // It waits as a request does, so that messages keep their order.
+    await ready;
+    if ("begin" in data) [source, engine] = [data.begin, null];
+    else if (source) addTexts(source, data.texts);
+    return;
+  }
   const reply = await answer(data);
   self.postMessage(reply);
   clearTimeout(idle);

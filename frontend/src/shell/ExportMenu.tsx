@@ -39,7 +39,7 @@ function useExports(report: ReportState): Export[] {
       about: "The rows now listed, with every column",
       extension: "csv",
       off: null,
-      make: () => new Blob([commands.table?.toCsv() ?? ""], { type: "text/csv" }),
+      make: async () => new Blob(await commands.table?.toCsv(), { type: "text/csv" }),
     },
     {
       label: "Graph as SVG",

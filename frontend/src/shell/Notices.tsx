@@ -30,10 +30,9 @@ function useNotices(report: ReportState): Notice[] {
   const store = useStore();
   const { error, index, newTrace } = store.loader;
   const { structure } = report;
-  const { stats, comparison, findings, budget, costly } = report;
-  const failures = [error, ...[stats, comparison, findings, budget, costly].map((each) => each.error)].map(
-    ({ value }) => value,
-  );
+  const { stats, comparison, findings, budget, laterShapes, further, costly, lots } = report;
+  const asked = [stats, comparison, findings, budget, laterShapes, further, costly, ...lots.value];
+  const failures = [error, ...asked.map((each) => each.error)].map(({ value }) => value);
   const problems = [...structure.problems, ...(index.value ? problemsAround(index.value, structure.run) : [])];
   // A preview lacks its trace only for now, so its notes would be wrong.
   const notes = report.preview ? [] : structure.notes;

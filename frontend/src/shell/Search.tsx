@@ -1,9 +1,10 @@
 import { useRef } from "preact/hooks";
-import { opsOfNode } from "../data/model";
-import { slowestOf, sumOver } from "../data/ops";
+import { slowestOf } from "../data/ops";
 import { plural } from "../format";
 import type { Selection } from "../graph/props";
+import { run } from "../jobs";
 import type { ReportState } from "../state/report";
+import { until } from "../state/resource";
 import { type Search as Hits, searchLayers } from "../state/search";
 import { useStore } from "../state/store";
 
@@ -13,19 +14,23 @@ export function Search({ report }: { report: ReportState }) {
   /** The text for which Enter has been pressed. After that, it steps through the hits. */
   const entered = useRef("");
 
-  function firstHit({ ops, named }: Hits, text: string): Selection {
+  async function firstHit({ ops, named }: Hits, text: string): Promise<Selection> {
     const { structure } = report;
     const times = report.times.value;
     if (named >= 0) return { kind: "op", op: named };
-    const timeOf = (node: number) => sumOver(opsOfNode(structure, node), times.mean);
-    const layer = report.graphView.value.mode === "model" ? searchLayers(structure, text, timeOf) : null;
+    const layer = report.graphView.value.mode === "model" ? await run(searchLayers(structure, text, times.mean)) : null;
     if (layer !== null) return { kind: "layer", name: layer };
     return ops.length > 0 ? { kind: "op", op: slowestOf(ops, times) } : null;
   }
 
-  function goToHit(hits: Hits, by: 1 | -1) {
+  async function goToHit(by: 1 | -1) {
     const text = report.search.value.trim();
-    const first = entered.current === text && report.table.value === "ops" ? null : firstHit(hits, text);
+    // Enter can come before the search has ended, and more can be typed after it.
+    await until(() => !report.searching.busy.value);
+    const latest = report.hits.value;
+    if (!latest) return;
+    const first = entered.current === text && report.table.value === "ops" ? null : await firstHit(latest, text);
+    if (text !== report.search.value.trim()) return;
     entered.current = text;
     if (first?.kind === "op") store.showTable("ops");
     if (first) store.select(first);
@@ -34,9 +39,7 @@ export function Search({ report }: { report: ReportState }) {
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    // Enter can come before what was typed has been drawn.
-    const latest = report.hits.value;
-    if (event.key === "Enter" && latest) goToHit(latest, event.shiftKey ? -1 : 1);
+    if (event.key === "Enter") void goToHit(event.shiftKey ? -1 : 1);
     else if (event.key === "Escape") {
       store.search("");
       (event.target as HTMLElement).blur();
@@ -59,7 +62,7 @@ export function Search({ report }: { report: ReportState }) {
         }}
         onKeyDown={onKeyDown}
       />
-      <output>{hits ? plural(hits.ops.length, "hit") : <kbd>/</kbd>}</output>
+      <output>{report.searching.busy.value ? "…" : hits ? plural(hits.ops.length, "hit") : <kbd>/</kbd>}</output>
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { hasOpGraph } from "../data/ops";
+import { countValues, hasOpGraph } from "../data/ops";
 import type { Measurements } from "../data/wire";
 import { DeviceTimes } from "../details/DeviceTimes";
 import { formatCount, formatDuration, formatPercent, plural } from "../format";
@@ -89,7 +89,7 @@ function Content({ report }: { report: ReportState }) {
   const { graphs, ops } = report.structure;
   if (progress) return <ProgressBar progress={progress} />;
   if (!report.timed) {
-    const count = ops.graph.filter((graph) => graph === report.graph.value).length;
+    const count = countValues(ops.graph).get(report.graph.value) ?? 0;
     const layers = graphs[report.graph.value].layers.length;
     return (
       <div class="figures">

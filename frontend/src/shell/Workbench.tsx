@@ -1,9 +1,10 @@
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo, useState } from "preact/hooks";
 import { DetailsPane } from "../details/DetailsPane";
 import { MemorySheet } from "../details/MemorySheet";
 import { EfficiencyMode } from "../efficiency/EfficiencyMode";
 import { GraphPane } from "../graph/GraphPane";
 import type { GraphPaneProps } from "../graph/props";
+import { MANY_OPS } from "../jobs";
 import { SourceView } from "../source/SourceView";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
@@ -34,11 +35,13 @@ function Graph({ report }: { report: ReportState }) {
     <section class="centre" aria-label="Graph">
       <GraphPane
         structure={report.structure}
+        shapes={report.shapes.value}
         stats={report.stats.data.value}
         times={report.times.value}
         graph={report.graph.value}
         selection={report.selection.value}
         selectedOps={report.selectedOps.value}
+        describedOps={report.gathered.value?.ops ?? report.selectedOps.value}
         maximised={store.maximised.value}
         view={report.graphView.value}
         highlighted={report.highlighted.value}
@@ -57,23 +60,26 @@ function Graph({ report }: { report: ReportState }) {
   );
 }
 
+const PANES = 4;
+
+/** How many of the panes to fill. With many ops, they come one to a frame, or to open them would be a long task. */
+function usePanesShown(report: ReportState): number {
+  const [shown, setShown] = useState(report.structure.ops.name.length > MANY_OPS ? 0 : PANES);
+  useEffect(() => setShown(Math.min(PANES, shown + 1)), [shown]);
+  return shown;
+}
+
 export function Workbench({ report }: { report: ReportState }) {
+  const shown = usePanesShown(report);
+  const Details = report.memoryAt.value === null ? DetailsPane : MemorySheet;
   return (
     <>
       <div class="workbench">
-        <Dock pane="table">
-          <TablePane report={report} />
-        </Dock>
-        <Graph report={report} />
-        <Dock pane="details">
-          {report.memoryAt.value === null ? <DetailsPane report={report} /> : <MemorySheet report={report} />}
-        </Dock>
+        <Dock pane="table">{shown > 0 && <TablePane report={report} />}</Dock>
+        {shown > 1 ? <Graph report={report} /> : <div class="centre" />}
+        <Dock pane="details">{shown > 2 && <Details report={report} />}</Dock>
       </div>
-      {(report.timed || report.preview) && (
-        <Dock pane="timeline">
-          <TimelinePane report={report} />
-        </Dock>
-      )}
+      {(report.timed || report.preview) && <Dock pane="timeline">{shown > 3 && <TimelinePane report={report} />}</Dock>}
     </>
   );
 }

@@ -1,17 +1,19 @@
 /** Source: the user's code, with heat and times in its margin. */
+
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { heatColour, inkOn } from "../colours";
 import { lineName } from "../data/lines";
 import { timeInPhase } from "../data/model";
-import { slowestOf, sumOver } from "../data/ops";
+import { countValues, keepOps, slowestOf, sumOver } from "../data/ops";
+import type { Ints } from "../data/wire";
 import { formatDuration, formatPercent } from "../format";
-import { greatest, groupBy } from "../graph/collections";
+import { greatest, indexBy } from "../graph/collections";
 import type { ReportState } from "../state/report";
 import { Resource } from "../state/resource";
 import { useStore } from "../state/store";
 import { listFile } from "./listing";
 
-function Margin({ report, ops, scale }: { report: ReportState; ops: number[]; scale: number }) {
+function Margin({ report, ops, scale }: { report: ReportState; ops: Ints; scale: number }) {
   const { mean, total } = report.times.value;
   const us = sumOver(ops, mean);
   if (us === 0) return <span class="code-time" />;
@@ -32,15 +34,12 @@ export function SourceView({ report }: { report: ReportState }) {
   const store = useStore();
   const { structure } = report;
   const times = report.times.value;
-  const opsOf = useMemo(() => groupBy(structure.ops.line.keys(), (op) => structure.ops.line[op]), [structure]);
-  const lineTimes = useMemo(
-    () => structure.lines.map((_, at) => sumOver(opsOf.get(at) ?? [], times.mean)),
-    [opsOf, times],
-  );
+  const opsOf = useMemo(() => indexBy(structure.ops.line, structure.lines.length), [structure]);
+  const lineTimes = useMemo(() => structure.lines.map((_, at) => sumOver(opsOf(at), times.mean)), [opsOf, times]);
   const scale = greatest(lineTimes);
 
-  const selected = report.selectedOps.value.filter((op) => structure.ops.line[op] >= 0);
-  const litLines = new Set(selected.map((op) => structure.ops.line[op]));
+  const selected = keepOps(report.selectedOps.value, (op) => structure.ops.line[op] >= 0);
+  const litLines = countValues(structure.ops.line, selected);
   const current = selected.length > 0 ? structure.ops.line[slowestOf(selected, times)] : lineTimes.indexOf(scale);
   const [picked, setPicked] = useState<{ file: number; since: number } | null>(null);
   const file = picked?.since === current ? picked.file : structure.lines[Math.max(0, current)].file;
@@ -63,7 +62,7 @@ export function SourceView({ report }: { report: ReportState }) {
         {rows.map(({ number, text, line, afterGap }) => {
           const cells = (
             <>
-              <Margin report={report} ops={(line >= 0 && opsOf.get(line)) || []} scale={scale} />
+              <Margin report={report} ops={line >= 0 ? opsOf(line) : []} scale={scale} />
               <span class="code-number">{number}</span>
               <code>{text || (line >= 0 && !whole ? `in ${structure.lines[line].function || "a function"}` : "")}</code>
             </>

@@ -6,7 +6,8 @@ import type { ReportState } from "./report";
 export function opColour(report: ReportState, op: number): string {
   const { ops } = report.structure;
   const measure = colouringMeasure(report.times.value, report.colour.value);
-  if (measure) return measure.values[op] > 0 ? heatColour(measure.values[op], measure.greatest) : neutralColour();
+  const value = measure?.all()?.[op] ?? 0;
+  if (measure) return value > 0 ? heatColour(value, measure.greatest) : neutralColour();
   switch (report.colour.value) {
     case HEALTH:
       return healthColour(healthOf(report.times.value.held, op));
@@ -15,7 +16,7 @@ export function opColour(report: ReportState, op: number): string {
     case "status":
       return statusColour(ops.status[op]);
     case "change":
-      return verdictColour(report.changes.value.get(op)?.verdict ?? "same");
+      return verdictColour(report.changes.value[op]?.verdict ?? "same");
     default: {
       const { mean, greatest } = report.times.value;
       return ops.status[op] === "ran" || mean[op] > 0 ? heatColour(mean[op], greatest) : neutralColour();

@@ -2,6 +2,8 @@ import { batch, computed, effect, signal, untracked } from "@preact/signals";
 import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { Index, Progress, RunInfo, Structure } from "../data/wire";
+import { stepping } from "../graph/neighbours";
+import { pass, run } from "../jobs";
 import type { Address } from "./address";
 import { createReportState, type ReportState } from "./report";
 import { messageOf } from "./resource";
@@ -10,6 +12,12 @@ import { queryOf, sameQuery } from "./view";
 const STARTING: Progress = { stage: "Reading the logs", fraction: 0 };
 
 const wholeTraces = (run: RunInfo | null) => run?.traces.filter((trace) => !trace.cut_short) ?? [];
+
+/** Works out what the panes share, or the first to be drawn would do it all in one long task. */
+async function prepare({ structure, measured }: ReportState): Promise<void> {
+  const works = [() => measured.peek(), () => stepping(structure, "upstream"), () => stepping(structure, "downstream")];
+  for (const work of works) await run(pass<unknown>(structure.ops.name.length, work));
+}
 
 /** Keeps the index, the run and the report in step with the view and with the files. */
 export class Loader {
@@ -131,6 +139,7 @@ export class Loader {
     this.address.update({ trace: trace ?? null, host: exact.host ?? null }, "replace");
     const report = this.create(exact, structure, false);
     await report.stats.settled;
+    await prepare(report);
     if (signal.aborted) report.dispose();
     else this.show(report);
   }
@@ -139,7 +148,11 @@ export class Loader {
     const untimed = { ...query, trace: "", host: undefined };
     // Any failure is the real request's to report.
     const structure = await this.source.structure(untimed, { signal }).catch(() => null);
-    if (structure?.graphs.length && !signal.aborted) this.show(this.create(untimed, structure, true));
+    if (!structure?.graphs.length || signal.aborted) return;
+    const report = this.create(untimed, structure, true);
+    await prepare(report);
+    if (signal.aborted) report.dispose();
+    else this.show(report);
   }
 
   private create(query: Query, structure: Structure, preview: boolean): ReportState {

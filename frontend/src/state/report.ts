@@ -1,16 +1,19 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import { colourings } from "../colours";
-import { measuresByOp } from "../data/measures";
+import { withRatios } from "../data/measures";
 import { hasModel } from "../data/model";
-import { findOp, isOpGraph, timesByOp } from "../data/ops";
+import { opSet } from "../data/opSet";
+import { findOp, isOpGraph, opId, opsInScope, type Times, timesByOp } from "../data/ops";
 import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
-import type { Part, Structure } from "../data/wire";
+import type { ChangeRow, Ints, MeasureColumn, Part, Structure } from "../data/wire";
 import { type DrawnGroup, type GraphView, MODES, type Selection } from "../graph/props";
+import { run } from "../jobs";
 import { HEALTH, heldByOp } from "../values/held";
+import { MeasureLot } from "./measureLot";
 import { Resource } from "./resource";
 import { searchOps } from "./search";
-import { describeSelection, opsSelected, severalIn } from "./selection";
+import { describeSelection, gather, opsSelected, severalIn } from "./selection";
 import type { View } from "./view";
 
 const afterNextFrame = (action: () => void) => requestAnimationFrame(() => setTimeout(action));
@@ -18,11 +21,12 @@ const afterNextFrame = (action: () => void) => requestAnimationFrame(() => setTi
 /** Ops that a finding points at. The table lists only these. */
 export interface Spotlight {
   label: string;
-  ops: number[];
+  ops: Ints;
 }
 
 /** A graph of no more ops than this can be read whole. */
 const FEW_OPS = 60;
+const NO_OPS: Ints = [];
 
 /**
  * One Structure with all that is asked or derived about it. Op indexes hold for one Structure only, so they
@@ -56,12 +60,22 @@ export function createReportState(
   const [layer, type, line, group] = [field("layer"), field("type"), field("line"), field("group")];
   const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
 
+  const opCount = structure.ops.name.length;
+  const isLarge = structure.shapes === null;
+  const lotOf = (choice: string, columns: MeasureColumn[]) =>
+    new MeasureLot(columns, (names, ops) => source.measureValues(query, choice, names, ops));
+  function askLot(route: "further" | "costly"): Promise<MeasureLot> {
+    const choice = totalled.value;
+    return source[route](query, choice).then((columns) => lotOf(choice, columns));
+  }
+
   /** The choice of steps whose totals are on screen. All else waits for them, or it would slow them down. */
   const totalled = signal(steps.peek());
   const stats = new Resource(() => {
     if (preview) return null;
     const choice = steps.value;
-    return source.stats(query, choice).finally(() => {
+    const answer = source.stats(query, choice).then((sent) => ({ ...sent, lot: lotOf(choice, sent.measures) }));
+    return answer.finally(() => {
       afterNextFrame(() => {
         if (choice === steps.peek()) totalled.value = choice;
       });
@@ -69,9 +83,15 @@ export function createReportState(
   });
   const answered = computed(() => timed && stats.data.value !== null);
   const budget = new Resource(() => (answered.value ? source.budget(query, totalled.value) : null));
-  const costly = new Resource(() => (answered.value ? source.costly(query, totalled.value) : null));
+  // The server shares one processor among its answers. So for a large report, each waits for those that matter more.
+  const wantsShapes = computed(() => isLarge && (timed ? budget : stats).isAnswered.value);
+  const laterShapes = new Resource(() => (wantsShapes.value ? source.shapes(query) : null));
+  const shapes = computed(() => structure.shapes ?? laterShapes.data.value);
+  const further = new Resource(() => (laterShapes.isAnswered.value ? askLot("further") : null));
+  const hasBasics = computed(() => answered.value && (!isLarge || further.isAnswered.value));
+  const costly = new Resource(() => (hasBasics.value ? askLot("costly") : null));
   const findings = new Resource(() =>
-    answered.value || structure.has_values ? source.findings(query, totalled.value) : null,
+    hasBasics.value || structure.has_values ? source.findings(query, totalled.value) : null,
   );
   const call = field("call");
   const values = new Resource(() => (structure.has_values ? source.values(query, call.value) : null));
@@ -85,26 +105,39 @@ export function createReportState(
     return source.compare(query, totalled.value, { ...before, kind: query.kind }, wanted);
   });
 
-  const measured = computed(() => ({
-    ...timesByOp(structure, stats.data.value),
-    held: values.data.value ? heldByOp(values.data.value) : undefined,
-  }));
-  const times = computed(() => {
-    const later = costly.data.value;
-    if (!later?.measures.length) return measured.value;
-    const added = measuresByOp(structure.ops.name.length, later.ops, later.measures);
-    return { ...measured.value, measures: [...added, ...measured.value.measures] };
-  });
-  const changes = computed(
-    () => new Map(comparison.data.value?.ops.filter((row) => row.op >= 0).map((row) => [row.op, row])),
+  /** It stays the same when more measures arrive. */
+  const measured = computed(() => timesByOp(structure, stats.data.value?.lot.measures ?? []));
+  const held = computed(() => (values.data.value ? heldByOp(values.data.value) : undefined));
+  const lots = computed(() =>
+    [costly.data.value, stats.data.value?.lot, further.data.value].flatMap((lot) => lot ?? []),
   );
+  const times = computed((): Times => {
+    const measures = lots.value.flatMap((lot) => lot.measures);
+    return { ...measured.value, held: held.value, measures: withRatios(measures, measured.value.mean) };
+  });
+  /** By op. */
+  const changes = computed(() => {
+    const rows = comparison.data.value?.ops;
+    const byOp: (ChangeRow | undefined)[] = rows ? new Array(opCount).fill(undefined) : [];
+    for (const row of rows ?? []) if (row.op >= 0) byOp[row.op] = row;
+    return byOp;
+  });
+  /** An op's, if it has any; null if none has. */
   const slack = computed(() => {
     const columns = criticalPath.data.value?.slack;
-    return new Map(columns?.op.map((op, at) => [op, columns.slack_us[at]]));
+    if (!columns?.op.length) return null;
+    const byOp = new Float64Array(opCount).fill(Number.NaN);
+    for (let at = 0; at < columns.op.length; at++) byOp[columns.op[at]] = columns.slack_us[at];
+    return (op: number) => (Number.isNaN(byOp[op]) ? undefined : byOp[op]);
   });
-  const criticalOps = computed(
-    () => new Set(criticalPath.data.value?.ops.flatMap((link) => [link.op, ...link.members])),
-  );
+  const criticalOps = computed(() => {
+    const ops: number[] = [];
+    for (const { op, members } of criticalPath.data.value?.ops ?? []) {
+      ops.push(op);
+      for (const member of members) ops.push(member);
+    }
+    return opSet(ops);
+  });
 
   const namedGraph = computed(() => structure.graphs.findIndex((graph) => graph.name === shown.value));
 
@@ -117,7 +150,9 @@ export function createReportState(
     if (!changed && structure.first_bad !== null && (namedGraph.value < 0 || inGraph(structure.first_bad))) {
       return structure.first_bad;
     }
-    return changed?.op ?? stats.data.value?.ran.find(inGraph) ?? -1;
+    if (changed) return changed.op;
+    for (const op of stats.data.value?.ran ?? []) if (inGraph(op)) return op;
+    return -1;
   }
 
   const several = computed(() =>
@@ -126,9 +161,12 @@ export function createReportState(
       Math.max(0, namedGraph.value),
     ),
   );
+  /** The op that was last chosen on this page, whose id then needs no search. */
+  let lastChosen = -1;
   const selectedOp = computed(() => {
     if (op.value === "" || several.value) return -1;
-    return op.value === null ? defaultOp() : findOp(structure, op.value);
+    if (op.value === null) return defaultOp();
+    return lastChosen >= 0 && opId(structure, lastChosen) === op.value ? lastChosen : findOp(structure, op.value);
   });
   /** The id in a link, if this report has no such op. */
   const missingOp = computed(() => (op.value && !several.value && selectedOp.value < 0 ? op.value : null));
@@ -139,7 +177,16 @@ export function createReportState(
     (): Selection => several.value ?? (selectedOp.value >= 0 ? { kind: "op", op: selectedOp.value } : null),
   );
   const drawnGroup = signal<DrawnGroup | null>(null);
-  const selectedOps = computed(() => opsSelected(structure, selection.value, drawnGroup.value));
+  const gathering = new Resource((wanted) => {
+    const chosen = selection.value;
+    // With nothing selected, the details are those of the whole graph.
+    const job = chosen ? opsSelected(structure, chosen, drawnGroup.value) : opsInScope(structure, graph.value, "");
+    return run(gather(structure, chosen, job), wanted);
+  });
+  /** null while the ops of a new selection are being found. */
+  const gathered = computed(() => (gathering.data.value?.selection === selection.value ? gathering.data.value : null));
+  const selectedOps = computed(() => (selection.value && gathered.value?.ops) || NO_OPS);
+  const selectedWorkers = computed(() => (selection.value && gathered.value?.workers) || opSet(NO_OPS));
   const details = new Resource(() =>
     selectedOp.value >= 0 ? source.op(query, totalled.value, selectedOp.value) : null,
   );
@@ -154,10 +201,10 @@ export function createReportState(
     return at === null ? null : source.memory(query, totalled.value, at === "peak" ? undefined : at);
   });
 
-  const hasRates = computed(() => measured.value.measures.some(({ unit }) => unit === "flops_per_s"));
+  const hasRates = computed(() => times.value.measures.some(({ unit }) => unit === "flops_per_s"));
   const drawn = MODES.filter((mode) => (mode !== "model" || hasModel(structure)) && (mode !== "source" || hasLines));
   const modes = computed(() => drawn.filter((mode) => mode !== "efficiency" || hasRates.value));
-  const isSmall = structure.ops.name.length <= FEW_OPS && isOpGraph(structure, 0);
+  const isSmall = opCount <= FEW_OPS && isOpGraph(structure, 0);
   const mode = computed((): GraphView["mode"] => {
     const chosen = view.value.mode;
     if (chosen && modes.value.includes(chosen)) return chosen;
@@ -186,14 +233,33 @@ export function createReportState(
     }),
   );
 
-  const hits = computed(() => (search.value.trim() ? searchOps(structure, search.value.trim()) : null));
+  const searched = computed(() => search.value.trim());
+  const searching = new Resource((wanted) =>
+    searched.value ? run(searchOps(structure, searched.value), wanted) : null,
+  );
+  const hits = searching.data;
   const spotlight = signal<Spotlight | null>(null);
   const highlighted = computed(() => {
     const ops = spotlight.value?.ops ?? hits.value?.ops;
-    return ops ? new Set(ops) : null;
+    return ops ? opSet(ops) : null;
   });
 
-  const resources = { stats, budget, costly, findings, values, layers, criticalPath, comparison, details, memory };
+  const resources = {
+    stats,
+    budget,
+    laterShapes,
+    further,
+    costly,
+    findings,
+    values,
+    layers,
+    criticalPath,
+    comparison,
+    details,
+    memory,
+    searching,
+    gathering,
+  };
   return {
     query,
     structure,
@@ -207,17 +273,22 @@ export function createReportState(
     status: field("status"),
     sort: field("sort"),
     ...resources,
+    shapes,
+    lots,
+    measured,
     times,
     changes,
     slack,
     criticalOps,
     graph,
+    gathered,
     graphView,
     colour,
     selection,
     selectedOp,
     missingOp,
     selectedOps,
+    selectedWorkers,
     drawnGroup,
     modes,
     memoryAt,
@@ -226,7 +297,10 @@ export function createReportState(
     /** The part of the budget that the timeline lights. */
     litPart: signal<Part | null>(null),
     highlighted,
-    describe: (chosen: Selection) => describeSelection(structure, chosen, graph.value),
+    describe(chosen: Selection) {
+      if (chosen?.kind === "op") lastChosen = chosen.op;
+      return describeSelection(structure, chosen, graph.value);
+    },
     dispose() {
       stopForgetting();
       for (const resource of Object.values(resources)) resource.dispose();

@@ -1,7 +1,21 @@
-import { batch, effect, signal } from "@preact/signals";
+import { batch, computed, effect, signal } from "@preact/signals";
 
 export function messageOf(failure: unknown): string {
   return failure instanceof Error ? failure.message : String(failure);
+}
+
+/** For a request to give while it waits for a signal to change. The last answer stays. */
+export const notYet = () => new Promise<never>(() => {});
+
+/** Resolves once a test of some signals passes. */
+export function until(test: () => boolean): Promise<void> {
+  return new Promise((resolve) => {
+    effect(function () {
+      if (!test()) return;
+      resolve();
+      this.dispose();
+    });
+  });
 }
 
 /**
@@ -12,12 +26,14 @@ export class Resource<T> {
   readonly data = signal<T | null>(null);
   readonly error = signal<string | null>(null);
   readonly busy = signal(false);
+  /** Whether the first request has succeeded or failed. */
+  readonly isAnswered = computed(() => this.data.value !== null || this.error.value !== null);
   readonly dispose: () => void;
   /** Resolves when the latest request has succeeded or failed. */
   settled: Promise<void> = Promise.resolve();
 
-  /** `request` returns null when there is nothing to ask. Its signal says when the answer is no longer wanted. */
-  constructor(request: (signal: AbortSignal) => Promise<T> | null) {
+  /** `request` gives null if there is nothing to ask, or may give the answer itself. Its signal says when to give up. */
+  constructor(request: (signal: AbortSignal) => Promise<T> | T | null) {
     this.dispose = effect(() => {
       const wanted = new AbortController();
       const settle = (data: T | null, error: string | null) => {
@@ -29,13 +45,13 @@ export class Resource<T> {
         });
       };
       const answer = request(wanted.signal);
-      if (answer) {
+      if (answer instanceof Promise) {
         this.busy.value = true;
         this.settled = answer.then(
           (data) => settle(data, null),
           (failure) => settle(null, messageOf(failure)),
         );
-      } else settle(null, null);
+      } else settle(answer, null);
       return () => wanted.abort();
     });
   }

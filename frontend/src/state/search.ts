@@ -1,7 +1,8 @@
 import { lineName } from "../data/lines";
 import { shortName } from "../data/names";
-import { opsWhere, opType } from "../data/ops";
+import { opType } from "../data/ops";
 import type { Structure } from "../data/wire";
+import { each, type Job, where } from "../jobs";
 
 export interface Search {
   ops: number[];
@@ -31,18 +32,26 @@ export function matcher(text: string): { matches(name: string): boolean; caveat:
   return { matches: (name) => pattern?.test(name) || name.toLowerCase().includes(plain), caveat };
 }
 
-const endsAs = (name: string, end: string) => name === end || name.endsWith(`/${end}`);
+const endsAs = (name: string, end: string) =>
+  name.endsWith(end) && (name.length === end.length || name[name.length - end.length - 1] === "/");
 
 /** The layer that the text names, or else the costliest that it matches. Or null. */
-export function searchLayers(structure: Structure, text: string, timeOf: (node: number) => number): string | null {
+export function* searchLayers(structure: Structure, text: string, mean: Float64Array): Job<string | null> {
   const { matches } = matcher(text);
-  const { model } = structure;
-  const found = [...model.keys()].filter((node) => model[node].kind === "layer" && matches(model[node].title));
-  const named = model.find(({ kind, name }) => kind === "layer" && endsAs(name, text));
-  return named?.name ?? model[found.sort((one, other) => timeOf(other) - timeOf(one))[0]]?.name ?? null;
+  const { model, ops } = structure;
+  const isLayer = (node: number) => model[node].kind === "layer";
+  const [named] = yield* where(model.length, (node) => isLayer(node) && endsAs(model[node].name, text));
+  if (named !== undefined) return model[named].name;
+  const times = new Float64Array(model.length);
+  yield* each(ops.node, (node, op) => {
+    times[node] += mean[op];
+  });
+  for (let node = model.length - 1; node >= 0; node--) times[model[node].parent] += times[node];
+  const found = yield* where(model.length, (node) => isLayer(node) && matches(model[node].title));
+  return found.length > 0 ? model[found.reduce((most, node) => (times[node] > times[most] ? node : most))].name : null;
 }
 
-export function searchOps(structure: Structure, text: string): Search {
+export function* searchOps(structure: Structure, text: string): Job<Search> {
   const { matches, caveat } = matcher(text);
   // A tensor is spelled as its op and a port.
   const tensorOf = /^(.+):\d+$/.exec(text)?.[1];
@@ -50,8 +59,8 @@ export function searchOps(structure: Structure, text: string): Search {
   const { name, type, aliases, label } = structure.ops;
   const lineMatches = structure.lines.map((_, line) => matches(lineName(structure, line)));
   const typeMatches = structure.types.map(matches);
-  const ops = opsWhere(
-    structure,
+  const ops = yield* where(
+    name.length,
     (op) =>
       typeMatches[type[op]] ||
       lineMatches[structure.ops.line[op]] ||
@@ -64,7 +73,7 @@ export function searchOps(structure: Structure, text: string): Search {
       matches(`${name[op]}:${opType(structure, op)}`),
   );
   const wanted = tensorOf ?? text;
-  const exact = ops.filter((op) => name[op] === wanted);
-  const ending = exact.length > 0 ? exact : ops.filter((op) => endsAs(name[op], wanted));
-  return { ops, named: exact[0] ?? (ending.length === 1 ? ending[0] : -1), caveat };
+  const ending = (yield* where(ops.length, (at) => endsAs(name[ops[at]], wanted))).map((at) => ops[at]);
+  const exact = ending.find((op) => name[op] === wanted);
+  return { ops, named: exact ?? (ending.length === 1 ? ending[0] : -1), caveat };
 }

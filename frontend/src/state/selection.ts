@@ -1,9 +1,12 @@
 /** The one selection, between its spelling in a View and the ops that it stands for. */
+
 import { lineNamed, opsOfLine } from "../data/lines";
 import { nodeNamed, opsOfNode } from "../data/model";
+import { opSet } from "../data/opSet";
 import { opId, opsInScope, opsWhere, opType } from "../data/ops";
-import type { Structure } from "../data/wire";
+import type { Ints, Structure } from "../data/wire";
 import type { DrawnGroup, Selection } from "../graph/props";
+import { done, type Job, pass } from "../jobs";
 import type { View } from "./view";
 
 /** A selection of many ops, if the view names one. */
@@ -17,10 +20,10 @@ export function severalIn({ scope, layer, type, line, group }: Pick<View, Severa
 
 type Several = "scope" | "layer" | "type" | "line" | "group";
 
-export function opsSelected(structure: Structure, selection: Selection, drawn: DrawnGroup | null): number[] {
+export function opsSelected(structure: Structure, selection: Selection, drawn: DrawnGroup | null): Job<Ints> {
   switch (selection?.kind) {
     case "op":
-      return [selection.op];
+      return done([selection.op]);
     case "scope":
       return opsInScope(structure, selection.graph, selection.place);
     case "layer":
@@ -30,10 +33,21 @@ export function opsSelected(structure: Structure, selection: Selection, drawn: D
     case "line":
       return opsOfLine(structure, lineNamed(structure, selection.name));
     case "group":
-      return drawn?.key === selection.key ? drawn.ops : [];
+      return done(drawn?.key === selection.key ? drawn.ops : []);
     default:
-      return [];
+      return done([]);
   }
+}
+
+/** The ops that a job finds, and those that ran them: a fused op has no time of its own. */
+export function* gather({ ops: { fused_into } }: Structure, selection: Selection, job: Job<Ints>) {
+  const ops = yield* job;
+  // Every pane wants the set, and finds it made.
+  yield* pass(ops.length, () => opSet(ops));
+  const workers = yield* pass(ops.length, () =>
+    new Int32Array(ops).map((op) => (fused_into[op] < 0 ? op : fused_into[op])),
+  );
+  return { selection, ops, workers: opSet(workers) };
 }
 
 /** A selection as the fields of a View. `graph` is drawn unless the selection says otherwise. */

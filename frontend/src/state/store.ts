@@ -13,7 +13,8 @@ import { DEFAULT_VIEW, FRESH_GRAPH, type TableKind, UNCHOSEN, type View } from "
 export interface TableCommands {
   /** Selects the next or the previous row. */
   step(by: 1 | -1): void;
-  toCsv(): string;
+  /** In pieces. */
+  toCsv(): Promise<BlobPart[]>;
 }
 
 export interface TimelineCommands {

@@ -50,6 +50,17 @@ export interface View extends Omit<GraphView, "mode"> {
   peakBandwidth: number | null;
 }
 
+/** Leaves the selection to its default. */
+export const UNCHOSEN = {
+  shown: null,
+  op: null,
+  scope: null,
+  layer: null,
+  type: null,
+  line: null,
+  group: null,
+} satisfies Partial<View>;
+
 export const DEFAULT_VIEW: View = {
   ...DEFAULT_GRAPH_VIEW,
   page: "report",
@@ -60,13 +71,7 @@ export const DEFAULT_VIEW: View = {
   graph: null,
   kind: null,
   steps: "steady",
-  shown: null,
-  op: null,
-  scope: null,
-  layer: null,
-  type: null,
-  line: null,
-  group: null,
+  ...UNCHOSEN,
   mode: null,
   table: "ops",
   sort: null,
@@ -80,17 +85,6 @@ export const DEFAULT_VIEW: View = {
   batch: null,
   peakFlops: null,
   peakBandwidth: null,
-};
-
-/** Leaves the selection to its default. */
-export const UNCHOSEN: Partial<View> = {
-  shown: null,
-  op: null,
-  scope: null,
-  layer: null,
-  type: null,
-  line: null,
-  group: null,
 };
 
 /** What to forget when another graph opens. */

@@ -1,8 +1,8 @@
 /** What stands above the rows: the findings, or the totals that the rows break down. */
 import { useState } from "preact/hooks";
 import { phaseColour } from "../colours";
-import { opsWhere, slowestOf, sumOver } from "../data/ops";
-import type { Comparison, Finding, LayerTable, PathTable } from "../data/wire";
+import { slowestOf } from "../data/ops";
+import type { Comparison, LayerTable, PathTable, ShownFinding } from "../data/wire";
 import { formatChange, formatDuration, formatPercent, plural } from "../format";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
@@ -15,7 +15,7 @@ function WithCode({ text }: { text: string }) {
   return text.split("`").map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part));
 }
 
-function FindingItem({ report, finding, first }: { report: ReportState; finding: Finding; first: boolean }) {
+function FindingItem({ report, finding, first }: { report: ReportState; finding: ShownFinding; first: boolean }) {
   const store = useStore();
   const [open, setOpen] = useState(first);
   const { text, evidence, ops } = finding;
@@ -59,12 +59,11 @@ function Findings({ report }: { report: ReportState }) {
 }
 
 function Phases({ report, table }: { report: ReportState; table: LayerTable }) {
-  const { passes } = tableFilter(report);
   const { mean } = report.times.value;
-  const parts = table.phases.map((name, phase) => {
-    const ops = opsWhere(report.structure, (op) => table.phase[op] === phase && passes(op));
-    return { name, us: sumOver(ops, mean), colour: phaseColour(name) };
-  });
+  const { passes } = tableFilter(report);
+  const times = new Float64Array(table.phases.length);
+  for (let op = 0; op < mean.length; op++) if (passes(op)) times[table.phase[op]] += mean[op];
+  const parts = table.phases.map((name, phase) => ({ name, us: times[phase], colour: phaseColour(name) }));
   return (
     <div class="answer">
       <Split label="Op time by phase" parts={parts} />

@@ -1,9 +1,9 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ReportState } from "../state/report";
 import { clamp } from "../ui/drag";
 import { useSize } from "../ui/hooks";
 import { Icon } from "../ui/Icon";
-import { Message } from "../ui/Message";
+import { Message, Pending } from "../ui/Message";
 import { Cell, NameCell } from "./Cells";
 import { type Column, columnsThatFit } from "./columns";
 import { useCursor } from "./cursor";
@@ -15,6 +15,8 @@ const [ONE_LINE, TWO_LINES] = [24, 36];
 const LETTER_WIDTH = 5.6;
 /** Rows drawn beyond each edge, so that fast scrolling shows no gap. */
 const SPARE_ROWS = 8;
+/** Browsers cut off an element at 17 or 33 million pixels. With more rows than fit this, each pixel scrolls further. */
+const TALLEST = 8_000_000;
 
 function Heading({ column, model }: { column: Column; model: TableModel }) {
   const order = model.order.value?.column.id === column.id ? model.order.value : null;
@@ -44,9 +46,14 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
   const listsOps = report.table.value === "ops" || report.table.value === "path";
   const twoLines = listsOps && model.nameLength.value * LETTER_WIDTH > nameWidth;
   const rowHeight = twoLines ? TWO_LINES : ONE_LINE;
-  const topRow = Math.floor(scrollTop / rowHeight);
+  const bodyHeight = Math.min(TALLEST, rows.length * rowHeight);
+  const room = height - ONE_LINE;
+  const pace = bodyHeight < TALLEST ? 1 : (rows.length * rowHeight - room) / (bodyHeight - room);
+  const passed = Math.min(scrollTop, bodyHeight) * pace;
+  const topRow = Math.floor(passed / rowHeight);
   const pageRows = Math.max(1, Math.floor(height / rowHeight) - 1);
-  const first = clamp(topRow - SPARE_ROWS, 0, Math.max(0, rows.length - pageRows));
+  const spare = Math.min(SPARE_ROWS, Math.floor(passed / pace / rowHeight));
+  const first = clamp(topRow - spare, 0, Math.max(0, rows.length - pageRows));
   const drawn = rows.slice(first, topRow + pageRows + SPARE_ROWS);
   const order = model.order.value;
 
@@ -55,22 +62,29 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
     () => void scroller.current?.scrollTo(0, 0),
     [order?.column.id, order?.descending, report.search.value, report.status.value, report.table.value],
   );
+  // Its row may be listed only later.
+  const wanted = useMemo(() => ({}), [report.selection.value, report.table.value, cursor.resting]);
+  const shown = useRef<object | null>(null);
   useLayoutEffect(() => {
     const element = scroller.current;
-    if (!element || cursor.at < 0) return;
+    if (!element || wanted === shown.current || model.busy.value) return;
+    shown.current = wanted;
+    if (cursor.at < 0) return;
     const top = cursor.at * rowHeight;
-    element.scrollTop = clamp(element.scrollTop, top + rowHeight + ONE_LINE - element.clientHeight, top);
-  }, [report.selection.value, report.table.value, cursor.resting]);
+    const least = Math.ceil((top + rowHeight + ONE_LINE - element.clientHeight) / pace);
+    element.scrollTop = clamp(element.scrollTop, least, Math.floor(top / pace));
+  }, [wanted, model.busy.value]);
 
-  function onClick(event: MouseEvent, row: Row) {
+  function onClick(event: MouseEvent, row: Row, at: number) {
     const onTwisty = (event.target as Element).closest(".twisty") !== null;
     // The second click of a double click must not close what the first one opened.
     if (row.group && (onTwisty || event.detail < 2)) {
-      model.setOpen(row.group, onTwisty || row === rows[cursor.at] ? !model.isOpen(row.group) : true);
+      model.setOpen(row.group, onTwisty || at === cursor.at ? !model.isOpen(row.group) : true);
     }
     if (!row.group || !onTwisty) cursor.choose(row);
   }
 
+  const offset = first * rowHeight - passed * (1 - 1 / pace);
   const template = `minmax(0, 1fr) ${others.map((column) => `${column.width}px`).join(" ")}`;
   const cursorDrawn = cursor.at >= first && cursor.at < first + drawn.length;
   return (
@@ -84,6 +98,7 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
         role="treegrid"
         tabIndex={0}
         aria-label="Ops"
+        aria-busy={model.busy.value}
         aria-rowcount={rows.length + 1}
         aria-activedescendant={cursorDrawn ? `row-${cursor.at}` : undefined}
         onScroll={(event) => setScrollTop(event.currentTarget.scrollTop)}
@@ -96,9 +111,9 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
             ))}
           </tr>
         </thead>
-        <tbody style={{ height: `${rows.length * rowHeight}px`, paddingTop: `${first * rowHeight}px` }}>
-          {drawn.map((row, offset) => {
-            const at = first + offset;
+        <tbody style={{ height: `${bodyHeight}px`, paddingTop: `${Math.max(0, offset)}px` }}>
+          {drawn.map((row, after) => {
+            const at = first + after;
             const open = row.group && model.isOpen(row.group);
             return (
               <tr
@@ -108,7 +123,7 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
                 aria-level={row.depth + 1}
                 aria-selected={at === cursor.at}
                 aria-expanded={open}
-                onClick={(event) => onClick(event, row)}
+                onClick={(event) => onClick(event, row, at)}
                 onDblClick={(event) => (event.target as Element).closest(".twisty") || cursor.reveal(row)}
               >
                 <NameCell report={report} row={row} open={open ?? false} twoLines={twoLines} />
@@ -120,7 +135,8 @@ export function Grid({ report, model }: { report: ReportState; model: TableModel
           })}
         </tbody>
       </table>
-      {rows.length === 0 && <Message>Nothing to list.</Message>}
+      {rows.length === 0 &&
+        (model.busy.value || model.error.value ? <Pending of={model} /> : <Message>Nothing to list.</Message>)}
     </div>
   );
 }

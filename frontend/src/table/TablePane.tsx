@@ -1,8 +1,9 @@
-import { useMemo } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { STATUS_LABELS } from "../colours";
-import { countBy, isOpGraph } from "../data/ops";
+import { countValues, isOpGraph } from "../data/ops";
 import type { Structure } from "../data/wire";
 import { formatCount, plural } from "../format";
+import { sum } from "../graph/collections";
 import { HideButton } from "../shell/Dock";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
@@ -26,8 +27,10 @@ const TITLES: Record<TableKind, string> = {
 const FILTERS: Record<StatusFilter, string> = { all: "Any status", ...STATUS_LABELS, off_graph: "off graph" };
 
 function countByStatus(structure: Structure): Map<string | null, number> {
-  const counts: Map<string | null, number> = countBy(structure.ops.status, (status) => status);
-  const offGraph = structure.ops.graph.filter((graph) => !isOpGraph(structure, graph)).length;
+  const counts: Map<string | null, number> = countValues(structure.ops.status);
+  const offGraph = sum(
+    [...countValues(structure.ops.graph)].map(([graph, ops]) => (isOpGraph(structure, graph) ? 0 : ops)),
+  );
   return offGraph > 0 ? counts.set("off_graph", offGraph) : counts;
 }
 
@@ -80,6 +83,7 @@ export function TablePane({ report }: { report: ReportState }) {
     () => tableModel(report, choices, (sort) => store.update({ sort }, "replace")),
     [report, choices],
   );
+  useEffect(() => model.dispose, [model]);
   const kind = report.table.value;
   const kinds: TableKind[] = ["ops", "scopes", "types"];
   if (report.timed) kinds.push("layers");

@@ -14,6 +14,10 @@ export interface Column {
   /** In pixels. The name takes what is left, and keeps this much before a further column may show. */
   width: number;
   value(row: Row): Value;
+  /** The same for the row of an op, without making that row. */
+  ofOp?(op: number): Value;
+  /** Where its values come from, if they may have to be fetched. */
+  measure?: OpMeasure;
   /** Absent for a column of text. */
   format?(value: number, row: Row): string;
 }
@@ -33,6 +37,7 @@ const time = (id: string, title: string, about: string, value: Column["value"], 
 export const LARGEST_REAL_CHANGE: Column = {
   ...NAME,
   id: "rank",
+  format: String,
   value({ mean, before, verdict }) {
     const size = Math.abs(mean - (before ?? 0));
     return verdict === "same" ? -1 / (1 + size) : size;
@@ -40,11 +45,12 @@ export const LARGEST_REAL_CHANGE: Column = {
 };
 
 function measureColumn(measure: OpMeasure): Column {
-  const { name, title, about, unit, values } = measure;
+  const { name, title, about, unit } = measure;
+  const known = (number?: number | null) => (Number.isNaN(number) ? undefined : (number ?? undefined));
+  const ofOp = (op: number) => known(measure.at(op));
   function value({ op, group, totals }: Row) {
-    if (totals && name in totals) return totals[name] ?? undefined;
-    const number = group ? totalOver(measure, group.ops) : values[op];
-    return Number.isNaN(number) ? undefined : number;
+    if (totals && name in totals) return known(totals[name]);
+    return group ? known(totalOver(measure, group.ops)) : ofOp(op);
   }
   return {
     id: name,
@@ -63,6 +69,8 @@ function measureColumn(measure: OpMeasure): Column {
               ? 70
               : 64,
     value,
+    ofOp,
+    measure,
     format: (number, { group, totals }) => (group && !totals ? totalPrefix(measure) : "") + formatAmount(number, unit),
   };
 }
@@ -74,11 +82,14 @@ function allColumns(report: ReportState) {
   const status = (row: Row) => structure.ops.status[row.op] && STATUS_LABELS[structure.ops.status[row.op] ?? "ran"];
   const whole = report.table.value === "path" ? (report.criticalPath.data.value?.length_us ?? 0) : times.total;
   return {
-    mean: time("mean_us", "Per step", `Mean ${structure.side} time per step`, (row) => row.mean, 68),
+    mean: {
+      ...time("mean_us", "Per step", `Mean ${structure.side} time per step`, (row) => row.mean, 68),
+      ofOp: (op) => times.mean[op],
+    },
     total: time("mean_us", "Total", "All of its time, per step", (row) => row.mean, 58),
     link: time("time_us", "Time", "Its time in the measured step", (row) => row.mean),
     slack: time("slack_us", "Slack", "How much longer it could take before the critical path grows", (row) =>
-      slack.get(row.op),
+      slack?.(row.op),
     ),
     before: time("before_us", "Before", "Mean per step in the compared trace", (row) => row.before),
     forward: time("forward_us", "Forward", "Forward pass, per step", (row) => row.forward, 60),
@@ -145,7 +156,7 @@ export function columnsFor(report: ReportState): Columns {
     return { essential: [NAME, all.link, all.share], further: [...gains, all.type], dataOnly: [] };
   }
   const size = kind === "ops" ? [] : [all.size];
-  const slack = report.slack.value.size > 0 && kind === "ops" ? [all.slack] : [];
+  const slack = report.slack.value && kind === "ops" ? [all.slack] : [];
   // The mean is each row's own, since a removed op and a link of the path have one too.
   const measures = report.times.value.measures.filter(({ name }) => name !== "mean_us");
   const columnsOf = (test: (measure: OpMeasure) => boolean) => measures.filter(test).map(measureColumn);

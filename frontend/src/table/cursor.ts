@@ -17,11 +17,11 @@ export function useCursor(report: ReportState, model: TableModel) {
   const [resting, setResting] = useState<{ key: string | null; since: typeof selection } | null>(null);
 
   const at = useMemo(() => {
-    const rested = resting?.since === selection ? rows.findIndex((row) => keyOf(row) === resting.key) : -1;
+    const rested = resting?.since === selection ? rows.positionOf((row) => keyOf(row) === resting.key) : -1;
     if (rested >= 0 || !selection) return rested;
-    if (selection.kind === "op") return rows.findIndex((row) => row.op === selection.op);
+    if (selection.kind === "op") return rows.positionOfOp(selection.op);
     const spelled = JSON.stringify(selection);
-    return rows.findIndex(({ group }) => group && JSON.stringify(group.selection) === spelled);
+    return rows.positionOf(({ group }) => group && JSON.stringify(group.selection) === spelled);
   }, [rows, selection, resting]);
 
   function choose(row: Row, history?: History) {
@@ -31,7 +31,7 @@ export function useCursor(report: ReportState, model: TableModel) {
   }
 
   function moveTo(position: number) {
-    const row = rows[clamp(position, 0, rows.length - 1)];
+    const row = rows.at(clamp(position, 0, rows.length - 1));
     if (row) choose(row, "replace");
   }
 
@@ -40,7 +40,7 @@ export function useCursor(report: ReportState, model: TableModel) {
   }
 
   function onKeyDown(event: KeyboardEvent, pageRows: number) {
-    const row: Row | undefined = rows[at];
+    const row = rows.at(at);
     const { key } = event;
     const by = {
       ArrowDown: 1,
@@ -54,8 +54,7 @@ export function useCursor(report: ReportState, model: TableModel) {
     else if (key === "Enter" && row) reveal(row);
     else if (key === "ArrowRight" && row?.group) model.setOpen(row.group, true);
     else if (key === "ArrowLeft" && row?.group && model.isOpen(row.group)) model.setOpen(row.group, false);
-    else if (key === "ArrowLeft" && row?.depth)
-      moveTo(rows.findLastIndex(({ depth }, up) => up < at && depth < row.depth));
+    else if (key === "ArrowLeft" && row?.depth) moveTo(rows.positionAround(at));
     else return;
     event.preventDefault();
   }

@@ -7,20 +7,19 @@ import type { Removed } from "./row";
 export function tableFilter(report: ReportState) {
   const { structure } = report;
   const status = report.status.value;
-  const hits = report.hits.value && new Set(report.hits.value.ops);
-  const lit = report.spotlight.value && new Set(report.spotlight.value.ops);
+  const lit = report.highlighted.value;
   const hasStatus = (op: number) =>
     status === "off_graph" ? !isOpGraph(structure, structure.ops.graph[op]) : structure.ops.status[op] === status;
 
   const comparison = report.comparison.data.value;
   const { matches } = matcher(report.search.value.trim());
   // A removed op has no status here, and is in no finding.
-  const removed: Removed[] = (comparison && status === "all" && !lit ? comparison.removed : [])
+  const removed: Removed[] = (comparison && status === "all" && !report.spotlight.value ? comparison.removed : [])
     .flatMap((where) => (comparison ? { ...comparison.ops[where.change], ...where } : []))
     .filter(({ name, type }) => matches(name) || matches(type));
   return {
-    passes: (op: number) => (status === "all" || hasStatus(op)) && (lit ? lit.has(op) : !hits || hits.has(op)),
+    passes: (op: number) => (status === "all" || hasStatus(op)) && (!lit || lit.has(op)),
     removed,
-    narrowed: status !== "all" || Boolean(hits || lit),
+    narrowed: status !== "all" || lit !== null,
   };
 }

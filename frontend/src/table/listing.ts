@@ -1,37 +1,111 @@
-import type { Column, Value } from "./columns";
-import type { Group, Row } from "./row";
+/** The table's rows in order. An op is only a number until its row is drawn, so a million take little room. */
+import { each, type Job, ordered } from "../jobs";
+import type { Column } from "./columns";
+import type { Group, Item, Level, Row } from "./row";
 
 export interface Order {
   column: Column;
   descending: boolean;
 }
 
+const rowOf = (level: Level, item: Item) => (typeof item === "number" ? level.opRow(item) : item);
+
 /** Rows with no value go last, whichever way the rest are ordered. */
-function sorted(rows: Row[], order: Order | null): Row[] {
-  if (!order) return rows;
-  const sign = order.descending ? -1 : 1;
-  const key = (value: Value) => (typeof value === "string" ? value.toLowerCase() : value);
-  return rows
-    .map((row) => ({ row, key: key(order.column.value(row)) }))
-    .sort(({ key: one }, { key: other }) => {
-      if (one === other) return 0;
-      if (one === undefined || other === undefined) return one === undefined ? 1 : -1;
-      return one < other ? -sign : sign;
-    })
-    .map(({ row }) => row);
+function* sorted(level: Level, order: Order | null): Job<Item[]> {
+  const { items } = level;
+  if (!order) return items;
+  const { column, descending } = order;
+  const keyOf = (item: Item) =>
+    typeof item === "number" && column.ofOp ? column.ofOp(item) : column.value(rowOf(level, item));
+  let positions: Int32Array;
+  if (column.format) {
+    const keys = new Float64Array(items.length);
+    yield* each(items, (item, at) => {
+      const key = keyOf(item);
+      keys[at] = typeof key === "number" ? (descending ? -key : key) : Number.POSITIVE_INFINITY;
+    });
+    positions = yield* ordered(items.length, (one, other) => keys[one] < keys[other]);
+  } else {
+    const keys: (string | undefined)[] = [];
+    yield* each(items, (item) => keys.push(keyOf(item)?.toString().toLowerCase()));
+    positions = yield* ordered(items.length, (one, other) => {
+      const key = keys[one];
+      const otherKey = keys[other];
+      if (key === undefined || otherKey === undefined) return key !== undefined;
+      return descending ? key > otherKey : key < otherKey;
+    });
+  }
+  const inOrder: Item[] = [];
+  yield* each(positions, (at) => inOrder.push(items[at]));
+  return inOrder;
 }
 
-/** The rows in the order shown, with those of each open group after it. */
-export function listRows(top: Row[], order: Order | null, isOpen: (group: Group) => boolean): Row[] {
-  const listed: Row[] = [];
-  const waiting = sorted(top, order).toReversed();
-  for (let row = waiting.pop(); row; row = waiting.pop()) {
-    listed.push(row);
-    if (!row.group || !isOpen(row.group)) continue;
-    for (const child of sorted(row.group.children(), order).toReversed()) {
-      child.depth = row.depth + 1;
-      waiting.push(child);
+/** Rows that follow one another in one level. */
+interface Stretch {
+  first: number;
+  level: Level;
+  depth: number;
+}
+
+export class Listing {
+  private readonly items: Item[] = [];
+  private readonly wholeRows: [position: number, row: Row][] = [];
+  private readonly stretches: Stretch[] = [];
+
+  get length(): number {
+    return this.items.length;
+  }
+
+  at(position: number): Row | undefined {
+    const stretch = this.stretches.findLast(({ first }) => first <= position);
+    if (!stretch || position >= this.length) return undefined;
+    return { ...rowOf(stretch.level, this.items[position]), depth: stretch.depth };
+  }
+
+  slice(first: number, end: number): Row[] {
+    const count = Math.max(0, Math.min(end, this.length) - first);
+    return Array.from({ length: count }, (_, at) => this.at(first + at) ?? []).flat();
+  }
+
+  positionOfOp(op: number): number {
+    const position = this.items.indexOf(op);
+    return position >= 0 ? position : this.positionOf((row) => row.op === op);
+  }
+
+  /** Among the rows that are more than a number: groups, removed ops, and the ops of a loop on the path. */
+  positionOf(test: (row: Row) => unknown): number {
+    return this.wholeRows.find(([, row]) => test(row))?.[0] ?? -1;
+  }
+
+  /** Of the group that a row is in, or -1. */
+  positionAround(position: number): number {
+    const depth = this.at(position)?.depth ?? 0;
+    const outer = this.stretches.findLastIndex((each) => each.first <= position && each.depth < depth);
+    return outer < 0 ? -1 : this.stretches[outer + 1].first - 1;
+  }
+
+  /** Adds a level, with the rows of each open group after it. */
+  *add(level: Level, depth: number, order: Order | null, isOpen: (group: Group) => boolean): Job<void> {
+    const items = yield* sorted(level, order);
+    const open: [end: number, group: Group | null][] = [];
+    yield* each(items, (item, at) => {
+      if (typeof item !== "number" && item.group && isOpen(item.group)) open.push([at + 1, item.group]);
+    });
+    let start = 0;
+    for (const [end, group] of [...open, [items.length, null] as const]) {
+      this.stretches.push({ first: this.length, level, depth });
+      yield* each(items.slice(start, end), (item) => {
+        if (typeof item !== "number") this.wholeRows.push([this.length, item]);
+        this.items.push(item);
+      });
+      if (group) yield* this.add(yield* group.children(), depth + 1, order, isOpen);
+      start = end;
     }
   }
-  return listed;
+}
+
+export function* listRows(top: Level, order: Order | null, isOpen: (group: Group) => boolean): Job<Listing> {
+  const listing = new Listing();
+  yield* listing.add(top, 0, order, isOpen);
+  return listing;
 }

@@ -1,14 +1,18 @@
 import { computed, signal } from "@preact/signals";
+import { isWhole } from "../data/measures";
 import { shortName, shortTags } from "../data/names";
-import { greatest, sum } from "../graph/collections";
+import { greatest, range, sum } from "../graph/collections";
+import { each, type Job, run } from "../jobs";
 import type { ReportState } from "../state/report";
+import { notYet, Resource, until } from "../state/resource";
 import { type Column, columnsFor, LARGEST_REAL_CHANGE } from "./columns";
 import { toCsv } from "./csv";
-import { topRows } from "./groupings";
-import { listRows, type Order } from "./listing";
+import { topLevel } from "./groupings";
+import { Listing, listRows, type Order } from "./listing";
 import type { Group, Row } from "./row";
 
-const SAMPLED_NAMES = 5;
+const SAMPLED_NAMES = { slowest: 5, untimed: 1000 };
+const CSV_LINES_AT_ONCE = 500;
 
 /** What the user has done to the table. It outlives a report, so that a reload keeps it. */
 export function tableChoices() {
@@ -38,8 +42,29 @@ export function tableModel(
   });
 
   const isOpen = ({ key, opens }: Group) => toggled.value.get(key) ?? opens ?? false;
-  const top = computed(() => topRows(report));
-  const rows = computed(() => listRows(top.value, order.value, isOpen));
+  const top = computed(() => topLevel(report));
+  const listing = new Resource((wanted) => {
+    const [kind, chosen, open, start] = [report.table.value, order.value, toggled.value, top.value];
+    const sortedBy = chosen?.column.measure;
+    if (report.searching.busy.value || (sortedBy && !isWhole(sortedBy))) return notYet();
+    function* list() {
+      const level = yield* start();
+      let longest = level.greatest ?? 0;
+      yield* each(level.items, (item) => {
+        if (typeof item !== "number") longest = Math.max(longest, item.mean);
+      });
+      return {
+        kind,
+        longest,
+        rows: yield* listRows(level, chosen, ({ key, opens }) => open.get(key) ?? opens ?? false),
+      };
+    }
+    return run(list(), wanted);
+  });
+  /** The last rows stay while the next are listed, unless they are another table's. */
+  const rows = computed(() =>
+    listing.data.value?.kind === report.table.value ? listing.data.value.rows : new Listing(),
+  );
 
   /** A row of a tree shows only the last part of its name. */
   function fullName({ op, group, name }: Row): string {
@@ -48,16 +73,37 @@ export function tableModel(
     return group?.selection?.kind === "scope" ? group.selection.place : name;
   }
 
+  function* csvOf(listed: Listing, [, ...others]: Column[]): Job<Blob[]> {
+    const { graphs, ops } = report.structure;
+    const graphOf = (row: Row) => graphs[ops.graph[row.op]]?.name;
+    const pieces = [new Blob([toCsv([["name", "graph", ...others.map((column) => column.id)]])])];
+    for (let first = 0; first < listed.length; first += CSV_LINES_AT_ONCE) {
+      // An open group is spelled out by its members, and with both a sum would count twice.
+      const lines = listed
+        .slice(first, first + CSV_LINES_AT_ONCE)
+        .filter(({ group }) => !group || !isOpen(group))
+        .map((row) => [fullName(row), graphOf(row), ...others.map((column) => column.value(row))]);
+      pieces.push(new Blob([toCsv(lines)]));
+      yield;
+    }
+    return pieces;
+  }
+
   return {
+    busy: listing.busy,
+    error: listing.error,
+    dispose: listing.dispose,
     columns,
     order,
     rows,
-    greatest: computed(() => top.value.reduce((most, row) => Math.max(most, row.mean), report.times.value.greatest)),
+    greatest: computed(() => Math.max(listing.data.value?.longest ?? 0, report.times.value.greatest)),
     /** The length of the names at the top of the table. It stays the same under any order or filter. */
     nameLength: computed(() => {
       const { structure } = report;
-      const slowest = report.stats.data.value?.ran.slice(0, SAMPLED_NAMES) ?? [];
-      const sample = slowest.length > 0 ? slowest : [...structure.ops.name.keys()];
+      const [ran, count] = [report.stats.data.value?.ran ?? [], structure.ops.name.length];
+      const slowest = range(Math.min(ran.length, SAMPLED_NAMES.slowest)).map((at) => ran[at]);
+      const apart = Math.ceil(count / SAMPLED_NAMES.untimed) || 1;
+      const sample = slowest.length > 0 ? slowest : range(Math.floor(count / apart)).map((at) => at * apart);
       const lengths = sample.map((op) => [shortName(structure, op), ...shortTags(structure, op)].join("  ").length);
       return slowest.length > 0 ? greatest(lengths) : sum(lengths) / (lengths.length || 1);
     }),
@@ -72,15 +118,16 @@ export function tableModel(
       const descending = current === null ? first : !first;
       onSort(current === !first ? null : `${descending ? "-" : ""}${column.id}`);
     },
-    toCsv() {
-      const [, ...others] = [...everyColumn.value, ...columns.value.dataOnly];
-      const { graphs, ops } = report.structure;
-      const graphOf = (row: Row) => graphs[ops.graph[row.op]]?.name;
-      // An open group is spelled out by its members, and with both a sum would count twice.
-      const lines = rows.value
-        .filter(({ group }) => !group || !isOpen(group))
-        .map((row) => [fullName(row), graphOf(row), ...others.map((column) => column.value(row))]);
-      return toCsv([["name", "graph", ...others.map((column) => column.id)], ...lines]);
+    async toCsv() {
+      const all = () => [...everyColumn.value, ...columns.value.dataOnly];
+      const failure = () => report.lots.value.map(({ error }) => error.value).find(Boolean);
+      const hasValues = () =>
+        all()
+          .map(({ measure }) => !measure || isWhole(measure))
+          .every(Boolean);
+      await until(() => (hasValues() && !listing.busy.value) || Boolean(failure()));
+      if (failure()) throw new Error(failure() ?? "");
+      return run(csvOf(rows.value, all()));
     },
   };
 }

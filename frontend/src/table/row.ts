@@ -1,9 +1,12 @@
 import { shortName } from "../data/names";
 import { opType, sumOver } from "../data/ops";
 import type { ChangeRow, RemovedRow, Verdict } from "../data/wire";
-import { groupBy } from "../graph/collections";
+import { append } from "../graph/collections";
 import type { Selection } from "../graph/props";
+import { each, type Job, once } from "../jobs";
 import type { ReportState } from "../state/report";
+
+const OPS_AT_ONCE = 10_000;
 
 /** An op that only the compared report has. */
 export type Removed = ChangeRow & RemovedRow;
@@ -12,14 +15,14 @@ export type Removed = ChangeRow & RemovedRow;
 export interface Group {
   key: string;
   ops: number[];
-  removed?: Removed[];
+  removed: Removed[];
   /** Whether it is open until the user says otherwise. */
   opens?: boolean;
   /** What a reader must know about it. */
   tag?: string;
   /** What a click selects. With null the keyboard only rests on it. */
   selection: Selection;
-  children(): Row[];
+  children(): Job<Level>;
 }
 
 /** Times are means per step; what does not apply to a row is left out. */
@@ -43,6 +46,17 @@ export interface Row {
   optimizer?: number;
 }
 
+/** A row, or the op that it is made from when it is drawn. */
+export type Item = Row | number;
+
+/** The rows at the top of a table, or directly in one group. */
+export interface Level {
+  items: Item[];
+  opRow(op: number): Row;
+  /** The longest time of its ops, if those are not their means. */
+  greatest?: number;
+}
+
 /** What a table lists: the ops that pass its filters, and likewise those that only the compared report has. */
 export interface Listed {
   ops: number[];
@@ -50,12 +64,14 @@ export interface Listed {
 }
 
 /** Splits both kinds of op by one key. */
-export function split<Key>(
+export function* split<Key>(
   { ops, removed }: Listed,
   ofOp: (op: number) => Key,
   ofRemoved: (op: Removed) => Key,
-): [Key, Listed][] {
-  const [own, others] = [groupBy(ops, ofOp), groupBy(removed, ofRemoved)];
+): Job<[Key, Listed][]> {
+  const [own, others] = [new Map<Key, number[]>(), new Map<Key, Removed[]>()];
+  yield* each(ops, (op) => append(own, ofOp(op), op));
+  yield* each(removed, (op) => append(others, ofRemoved(op), op));
   const keys = new Set([...own.keys(), ...others.keys()]);
   return [...keys].map((key) => [key, { ops: own.get(key) ?? [], removed: others.get(key) ?? [] }]);
 }
@@ -63,21 +79,23 @@ export function split<Key>(
 /** Makes rows from the report as it is now. Signals are read once here, not once for each of 100,000 rows. */
 export function rowMaker(report: ReportState, narrowed: boolean) {
   const { structure } = report;
-  const times = report.times.value;
+  const { mean } = report.measured.value;
   const changes = report.changes.value;
   const comparison = report.comparison.data.value;
 
   function op(op: number, name = shortName(structure, op)): Row {
-    const change = changes.get(op);
+    const change = changes[op];
     const type = opType(structure, op);
-    return { name, op, type, depth: 0, mean: times.mean[op], before: change?.before_us, verdict: change?.verdict };
+    return { name, op, type, depth: 0, mean: mean[op], before: change?.before_us, verdict: change?.verdict };
   }
 
-  function group(name: string, group: Group): Row {
-    const row = { name, op: -1, group, depth: 0, mean: sumOver(group.ops, times.mean) };
+  function group(name: string, members: Listed, parts: Omit<Group, keyof Listed>): Row {
+    const group = { ...members, ...parts, children: once(parts.children) };
+    const row = { name, op: -1, group, depth: 0, mean: sumOver(group.ops, mean) };
     if (!comparison) return row;
-    const all = [...group.ops.map((op) => changes.get(op)), ...(group.removed ?? [])];
-    const before = all.reduce((sum, change) => sum + (change?.before_us ?? 0), 0);
+    let before = 0;
+    for (const op of group.ops) before += changes[op]?.before_us ?? 0;
+    for (const op of group.removed) before += op.before_us;
     // The server has judged whole groups, which says nothing about a part of one.
     return { ...row, before, verdict: narrowed ? undefined : (comparison.verdicts[group.key] ?? "same") };
   }
@@ -86,7 +104,30 @@ export function rowMaker(report: ReportState, narrowed: boolean) {
     return { name, op: -1, type, depth: 0, mean: 0, before: before_us, verdict };
   }
 
-  return { op, group, removed, time: (ops: number[]) => sumOver(ops, times.mean) };
+  /** A row for each part. Where `rowOf` gives null, the part's own ops stand in its place. */
+  function* items<Key>(parts: [Key, Listed][], rowOf: (key: Key, members: Listed) => Row | null): Job<Item[]> {
+    const found: Item[] = [];
+    let opsSinceYield = 0;
+    for (const [key, members] of parts) {
+      const row = rowOf(key, members);
+      if (row) found.push(row);
+      else {
+        yield* each(members.ops, (op) => found.push(op));
+        yield* each(members.removed, (op) => found.push(removed(op)));
+      }
+      opsSinceYield += members.ops.length;
+      if (opsSinceYield < OPS_AT_ONCE) continue;
+      opsSinceYield = 0;
+      yield;
+    }
+    return found;
+  }
+
+  function* plain(members: Listed, opRow: (op: number) => Row = op): Job<Level> {
+    return { items: yield* items([[null, members]], () => null), opRow };
+  }
+
+  return { op, group, removed, items, plain, mean, changes };
 }
 
 export type RowMaker = ReturnType<typeof rowMaker>;

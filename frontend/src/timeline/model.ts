@@ -81,11 +81,7 @@ export function timelineModel(source: DataSource, report: ReportState, startAt: 
   });
   const litSpans = computed(() => partSpans.data.value?.find(({ part }) => part === report.litPart.value));
 
-  /** A fused op has no slice of its own, so that of the op which ran it stands in. */
-  const selectedOps = computed(() => {
-    const { fused_into } = report.structure.ops;
-    return new Set(report.selectedOps.value.map((op) => (fused_into[op] >= 0 ? fused_into[op] : op)));
-  });
+  const selectedOps = report.selectedWorkers;
   const selected = computed(() => (data.value ? slicesOf(data.value.slices, selectedOps.value) : []));
 
   const idleTracks = computed(() => {

@@ -1,4 +1,5 @@
 /** Questions about the slices that are loaded. A slice is its position in the columns. */
+import type { OpSet } from "../data/opSet";
 import type { StepInfo, Timeline } from "../data/wire";
 import type { Span } from "./span";
 
@@ -6,7 +7,7 @@ type Slices = Timeline["slices"];
 
 export const endOf = (slices: Slices, at: number) => slices.start_us[at] + slices.duration_us[at];
 
-export function slicesOf(slices: Slices, ops: ReadonlySet<number>): number[] {
+export function slicesOf(slices: Slices, ops: Pick<OpSet, "has">): number[] {
   const found: number[] = [];
   slices.op.forEach((op, at) => {
     if (ops.has(op)) found.push(at);

@@ -7,7 +7,7 @@ export function Message({ children }: { children: ComponentChildren }) {
 }
 
 /** What stands in for a resource's data until there is some. */
-export function Pending({ of }: { of: Resource<unknown> }) {
+export function Pending({ of }: { of: Pick<Resource<unknown>, "error"> }) {
   const error = of.error.value;
   return error ? (
     <p class="message failure" role="alert">

@@ -1,5 +1,6 @@
 import type { RefObject } from "preact";
-import { useEffect, useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { type Job, run } from "../jobs";
 import { Resource } from "../state/resource";
 import { useStore } from "../state/store";
 
@@ -23,7 +24,10 @@ export function useSize(element: RefObject<HTMLElement | null>): { width: number
 }
 
 /** A Resource that lasts until `inputs` change or the component goes. */
-export function useResource<T>(request: (signal: AbortSignal) => Promise<T> | null, inputs: unknown[]): Resource<T> {
+export function useResource<T>(
+  request: (signal: AbortSignal) => Promise<T> | T | null,
+  inputs: unknown[],
+): Resource<T> {
   const resource = useMemo(() => new Resource(request), inputs);
   useEffect(() => resource.dispose, [resource]);
   return resource;
@@ -33,4 +37,30 @@ export function useResource<T>(request: (signal: AbortSignal) => Promise<T> | nu
 export function useReloaded<T>(request: (signal: AbortSignal) => Promise<T> | null, inputs: unknown[]): Resource<T> {
   const { index } = useStore().loader;
   return useResource((signal) => index.value && request(signal), inputs);
+}
+
+/** As useMemo, for work that may take several tasks. Meanwhile it gives the last result, or null. */
+export function useJob<T>(start: () => Job<T> | null, inputs: unknown[]): T | null {
+  const latest = useRef<{ result: T | null; wanted?: AbortController }>({ result: null }).current;
+  const [outcome, setOutcome] = useState<{ fault?: unknown }>({});
+  useMemo(() => {
+    latest.wanted?.abort();
+    latest.wanted = new AbortController();
+    const [job, { signal }] = [start(), latest.wanted];
+    const answer = job && run(job, signal);
+    if (!(answer instanceof Promise)) {
+      latest.result = answer;
+      return;
+    }
+    answer.then(
+      (result) => {
+        latest.result = result;
+        setOutcome({});
+      },
+      (fault) => signal.aborted || setOutcome({ fault }),
+    );
+  }, inputs);
+  useEffect(() => () => latest.wanted?.abort(), []);
+  if (outcome.fault) throw outcome.fault;
+  return latest.result;
 }

@@ -31,7 +31,7 @@ export function TensorTable({ report }: { report: ReportState }) {
         const next = others.find(({ op }) => op !== selected);
         if (next) store.selectOp(next.op, "replace");
       },
-      toCsv: () => toCsv([[...FIELDS], ...tensors.map((tensor) => FIELDS.map((field) => tensor[field]))]),
+      toCsv: async () => [toCsv([[...FIELDS], ...tensors.map((tensor) => FIELDS.map((field) => tensor[field]))])],
     };
   });
 

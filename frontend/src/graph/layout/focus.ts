@@ -1,10 +1,10 @@
 /** Lays out Focus. The rows and their order are given, so it needs no dot and shows at once. */
 import { shortLeaf, shortName, shortTags } from "../../data/names";
 import { opPlace, opType } from "../../data/ops";
-import type { Structure } from "../../data/wire";
+import type { Shapes, Structure } from "../../data/wire";
 import { formatCount, formatTensorBriefly } from "../../format";
 import { briefOf, type Held } from "../../values/held";
-import { greatest, groupBy, range, sum } from "../collections";
+import { counting, greatest, groupBy, sum } from "../collections";
 import { dataflow, type Flowing } from "../dataflow";
 import { type Direction, stepping } from "../neighbours";
 import { type Box, boundsOf, type Card, type Line, type Rect, type Scene } from "../scene";
@@ -24,7 +24,11 @@ export interface FocusChoice {
   /** The width that a row should keep to. */
   room: number;
   held?: Held;
+  shapes?: Shapes | null;
 }
+
+/** What is known of the tensors on the edges. */
+type Contents = Pick<FocusChoice, "held" | "shapes">;
 
 const CARD_GAP = 12;
 const ROW_GAP = 58;
@@ -139,10 +143,10 @@ function placeSide(structure: Structure, direction: Direction, rows: Neighbour[]
 }
 
 /** "1 · f32 ?×13×13×16": which argument of the op in the middle, and what flows. */
-function edgeText(structure: Structure, edges: Flowing[], middle: number, held?: Held): string {
+function edgeText(edges: Flowing[], middle: number, { held, shapes }: Contents): string {
   const data = edges.filter(({ as }) => as !== "control");
   if (data.length === 0) return "";
-  const flowing = briefOf(held, data[0].source) || formatTensorBriefly(structure.tensors[data[0].tensor]);
+  const flowing = briefOf(held, data[0].source) || formatTensorBriefly(shapes?.tensors[data[0].tensor]);
   if (data[0].target !== middle) return flowing;
   const oneTensor = data.every(({ tensor }) => tensor === data[0].tensor);
   return [[...new Set(data.map(({ as }) => as))].join(", "), oneTensor && flowing].filter(Boolean).join(" · ");
@@ -171,7 +175,7 @@ function detours(joins: Join[], right: number): Line[] {
   });
 }
 
-function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[], held?: Held): Line[] {
+function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[], contents: Contents): Line[] {
   const pinsAt = (end: "upper" | "lower") => {
     const other = end === "upper" ? "lower" : "upper";
     const pins = new Map<Join, number>();
@@ -198,15 +202,18 @@ function linesOf(structure: Structure, joins: Join[], middle: Box, taken: Rect[]
       ends: Int32Array.from(edges.length > 0 ? [upper.box.op, lower.box.op] : []),
       control: isControl(join),
       fusedInto: kernelOf(upper) === kernelOf(lower) ? kernelOf(upper) : -1,
-      label: placeLabel(edgeText(structure, edges, middle.op, held), points.slice(2, 6), taken, stops),
+      label: placeLabel(edgeText(edges, middle.op, contents), points.slice(2, 6), taken, stops),
     };
   });
 }
 
-export function focusScene(structure: Structure, { op, hops, expanded, showAll, room, held }: FocusChoice): Scene {
+export function focusScene(
+  structure: Structure,
+  { op, hops, expanded, showAll, room, ...contents }: FocusChoice,
+): Scene {
   const box = opBox(structure, op, [220, 340]);
   const middle: Placed = { box, band: [0, box.height], offset: false, row: 0 };
-  const [shown, flow] = [new Set([op]), dataflow(structure, (each) => showAll || each === op)];
+  const [shown, flow] = [new Set([op]), dataflow(structure, (each) => showAll || each === op, contents.shapes)];
   const sides = (["upstream", "downstream"] as const).map((direction) =>
     placeSide(structure, direction, rowsOf(flow, op, direction, { hops, expanded, shown }), middle, room),
   );
@@ -228,15 +235,15 @@ export function focusScene(structure: Structure, { op, hops, expanded, showAll, 
   }
   const right = greatest(boxes.map(({ x, width }) => x + width));
   const lines = [
-    ...linesOf(structure, joins.filter(isDirect), box, [...boxes], held),
+    ...linesOf(structure, joins.filter(isDirect), box, [...boxes], contents),
     ...detours(
       joins.filter((join) => !isDirect(join)),
       right,
     ),
   ];
   const drawn = [...boxes, ...lines, ...lines.flatMap(({ label }) => (label ? [labelRect(label)] : []))];
-  const shownWith = Int32Array.from(range(structure.ops.name.length));
-  const boxOfOp = shownWith.map(() => -1);
+  const shownWith = counting(0, structure.ops.name.length);
+  const boxOfOp = new Int32Array(shownWith.length).fill(-1);
   for (const [at, each] of boxes.entries()) if (each.op >= 0) boxOfOp[each.op] = at;
   return {
     width: greatest(drawn.map(({ x, width }) => x + width)) + MARGIN,

@@ -49,7 +49,7 @@ describe("Graph", () => {
       ),
     );
     const { source, target } = structure.edges;
-    const between = source.flatMap((op, edge) =>
+    const between = [...source].flatMap((op, edge) =>
       scene.boxOf[op] === scene.boxOf[target[edge]] ? [] : `${op} ${target[edge]}`,
     );
     expect(between.filter((pair) => !drawn.has(pair))).toEqual([]);
@@ -79,15 +79,24 @@ describe("Graph", () => {
 
   test("a line between fused ops says whose kernel ran them", () => {
     const structure = structureOf(["conv Conv2D", "bias BiasAdd conv", "pool MaxPool bias"]);
-    structure.ops.fused_into[1] = 0;
+    Object.assign(structure.ops.fused_into, { 1: 0 });
     const { lines } = engineOf(structure).scene([]);
     expect(lines.map((line) => line.fusedInto)).toEqual([0, -1]);
   });
 });
 
 describe("Focus", () => {
-  const focus = (lines: string[], op: number, hops = 1, expanded: string[] = [], room = 2000) =>
-    focusScene(structureOf(lines), { op, hops, room, showAll: false, expanded: new Set(expanded) });
+  const focus = (lines: string[], op: number, hops = 1, expanded: string[] = [], room = 2000) => {
+    const structure = structureOf(lines);
+    return focusScene(structure, {
+      op,
+      hops,
+      room,
+      showAll: false,
+      expanded: new Set(expanded),
+      shapes: structure.shapes,
+    });
+  };
   const lines = ["x Neg", "a/p Neg x", "b/q Neg", "c/r Const=3", "d/op Grad c/r a/p b/q a/p", "e/next Neg d/op"];
 
   test("inputs stand above the op in argument order, with their positions and shapes", () => {

@@ -1,10 +1,10 @@
 /** What the rows of the Model view stand for, and what each opens into. */
 import { endOfNode, phaseOf } from "../../data/model";
 import { shortName } from "../../data/names";
-import { opType } from "../../data/ops";
+import { keepOps, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
 import { plural } from "../../format";
-import { groupBy, lists, range } from "../collections";
+import { append, counting, groupBy, type Index, indexBy } from "../collections";
 import type { Ghost } from "../simplify/source";
 import { leafOf } from "../text";
 import type { Entry } from "./entry";
@@ -12,11 +12,11 @@ import { grouped, MOST_ROWS } from "./grouping";
 
 const WORDS = { loop: "loop", branch: "branch" } as Record<string, string | undefined>;
 
+const NO_NODES = new Int32Array(0);
+
 export class Entries {
-  readonly top: Entry[];
-  /** By node, the ops that are in none of its own nodes. */
-  private readonly own: number[][];
-  private readonly inner: Map<number, number[]>;
+  /** By twice a node, the ops that are in none of its own nodes. One further, those of its layers that were removed. */
+  private readonly opsAt: Index;
   private readonly ghostLayers = new Map<number, Map<string, number[]>>();
 
   constructor(
@@ -25,53 +25,55 @@ export class Entries {
   ) {
     const { model, ops } = structure;
     const optimizer = model.findIndex(({ kind }) => kind === "optimizer");
-    this.own = lists(model.length);
-    ops.node.forEach((node, op) => {
-      this.own[phaseOf(structure, op) === "optimizer" ? optimizer : node]?.push(op);
-    });
-    this.inner = groupBy(model.keys(), (node) => model[node].parent);
-    this.placeGhosts();
-    this.top = this.within(-1, "");
+    const updating = structure.phases.indexOf("optimizer");
+    const keys = new Int32Array(ops.name.length + ghosts.length);
+    for (let op = 0; op < ops.name.length; op++) keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
+    if (ghosts.length > 0) this.placeGhosts(keys);
+    this.opsAt = indexBy(keys, 2 * model.length);
+  }
+
+  top(): Entry[] {
+    return this.within(-1, "");
   }
 
   /** A removed op goes to its layer. If that was removed too, it goes to a row for it. */
-  private placeGhosts(): void {
+  private placeGhosts(keys: Int32Array): void {
     const named = new Map(this.structure.model.map(({ name }, node) => [name, node]));
     this.ghosts.forEach(({ layers }, at) => {
       const ghost = this.structure.ops.name.length + at;
       const known = layers.findLastIndex((name) => named.has(name));
       const node = named.get(layers[known]) ?? -1;
-      if (node >= 0 && known === layers.length - 1) {
-        this.own[node].push(ghost);
-        return;
-      }
+      const isOwn = node >= 0 && known === layers.length - 1;
+      keys[ghost] = 2 * node + (isOwn ? 0 : 1);
+      if (isOwn) return;
       const gone = this.ghostLayers.get(node) ?? new Map<string, number[]>();
       const title = layers.length > 0 ? leafOf(layers[known + 1]) : "removed ops";
-      this.ghostLayers.set(node, gone.set(title, [...(gone.get(title) ?? []), ghost]));
+      append(gone, title, ghost);
+      this.ghostLayers.set(node, gone);
     });
   }
 
   private within(parent: number, key: string): Entry[] {
     const { model } = this.structure;
-    const entries = (this.inner.get(parent) ?? []).map((node) => this.ofNode(node));
+    const entries: Entry[] = [];
+    for (let node = parent + 1; model[node]?.parent === parent; node += entries[entries.length - 1].nodes.length) {
+      entries.push(this.ofNode(node));
+    }
     const isOwn = ({ nodes: [node] }: Entry) => !["input", "loss", "optimizer", "other"].includes(model[node].kind);
     const [first, last] = [entries.findIndex(isOwn), entries.findLastIndex(isOwn) + 1];
     const gone = [...(this.ghostLayers.get(parent) ?? [])].map(([title, ops]) => ({
-      ...this.ofOps(`${key}|removed ${title}`, title, ops),
+      ...this.ofOps(`${key}|removed ${title}`, title, Int32Array.from(ops)),
       kind: "removed" as const,
     }));
     if (first < 0) return [...entries, ...gone];
-    const layers = grouped(entries.slice(first, last), key, (node) => model[node].inputs.map((input) => input.node));
+    const layers = grouped(entries.slice(first, last), key, (node) => model[node].inputs);
     return [...entries.slice(0, first), ...layers, ...gone, ...entries.slice(last)];
   }
 
   private ofNode(node: number): Entry {
     const { name, title, kind, type, guess, frame } = this.structure.model[node];
-    const nodes = range(endOfNode(this.structure, node) - node).map((at) => node + at);
-    const ops = nodes.flatMap((each) => [
-      ...this.own[each],
-      ...[...(this.ghostLayers.get(each)?.values() ?? [])].flat(),
-    ]);
+    const end = endOfNode(this.structure, node);
+    const [nodes, ops, own] = [counting(node, end), this.opsAt(2 * node, 2 * end), this.opsAt(2 * node)];
     if (kind === "op" && ops.length === 1) return { ...this.ofOp(ops[0]), title, nodes };
     const key = `layer|${name}`;
     const nests = nodes.length > 1;
@@ -87,13 +89,13 @@ export class Entries {
       nests,
       frame: frame ?? undefined,
     };
-    const listed = this.own[node].filter((op) => this.isListed(op));
-    if (!nests && listed.length === 0) return entry;
-    const rest = listed.length > 0 ? [this.ofOps(`${key}|rest`, "its other ops", this.own[node])] : [];
+    const listsAny = own.some((op) => this.isListed(op));
+    if (!nests && !listsAny) return entry;
+    const rest = () => (listsAny && kind === "layer" ? [this.ofOps(`${key}|rest`, "its other ops", own)] : []);
     const isLayer = kind === "layer" || kind === "loss";
     const children = nests
-      ? () => [...this.within(node, key), ...(kind === "layer" ? rest : [])]
-      : () => (isLayer ? this.passes(key, this.own[node]) : this.byType(key, this.own[node]));
+      ? () => [...this.within(node, key), ...rest()]
+      : () => (isLayer ? this.passes(key, own) : this.byType(key, own));
     return { ...entry, children: once(children) };
   }
 
@@ -106,9 +108,12 @@ export class Entries {
     return !role[op] && (status[op] === null || (isForward && status[op] !== "unused" && status[op] !== "input"));
   }
 
-  private passes(key: string, ops: number[]): Entry[] {
+  private passes(key: string, ops: Int32Array): Entry[] {
     const isBackward = (op: number) => phaseOf(this.structure, op) === "backward";
-    const forward = ops.filter((op) => !isBackward(op) && this.isListed(op)).map((op) => this.ofOp(op));
+    const forward = Array.from(
+      keepOps(ops, (op) => !isBackward(op) && this.isListed(op)),
+      (op) => this.ofOp(op),
+    );
     const backward = ops.filter(isBackward);
     const gradients = backward.some((op) => this.isListed(op))
       ? [this.ofOps(`${key}|backward`, "backward", backward)]
@@ -116,30 +121,30 @@ export class Entries {
     return [...grouped(forward, key, () => []), ...gradients];
   }
 
-  private byType(key: string, ops: number[]): Entry[] {
+  private byType(key: string, ops: Int32Array): Entry[] {
     const listed = ops.filter((op) => this.isListed(op));
     const types = groupBy(listed, (op) => this.ofOp(op).subtitle);
     if (listed.length <= MOST_ROWS || types.size === 1) {
       return grouped(
-        listed.map((op) => this.ofOp(op)),
+        Array.from(listed, (op) => this.ofOp(op)),
         key,
         () => [],
       );
     }
     return [...types].map(([type, alike]) =>
-      alike.length === 1 ? this.ofOp(alike[0]) : this.ofOps(`${key}|${type}`, type, alike),
+      alike.length === 1 ? this.ofOp(alike[0]) : this.ofOps(`${key}|${type}`, type, Int32Array.from(alike)),
     );
   }
 
-  private ofOps(key: string, title: string, ops: number[]): Entry {
-    const subtitle = plural(ops.filter((op) => this.isListed(op)).length, "op");
+  private ofOps(key: string, title: string, ops: Int32Array): Entry {
+    const subtitle = plural(keepOps(ops, (op) => this.isListed(op)).length, "op");
     const children = once(() => this.byType(key, ops));
-    return { kind: "group", key, title, subtitle, place: "", nodes: [], ops, nests: false, children };
+    return { kind: "group", key, title, subtitle, place: "", nodes: NO_NODES, ops, nests: false, children };
   }
 
   private ofOp(op: number): Entry {
     const { structure } = this;
-    const common = { key: `op|${op}`, nodes: [], ops: [op], nests: false };
+    const common = { key: `op|${op}`, nodes: NO_NODES, ops: counting(op, op + 1), nests: false };
     const ghost = this.ghosts[op - structure.ops.name.length];
     if (ghost)
       return { ...common, kind: "removed", title: leafOf(ghost.place), subtitle: ghost.type, place: ghost.place };

@@ -9,9 +9,9 @@ export interface Entry {
   /** A node's name. */
   place: string;
   /** Positions in `Structure.model`: all that it holds. */
-  nodes: number[];
+  nodes: Int32Array;
   /** All that it holds. Past the ops come those that only a compared report has. */
-  ops: number[];
+  ops: Int32Array;
   frame?: string;
   /** Whether it holds layers, and not only ops. */
   nests: boolean;

@@ -1,6 +1,6 @@
 /** Groups a long run of rows, so that any level of a model fits on one screen. */
 import { plural } from "../../format";
-import { range } from "../collections";
+import { joined, range } from "../collections";
 import type { Entry } from "./entry";
 
 export const MOST_ROWS = 12;
@@ -32,10 +32,18 @@ function byPrefix(entries: Entry[]): [string, Entry[]][] | null {
 
 /** Where no edge passes a layer by. What lies between two such places is a residual block. */
 function bySkips(entries: Entry[], inputsOf: InputsOf): Entry[][] {
-  const position = new Map(entries.flatMap(({ nodes }, at) => nodes.map((node) => [node, at] as const)));
+  // The nodes of neighbouring rows follow one another.
+  const all = joined(entries.map(({ nodes }) => nodes));
+  const position = new Int32Array(all.length);
   const isPassed = entries.map(() => false);
   entries.forEach(({ nodes }, at) => {
-    const earliest = nodes.flatMap(inputsOf).reduce((least, node) => Math.min(least, position.get(node) ?? at), at);
+    position.fill(at, nodes[0] - all[0], nodes[0] - all[0] + nodes.length);
+    let earliest = at;
+    for (let own = 0; own < nodes.length; own++) {
+      for (const input of inputsOf(nodes[own])) {
+        if (input >= all[0] && input < nodes[0]) earliest = Math.min(earliest, position[input - all[0]]);
+      }
+    }
     // The block starts after the layer that its two paths part at.
     isPassed.fill(true, earliest + 2, at + 1);
   });
@@ -62,7 +70,7 @@ export function grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf):
   const groups = titled.map(([title, members]): Entry => {
     if (members.length === 1) return members[0];
     const key = `${outerKey}|${members[0].key.split("|").at(-1)}+${members.length}`;
-    const nodes = members.flatMap((member) => member.nodes);
+    const nodes = joined(members.map((member) => member.nodes));
     const count = members.reduce((total, member) => total + (member.count ?? 1), 0);
     let inner: Entry[] | undefined;
     const children = () => {
@@ -70,7 +78,7 @@ export function grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf):
       return inner;
     };
     const subtitle = plural(count, nodes.length > 0 ? "layer" : "op");
-    const ops = members.flatMap((member) => member.ops);
+    const ops = joined(members.map((member) => member.ops));
     return { kind: "group", key, title, subtitle, place: "", nodes, ops, nests: nodes.length > 0, count, children };
   });
   return grouped(groups, `${outerKey}|`, inputsOf);

@@ -1,7 +1,7 @@
 /** Lays the model out as rows. Data runs straight down between neighbours, and in lanes at the left past any others. */
-import type { Structure } from "../../data/wire";
+import type { Shapes, Structure } from "../../data/wire";
 import { clamp } from "../../ui/drag";
-import { greatest, range } from "../collections";
+import { counting, greatest, range } from "../collections";
 import { dataflow } from "../dataflow";
 import { type Box, boundsOf, type Line, type Scene } from "../scene";
 import { textWidth } from "../text";
@@ -48,22 +48,28 @@ function unfold(top: Entry[], keys: ReadonlySet<string>): Row[] {
   return rows;
 }
 
-function edgesOf(structure: Structure, rows: Row[], boxOf: Int32Array): Edge[] {
-  const rowOf = structure.model.map(() => -1);
-  rows.forEach(({ entry }, at) => {
-    for (const node of entry.nodes) rowOf[node] = at;
+function edgesOf(structure: Structure, shapes: Shapes | null, rows: Row[], boxOf: Int32Array): Edge[] {
+  const { model } = structure;
+  const rowOf = new Int32Array(model.length).fill(-1);
+  rows.forEach(({ entry: { nodes } }, at) => {
+    if (nodes.length > 0) rowOf.fill(at, nodes[0], nodes[0] + nodes.length);
   });
-  const found = structure.model.flatMap(({ inputs }, node) =>
-    inputs.map((input) => ({ from: rowOf[input.node], to: rowOf[node], shape: input.shape ?? "" })),
-  );
+  const found: Omit<Edge, "lane">[] = [];
+  for (let node = 0; node < model.length; node++) {
+    const { inputs } = model[node];
+    for (let at = 0; at < inputs.length; at++) {
+      if (rowOf[inputs[at]] === rowOf[node]) continue;
+      found.push({ from: rowOf[inputs[at]], to: rowOf[node], shape: shapes?.of_inputs[node][at] ?? "" });
+    }
+  }
   // Among the ops of an open layer.
-  const flow = dataflow(structure, () => false);
+  const flow = dataflow(structure, () => false, shapes);
   const isOp = (at: number) => rows[at]?.entry.kind === "op" && rows[at].entry.nodes.length === 0;
   for (const to of range(rows.length).filter(isOp)) {
     for (const { source, tensor, as } of flow.inputs(rows[to].entry.ops[0])) {
       const from = boxOf[source];
       if (as === "control" || !isOp(from) || rows[from].parent !== rows[to].parent) continue;
-      found.push({ from, to, shape: structure.tensors[tensor]?.shape ?? "" });
+      found.push({ from, to, shape: shapes?.tensors[tensor]?.shape ?? "" });
     }
   }
   const holds = (outer: number, inner: number) => outer <= inner && inner < rows[outer].end;
@@ -109,15 +115,15 @@ function place(rows: Row[], edges: Edge[], room: { width: number; height: number
 export function modelScene(
   structure: Structure,
   top: Entry[],
-  choice: { open: string[]; ghosts: number; room: { width: number; height: number } },
+  choice: { open: string[]; ghosts: number; room: { width: number; height: number }; shapes: Shapes | null },
 ): Scene {
   const rows = unfold(top, new Set(choice.open));
   const count = structure.ops.name.length;
   const boxOf = new Int32Array(count + choice.ghosts).fill(-1);
-  rows.forEach(({ entry }, at) => {
-    for (const op of entry.ops) boxOf[op] = at;
+  rows.forEach(({ entry: { ops } }, at) => {
+    for (let own = 0; own < ops.length; own++) boxOf[ops[own]] = at;
   });
-  const edges = edgesOf(structure, rows, boxOf);
+  const edges = edgesOf(structure, choice.shapes, rows, boxOf);
   const { left, right, tops, showsShapes } = place(rows, edges, choice.room);
   const shapeOf = new Map(edges.map(({ from, shape }) => [from, shape]));
 
@@ -163,7 +169,7 @@ export function modelScene(
     stubs: [],
     boxOf,
     firstGhost: count,
-    shownWith: Int32Array.from(boxOf.keys()),
+    shownWith: counting(0, boxOf.length),
     open: choice.open,
     root: null,
     trail: [],

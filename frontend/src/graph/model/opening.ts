@@ -8,9 +8,10 @@ const FIRST_ROWS = 12;
 /** Opens loops and branches, and then blocks, for as long as all still fits on one screen. */
 export function firstOpen({ model }: Structure, top: Entry[]): string[] {
   const isFrame = ({ kind, nodes }: Entry) => kind === "layer" && model[nodes[0]].kind !== "layer";
+  const isLayer = (node: number) => model[node].kind === "layer";
+  const hasSeveralLayers = (nodes: Int32Array) => nodes.findIndex(isLayer) !== nodes.findLastIndex(isLayer);
   // A layer of a kind that its config names, such as a recurrent one, says enough closed.
-  const isBlock = ({ kind, nodes }: Entry) =>
-    kind === "group" || nodes.slice(1).filter((node) => model[node].kind === "layer").length > 1;
+  const isBlock = ({ kind, nodes }: Entry) => kind === "group" || hasSeveralLayers(nodes.subarray(1));
   const open: string[] = [];
   let rows = top.length;
   const waiting = [...top];

@@ -38,17 +38,17 @@ const MOST_PLACEHOLDER_NODES = 8;
 /** Folding joins each producer to each consumer. It may add this many edges and no more. */
 const MOST_ADDED_EDGES = 32;
 
-function loggedLinks({ ops, edges, tensors, info, graph, ghosts }: FlowSource): Link[][] {
+function loggedLinks({ ops, edges, shapes: { tensors, of_edge }, info, graph, ghosts }: FlowSource): Link[][] {
   const count = ops.name.length;
   const logged = lists<Link>(count + info.layers.length + ghosts.length);
   const results = new Set(edges.results);
   const shapes = tensors.map((tensor) => (tensor.elements.length > 0 ? formatTensorBriefly(tensor) : tensor.shape));
-  edges.source.forEach((source, edge) => {
+  Array.from(edges.source).forEach((source, edge) => {
     const [target, port] = [edges.target[edge], edges.port[edge]];
     if (ops.graph[source] !== graph || ops.graph[target] !== graph) return;
     // A loop's frame says that values go round. As an edge, that would keep its variables from folding.
     if (results.has(edge) && ops.role[target] === "identity") return;
-    logged[target].push({ source, target, port, control: port < 0, shape: shapes[edges.tensor[edge]] ?? "" });
+    logged[target].push({ source, target, port, control: port < 0, shape: shapes[of_edge[edge]] ?? "" });
   });
   info.layers.forEach((layer, at) => {
     for (const input of layer.inputs) {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { range } from "../collections";
 import { boxShowing } from "../scene";
-import { boxNamed, chain, engineOf, joins, sceneOf, statsOf, structureOf, titles } from "../testing";
+import { boxNamed, chain, engineOf, joins, sceneOf, structureOf, timesOf, titles } from "../testing";
 import { MOST_CHILDREN } from "./group";
 
 describe("folding", () => {
@@ -172,8 +172,8 @@ describe("with no op graph", () => {
       names.map((name) => `${name} Mul`),
       { kind: "scopes" },
     );
-    const stats = statsOf(structure, Object.fromEntries(names.map((name, at) => [name, at + 100])));
-    const scene = engineOf(structure, { stats }).scene(null);
+    const times = timesOf(structure, Object.fromEntries(names.map((name, at) => [name, at + 100])));
+    const scene = engineOf(structure, { times }).scene(null);
     const asRead = scene.boxes.toSorted((a, b) => a.y - b.y || a.x - b.x).map((box) => box.place);
     expect(asRead).toEqual(names.toReversed());
     expect(scene.width / scene.height).toBeGreaterThan(0.7);

@@ -1,5 +1,5 @@
-import { isOpGraph, timesByOp } from "../../data/ops";
-import type { Comparison, EdgeColumns, GraphInfo, Measurements, OpColumns, Structure } from "../../data/wire";
+import { isOpGraph } from "../../data/ops";
+import type { Comparison, EdgeColumns, GraphInfo, OpColumns, Shapes, Structure } from "../../data/wire";
 
 /** An op that only the compared report has. */
 export interface Ghost {
@@ -24,7 +24,7 @@ export interface FlowSource {
   info: GraphInfo;
   ops: Pick<OpColumns, "name" | "place" | "type" | "graph" | "role" | "label" | "fused_into" | "status" | "short_leaf">;
   types: string[];
-  tensors: Structure["tensors"];
+  shapes: Pick<Shapes, "tensors" | "of_edge">;
   edges: EdgeColumns;
   ghosts: Ghost[];
   /** Whether cards need room for a time or another figure. */
@@ -35,8 +35,9 @@ export interface FlowSource {
 
 export function sourceOf(
   structure: Structure,
+  shapes: Shapes | null,
   graph: number,
-  stats: Measurements | null,
+  meanUs: Float64Array | null,
   hasMeasures: boolean,
   ghosts: Ghost[] = [],
 ): FlowSource {
@@ -47,10 +48,10 @@ export function sourceOf(
     info,
     ops: { name, place, type, role, label, fused_into, status, short_leaf, graph: structure.ops.graph },
     types: structure.types,
-    tensors: structure.tensors,
+    shapes: { tensors: shapes?.tensors ?? [], of_edge: shapes?.of_edge ?? [] },
     edges: structure.edges,
     ghosts,
     timed: hasMeasures,
-    meanUs: isOpGraph(structure, graph) ? null : timesByOp(structure, stats).mean,
+    meanUs: isOpGraph(structure, graph) ? null : (meanUs ?? new Float64Array(name.length)),
   };
 }

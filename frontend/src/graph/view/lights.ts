@@ -1,5 +1,6 @@
 /** What the selection, a trace, a search and the critical path light up. */
-import type { PathTable, Structure } from "../../data/wire";
+import { type OpSet, opSet } from "../../data/opSet";
+import type { Ints, PathTable, Structure } from "../../data/wire";
 import { type Direction, reachable } from "../neighbours";
 import type { Selection } from "../props";
 import { boxShowing, type Ends, indexOfKey, type Scene } from "../scene";
@@ -24,9 +25,9 @@ export interface Lights {
 
 export interface Marks {
   selection: Selection;
-  selectedOps: number[];
+  selectedOps: Ints;
   tracing: Direction | null;
-  highlighted: ReadonlySet<number> | null;
+  highlighted: OpSet | null;
   criticalPath: PathTable | null;
 }
 
@@ -36,7 +37,7 @@ function someLink(ends: Ends, test: (source: number, target: number) => boolean)
 }
 
 /** The box of a scope; else the closed one around it. */
-function scopeBox(scene: Scene, place: string, ops: number[]): { box: number; exact: boolean } {
+function scopeBox(scene: Scene, place: string, ops: Ints): { box: number; exact: boolean } {
   const own = scene.boxes.findIndex((box) => box.kind === "scope" && box.place === place);
   if (own >= 0) return { box: own, exact: true };
   const box = ops.length > 0 ? boxShowing(scene, ops[0]) : -1;
@@ -49,28 +50,38 @@ function scopeBox(scene: Scene, place: string, ops: number[]): { box: number; ex
   return { box, exact: false };
 }
 
-/** Each op's position along the path, where a folded op shares that of the op before it. */
-function pathPositions(scene: Scene, path: PathTable | null): Map<number, number> {
-  const positions = new Map<number, number>();
-  let position = 0;
+/** The ops of the path, and by op its position from 1, where a folded op shares that of the op before it. */
+function alongPath(scene: Scene, path: PathTable | null): { ops: number[]; positions: Int32Array } {
+  const [ops, positions] = [[] as number[], new Int32Array(path ? scene.boxOf.length : 0)];
+  let position = 1;
+  function add(op: number) {
+    ops.push(op);
+    positions[op] = position;
+  }
   for (const { op, members } of path?.ops ?? []) {
     if (scene.shownWith[op] === op) position++;
-    for (const each of [op, ...members]) positions.set(each, position);
+    add(op);
+    members.forEach(add);
   }
-  return positions;
+  return { ops, positions };
 }
 
 export function lightScene(scene: Scene, structure: Structure, graph: number, marks: Marks): Lights {
   const { selection, tracing, highlighted, criticalPath } = marks;
   const inGraph = selection?.kind === "scope" && selection.graph === graph && selection.place !== "";
   const ops = selection?.kind === "scope" && !inGraph ? [] : marks.selectedOps;
-  const chosen = new Set(ops);
-  const traced = tracing && ops.length > 0 ? reachable(structure, ops, tracing) : null;
-  const onPath = pathPositions(scene, criticalPath);
+  const [chosenOps, chosenLayers] = [opSet(ops), new Set<number>()];
+  const isChosen = (node: number) => chosenOps.has(node) || chosenLayers.has(node);
+  const traced = tracing && ops.length > 0 ? opSet(reachable(structure, ops, tracing)) : null;
+  const onPath = alongPath(scene, criticalPath);
 
   const lit = scene.boxes.map(() => new Set<Light>());
-  const light = (all: Iterable<number>, how: Light) => {
-    for (const op of all) lit[boxShowing(scene, op)]?.add(how);
+  const light = (all: Ints, how: Light) => {
+    for (let at = 0, last = -1; at < all.length; at++) {
+      const box = boxShowing(scene, all[at]);
+      if (box !== last) lit[box]?.add(how);
+      last = box;
+    }
   };
   let selectedBox = -1;
   if (selection?.kind === "op") {
@@ -87,27 +98,27 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
     lit[box]?.add(exact ? "selected" : "holds");
     // A configured layer's edges end at a node of the layer's own, after the ops.
     for (let node = structure.ops.name.length; node < scene.boxOf.length; node++) {
-      if (exact && scene.boxOf[node] === box) chosen.add(node);
+      if (exact && scene.boxOf[node] === box) chosenLayers.add(node);
     }
   }
-  light(traced ?? [], "traced");
+  light(traced?.ops ?? [], "traced");
   // A selection of many that has a box of its own needs no other mark.
   const isMany = selection !== null && selection.kind !== "op" && selection.kind !== "scope";
-  light(highlighted ?? (isMany && selectedBox < 0 ? ops : []), "highlighted");
-  light(onPath.keys(), "critical");
+  light(highlighted?.ops ?? (isMany && selectedBox < 0 ? ops : []), "highlighted");
+  light(onPath.ops, "critical");
 
   const lightLinks = ({ ends }: { ends: Ends }) => {
     const lights: Light[] = [];
     for (let at = 0; at < ends.length; at += 2) {
-      if (chosen.has(ends[at]) === chosen.has(ends[at + 1])) continue;
-      const far = boxShowing(scene, chosen.has(ends[at]) ? ends[at + 1] : ends[at]);
+      if (isChosen(ends[at]) === isChosen(ends[at + 1])) continue;
+      const far = boxShowing(scene, isChosen(ends[at]) ? ends[at + 1] : ends[at]);
       if (far !== selectedBox) lit[far]?.add("related");
       lights[0] = "related";
     }
     if (traced) lights.push(someLink(ends, (a, b) => traced.has(a) && traced.has(b)) ? "traced" : "dimmed");
     const follows = (a: number, b: number) =>
-      Math.abs((onPath.get(b) ?? Number.NaN) - (onPath.get(a) ?? Number.NaN)) <= 1;
-    if (onPath.size > 0 && someLink(ends, follows)) lights.push("critical");
+      Math.abs((onPath.positions[b] || Number.NaN) - (onPath.positions[a] || Number.NaN)) <= 1;
+    if (onPath.ops.length > 0 && someLink(ends, follows)) lights.push("critical");
     return lights.join(" ");
   };
   const [lines, stubs] = [scene.lines.map(lightLinks), scene.stubs.map(lightLinks)];
@@ -120,5 +131,5 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
     if (traced && lights.size === 0 && !scene.boxes[at].framed) lights.add("dimmed");
     return [...lights].join(" ");
   });
-  return { boxes, lines, stubs, chip, selectedBox, traced: traced ? traced.size - ops.length : 0 };
+  return { boxes, lines, stubs, chip, selectedBox, traced: traced ? traced.ops.length - ops.length : 0 };
 }

@@ -1,4 +1,5 @@
 /** The colour and the figures of each box. */
+
 import {
   colouringMeasure,
   dark,
@@ -11,14 +12,15 @@ import {
   statusColour,
   verdictColour,
 } from "../../colours";
-import { type OpMeasure, totalPrefix } from "../../data/measures";
+import { type OpMeasure, totalOver, totalPrefix } from "../../data/measures";
 import { shortLeaf } from "../../data/names";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import { formatAmount, formatChange, formatDuration, formatPercent, verdictText } from "../../format";
+import type { Job } from "../../jobs";
 import { HEALTH } from "../../values/held";
 import { paintHealth } from "../../values/paint";
-import { greatest, groupBy } from "../collections";
+import { counting, greatest, groupBy } from "../collections";
 import type { Box, Scene } from "../scene";
 import { leafOf } from "../text";
 import { commonest, measureBoxes, statusOf, type Tally, tallyBoxes } from "./tally";
@@ -98,7 +100,8 @@ function captionOf(
   { us, slowestOp }: Tally,
   { structure, times, rounds }: Shading,
 ): string {
-  const isRest = kind === "layer" && structure.model.find(({ name }) => name === place)?.kind === "other";
+  const last = structure.model.at(-1);
+  const isRest = kind === "layer" && last?.kind === "other" && last.name === place;
   if (isRest && times.mean[slowestOp] > us / 2) return `mostly ${shortLeaf(structure, slowestOp)}`;
   return rounds[frame ?? ""] ?? "";
 }
@@ -127,7 +130,7 @@ const inkFor = (fill: string, hollow: boolean) => mix(inkOn(fill), fill, hollow 
 function repaint(scene: Scene, paints: Paint[], measure: OpMeasure): Paint[] {
   const totals = measureBoxes(scene, measure);
   const scales = scalesOf(scene, totals, measure.greatest);
-  const whole = measure.total === "sum" ? measure.values.reduce((sum, value) => sum + (value || 0), 0) : 0;
+  const whole = measure.total === "sum" ? totalOver(measure, counting(0, measure.all()?.length ?? 0)) : 0;
   return scene.boxes.map((box, at) => {
     const [paint, total, scale] = [paints[at], totals[at], scales.get(box.parent) ?? 0];
     if (total > 0) {
@@ -143,21 +146,21 @@ function repaint(scene: Scene, paints: Paint[], measure: OpMeasure): Paint[] {
   });
 }
 
-export function paintScene(scene: Scene, shading: Shading): Palette {
+export function* paintScene(scene: Scene, shading: Shading): Job<Palette> {
   if (shading.colour === HEALTH && shading.times.held) {
-    const { paints, greatestChangeUs } = paintByTime(scene, { ...shading, colour: "time" });
+    const { paints, greatestChangeUs } = yield* paintByTime(scene, { ...shading, colour: "time" });
     return { paints: paintHealth(scene, paints, shading.times.held), chipFill: () => null, greatestChangeUs };
   }
   const measure = colouringMeasure(shading.times, shading.colour);
-  if (!measure) return paintByTime(scene, shading);
-  const { paints, greatestChangeUs } = paintByTime(scene, { ...shading, colour: "time" });
+  if (!measure) return yield* paintByTime(scene, shading);
+  const { paints, greatestChangeUs } = yield* paintByTime(scene, { ...shading, colour: "time" });
   return { paints: repaint(scene, paints, measure), chipFill: () => null, greatestChangeUs };
 }
 
 /** Each box shows its time, under any of the tab's own colourings. */
-function paintByTime(scene: Scene, shading: Shading): Palette {
+function* paintByTime(scene: Scene, shading: Shading): Job<Palette> {
   const { structure, times, comparison, colour } = shading;
-  const tallies = tallyBoxes(scene, structure, times, comparison);
+  const tallies = yield* tallyBoxes(scene, structure, times, comparison);
   const scales = scalesOf(
     scene,
     tallies.map(({ us }) => us),

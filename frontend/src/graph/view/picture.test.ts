@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { heatColour } from "../../colours";
-import { timesByOp } from "../../data/ops";
+import { opSet } from "../../data/opSet";
 import type { Comparison } from "../../data/wire";
 import { opsSelected } from "../../state/selection";
-import { boxNamed, engineOf, measureOf, statsOf, structureOf } from "../testing";
+import { atOnce, boxNamed, columnOf, engineOf, measureOf, structureOf, timesOf } from "../testing";
 import { fitText, textWidth } from "../text";
 import { lightScene, type Marks } from "./lights";
 import { paintScene, type Shading } from "./paint";
@@ -18,29 +18,32 @@ const structure = structureOf([
   "spare/neg Neg x",
 ]);
 structure.ops.status = ["input", "input", "ran", "ran", "fused", "ran", "unused"];
-structure.ops.fused_into[4] = 3;
-const times = timesByOp(structure, statsOf(structure, { "net/conv": 700, "loss/sum": 200, "net/read": 100 }));
+structure.ops.fused_into = [-1, -1, -1, -1, 3, -1, -1];
+const TIMES = { "net/conv": 700, "loss/sum": 200, "net/read": 100 };
+const times = timesOf(structure, TIMES);
 const engine = engineOf(structure);
 
 function paintOf(open: string[], title: string, more: Partial<Shading> = {}) {
   const scene = engine.scene(open);
-  const { paints } = paintScene(scene, {
-    structure,
-    times,
-    timed: true,
-    comparison: null,
-    colour: "time",
-    graph: 0,
-    rounds: {},
-    ...more,
-  });
+  const { paints } = atOnce(
+    paintScene(scene, {
+      structure,
+      times,
+      timed: true,
+      comparison: null,
+      colour: "time",
+      graph: 0,
+      rounds: {},
+      ...more,
+    }),
+  );
   return paints[scene.boxes.indexOf(boxNamed(scene, title))];
 }
 
 function lightsOf(open: string[], marks: Partial<Marks>) {
   const scene = engine.scene(open);
   const none = { selection: null, tracing: null, highlighted: null, criticalPath: null };
-  const selectedOps = opsSelected(structure, marks.selection ?? null, null);
+  const selectedOps = atOnce(opsSelected(structure, marks.selection ?? null, null));
   const { boxes } = lightScene(scene, structure, 0, { ...none, selectedOps, ...marks });
   return Object.fromEntries(scene.boxes.flatMap((box, at) => (boxes[at] ? [[box.card.title, boxes[at]]] : [])));
 }
@@ -57,10 +60,9 @@ describe("paint", () => {
     ["max", "3.00 kB", null],
     [null, "", null],
   ] as const)("under a measure whose total is %s, a scope shows %j", (total, figure, share) => {
-    const stats = statsOf(structure, { "net/conv": 700, "loss/sum": 200, "net/read": 100 });
     const measure = measureOf("size", { unit: "bytes", total, colours: true });
-    stats.measures.push({ measure, values: [3000, 1000, 1000] });
-    const more = { colour: "size", times: timesByOp(structure, stats) };
+    const sizes = columnOf(structure, measure, { "net/conv": 3000, "loss/sum": 1000, "net/read": 1000 });
+    const more = { colour: "size", times: timesOf(structure, TIMES, sizes) };
     expect(paintOf([], "net", more)).toMatchObject({ figure, share });
     expect(paintOf(["loss"], "sum", more).figure).toBe("1.00 kB");
     expect(paintOf([], "spare", more)).toMatchObject({ figure: "", note: "unused" });
@@ -107,7 +109,7 @@ describe("lights", () => {
   });
 
   test("highlighted ops light the scopes that hold them", () => {
-    expect(lightsOf([], { highlighted: new Set([6]) })).toEqual({ spare: "highlighted" });
+    expect(lightsOf([], { highlighted: opSet([6]) })).toEqual({ spare: "highlighted" });
   });
 });
 

@@ -1,8 +1,9 @@
 /** Adds up, for each box, what is known of the ops in it. */
+
 import { combine, type OpMeasure } from "../../data/measures";
-import { phaseOf } from "../../data/model";
 import type { Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
+import { type Job, MANY_OPS } from "../../jobs";
 import type { Scene } from "../scene";
 import { ghostsOf } from "../simplify/source";
 
@@ -28,27 +29,75 @@ export function commonest<Key>(map: Map<Key, number>): Key | undefined {
   return [...map].sort((a, b) => b[1] - a[1])[0]?.[0];
 }
 
-export function tallyBoxes(scene: Scene, structure: Structure, times: Times, comparison: Comparison | null): Tally[] {
+function noteOp(tally: Tally, op: number, { mean }: Times): void {
+  if (tally.slowestOp < 0 || mean[op] > mean[tally.slowestOp]) tally.slowestOp = op;
+}
+
+/** Gives how many were in a box. Ops that follow one another are mostly alike, so each run of them is added at once. */
+function addOps(
+  tallies: Tally[],
+  scene: Scene,
+  structure: Structure,
+  times: Times,
+  start: number,
+  end: number,
+): number {
+  const { status, device, phase } = structure.ops;
+  const [{ boxOf, shownWith }, { mean, host, count }] = [scene, times];
+  const backward = structure.phases.indexOf("backward");
+  let added = 0;
+  for (let first = start, op = start; first < end; first = op) {
+    const box = boxOf[op++];
+    if (box < 0) continue;
+    const own = status[first];
+    while (
+      op < end &&
+      boxOf[op] === box &&
+      status[op] === own &&
+      device[op] === device[first] &&
+      phase[op] === phase[first]
+    )
+      op++;
+    const tally = tallies[box];
+    let us = 0;
+    let counted = 0;
+    let slowest = first;
+    for (let each = first; each < op; each++) {
+      us += mean[each];
+      tally.hostUs += host[each];
+      tally.runs += count[each];
+      // What became of a scope's folded reads says little about the scope.
+      if (own === "ran" || shownWith[each] === each) counted++;
+      if (mean[each] > mean[slowest]) slowest = each;
+    }
+    tally.us += us;
+    if (phase[first] === backward) tally.backwardUs += us;
+    if (own && counted > 0) add(tally.statuses, own, counted);
+    if (device[first] >= 0) add(tally.devices, device[first], us + 1e-9 * (op - first));
+    noteOp(tally, slowest, times);
+    added += op - first;
+  }
+  return added;
+}
+
+export function* tallyBoxes(
+  scene: Scene,
+  structure: Structure,
+  times: Times,
+  comparison: Comparison | null,
+): Job<Tally[]> {
   const tallies = scene.boxes.map((box): Tally => {
     const counts = { us: 0, backwardUs: 0, hostUs: 0, runs: 0, changeUs: 0, changed: 0, compared: 0, added: 0 };
     return { ...counts, statuses: new Map(), devices: new Map(), slowestOp: box.op };
   });
-  const noteOp = (tally: Tally, op: number) => {
-    if (tally.slowestOp < 0 || times.mean[op] > times.mean[tally.slowestOp]) tally.slowestOp = op;
-  };
-  const { status, device } = structure.ops;
-  status.forEach((own, op) => {
-    const tally = tallies[scene.boxOf[op]];
-    if (!tally) return;
-    tally.us += times.mean[op];
-    if (phaseOf(structure, op) === "backward") tally.backwardUs += times.mean[op];
-    tally.hostUs += times.host[op];
-    tally.runs += times.count[op];
-    // What became of a scope's folded reads says little about the scope.
-    if (own && (scene.shownWith[op] === op || own === "ran")) add(tally.statuses, own, 1);
-    if (device[op] >= 0) add(tally.devices, device[op], times.mean[op] + 1e-9);
-    noteOp(tally, op);
-  });
+  const count = structure.ops.name.length;
+  // A picture of a few ops, as in Focus, is never interrupted.
+  for (let first = 0, added = 0; first < count; first += MANY_OPS) {
+    added += addOps(tallies, scene, structure, times, first, Math.min(count, first + MANY_OPS));
+    if (added <= MANY_OPS) continue;
+    added = 0;
+    yield;
+  }
   for (const { op, verdict, before_us, after_us } of comparison?.ops ?? []) {
     const tally = tallies[scene.boxOf[op]];
     if (!tally) continue;
@@ -71,7 +120,7 @@ export function tallyBoxes(scene: Scene, structure: Structure, times: Times, com
       outer[field] += inner[field];
     for (const [key, count] of inner.statuses) add(outer.statuses, key, count);
     for (const [key, us] of inner.devices) add(outer.devices, key, us);
-    if (inner.slowestOp >= 0) noteOp(outer, inner.slowestOp);
+    if (inner.slowestOp >= 0) noteOp(outer, inner.slowestOp, times);
   }
   return tallies;
 }
@@ -83,12 +132,14 @@ export function measureBoxes(scene: Scene, measure: OpMeasure): number[] {
     return amounts.map((amount, box) => amount / seconds[box]);
   }
   const totals = scene.boxes.map(() => Number.NaN);
+  const values = measure.all();
+  if (!values) return totals;
   if (measure.total === null)
-    return scene.boxes.map(({ op, copies }) => (copies === 1 ? measure.values[op] : null) ?? Number.NaN);
-  measure.values.forEach((value, op) => {
+    return scene.boxes.map(({ op, copies }) => (copies === 1 ? values[op] : null) ?? Number.NaN);
+  for (let op = 0; op < values.length; op++) {
     const box = scene.boxOf[op];
-    if (box in totals) totals[box] = combine(measure, totals[box], value);
-  });
+    if (box >= 0) totals[box] = combine(measure, totals[box], values[op]);
+  }
   for (let box = totals.length - 1; box >= 0; box--) {
     const { parent } = scene.boxes[box];
     if (parent in totals) totals[parent] = combine(measure, totals[parent], totals[box]);
