@@ -24,7 +24,7 @@ def test_a_dot_joins_the_selection_and_the_roof_can_be_set(open_run):
 
 def test_the_memory_track_lists_what_is_alive(open_run):
     tab, memory = open_run("attention"), graphtrace.load(DEMO_LOGS / "attention").memory()
-    tab.root.locator(".memory-curve").click(position={"x": 30, "y": 20})
+    tab.root.locator(".memory-curve").click(position={"x": 30, "y": 10})
     expect(tab.details).to_contain_text("is in use")
     tab.root.locator(".memory-label").click()
     expect(tab.details).to_contain_text(memory.summary)

@@ -7,7 +7,6 @@ import { useResource, useSize } from "../ui/hooks";
 import type { TimelineModel } from "./model";
 import { lengthOf, panned, type Span } from "./span";
 
-const HEIGHT = 34;
 const HEADROOM = 4;
 
 interface MemoryTrackProps {
@@ -16,20 +15,25 @@ interface MemoryTrackProps {
 }
 
 /** The area under the curve. */
-function outline({ times_us, bytes, to_us, peak_bytes }: MemoryCurve, view: Span, width: number): string {
+function outline(
+  { times_us, bytes, to_us, peak_bytes }: MemoryCurve,
+  view: Span,
+  width: number,
+  height: number,
+): string {
   if (times_us.length === 0) return "";
   const greatest = bytes.reduce((most, each) => Math.max(most, each), peak_bytes || 1);
   const x = (us: number) => Math.max(-1, Math.min(width + 1, ((us - view.from) / lengthOf(view)) * width)).toFixed(1);
-  const y = (size: number) => (HEIGHT - (size / greatest) * (HEIGHT - HEADROOM)).toFixed(1);
+  const y = (size: number) => (height - (size / greatest) * (height - HEADROOM)).toFixed(1);
   const steps = times_us.map((us, at) => `H${x(us)}V${y(bytes[at])}`);
-  return `M${x(times_us[0])} ${HEIGHT}${steps.join("")}H${x(to_us)}V${HEIGHT}`;
+  return `M${x(times_us[0])} ${height}${steps.join("")}H${x(to_us)}V${height}`;
 }
 
 function Curve({ report, model, curve }: MemoryTrackProps & { curve: MemoryCurve }) {
   const area = useRef<HTMLDivElement>(null);
-  const { width } = useSize(area);
+  const { width, height } = useSize(area);
   const view = model.view.value;
-  const path = useMemo(() => outline(curve, view, width), [curve, view, width]);
+  const path = useMemo(() => outline(curve, view, width, height), [curve, view, width, height]);
   const place = (us: number) => ((us - view.from) / lengthOf(view)) * width;
   const shown = report.memory.data.value;
 
@@ -55,12 +59,12 @@ function Curve({ report, model, curve }: MemoryTrackProps & { curve: MemoryCurve
       </button>
       {/* biome-ignore lint/a11y: the label beside it opens the same list from the keyboard */}
       <div class="memory-curve" ref={area} title="Click to list what is alive then" onClick={pick}>
-        <svg width={width} height={HEIGHT} role="img" aria-label="Memory over time">
+        <svg width={width} height={height} role="img" aria-label="Memory over time">
           <path d={path} />
           <circle cx={place(curve.peak_us)} cy={HEADROOM} r={3} />
-          {shown && <line x1={place(shown.at_us)} x2={place(shown.at_us)} y2={HEIGHT} />}
+          {shown && <line x1={place(shown.at_us)} x2={place(shown.at_us)} y2={height} />}
           {path === "" && (
-            <text x={8} y={21}>
+            <text x={width / 2} y={height / 2 + 4} text-anchor="middle">
               Known only for a typical step
             </text>
           )}

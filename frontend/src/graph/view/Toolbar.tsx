@@ -1,3 +1,4 @@
+import { Icon } from "../../ui/Icon";
 import type { Direction } from "../neighbours";
 import type { GraphCommands, GraphView } from "../props";
 
@@ -118,12 +119,14 @@ export function Toolbar(props: ToolbarProps) {
       {!inGraph && !isPlot && (
         <button
           type="button"
-          class="button"
-          title="Open the scopes around it (g)"
+          class="button graph-reveal"
+          aria-label="Show in Graph"
+          title="Show in Graph, with the scopes around it open (g)"
           disabled={!hasSelection}
           onClick={commands.reveal}
         >
-          Show in Graph
+          <Icon name="target" />
+          <span>Show in Graph</span>
         </button>
       )}
       {(inGraph || focus) && hasEdges && <ShowAll {...props} />}
