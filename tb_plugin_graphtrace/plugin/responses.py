@@ -1,12 +1,11 @@
-"""HTTP responses."""
+"""HTTP responses. TensorBoard imports this as it starts, so it imports none of the backend."""
 
 import gzip
+import json
 from collections.abc import Iterable
 from pathlib import Path
 
 from werkzeug.wrappers import Request, Response
-
-from ..views.encoding import PACKED_TYPE, encoded, packed
 
 _STATIC = Path(__file__).parents[1] / "static"
 _TYPES = {".js": "text/javascript", ".txt": "text/plain"}
@@ -14,12 +13,8 @@ _HEADERS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-cache"}
 _COMPRESS_FROM = 1 << 14
 
 
-def json_response(request: Request, payload: object, status: int = 200) -> Response:
-    """Packed, if the request says that it can read that."""
-    is_packed = status == 200 and PACKED_TYPE in request.accept_mimetypes.values()
-    body = packed(payload) if is_packed else encoded(payload)
-    response = Response(body, status, _HEADERS, PACKED_TYPE if is_packed else "application/json")
-    response.vary.add("Accept")
+def data_response(request: Request, body: bytes, status: int = 200, kind: str = "application/json") -> Response:
+    response = Response(body, status, _HEADERS, kind)
     if len(body) > _COMPRESS_FROM and request.accept_encodings.quality("gzip"):
         response.set_data(gzip.compress(body, compresslevel=1))
         response.content_encoding = "gzip"
@@ -28,7 +23,7 @@ def json_response(request: Request, payload: object, status: int = 200) -> Respo
 
 def error_response(request: Request, message: str, status: int = 200) -> Response:
     """What the user can mend is an answer like any other; a status of 400 or more would fill the console."""
-    return json_response(request, {"error": message}, status)
+    return data_response(request, json.dumps({"error": message}).encode(), status)
 
 
 def download_response(chunks: Iterable[bytes], name: str) -> Response:

@@ -22,6 +22,7 @@ from ..views import answers, listing, memory, predictions, time_spent
 from ..views.comparison import Comparison
 from ..views.details import details
 from ..views.efficiency import given_peaks, roofline
+from ..views.encoding import PACKED_TYPE, encoded, packed
 from ..views.findings import shown_findings
 from ..views.frozen import compared
 from ..views.inventory import tag_values
@@ -33,7 +34,7 @@ from ..views.structure import structure
 from ..views.timeline import Timeline, timeline, window_of
 from ..views.values import CallValues, call_values
 from .loading import Loader, StillLoading
-from .responses import download_response, error_response, json_response
+from .responses import data_response, download_response, error_response
 
 Arguments = Mapping[str, str]
 
@@ -62,6 +63,13 @@ def _ops(arguments: Arguments) -> Ints | None:
         return ints(map(int, arguments["ops"].split(","))) if "ops" in arguments else None
     except (ValueError, OverflowError) as error:
         raise GraphTraceError("The request needs numbers for ops.") from error
+
+
+def _payload_response(request: Request, payload: object) -> Response:
+    """Packed, if the request says that it can read that."""
+    if PACKED_TYPE in request.accept_mimetypes.values():
+        return data_response(request, packed(payload), kind=PACKED_TYPE)
+    return data_response(request, encoded(payload))
 
 
 class Routes:
@@ -107,9 +115,9 @@ class Routes:
             if name != "index" and not self._logdir.runs:
                 self._logdir.refresh()
             result = self._handlers[name](request.args)
-            return result if isinstance(result, Response) else json_response(request, result)
+            return result if isinstance(result, Response) else _payload_response(request, result)
         except StillLoading as loading:
-            return json_response(request, loading.progress, 202)
+            return data_response(request, encoded(loading.progress), 202)
         except GraphTraceError as error:
             return error_response(request, str(error))
         except MemoryError:
