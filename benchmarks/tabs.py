@@ -22,6 +22,7 @@ LIMIT_SECONDS = 180
 
 # Waits for a test to pass, and for the frame after that, and gives the seconds since `action` began.
 _MEASURE = """
+performance.setResourceTimingBufferSize(100000);
 window.measure = async (action, test, limit) => {
   const start = performance.now();
   action();

@@ -71,7 +71,7 @@ export function once<Result>(start: () => Job<Result>): () => Job<Result> {
 }
 
 /** A timer would be held back for a second in a hidden tab. */
-function nextTask(): Promise<void> {
+export function nextTask(): Promise<void> {
   const { port1, port2 } = new MessageChannel();
   return new Promise((resolve) => {
     port1.onmessage = () => {

@@ -1,4 +1,4 @@
-import { run } from "../jobs";
+import { nextTask, run } from "../jobs";
 import { PACKED_TYPE, unpack } from "./packing";
 import type { Query } from "./query";
 import type { DataSource, Waiting } from "./source";
@@ -12,7 +12,10 @@ function throwIfFailure(body: unknown): void {
 
 async function chunksOf({ body }: Response): Promise<Uint8Array[]> {
   const [chunks, reader] = [[] as Uint8Array[], body?.getReader()];
-  for (let read = await reader?.read(); read?.value; read = await reader?.read()) chunks.push(read.value);
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
+    // What has already arrived would otherwise all be read in one task.
+    if (chunks.push(read.value) > 1) await nextTask();
+  }
   return chunks;
 }
 

@@ -14,9 +14,14 @@ export function stepping(structure: Structure, direction: Direction): { edgesAt:
   return { edgesAt, far };
 }
 
+/** A picture is lit again for many reasons while its trace stays the same. */
+const traces = new WeakMap<Ints, { far: Ints; reached: Int32Array }>();
+
 /** Some ops and everything upstream or downstream of them, each once. */
 export function reachable(structure: Structure, from: Ints, direction: Direction): Int32Array {
   const { edgesAt, far } = stepping(structure, direction);
+  const last = traces.get(from);
+  if (last?.far === far) return last.reached;
   const [seen, reached] = [new Uint8Array(structure.ops.name.length), new Int32Array(structure.ops.name.length)];
   let count = 0;
   function reach(op: number) {
@@ -28,5 +33,7 @@ export function reachable(structure: Structure, from: Ints, direction: Direction
   for (let at = 0; at < count; at++) {
     for (let edge = starts[reached[at]]; edge < starts[reached[at] + 1]; edge++) reach(far[positions[edge]]);
   }
-  return reached.subarray(0, count);
+  const found = reached.subarray(0, count);
+  traces.set(from, { far, reached: found });
+  return found;
 }

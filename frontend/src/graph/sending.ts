@@ -1,5 +1,5 @@
 /** Sends a graph to the worker in pieces: to copy a million names at once would stall the page. */
-import type { Job } from "../jobs";
+import { type Job, pass } from "../jobs";
 import type { FlowSource } from "./simplify/source";
 
 const OPS_AT_ONCE = 16_384;
@@ -15,7 +15,7 @@ const noTexts = (): OpTexts => ({ name: [], role: [], status: [], place: {}, lab
 
 export function* send(source: FlowSource, post: (piece: SourcePiece) => void): Job<void> {
   const { ops } = source;
-  post({ begin: { ...source, ops: { ...ops, ...noTexts() } } });
+  yield* pass(ops.name.length, () => post({ begin: { ...source, ops: { ...ops, ...noTexts() } } }));
   for (let first = 0; first < ops.name.length; first += OPS_AT_ONCE) {
     if (ops.name.length > OPS_AT_ONCE) yield;
     const end = Math.min(ops.name.length, first + OPS_AT_ONCE);
