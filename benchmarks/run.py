@@ -8,6 +8,7 @@ import clusters
 import commands
 import drawing
 import frozen_graphs
+import large_reports
 import predictions
 import pytorch
 import serving
@@ -21,6 +22,7 @@ BENCHMARKS = {
         *(commands.op_table, pytorch.pytorch, drawing.densenet, drawing.large_graphs, commands.growth),
         *(frozen_graphs.constants, clusters.hosts),
         *(commands.second_command, commands.million_ops, commands.gigabytes),
+        *(large_reports.million_ops_in_the_tab, large_reports.long_export),
         *(serving.listing, serving.cache, serving.start_up, commands.capture, predictions.predictions),
     )
 }

@@ -115,7 +115,7 @@ class Report:
         return self._explain_op(row)
 
     def _explain_op(self, row: int) -> results.Explanation:
-        from .views.details import details
+        from .views.details import details, time_in_every_step
         from .views.op_table import op_results
 
         names, ids = self._joined.rows.name, self._joined.rows.id
@@ -130,7 +130,7 @@ class Report:
             outputs=found.outputs,
             kernels=found.kernels,
             fused=[names[each] for each in found.fused],
-            step_us=found.step_us,
+            step_us=time_in_every_step(self._study, found),
             variable=found.variable,
             captured_as=found.captured_as,
             source=found.source,

@@ -184,13 +184,6 @@ def _times_by_step(timing: Timing, steps: list[int], rows: Ints) -> Floats:
     return sum_by(cell, kernels.time, (len(rows) + 1) * width).reshape(-1, width)[:-1, :-1]
 
 
-def row_samples(timing: Timing, row: int) -> Floats:
-    """One row's microseconds in every step."""
-    own, kernels = timing.kernels_of(row), timing.kernels
-    time = kernels.time[own] * timing.groups.ranks[kernels.group[own]]
-    return sum_by(kernels.step[own] + 1, time, len(timing.steps) + 1)[1:] / PS_PER_US
-
-
 def first_starts(timing: Timing, stats: Stats) -> Floats:
     """When each row first ran in the chosen steps, in microseconds; meaningless for a row that did not."""
     chosen, kernels = chosen_kernels(timing, stats.steps, stats.whole), timing.kernels

@@ -114,10 +114,6 @@ class Timing:
     groups: KernelGroups
     kernels: Kernels
 
-    def kernels_of(self, row: int) -> Ints:
-        groups, group = self.groups.of_row(row), self.kernels.group
-        return np.flatnonzero((group >= groups.start) & (group < groups.stop))
-
 
 class SideTotals(NamedTuple):
     total_us: float
