@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args, overload
 import numpy as np
 
 from . import results
-from .answers.stats import device_times
 from .answers.study import Study
 from .logdir.code import viewed_with
 from .logdir.logdir import Logdir
@@ -60,8 +59,7 @@ class Report:
         self.host_name: str | None = joined.host
         self.steps = time_spent.steps(study, stats)
         self.host, self.device = results.Totals(*stats.host), results.Totals(*stats.device)
-        times = device_times(joined.timing, stats) if joined.timing else {}
-        self.devices = [results.Device(name, side, round(time, 3)) for (name, side), time in times.items()]
+        self.devices = time_spent.device_totals(joined, stats)
         self.notes: list[str] = [note.text for note in joined.notes]
         self.problems: list[str] = [str(problem) for problem in joined.problems]
 

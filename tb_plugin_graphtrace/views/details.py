@@ -12,8 +12,8 @@ from ..answers.layers import layer_tree
 from ..answers.lines import source_of
 from ..answers.neighbours import fused_members, timed_producers
 from ..answers.phases import row_phases
-from ..answers.scopes import row_scopes
 from ..answers.row_kernels import kernels_of
+from ..answers.scopes import row_scopes
 from ..answers.study import Study, remembered_per_choice
 from ..answers.tensors import outputs_of, tensor_at
 from ..answers.variables import variable_use

@@ -11,12 +11,11 @@ import numpy as np
 
 from .. import results
 from ..answers.measures import MEASURES, Declared
-from ..answers.stats import device_times, warm_up_note
+from ..answers.stats import warm_up_note
 from ..answers.study import Study, remembered_per_choice
 from ..model.columns import Floats, Ints
 from ..model.measures import Measure
 from ..model.messages import GraphTraceError
-from ..model.report import JoinedReport
 from ..model.timing import Stats
 from ..model.units import SCALES
 from . import time_spent
@@ -138,11 +137,6 @@ def values_of(study: Study, stats: Stats, names: Sequence[str], ops: Ints | None
         raise GraphTraceError(f"This report has no measure {name!r}. Reload the page.")
 
     return [column(name) for name in names]
-
-
-def device_totals(report: JoinedReport, stats: Stats) -> list[results.Device]:
-    times = device_times(report.timing, stats) if report.timing else {}
-    return [results.Device(name, side, round(time, 3)) for (name, side), time in times.items()]
 
 
 def _ran(study: Study, stats: Stats) -> Ints:

@@ -10,10 +10,12 @@ from ..answers import budget as budgets
 from ..answers.budget import PARTS, TITLES, Part, part_spans
 from ..answers.input_stages import stage_costs
 from ..answers.iterations import iteration_us, iterations, pauses
+from ..answers.stats import device_times
 from ..answers.study import Study
 from ..model.columns import ints
 from ..model.intervals import union
 from ..model.messages import GraphTraceError
+from ..model.report import JoinedReport
 from ..model.text import listed
 from ..model.timing import Stats
 from ..model.units import PS_PER_US, counted, duration_text, microseconds
@@ -159,3 +161,8 @@ def spans_of_parts(study: Study, stats: Stats, window: tuple[int, int]) -> list[
         start_us, end_us = ((times[kept] / PS_PER_US).round(3).tolist() for times in (own.start, own.end))
         spans.append(PartSpans(part, len(kept) < len(own.start), start_us, end_us))
     return spans
+
+
+def device_totals(report: JoinedReport, stats: Stats) -> list[results.Device]:
+    times = device_times(report.timing, stats) if report.timing else {}
+    return [results.Device(name, side, round(time, 3)) for (name, side), time in times.items()]

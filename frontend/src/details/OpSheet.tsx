@@ -23,7 +23,7 @@ function Inputs({ report, details: { inputs } }: Props) {
     return (
       <section>
         <h3>Inputs</h3>
-        <p class="muted">{inputs ? "None." : "Unknown: no logged graph holds this op."}</p>
+        <p class="muted">{inputs ? "None." : "Unknown: the logs hold no edges for this op."}</p>
       </section>
     );
   }

@@ -9,7 +9,10 @@ import { useReloaded } from "../ui/hooks";
 
 const RECIPES = [
   { title: "Keras", code: "model.fit(data, callbacks=[capture.GraphTraceCallback(logdir, steps=(10, 20))])" },
-  { title: "A tf.function or a JAX function", code: "capture.profile(train_step, batch, logdir=logdir)" },
+  {
+    title: "A function or a module, in TensorFlow, JAX or PyTorch",
+    code: "capture.profile(train_step, batch, logdir=logdir)",
+  },
 ];
 
 function Card({ title, children }: { title: string; children: ComponentChildren }) {
@@ -111,9 +114,10 @@ export function Empty() {
         </section>
       ))}
       <p class="muted">
-        Logs from TensorBoard's own Keras callback, <code>tf.profiler</code> and <code>jax.profiler</code> work too. A
-        SavedModel, a frozen <code>.pb</code> or <code>.pbtxt</code>, a <code>.keras</code>, an <code>.xplane.pb</code>{" "}
-        or a trace JSON file opens as it is: point <code>--logdir</code> at it or at its folder.
+        Logs from TensorBoard's own Keras callback, <code>tf.profiler</code>, <code>jax.profiler</code> and{" "}
+        <code>torch.profiler</code> work too. A SavedModel, a frozen <code>.pb</code> or <code>.pbtxt</code>, a{" "}
+        <code>.keras</code>, an <code>.xplane.pb</code> or a trace JSON file opens as it is: point <code>--logdir</code>{" "}
+        at it or at its folder.
       </p>
     </Card>
   );

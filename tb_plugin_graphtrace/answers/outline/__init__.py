@@ -3,10 +3,10 @@
 from ..study import Study, remembered
 from .control_flow import add_control_flow
 from .edges import connect_by_config, connect_by_graph
-from .nodes import Node, NodeKind, Outline, layer_nodes
+from .nodes import Carried, Node, NodeKind, Outline, layer_nodes
 from .order import in_order
 
-__all__ = ["Node", "NodeKind", "Outline", "outline"]
+__all__ = ["Carried", "Node", "NodeKind", "Outline", "outline"]
 
 
 @remembered

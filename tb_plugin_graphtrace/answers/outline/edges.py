@@ -10,15 +10,15 @@ from ...model.layers import LayerConfig
 from ...model.names import leaf_of, scope_of
 from ...model.ops import Trait, having
 from ...model.rows import ShownGraph
-from ...model.tensors import Dims
 from ..phases import row_phases
 from ..plumbing import handed_from, is_plumbing
 from ..study import Study
-from ..tensors import outputs_of, tensor_at
-from .nodes import INPUT, LOSS, OPTIMIZER, OTHER, Node, Outline
+from .nodes import INPUT, LOSS, OPTIMIZER, OTHER, Carried, Node, Outline
 
 # An op in no layer is worth a node of its own with this share of the op time.
 _NOTABLE_SHARE = 0.03
+# Of the tensors between two nodes, the first that has a shape labels their edge.
+_TRIED_OUTPUTS = 8
 
 _Tensor = tuple[int, int]  # an op and its port
 
@@ -42,11 +42,13 @@ def connect_by_config(outline: Outline, config: LayerConfig) -> None:
     trains = bool((outline.of_row == LOSS).any())
     for position, (layer, node) in enumerate(zip(layers, node_of, strict=True)):
         if node > OTHER:
-            nodes[node].inputs = {node_of[each]: layers[each].dims for each in layer.inputs if node_of[each] >= 0}
+            nodes[node].inputs = {
+                node_of[each]: Carried(layers[each].dims) for each in layer.inputs if node_of[each] >= 0
+            }
             if trains and layer.inputs and position not in used and nodes[node].parent < 0:
-                nodes[LOSS].inputs[node] = layer.dims
+                nodes[LOSS].inputs[node] = Carried(layer.dims)
     if trains:
-        nodes[OPTIMIZER].inputs[LOSS] = None
+        nodes[OPTIMIZER].inputs[LOSS] = Carried()
 
 
 def connect_by_graph(study: Study, outline: Outline, shown: ShownGraph) -> None:
@@ -97,10 +99,11 @@ def connect_by_graph(study: Study, outline: Outline, shown: ShownGraph) -> None:
             nodes[node].position = min(nodes[node].position, first + position)
         for source, (producer, port) in given.items():
             # The labels would run past every layer.
-            if source != node and (source, node) != (INPUT, LOSS) and nodes[node].inputs.get(source) is None:
-                nodes[node].inputs[source] = _dims(study, first + producer, port)
+            if source != node and (source, node) != (INPUT, LOSS):
+                known = nodes[node].inputs.get(source, Carried()).outputs[: _TRIED_OUTPUTS - 1]
+                nodes[node].inputs[source] = Carried(outputs=(*known, (first + producer, port)))
     if trains and nodes[LOSS].inputs:
-        nodes[OPTIMIZER].inputs[LOSS] = None
+        nodes[OPTIMIZER].inputs[LOSS] = Carried()
 
 
 def _last_of(given: dict[int, _Tensor], nodes: list[Node]) -> dict[int, _Tensor]:
@@ -139,7 +142,3 @@ def _op_node(study: Study, row: int, parent: int) -> Node:
     # An instruction is named under the op that it came from.
     title = leaf_of(scope_of(name)) if shown and shown.graph.compiled and "/" in name else leaf_of(name)
     return Node(f"(op) {rows.id[row]}", title, "op", parent if parent > OTHER else -1, rows.type[row], row=row)
-
-
-def _dims(study: Study, row: int, port: int) -> Dims | None:
-    return tensor_at(outputs_of(study, row), port).dims

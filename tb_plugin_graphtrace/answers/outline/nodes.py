@@ -1,7 +1,7 @@
 """The nodes of an outline, and those that the layers give."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,13 @@ NodeKind = Literal["layer", "op", "loop", "branch", "side", "input", "loss", "op
 INPUT, LOSS, OPTIMIZER, OTHER = range(4)
 
 
+class Carried(NamedTuple):
+    """What one node gives another. Shapes take long to infer, so those of a graph are left to whoever wants them."""
+
+    dims: Dims | None = None  # as a config says
+    outputs: tuple[tuple[int, int], ...] = ()  # rows and their ports
+
+
 @dataclass(eq=False)
 class Node:
     name: str  # unique; a layer's is its own
@@ -24,7 +31,7 @@ class Node:
     parent: int = -1
     type: str | None = None
     guess: bool = False
-    inputs: dict[int, Dims | None] = field(default_factory=dict)  # by the node that each comes from
+    inputs: dict[int, Carried] = field(default_factory=dict)  # by the node that each comes from
     row: int = -1  # of an op, or of the op that is the loop or branch
     region: int = -1  # of a side
     position: float = np.inf  # in the forward pass, where edges or a config say
