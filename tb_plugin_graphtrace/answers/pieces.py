@@ -43,7 +43,7 @@ def cut(timing: Timing, kernels: Ints, waits: Ints, launches: Ints) -> Pieces:
     """`waits` and `launches` are events. A launch is an instant, since its kernel may start before it returns."""
     trace, kernel_events = timing.trace, timing.kernels.event[kernels]
     events = np.concatenate([kernel_events, waits, launches])
-    order = np.argsort(events)
+    order = np.argsort(events, kind="stable")
     events = events[order]
     kernel = np.concatenate([kernels, np.full(len(waits) + len(launches), -1)])[order]
     is_launch = trace.kind[events] == Kind.LAUNCH
@@ -52,10 +52,12 @@ def cut(timing: Timing, kernels: Ints, waits: Ints, launches: Ints) -> Pieces:
 
     outer = nearest(timing.parent, mask_of(events[~is_launch], len(timing.parent)), events)
     inner = np.flatnonzero(outer >= 0)
+    is_wait = (kernel < 0) & ~is_launch
+    if not inner.size:
+        return Pieces(start, end, events, kernel, is_wait)
     owners = np.append(np.arange(len(events)), np.searchsorted(events, outer[inner]))
     # A piece begins with its event or after one inside it, and ends with its event or before one inside it.
     begins, ends = np.append(start, end[inner]), np.append(end, start[inner])
     by_begin, by_end = np.lexsort((begins, owners)), np.lexsort((ends, owners))
     owner, begins = owners[by_begin], begins[by_begin]
-    is_wait = (kernel < 0) & ~is_launch
     return Pieces(begins, np.maximum(ends[by_end], begins), events[owner], kernel[owner], is_wait[owner])

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Ints, Mask, ints
+from .columns import Ints, ints
+
+_EXTREMES = np.iinfo(np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,20 +22,17 @@ class Intervals:
         return union(np.append(self.start, other.start), np.append(self.end, other.end))
 
     def __sub__(self, other: "Intervals") -> "Intervals":
-        return self._where(other, inside=False)
+        return self & Intervals(np.append(_EXTREMES.min, other.end), np.append(other.start, _EXTREMES.max))
 
     def __and__(self, other: "Intervals") -> "Intervals":
-        return self._where(other, inside=True)
-
-    def _where(self, other: "Intervals", inside: bool) -> "Intervals":
-        # A stable sort only merges the four runs, and `union` drops what lies between equal bounds.
-        bounds = np.sort(np.concatenate([self.start, self.end, other.start, other.end]), kind="stable")
-        kept = self._holds(bounds[:-1]) & (other._holds(bounds[:-1]) == inside)
-        return union(bounds[:-1][kept], bounds[1:][kept])
-
-    def _holds(self, times: Ints) -> Mask:
-        holds: Mask = np.searchsorted(self.start, times, "right") > np.searchsorted(self.end, times, "right")
-        return holds
+        if len(self.start) > len(other.start):
+            return other & self
+        # Each of ours meets a stretch of the other's.
+        first = np.searchsorted(other.end, self.start, "right")
+        counts = np.searchsorted(other.start, self.end, "left") - first
+        theirs = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        start = np.maximum(np.repeat(self.start, counts), other.start[theirs])
+        return Intervals(start, np.minimum(np.repeat(self.end, counts), other.end[theirs]))
 
     def length_before(self, times: Ints) -> Ints:
         """How much of the set lies before each time."""
@@ -57,7 +56,7 @@ def union(start: Ints, end: Ints) -> Intervals:
     lasting = np.flatnonzero(end > start)
     if not lasting.size:
         return NEVER
-    order = lasting[np.argsort(start[lasting])]
+    order = lasting[np.argsort(start[lasting], kind="stable")]
     start, reach = start[order], np.maximum.accumulate(end[order])
     first = np.flatnonzero(np.append(True, start[1:] > reach[:-1]))
     return Intervals(start[first], reach[np.append(first[1:], len(start)) - 1])

@@ -57,7 +57,7 @@ def test_without_an_op_graph_it_opens_on_the_model_and_gives_the_code_that_recor
     tab = open_run("keras3.16-mid-run/train")
     expect(tab.row("net/conv_a/Relu")).to_contain_text("with its Conv2D")
     expect(tab.graph.get_by_role("button", name="Model", exact=True)).to_have_attribute("aria-pressed", "true")
-    expect(tab.details).to_contain_text("Unknown: no logged graph holds this op")
+    expect(tab.details).to_contain_text("Unknown: the logs hold no edges for this op")
     expect(tab.button("Critical path")).to_be_disabled()
     tab.notices.get_by_role("button", name="Show the code").first.click()
     expect(tab.notices.locator("code")).to_contain_text("GraphTraceCallback")

@@ -19,7 +19,7 @@ from .supply import Supply, supply_of
 TOLERANCE = 0.05
 # How many iterations to replay, by the most kernels that each may have. The median of three outvotes one accident.
 _ITERATIONS = {10_000: 5, 100_000: 3}
-_MAX_KERNELS = 1_000_000  # in one iteration
+_MAX_KERNELS = 250_000  # in one iteration. Each takes about 15 µs and 1 kB, and the op table waits for its gains.
 _CELLS_AT_ONCE = 1 << 22
 # Only so many of the costliest ops or layers are each replayed. The rest are too small to change what waits for what.
 _REPLAYED_GROUPS = 64

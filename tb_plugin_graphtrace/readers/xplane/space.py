@@ -29,9 +29,9 @@ from .metadata import EventMetadata, Plane, split_plane
 from .programs import stored_programs, with_programs
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
-_CHUNK_BYTES = 1 << 21
-# Finding the events is about a third of the work, so more threads would only wait for that.
-_DECODERS = 2
+_CHUNK_BYTES = 1 << 22
+# Finding and labelling the events is half of the work, so a second thread would only wait for that.
+_DECODERS = 1
 _NOT_WHOLE = "is cut short or damaged, or is still being written: it is no whole XSpace"
 # Lines whose clocks are further apart than this cannot share a time axis, nor fit 64 bits of picoseconds.
 _MAX_CLOCK_GAP_NS = 30 * 86_400 * 10**9
