@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import workloads
-from harness import Result, Setup, linked_copies, tensorboard
+from harness import Result, Setup, disk_cache, linked_copies, tensorboard
 from tabs import LIMIT_SECONDS, window
 
 SCOPES = {"densenet201": 1 / 20, "Adam": 1 / 50}
@@ -17,7 +17,7 @@ def densenet(setup: Setup) -> Iterator[Result]:
 
     def both() -> dict[str, float]:
         with linked_copies(logdir) as copy:
-            return _graphs_tab(setup, copy) | _our_tab(copy)
+            return _graphs_tab(setup, copy) | _our_tab(copy) | _restarted(copy)
 
     took, peer = setup.median(both), "Graphs tab"
     yield Result("To the first drawn graph, from cold", took["cold graph"], "s", peer, took["their graph"], 1)
@@ -30,6 +30,7 @@ def densenet(setup: Setup) -> Iterator[Result]:
         took["their graph"],
         1 / 2,
     )
+    yield Result("The same after a restart", took["second start"], "s", "The first start", took["first start"], 1 / 4)
     for scope, target in SCOPES.items():
         yield Result(f"Open the scope {scope}", took[scope], "s", peer, took[f"their {scope}"], target)
     yield Result("Change the step range", took["steps"], "s", "our cold load", took["cold"], 1 / 20)
@@ -64,6 +65,16 @@ def _our_tab(logdir: Path) -> dict[str, float]:
             took |= {f"graph {name}": value for name, value in browser.pan_and_zoom(".graph-pane").items()}
             browser.frame.get_by_role("button", name="Whole trace").click()
             return took | {f"timeline {name}": value for name, value in browser.pan_and_zoom(".tracks canvas").items()}
+
+
+def _restarted(logdir: Path) -> dict[str, float]:
+    took = {}
+    with disk_cache():
+        for turn in ("first start", "second start"):
+            with tensorboard(logdir) as server, window(server) as browser:
+                took[turn] = browser.open_our_tab() + browser.wait_for_times()
+                browser.settle()
+    return took
 
 
 def large_graphs(setup: Setup) -> Iterator[Result]:

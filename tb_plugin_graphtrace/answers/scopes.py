@@ -7,12 +7,12 @@ from ..frameworks.base import Call, Scope, framework_named
 from ..model.coded import Codebook, Coded
 from ..model.columns import Ints, Mask, flags, group_rows, ints, where
 from ..model.graph import Graph
-from .study import Study, remembered
+from .study import Study, stored
 
 _Calls = tuple[Call, ...]
 
 
-@remembered
+@stored
 def row_scopes(study: Study) -> Coded[Scope]:
     rows = study.report.rows
     book: Codebook[Scope] = Codebook()

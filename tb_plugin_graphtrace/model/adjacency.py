@@ -14,8 +14,11 @@ class Adjacency:
     others: Ints
 
     def __getitem__(self, op: int) -> list[int]:
-        others: list[int] = self.others[self.first.item(op) : self.first.item(op + 1)].tolist()
+        others: list[int] = self.of(op).tolist()
         return others
+
+    def of(self, op: int) -> Ints:
+        return self.others[self.first.item(op) : self.first.item(op + 1)]
 
     @property
     def counts(self) -> Ints:

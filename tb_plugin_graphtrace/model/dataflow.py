@@ -3,12 +3,13 @@
 import numpy as np
 
 from .adjacency import adjacency
+from .columns import Ints, ints
 from .edges import EdgeKind
 from .graph import Graph
 from .ops import Trait, having
 
 
-def dataflow_order(graph: Graph) -> list[int]:
+def dataflow_order(graph: Graph) -> Ints:
     """Each op comes after the makers of its inputs, and a loop or branch after its bodies' results.
 
     What a loop's variable gets from the round before is left out, and so is any other edge that closes a cycle.
@@ -18,7 +19,7 @@ def dataflow_order(graph: Graph) -> list[int]:
     counted = (edges.producer >= 0) & (edges.port >= 0) & ~goes_back
     consumers, producers = edges.consumer[counted], edges.producer[counted]
     if np.all(producers < consumers):
-        return list(range(size))
+        return np.arange(size)
     waits_for = adjacency(consumers, producers, size)
     following, last, others = waits_for.first[:-1].tolist(), waits_for.first[1:].tolist(), waits_for.others.tolist()
     order, seen = [], [False] * size
@@ -35,4 +36,4 @@ def dataflow_order(graph: Graph) -> list[int]:
             if not seen[producer]:
                 seen[producer] = True
                 pending.append(producer)
-    return order
+    return ints(order)

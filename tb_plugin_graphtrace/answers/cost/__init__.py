@@ -8,6 +8,7 @@ import numpy as np
 
 from ...model.columns import Floats, Ints, distinct, group_rows, mask_of, sum_by
 from ...model.cost import UNKNOWN_WORK, Work
+from ...model.lean import blocks
 from ...model.timing import Stats, Timing
 from ...model.units import PS_PER_US
 from ..neighbours import fused_members
@@ -48,8 +49,8 @@ def row_work(study: Study, stats: Stats) -> RowWork:
     for row, work in _work_of_kernels(study, stats).items():
         in_all[:, row] = while_timed[:, row] = work
     seconds = _busy_us(timing, stats) / US_PER_S
-    rates = while_timed / np.where(seconds > 0, seconds, np.nan)
-    per_step = in_all / max(len(stats.steps), 1)
+    rates = np.divide(while_timed, np.where(seconds > 0, seconds, np.nan), out=while_timed)
+    per_step = np.divide(in_all, max(len(stats.steps), 1), out=in_all)
     return RowWork(per_step[0], per_step[1], rates[0], rates[1])
 
 
@@ -97,9 +98,9 @@ def _work_of_ops(study: Study) -> Floats:
         work[:, shown.rows][:, ~works] = 0
         ops = np.flatnonzero(may_run[shown.rows] & works)
         single = ops[~has_members[first + ops]]
-        examples, kind = group_rows(model.alike(single))
-        found = np.array([model.work(op) for op in single[examples].tolist()], np.float64).reshape(-1, 2)
-        work[:, first + single] = found[kind].T
+        for some in map(single.__getitem__, blocks(len(single))):
+            examples, kind = group_rows(model.alike(some))
+            work[:, first + some] = np.array([model.work(op) for op in some[examples].tolist()], np.float64)[kind].T
         for op in ops[has_members[first + ops]].tolist():
             members = [row - first for row in fused_members(study)[first + op] if shown.holds(row)]
             work[:, first + op] = np.array(model.work(op, members), np.float64)

@@ -20,7 +20,7 @@ __all__ = ["NO_LAYER", "Layer", "LayerTime", "LayerTree", "layer_times", "layer_
 NO_LAYER = "(in no layer)"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class LayerTime:
     layer: Layer
     opened: bool  # whether its sublayers are listed apart, which leaves it the ops between them
@@ -47,7 +47,7 @@ def layer_times(study: Study, mean_us: Floats, depth: int | None = None) -> list
     times = sum_by(code * len(PHASES) + phases.codes, mean_us, count * len(PHASES)).reshape(count, len(PHASES))
     members = adjacency(code, np.arange(len(code)), count)
     found = [
-        LayerTime(layer, index in opened, dict(zip(PHASES, own, strict=True)), ints(members[index + 1]))
+        LayerTime(layer, index in opened, dict(zip(PHASES, own, strict=True)), members.of(index + 1))
         for index, (layer, own) in enumerate(zip(tree.layers, times[1:].tolist(), strict=True))
         if any(own)
     ]

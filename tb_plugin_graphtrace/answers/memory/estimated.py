@@ -63,7 +63,7 @@ class _Lives:
             column[shown.rows].tolist() for column in (times.first_start, times.first_end, times.last_end)
         )
         self._is_input = shown.graph.ops.is_input.tolist()
-        self._order = dataflow_order(self._graph)
+        self._order = dataflow_order(self._graph).tolist()
         self._place_untimed()
 
     def _place_untimed(self) -> None:

@@ -1,6 +1,6 @@
 """The model as its author wrote it: its layers, the data between them, and the loops and branches around them."""
 
-from ..study import Study, remembered
+from ..study import Study, stored
 from .control_flow import add_control_flow
 from .edges import connect_by_config, connect_by_graph
 from .nodes import Carried, Node, NodeKind, Outline, layer_nodes
@@ -9,7 +9,7 @@ from .order import in_order
 __all__ = ["Carried", "Node", "NodeKind", "Outline", "outline"]
 
 
-@remembered
+@stored
 def outline(study: Study) -> Outline:
     report, found = study.report, layer_nodes(study)
     graphs = report.graphs if report.timing is None else report.paired_graphs

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ....model.adjacency import adjacency
+from ....model.coded import Codebook
 from ....model.columns import Floats, Ints, flags, group_rows, ints, where
 from ....model.cost import Feed
 from ....model.dataflow import dataflow_order
@@ -74,7 +75,7 @@ class Shapes:
 
     def signatures(self, ops: Ints) -> Iterator[Ints]:
         """Columns. Ops of one type that agree in all have equal inputs and outputs, and most that have those agree."""
-        tensors = np.append(group_rows(ints(map(id, self._known)), ints(map(id, self.declared)))[1], -1)
+        tensors = self._tensor_numbers
         first, producers, ports = self._arguments.first, self._arguments.others, self._argument_ports
         counts = first[ops + 1] - first[ops]
         yield tensors[ops]
@@ -82,6 +83,12 @@ class Shapes:
             edge = np.where(position < counts, first[ops] + position, 0)
             yield np.where(position < counts, tensors[producers[edge]], -2)
             yield np.where(position < counts, ports[edge], 0)
+
+    @functools.cached_property
+    def _tensor_numbers(self) -> Ints:
+        """By op, the same for those that share their outputs; and last -1, for an op that the graph lacks."""
+        book: Codebook[tuple[int, int]] = Codebook()
+        return np.append(ints(map(book.code, zip(map(id, self._known), map(id, self.declared), strict=True))), -1)
 
     def known(self, op: int, port: int) -> Known:
         outputs = self._known[op]
@@ -121,7 +128,7 @@ class Shapes:
             self._depth -= 1
 
     def _walk_until_settled(self) -> None:
-        order = ints(dataflow_order(self.graph))
+        order = dataflow_order(self.graph)
         for _ in range(_MOST_WALKS):
             self._walk(order)
             results = {op: self.graph.op(op).results[0] for op in self._carried}
@@ -143,7 +150,7 @@ class Shapes:
         # Only the shapes of their inputs decide these, so those that are alike share the work.
         is_plain = self.graph.ops.type.passing(_BY_INPUTS_ALONE.__contains__) & (not self._measured)
         plain, alike = is_plain.data, dict[Hashable, Sequence[Known]]()
-        for op in order[is_open[order]].tolist():
+        for op in order[is_open[order]].data:
             key = self._signature(op) if plain[op] else None
             known = alike.get(key)
             if known is None:
