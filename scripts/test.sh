@@ -23,27 +23,27 @@ ruff format --check
 mypy
 lint-imports
 
-# The tests import the installed wheel, not the checkout. Those that record mostly sleep or use one core, so they run
-# beside the rest.
+# The tests import the installed wheel, not the checkout. They run in two lanes. The planted answers come first in theirs,
+# so that they are done before the browsers take both cores.
 with_frameworks() {
-  local status=0
-  step "With the current TensorFlow, and the tutorial and the examples that record"
-  "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider tests/with_tensorflow || status=$?
-  "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider tests/docs/test_recording.py || status=$?
-  step "Against planted answers"
-  "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider tests/planted || status=$?
-  step "Done with the frameworks"
+  local tests status=0
+  for tests in tests/planted tests/with_tensorflow tests/docs/test_recording.py; do
+    step "With the current frameworks: $tests"
+    "$ENVS/tensorflow/bin/pytest" -q -p no:cacheprovider "$tests" || status=$?
+  done
   return "$status"
 }
 
 with_frameworks >"$ENVS/frameworks.log" 2>&1 &
 beside=$!
 status=0
+step "With no framework"
+nice pytest -q --ignore tests/with_tensorflow --ignore tests/browser || status=$?
 step "With the oldest versions, on Python 3.10"
 nice "$ENVS/oldest/bin/pytest" -q -p no:cacheprovider tests/with_tensorflow tests/installed tests/answers tests/pytorch ||
   status=$?
-step "Without TensorFlow, and in the browser"
-nice pytest -q -n 2 --dist loadfile --ignore tests/with_tensorflow --durations 12 || status=$?
+step "In the browser"
+pytest -q -n 2 --dist loadfile tests/browser || status=$?
 wait "$beside" || status=$?
 cat "$ENVS/frameworks.log"
 if [ "$status" = 0 ]; then step "All passed"; else step "Failed"; fi

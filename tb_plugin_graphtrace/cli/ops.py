@@ -17,6 +17,7 @@ from .output import note, print_table, say
 from .session import Opened, open_path, say_summary
 
 TABLE_ROWS = 30
+_HEADER = ("run", "trace", "host_name", "steps", "host", "device", "devices", "notes", "problems")
 
 
 def measure_cell(result: Op | Layer, measure: Measure) -> str:
@@ -38,16 +39,14 @@ def ops(arguments: Namespace) -> int:
     costly_too = is_overview or is_costly(arguments.sort)
     shown = op_results(study, stats, rows, costly_too)
     if arguments.format == "json":
-        header = ("run", "trace", "host_name", "steps", "host", "device", "devices", "notes", "problems")
-        print_json_ending_in(
-            {name: getattr(report, name) for name in header}, "ops", op_pages(study, stats, rows, costly_too)
-        )
+        header = {name: getattr(report, name) for name in _HEADER}
+        print_json_ending_in(header, "ops", op_pages(study, stats, rows, costly_too))
     elif arguments.format == "csv":
         print_csv(Op, shown, costly_too)
     else:
         say_summary(opened)
-        for finding in report.findings() if is_overview else ():
-            say(f"{finding.text}\n  {finding.evidence}\n")
+        if is_overview:
+            _say_findings(opened)
         if batch := batch_note(study):
             note(f"note: {batch}")
         with_start = arguments.filter is not None or arguments.sort == "start"
@@ -60,6 +59,13 @@ def ops(arguments: Namespace) -> int:
     if arguments.filter is not None and not len(matching):
         note(f"note: no op's name matches {arguments.filter!r}.")
     return 0
+
+
+def _say_findings(opened: Opened) -> None:
+    from ..answers.findings import findings  # The other formats start sooner without it.
+
+    for finding in findings(opened.study, opened.stats):
+        say(f"{finding.text}\n  {finding.evidence}\n")
 
 
 def _print_configured(config: LayerConfig, pattern: str | None) -> None:

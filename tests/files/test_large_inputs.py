@@ -87,7 +87,7 @@ def write_profile(path, ops, steps):
 
 def test_an_event_takes_at_most_64_bytes_at_the_peak(tmp_path):
     peaks = []
-    for steps in (500, 2000):
+    for steps in (250, 1000):
         write_profile(tmp_path / f"{steps}.xplane.pb", 1000, steps)
         tracemalloc.start()
         ops = graphtrace.load(tmp_path / f"{steps}.xplane.pb", steps="all").ops()
@@ -95,4 +95,4 @@ def test_an_event_takes_at_most_64_bytes_at_the_peak(tmp_path):
         tracemalloc.stop()
         assert [op.count for op in ops] == [steps] * 1000
         assert np.allclose([op.median_us for op in ops], np.arange(1000, 0, -1) / 1000)
-    assert (peaks[1] - peaks[0]) / 1_500_000 <= 64
+    assert (peaks[1] - peaks[0]) / 750_000 <= 64

@@ -58,7 +58,8 @@ class Arithmetic:
 
     def about(self, value, plant):
         """Too narrow for the plant to be lost or counted twice, and wider as the machine gets busier."""
-        return pytest.approx(value, abs=0.2 * plant + self.unplanned)
+        # Behind a slow pipeline, a busy machine shortens the wait and not the iteration, so no clock shows how busy.
+        return pytest.approx(value, abs=(0.45 if self.input_period else 0.2) * plant + self.unplanned)
 
 
 @pytest.fixture

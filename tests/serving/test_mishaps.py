@@ -56,9 +56,9 @@ def test_abandoned_loads_stop_and_only_two_run_at_once(serve, tmp_path, monkeypa
     clock, reading, stopped, read = SimpleNamespace(now=0.0), [], [], files._read_trace_file
     began, pause = threading.Semaphore(0), threading.Event()
 
-    def endless(file, on_progress):
+    def endless(file, on_progress, companions):
         if "/e/" in file.path:
-            return read(file, on_progress)
+            return read(file, on_progress, companions)
         reading.append(file)
         began.release()
         try:

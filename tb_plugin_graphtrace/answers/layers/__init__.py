@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.adjacency import adjacency
 from ...model.coded import Coded
-from ...model.columns import Floats, Ints, ints, sum_by
+from ...model.columns import Floats, Ints, sum_by
 from ...model.ops import Phase
 from ..phases import PHASES, row_phases
 from ..study import Study, stored

@@ -4,14 +4,10 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ...model.code import is_nobodys, within_package
 from ...model.ops import CodeLine, Frame, OpFacts
 from ...model.tensors import Tensor
 
-# The dump may be of another machine, so only a path's own words can say whose code it is.
-_INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\]")
-_NOBODYS = re.compile(
-    r"__autograph_generated_file|<(frozen|built-in|string)|[/\\]lib[/\\]python\d[\d.]*[/\\](?!.*-packages)"
-)
 _PLUMBING = re.compile(
     r"tensorflow[/\\](?!.*_grad\.py)|(tf_)?keras[/\\]src[/\\](backend|ops|utils|tree)\b(?!.*trainer)|optree"
 )
@@ -34,11 +30,11 @@ class StackFacts(OpFacts):
         """The innermost frame of the user's inside the traced function, else that of a layer, a loss or the like."""
         stack = self.stack(op)
         start = next((place for place, frame in enumerate(stack) if frame.function == _TRACING_STARTS_IN), 0)
-        inner_first = [frame for frame in reversed(stack[start:]) if not _NOBODYS.search(frame.file)]
+        inner_first = [frame for frame in reversed(stack[start:]) if not is_nobodys(frame.file)]
         for frame in inner_first:
-            if not _INSTALLED.match(frame.file):
+            if within_package(frame.file) == frame.file:
                 return CodeLine(frame.file, frame.line)
         for frame in inner_first:
-            if not _PLUMBING.match(file := _INSTALLED.sub("", frame.file)):
+            if not _PLUMBING.match(file := within_package(frame.file)):
                 return CodeLine(file, frame.line, library=True)
         return None

@@ -17,7 +17,7 @@ import numpy as np
 
 from ....model.adjacency import adjacency
 from ....model.coded import Codebook
-from ....model.columns import Floats, Ints, flags, group_rows, ints, where
+from ....model.columns import Floats, Ints, flags, ints, where
 from ....model.cost import Feed
 from ....model.dataflow import dataflow_order
 from ....model.edges import EdgeKind
