@@ -23,8 +23,8 @@ from .study import Study
 Verdict = Literal["faster", "slower", "same", "added", "removed"]
 
 # A change must be beyond both spreads, and beyond these: two runs of the same code differ by about as much.
-_MIN_RATIO = 1.1
-_MIN_SHIFT_US = 5.0
+MIN_RATIO = 1.1
+MIN_SHIFT_US = 5.0
 _MIN_SAMPLES = 3
 _FEW_SAMPLES = 10
 _MOVED_TOGETHER = 0.8
@@ -92,8 +92,8 @@ class Changes:
             quartiles(side.samples) for side in (before, after)
         )
         shift = after_median - before_median
-        noise = np.maximum(before_high - before_low + after_high - after_low, _MIN_SHIFT_US * self.after_batches)
-        moved = np.maximum(before_median, after_median) >= _MIN_RATIO * np.minimum(before_median, after_median)
+        noise = np.maximum(before_high - before_low + after_high - after_low, MIN_SHIFT_US * self.after_batches)
+        moved = np.maximum(before_median, after_median) >= MIN_RATIO * np.minimum(before_median, after_median)
         # The means are what is shown and added up, so a verdict must not go against them.
         moved &= (np.abs(shift) > noise) & (shift * (after.mean_us - before.mean_us) > 0) & self.tested
         verdicts = np.select(
@@ -191,9 +191,9 @@ def _sample_warnings(before: Floats, after: Floats) -> list[str]:
 
 def _common_shift(before: Floats, after: Floats) -> list[str]:
     old, new = quartiles(before)[1], quartiles(after)[1]
-    both = np.minimum(old, new) > _MIN_SHIFT_US
+    both = np.minimum(old, new) > MIN_SHIFT_US
     ratios = new[both] / old[both]
-    for word, moved in (("slower", ratios > _MIN_RATIO), ("faster", ratios < 1 / _MIN_RATIO)):
+    for word, moved in (("slower", ratios > MIN_RATIO), ("faster", ratios < 1 / MIN_RATIO)):
         if len(ratios) >= _ENOUGH_OPS and moved.mean() >= _MOVED_TOGETHER:
             return [
                 f"{moved.mean():.0%} of the ops in both runs got {word} together, typically to "

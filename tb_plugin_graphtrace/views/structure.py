@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import results
-from ..answers.labels import labels
+from ..answers.labels import row_labels
 from ..answers.lines import user_lines
 from ..answers.outline import outline
 from ..answers.phases import PHASES, row_phases
@@ -202,7 +202,7 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], device: Ints, short: Ints) -
             for shown in report.graphs
             for op, makers in handed_from(shown.graph).items()
         },
-        label=labels(report, np.ones(len(rows), np.bool_)),
+        label=row_labels(study),
         aliases=_aliases(report),
         includes={
             row: worker

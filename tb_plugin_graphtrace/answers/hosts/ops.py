@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ..diff import MIN_RATIO, MIN_SHIFT_US
 from .summary import HostSummary, OpTime
 
-# As between two runs, a difference must be beyond both spreads, and beyond these.
-_MIN_RATIO = 1.1
-_MIN_DIFFERENCE_US = 5.0
-# And it must matter: with many hosts, some host is always the slowest at an op.
+# A difference must be beyond the noise, as between two runs. And it must matter: with many hosts, some host is
+# always the slowest at an op.
 _MIN_SHARE_OF_ITERATION = 0.01
 
 
@@ -22,7 +21,7 @@ class Differing(NamedTuple):
 def differing_ops(hosts: Mapping[str, HostSummary]) -> list[Differing]:
     """The largest difference first."""
     shortest = min((host.iteration_us for host in hosts.values()), default=0.0)
-    least = max(_MIN_DIFFERENCE_US, _MIN_SHARE_OF_ITERATION * shortest)
+    least = max(MIN_SHIFT_US, _MIN_SHARE_OF_ITERATION * shortest)
     names = {name for host in hosts.values() for name, time in host.ops.items() if time.median_us > least}
     found = []
     for name in sorted(names):
@@ -32,6 +31,6 @@ def differing_ops(hosts: Mapping[str, HostSummary]) -> list[Differing]:
         fastest = min(times, key=times.__getitem__)
         high, low = times[slowest], times[fastest]
         difference = high.median_us - low.median_us
-        if difference > max(least, high.spread_us + low.spread_us) and high.median_us >= _MIN_RATIO * low.median_us:
+        if difference > max(least, high.spread_us + low.spread_us) and high.median_us >= MIN_RATIO * low.median_us:
             found.append(Differing(name, slowest, fastest, round(difference, 3)))
     return sorted(found, key=lambda each: -each.difference_us)

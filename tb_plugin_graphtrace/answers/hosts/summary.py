@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...frameworks.base import framework_named
-from ...model.columns import flags, mask_of
+from ...model.columns import mask_of
 from ...model.intervals import union
 from ...model.messages import GraphTraceError
 from ...model.timing import Stats
@@ -58,7 +58,7 @@ def summarise(study: Study, stats: Stats) -> HostSummary:
     timing = study.timing
     by_device = _quartiles_by_device(study, found.iterations)
     device = min(by_device, key=lambda name: by_device[name]["communication"].median)
-    is_collective = flags(label.collective for label in timing.trace.labels)
+    is_collective = timing.trace.labels.passing(lambda label: label.collective)
     ops = _op_times(study, stats, timing.groups.row[is_collective[timing.groups.label]].tolist())
     return HostSummary(
         kind=timing.steps.kind,

@@ -6,7 +6,7 @@ that. But it shows: the thread falls silent, and its next event follows closely 
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, ints
+from ...model.columns import Floats, Ints, distinct, ints
 from ...model.timing import Timing
 from ...model.units import PS_PER_US
 from .schedule import ScheduleDraft, Span, Tie
@@ -33,7 +33,7 @@ class Caller:
             np.isin(trace.track, self.tracks) & (trace.end >= self._first) & (trace.start <= self._last)
         )
         times = np.concatenate([trace.start[own], trace.end[own], [self._first, self._last]])
-        self._activity = np.unique(times[(self._first <= times) & (times <= self._last)])
+        self._activity = distinct(times[(self._first <= times) & (times <= self._last)])
         # A session's or a device's own step ends when its work does.
         track = trace.tracks[steps.track[step]]
         self._always_waits = not track.nests or track.side == "device"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...model.adjacency import Adjacency, adjacency
-from ...model.columns import Floats, Ints, Mask, ints, mask_of, max_by, where
+from ...model.columns import Floats, Ints, Mask, distinct, ints, mask_of, max_by, where
 from .lanes import Lanes, lanes_of
 
 
@@ -100,7 +100,7 @@ class ScheduleDraft:
         if not candidates.size:
             return np.full(len(times), -1)
         # Times as ranks, so that a group and a time fit one number.
-        instants = np.unique(self.end[candidates])
+        instants = distinct(self.end[candidates])
         width = len(instants) + 1
         keys = group.astype(np.int64) * width + np.searchsorted(instants, self.end[candidates], "right")
         order = np.lexsort((self.start[candidates], keys))

@@ -12,10 +12,11 @@ from .nodes import Nodes
 MAX_OPS = 1_000_000
 # Each level lengthens every name below it.
 MAX_DEPTH = 100
-_HOLDERS = {
-    *CALLS,
-    *("While", "StatelessWhile", "If", "StatelessIf", "Case", "StatelessCase", "BatchFunction", "RemoteCall"),
-}
+_LOOPS = ("While", "StatelessWhile")
+_TWO_BRANCHES = ("If", "StatelessIf")
+_MANY_BRANCHES = ("Case", "StatelessCase")
+_OTHER_HOLDERS = ("BatchFunction", "RemoteCall")
+_HOLDERS = {*CALLS, *_LOOPS, *_TWO_BRANCHES, *_MANY_BRANCHES, *_OTHER_HOLDERS}
 
 
 class _Size(NamedTuple):
@@ -42,16 +43,16 @@ class Library:
             yield "call", "", op_type, 0
         elif op_type in CALLS:
             yield "call", "", attrs["f"].func.name, 0
-        elif op_type in ("While", "StatelessWhile"):
+        elif op_type in _LOOPS:
             yield "body", "body/", attrs["body"].func.name, 0
             yield "condition", "cond/", attrs["cond"].func.name, 0
-        elif op_type in ("If", "StatelessIf"):
+        elif op_type in _TWO_BRANCHES:
             yield "branch", "then/", attrs["then_branch"].func.name, 1
             yield "branch", "else/", attrs["else_branch"].func.name, 1
-        elif op_type in ("Case", "StatelessCase"):
+        elif op_type in _MANY_BRANCHES:
             for position, branch in enumerate(attrs["branches"].list.func):
                 yield "branch", f"branch{position}/", branch.name, 1
-        elif "Dataset" in op_type or op_type in ("BatchFunction", "RemoteCall"):
+        elif "Dataset" in op_type or op_type in _OTHER_HOLDERS:
             # A generator's three functions have the same ops, and the first takes the time. Only one runs per element.
             keys = (key for key in attrs if attrs[key].HasField("func"))
             for key in sorted(keys, key=lambda key: (key != "next_func", key)):
