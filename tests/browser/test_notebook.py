@@ -54,6 +54,7 @@ def notebook_url(tmp_path):
     flags = [
         *("--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}", "--ServerApp.port_retries=0"),
         f"--IdentityProvider.token={token}",
+        "--expose-app-in-browser",
         # These would ask other hosts for news and for packages.
         "--LabApp.news_url=None",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
@@ -71,13 +72,22 @@ def notebook_url(tmp_path):
             jupyter.terminate()
 
 
+def _open_with_kernel(page, url):
+    """Until the notebook has its kernel it calls itself idle, and a command to run cells does nothing."""
+    page.goto(url)
+    is_ready = """() => {
+      const session = window.jupyterapp?.shell.currentWidget?.sessionContext;
+      return session?.isReady && session.kernelDisplayStatus === "idle";
+    }"""
+    page.wait_for_function(is_ready, timeout=_START_SECONDS * 1000)
+
+
 def test_tables_two_views_and_tensorboard_in_one_notebook(page, notebook_url):
     asked_by_views = []
     page.on("request", lambda each: each.frame.url.startswith("about:srcdoc") and asked_by_views.append(each.url))
     # Jupyter draws only the cells that are on screen.
     page.set_viewport_size({"width": 1400, "height": 3400})
-    page.goto(notebook_url)
-    expect(page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]')).to_be_attached()
+    _open_with_kernel(page, notebook_url)
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.get_by_text("Run All Cells", exact=True).click()
     summary, ops, views, tensorboard = (page.locator(".jp-Cell-outputArea").nth(at) for at in range(len(CELLS)))
