@@ -1,7 +1,7 @@
 /** Long work in short tasks, so that the page answers meanwhile. Work on a few thousand items never waits. */
 
-/** It yields wherever it may be interrupted. */
-export type Job<Result> = Generator<void, Result, void>;
+/** It yields wherever it may be interrupted, and yields a promise to wait for that. */
+export type Job<Result> = Generator<Promise<unknown> | undefined, Result, void>;
 
 const STRIDE = 4096;
 /** A plain loop over so many ops takes a millisecond or two. */
@@ -47,11 +47,16 @@ export function* ordered(count: number, isBefore: (one: number, other: number) =
   return from;
 }
 
+/** A break beside a plain loop over some ops, if they are many. */
+export function* pause(opCount: number): Job<void> {
+  if (opCount > MANY_OPS) yield;
+}
+
 /** Does work that is one plain loop over some ops, with a break on each side if they are many. */
 export function* pass<Result>(opCount: number, work: () => Result): Job<Result> {
-  if (opCount > MANY_OPS) yield;
+  yield* pause(opCount);
   const result = work();
-  if (opCount > MANY_OPS) yield;
+  yield* pause(opCount);
   return result;
 }
 
@@ -82,19 +87,22 @@ export function nextTask(): Promise<void> {
   });
 }
 
-async function finish<Result>(job: Job<Result>, signal?: AbortSignal): Promise<Result> {
-  for (;;) {
+async function finish<Result>(job: Job<Result>, first?: Promise<unknown>, signal?: AbortSignal): Promise<Result> {
+  for (let awaited = first; ; ) {
+    await awaited;
     await nextTask();
     signal?.throwIfAborted();
-    for (const end = performance.now() + TASK_MS; performance.now() < end; ) {
+    const end = performance.now() + TASK_MS;
+    do {
       const step = job.next();
       if (step.done) return step.value;
-    }
+      awaited = step.value;
+    } while (!awaited && performance.now() < end);
   }
 }
 
 /** The result at once if the job never yields. `signal` gives it up. */
 export function run<Result>(job: Job<Result>, signal?: AbortSignal): Result | Promise<Result> {
   const step = job.next();
-  return step.done ? step.value : finish(job, signal);
+  return step.done ? step.value : finish(job, step.value, signal);
 }

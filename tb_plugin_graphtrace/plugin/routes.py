@@ -32,6 +32,7 @@ from ..views.lines import file_source
 from ..views.measurements import costly_measures, further_measures, measurements, values_of
 from ..views.shapes import shapes
 from ..views.structure import structure
+from ..views.texts import OpTexts, all_texts, texts_in, texts_with_id
 from ..views.timeline import Timeline, timeline, window_of
 from ..views.values import CallValues, call_values
 from .loading import Loader, StillLoading
@@ -59,11 +60,11 @@ def _steps(arguments: Arguments) -> str:
     return arguments.get("steps") or "steady"
 
 
-def _ops(arguments: Arguments) -> Ints | None:
+def _numbers(arguments: Arguments, name: str) -> Ints | None:
     try:
-        return ints(map(int, arguments["ops"].split(","))) if "ops" in arguments else None
+        return ints(map(int, arguments[name].split(","))) if name in arguments else None
     except (ValueError, OverflowError) as error:
-        raise GraphTraceError("The request needs numbers for ops.") from error
+        raise GraphTraceError(f"The request needs numbers for {name}.") from error
 
 
 def _payload_response(request: Request, payload: object) -> Response:
@@ -87,6 +88,7 @@ class Routes:
                 self._logdir, [self._run(arguments)], arguments.get("tag", ""), []
             ),
             "structure": lambda arguments: structure(self._study(arguments)),
+            "texts": self._texts,
             "shapes": lambda arguments: shapes(self._study(arguments)),
             "stats": lambda arguments: measurements(*self._chosen(arguments)),
             "further": lambda arguments: further_measures(*self._chosen(arguments)),
@@ -164,8 +166,17 @@ class Routes:
         study = self._study(arguments)
         return study, study.stats(_steps(arguments))
 
+    def _texts(self, arguments: Arguments) -> OpTexts:
+        study, spans = self._study(arguments), _numbers(arguments, "spans")
+        # Another page's reload can bring a newer report, whose names would land on this page's ops.
+        if _number(arguments, "op_count") != len(study.report.rows):
+            raise GraphTraceError("The logs have changed. Press TensorBoard's reload button.")
+        if "id" in arguments:
+            return texts_with_id(study, arguments["id"])
+        return all_texts(study) if spans is None else texts_in(study, spans)
+
     def _measure_values(self, arguments: Arguments) -> list[Floats]:
-        return values_of(*self._chosen(arguments), arguments.get("names", "").split(","), _ops(arguments))
+        return values_of(*self._chosen(arguments), arguments.get("names", "").split(","), _numbers(arguments, "ops"))
 
     def _timeline(self, arguments: Arguments) -> Timeline:
         return timeline(*self._chosen(arguments), _window(arguments))

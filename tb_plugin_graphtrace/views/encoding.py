@@ -55,7 +55,7 @@ class _Packer:
         if isinstance(value, np.ndarray):
             return self._floats(value) if value.dtype.kind == "f" else self._ints(value)
         if isinstance(value, Coded):
-            return {"$packed": "coded", "codes": value.codes, "values": list(value.values)}
+            return {"$packed": "coded", "codes": value.codes, "values": self.paged(list(value.values))}
         return {name: self.paged(field) for name, field in vars(value).items()}
 
     def paged(self, value: object) -> object:

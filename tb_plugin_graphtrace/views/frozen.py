@@ -17,6 +17,7 @@ from .measurements import MeasureColumn, Measurements, costly_measures, measurem
 from .memory import MemoryCurve, MemoryMoment, curve, moment
 from .shapes import shapes
 from .structure import Structure, structure
+from .texts import all_texts
 from .time_spent import BudgetBar, PartSpans, budget_bar, spans_of_parts
 from .timeline import Timeline, timeline, window_of
 from .values import CallValues, exported_values
@@ -75,7 +76,7 @@ def frozen(
         ),
         run=_run_with_one_trace(logdir, study),
         steps=steps,
-        structure=dataclasses.replace(structure(study), shapes=shapes(study)),
+        structure=dataclasses.replace(structure(study), texts=all_texts(study), shapes=shapes(study)),
         stats=measurements(study, stats, whole=True),
         costly=costly_measures(study, stats, whole=True),
         budget=budget_bar(study, stats),

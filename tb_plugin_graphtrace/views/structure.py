@@ -1,37 +1,34 @@
 """The part of a report that does not depend on the choice of steps, as columns."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .. import results
-from ..answers.labels import row_labels
 from ..answers.lines import user_lines
 from ..answers.outline import outline
 from ..answers.phases import PHASES, row_phases
 from ..answers.plumbing import handed_from, is_plumbing
 from ..answers.study import Study, remembered
-from ..frameworks.base import framework_named
 from ..logdir.graphs import is_helper
 from ..model.coded import Codebook, Coded
-from ..model.columns import Ints, ints, where
+from ..model.columns import Ints, ints
 from ..model.messages import Problem
-from ..model.names import kernel_function, leaf_of
 from ..model.ops import Phase, Role
 from ..model.report import JoinedReport
 from ..model.rows import Match, Status
 from ..model.timing import StepSpans
 from ..model.trace import ANY_CPU, Side
 from ..model.units import microseconds
+from .drawn_scopes import DrawnScopes, drawn_scopes
 from .edges import EdgeColumns, edge_columns
 from .lines import CodeFile, LineInfo, code_files, line_infos
 from .measurements import is_large
 from .outline import ModelNode, model_nodes
-from .pictures import GraphInfo, largest_graph, pictures, places
+from .pictures import GraphInfo, largest_graph, pictures
 from .shapes import Shapes, shapes
-from .short_names import ShortScope, short_scopes
+from .texts import OpTexts, all_texts
 from .values import origin_row
 
 
@@ -39,19 +36,10 @@ from .values import origin_row
 class OpColumns:
     """Columns with one entry per op."""
 
-    name: list[str]
-    id: dict[int, str]
-    """The id is the graph's name, a colon and the op's name, unless it is listed here."""
     type: Ints
     """Positions in `Structure.types`."""
     graph: Ints
     """Positions in `Structure.graphs`. Every op is in exactly one."""
-    place: dict[int, str]
-    """Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here."""
-    short: Ints
-    """Positions in `Structure.short_scopes`."""
-    short_leaf: dict[int, str]
-    """For a kernel that is in no graph, the name of its function, where its own name is longer."""
     node: Ints
     """Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one."""
     phase: Ints
@@ -62,12 +50,6 @@ class OpColumns:
     """What kind of input chip the op can be folded into; "" for an op that works."""
     handed_from: dict[int, list[int]]
     """For the plumbing whose edges do not say it, the ops whose values it hands on."""
-    label: dict[int, str]
-    """A constant's value, a variable's name, or what it is to a signature."""
-    aliases: dict[int, list[str]]
-    """More text that search finds the op by: the Profile tab's spellings, and variable names."""
-    includes: dict[int, str]
-    """For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work."""
     status: Coded[Status | None]
     """null when there is no trace."""
     match: Coded[Match | None]
@@ -121,13 +103,15 @@ class Structure:
     model: list[ModelNode]
     """What the Model view draws, in the order of the forward pass, each node followed by those in it."""
     phases: list[Phase]
-    short_scopes: list[ShortScope]
+    scopes: DrawnScopes
     files: list[CodeFile]
     lines: list[LineInfo]
     """The user's own that made ops, by file and number."""
     types: list[str]
     devices: list[str]
     ops: OpColumns
+    texts: OpTexts | None
+    """null for a large report."""
     edges: EdgeColumns
     shapes: Shapes | None
     """null for a large report. The tab asks for its shapes and its further measures once the times are drawn."""
@@ -147,7 +131,7 @@ class Structure:
 def structure(study: Study) -> Structure:
     report, timing = study.report, study.report.timing
     drawn, largest = pictures(study), largest_graph(report)
-    (scopes, short), (devices, device) = short_scopes(study), _devices(report)
+    devices, device = _devices(report)
     return Structure(
         run=report.run,
         trace=report.trace,
@@ -157,12 +141,13 @@ def structure(study: Study) -> Structure:
         other_graphs=[OtherGraph(each.name, len(each.ops), is_helper(each, largest)) for each in report.other_graphs],
         model=model_nodes(study),
         phases=list(PHASES),
-        short_scopes=scopes,
+        scopes=drawn_scopes(study),
         files=code_files(study),
         lines=line_infos(study),
         types=list(report.rows.type.values),
         devices=devices,
-        ops=_ops(study, drawn, device, short),
+        ops=_ops(study, drawn, device),
+        texts=None if is_large(study) else all_texts(study),
         edges=edge_columns(report),
         shapes=None if is_large(study) else shapes(study),
         steps=_steps(timing.steps) if timing else [],
@@ -177,22 +162,13 @@ def structure(study: Study) -> Structure:
     )
 
 
-def _ops(study: Study, drawn: dict[int, GraphInfo], device: Ints, short: Ints) -> OpColumns:
+def _ops(study: Study, drawn: dict[int, GraphInfo], device: Ints) -> OpColumns:
     report, rows = study.report, study.report.rows
     position = np.zeros(len(report.graphs) + 1, np.int32)
     position[list(drawn)] = np.arange(len(drawn))
     return OpColumns(
-        name=list(rows.name),
-        id=_unusual_ids(report, drawn),
         type=rows.type.codes,
         graph=position[rows.graph],
-        place=places(study),
-        short=short,
-        short_leaf={
-            row: function
-            for row in where(~rows.on_graph)
-            if (function := kernel_function(rows.name[row])) != rows.name[row]
-        },
         node=outline(study).of_row,
         phase=row_phases(study).codes,
         line=user_lines(study).of_row,
@@ -202,25 +178,11 @@ def _ops(study: Study, drawn: dict[int, GraphInfo], device: Ints, short: Ints) -
             for shown in report.graphs
             for op, makers in handed_from(shown.graph).items()
         },
-        label=row_labels(study),
-        aliases=_aliases(report),
-        includes={
-            row: worker
-            for row in where(~rows.on_graph)
-            if (worker := framework_named(rows.framework[row]).fused_worker(rows.type[row]))
-            and worker not in leaf_of(rows.name[row])
-        },
         status=report.outcomes.status,
         match=report.outcomes.match,
         fused_into=report.outcomes.fused_into,
         device=device,
     )
-
-
-def _unusual_ids(report: JoinedReport, drawn: dict[int, GraphInfo]) -> dict[int, str]:
-    rows, prefixes = report.rows, {graph: f"{info.name}:" for graph, info in drawn.items()}
-    columns = zip(rows.id, rows.name, rows.graph.tolist(), strict=True)
-    return {row: own for row, (own, name, graph) in enumerate(columns) if own != prefixes[graph] + name}
 
 
 def _roles(report: JoinedReport) -> Coded[Role]:
@@ -229,24 +191,6 @@ def _roles(report: JoinedReport) -> Coded[Role]:
     for shown in report.graphs:
         codes[shown.rows][is_plumbing(shown.graph)] = len(roles.values)
     return Coded(codes, [*roles.values, "identity"])
-
-
-def _aliases(report: JoinedReport) -> dict[int, list[str]]:
-    aliases: dict[int, list[str]] = defaultdict(list)
-    if report.timing is not None:
-        groups, traced, rows = report.timing.groups, report.timing.trace.labels, report.rows
-        types = rows.type.take(groups.row).tolist()
-        for row, index, type in zip(map(int, groups.row), groups.label, types, strict=True):
-            name, label = rows.name[row], traced[index]
-            known = ("", name, f"{name}:{type}")
-            for spelled in (label.text, label.origin, f"{label.name}:{label.type}" if label.type else ""):
-                if spelled not in known and spelled not in aliases[row]:
-                    aliases[row].append(spelled)
-    for shown in (each for each in report.graphs if each.graph.captured):
-        for op in range(len(shown.graph.ops)):
-            if name_in_code := shown.graph.facts.captured_as(op):
-                aliases[shown.first_row + op].append(name_in_code)
-    return dict(aliases)
 
 
 def _devices(report: JoinedReport) -> tuple[list[str], Ints]:

@@ -1,4 +1,4 @@
-"""A report so large that the tab fetches its numbers as it shows them."""
+"""A report so large that the tab fetches its names and numbers as it shows them."""
 
 import csv
 import re
@@ -110,6 +110,82 @@ def test_rows_are_fetched_a_page_at_a_time_and_found_and_sorted_before_that(page
     expect(tab.graph.locator('[data-place="stage4/block3"]')).to_contain_text(
         duration(sum(map(mean_us, range(4300, 4400))))
     )
+
+
+def asked_names(page):
+    """The ops whose names the page asks for, request by request. A request for all of them is left waiting."""
+    asked = []
+
+    def note(route):
+        query = parse_qs(urlsplit(route.request.url).query)
+        if "spans" not in query and "id" not in query:
+            return
+        ends = list(map(int, query["spans"][0].split(","))) if "spans" in query else []
+        # The placeholder comes before the first of our ops.
+        asked.append({op - 1 for first, end in zip(ends[::2], ends[1::2], strict=True) for op in range(first, end)})
+        route.continue_()
+
+    page.route("**/internal/texts?*", note)
+    return asked
+
+
+def test_names_are_fetched_a_scope_at_a_time(page, open_run, large):
+    asked = asked_names(page)
+    with page.expect_response(re.compile("internal/structure")) as structure:
+        tab = open_run(large)
+    assert b"/op57" not in structure.value.body()
+    expect(tab.rows.first).to_contain_text(name(BY_TIME[0]))
+
+    tab.button("Scopes").click()
+    tab.row("stage2").click()
+    expect(tab.details).to_contain_text(duration(sum(map(mean_us, range(2000, 3000)))))
+    tab.row("block7").click()
+    slowest = max(range(2700, 2800), key=mean_us)
+    expect(tab.row(name(slowest))).to_contain_text(duration(mean_us(slowest)))
+    assert any(len(ops) > 40 and ops <= set(range(2700, 2800)) for ops in asked)
+
+    # A sort by name needs the names of the open scope, and no others.
+    tab.button("Name").click()
+    tab.row(name(2700)).click()
+    assert tab.view()["op"] == f"graph:{name(2700)}"
+    tab.button("Focus").click()
+    expect(tab.graph.locator(f'[data-place="{name(2699)}"]')).to_contain_text("op99")
+
+    # The last row is chosen before its name is here.
+    tab.button("Ops").first.click()
+    expect(tab.rows.first).to_be_visible()
+    tab.table.get_by_role("treegrid").press("End")
+    expect(tab.selected_name).to_have_attribute("title", "x")
+    assert len(set().union(*asked)) < OPS / 10
+
+
+def test_a_layer_opens_on_the_names_of_its_ops(page, open_run, large):
+    asked_names(page)
+    tab = open_run(large, mode="model", op="", layer="stage6/block4")
+    layer = tab.graph.locator('[data-place="stage6/block4"]')
+    layer.dblclick()
+    expect(tab.graph).to_contain_text("op0 to op11")
+    expect(tab.graph).not_to_contain_text("… to …")
+
+
+@pytest.mark.parametrize(("op", "is_there"), [(name(8123), True), ("stage8/none", False)])
+def test_a_link_finds_its_op_without_all_names(page, open_run, large, op, is_there):
+    asked_names(page)
+    tab = open_run(large, op=f"graph:{op}", mode="focus")
+    if is_there:
+        expect(tab.selected_name).to_have_attribute("title", op)
+        expect(tab.inputs).to_contain_text(name(8122))
+    else:
+        expect(tab.details).to_contain_text(f"This report has no op graph:{op}")
+
+
+def test_names_that_cannot_be_fetched_say_why_and_come_with_a_reload(page, open_run, large):
+    page.route("**/internal/texts?*", lambda route: route.fulfill(status=200, body="not an answer"))
+    tab = open_run(large)
+    expect(tab.notices).to_contain_text("TensorBoard is not answering")
+    page.unroute("**/internal/texts?*")
+    tab.reload_data()
+    expect(tab.rows.first).to_contain_text(name(BY_TIME[0]))
 
 
 def test_a_late_page_of_other_steps_is_not_shown(page, open_run, large, wide):

@@ -32,7 +32,7 @@ def test_the_tab_is_listed_beside_profile_and_answers(tmp_path):
         assert b"render" in get(url + listing["graphtrace"]["loading_mechanism"]["module_path"].lstrip("/"))
         ours = f"{url}data/plugin/graphtrace/internal"
         assert json.loads(get(f"{ours}/index"))["has_profile_plugin"]
-        names = json.loads(get(f"{ours}/structure?run=train"))["ops"]["name"]
+        names = json.loads(get(f"{ours}/structure?run=train"))["texts"]["name"]
         slowest = json.loads(get(f"{ours}/stats?run=train"))["ran"][0]
     assert names[slowest] == "gradient_tape/net/conv_b/convolution/Conv2DBackpropFilter"
 
@@ -41,7 +41,7 @@ def test_one_model_file_as_the_logdir():
     with tensorboard("--logdir", LOGS / "tf2.22-saved-model/export/saved_model.pb") as url:
         assert json.loads(get(f"{url}data/plugins_listing"))["graphtrace"]["enabled"]
         structure = json.loads(get(f"{url}data/plugin/graphtrace/internal/structure?run=."))
-    assert "StatefulPartitionedCall/dense/Softmax" in structure["ops"]["name"]
+    assert "StatefulPartitionedCall/dense/Softmax" in structure["texts"]["name"]
 
 
 def test_the_command_runs_and_imports_no_tensorflow(tmp_path):

@@ -56,7 +56,7 @@ def test_a_bug_of_ours_is_an_answer_and_the_next_request_works(serve, monkeypatc
         response = served.response("internal/stats", run=".")
     assert response.status_code == 500
     assert "ZeroDivisionError" in response.json["error"]
-    assert served.get("structure", run=".")["ops"]["name"]
+    assert served.get("structure", run=".")["texts"]["name"]
 
 
 def test_a_bad_file_is_named_and_the_rest_opens(serve, tmp_path):
@@ -64,7 +64,7 @@ def test_a_bad_file_is_named_and_the_rest_opens(serve, tmp_path):
     (case / "broken.pb").write_bytes(b"\x00\x01")
     structure = serve(case).get("structure", run=".")
     assert [problem["path"] for problem in structure["problems"]] == [str(case / "broken.pb")]
-    assert "sum_heavy" in structure["ops"]["name"]
+    assert "sum_heavy" in structure["texts"]["name"]
 
 
 def test_viewing_writes_nothing(serve, tmp_path):
@@ -101,7 +101,7 @@ def test_a_reload_reads_only_what_is_new_and_a_scalar_keeps_the_report(serve, tm
 
     assert append(Event(summary={"value": [{"tag": "loss", "simple_value": 1}]})) == first
     assert append(Event(graph_def=graph_def("b Neg", "c Neg b").SerializeToString())) != first
-    assert served.get("structure", run=".")["ops"]["name"] == ["b", "c"]
+    assert served.get("structure", run=".")["texts"]["name"] == ["b", "c"]
 
 
 def test_a_replaced_event_file_is_read_again(serve, tmp_path):
@@ -109,7 +109,7 @@ def test_a_replaced_event_file_is_read_again(serve, tmp_path):
     served.get("structure", run=".")
     write_run(tmp_path, graph_def("longer_name Neg"))
     served.get("index")
-    assert served.get("structure", run=".")["ops"]["name"] == ["longer_name"]
+    assert served.get("structure", run=".")["texts"]["name"] == ["longer_name"]
 
 
 def test_the_cache_drops_what_was_used_longest_ago():

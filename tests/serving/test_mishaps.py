@@ -78,7 +78,7 @@ def test_abandoned_loads_stop_and_only_two_run_at_once(serve, tmp_path, monkeypa
         assert len(reading) == 2
 
         clock.now += 60
-        assert "sum_heavy" in served.get("structure", run="e")["ops"]["name"]
+        assert "sum_heavy" in served.get("structure", run="e")["texts"]["name"]
         for thread in (each for each in threading.enumerate() if each.name == "graphtrace-load"):
             thread.join(60)
         assert set(stopped) == set(reading)
@@ -104,6 +104,6 @@ def test_logdir_spec_loses_no_run(serve, tmp_path):
         write_run(tmp_path / folder, graph_def(f"{name} Neg"))
     served = serve("", f"a:{tmp_path}/x,a:{tmp_path}/y,a/b:{tmp_path}/z")
     ops = {
-        each["name"]: served.get("structure", run=each["name"])["ops"]["name"] for each in served.get("index")["runs"]
+        each["name"]: served.get("structure", run=each["name"])["texts"]["name"] for each in served.get("index")["runs"]
     }
     assert ops == {"a": ["first"], "a/b": ["second"], "a_2": ["third"], "a/b_2": ["fourth"]}

@@ -1,7 +1,7 @@
 """The payloads that the tab draws."""
 
 import pytest
-from builders import event, write_run, xspace
+from builders import event, graph_def, write_run, xspace
 from support import LOGS, PROFILED_CASES, near, only, steady
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -21,7 +21,7 @@ def test_the_tab_and_the_api_show_one_report(serve, case):
     served = serve(LOGS / case)
     run = served.get("index")["default_run"]
     structure, stats = served.get("structure", run=run), served.get("stats", run=run)
-    ops = structure["ops"]
+    ops = structure["ops"] | structure["texts"]
     ids = [
         ops["id"].get(str(i), f"{structure['graphs'][graph]['name']}:{name}")
         for i, (graph, name) in enumerate(zip(ops["graph"], ops["name"], strict=True))
@@ -37,7 +37,7 @@ def test_edges_and_details_carry_ports_and_shapes(serve):
     served = serve(LOGS / "keras2.15-mid-run")
     structure = served.get("structure", run=".")
     op, edges = (
-        structure["ops"]["name"].index("gradient_tape/net/conv_b/Conv2D/Conv2DBackpropFilter"),
+        structure["texts"]["name"].index("gradient_tape/net/conv_b/Conv2D/Conv2DBackpropFilter"),
         structure["edges"],
     )
     shapes = structure["shapes"]
@@ -55,7 +55,7 @@ def test_with_no_op_graph_the_ops_lie_in_their_keras_layers(serve):
     assert structure["graphs"][0]["kind"] == "layers"
     assert structure["edges"]["source"] == []
     assert layer_inputs(structure)["net/conv_b"] == ["net/pool"]
-    assert "net/conv_b/gradients/convolution/Conv2DBackpropFilter" in structure["ops"]["place"].values()
+    assert "net/conv_b/gradients/convolution/Conv2DBackpropFilter" in structure["texts"]["place"].values()
 
 
 def test_a_nested_functional_model(serve):
@@ -78,14 +78,14 @@ def test_the_graph_can_be_had_before_its_times(serve):
     events = LegacyEventFileLoader(str(only(LOGS / "keras2.15-mid-run", "train/*tfevents*"))).Load()
     (logged,) = [GraphDef.FromString(each.graph_def) for each in events if each.graph_def]
     assert structure["trace"] is None
-    assert structure["ops"]["name"] == [node.name for node in logged.node]
+    assert structure["texts"]["name"] == [node.name for node in logged.node]
     assert set(structure["ops"]["status"]) == {None}
     assert not any("No trace" in note["text"] for note in structure["notes"])
 
 
 def test_the_timeline_opens_on_a_typical_iteration(serve):
     served = serve(LOGS / "keras3.16-first-batch")
-    drawn, names = served.get("timeline", run="train"), served.get("structure", run="train")["ops"]["name"]
+    drawn, names = served.get("timeline", run="train"), served.get("structure", run="train")["texts"]["name"]
     assert drawn["to_us"] - drawn["from_us"] == near(steady("keras3.16-first-batch").steps.iteration_us, 0.05)
     assert drawn["to_us"] - drawn["from_us"] > steady("keras3.16-first-batch").steps.median_us
     position = drawn["slices"]["op"].index(names.index("net/conv_a/convolution"))
@@ -112,6 +112,7 @@ def test_a_thinned_timeline_loses_no_event():
         ("measure_values", {"run": ".", "names": "size"}, "no measure 'size'"),
         ("measure_values", {"run": ".", "names": "mean_us", "ops": "1,-1"}, "no longer"),
         ("measure_values", {"run": ".", "names": "mean_us", "ops": "1,x"}, "needs numbers"),
+        ("texts", {"run": ".", "op_count": "3", "spans": "0,1"}, "have changed"),
         ("timeline", {"run": ".", "from_us": "9", "to_us": "1"}, "earlier first"),
         ("export", {"run": ".", "to": "pdf"}, "html, perfetto"),
     ],
@@ -120,11 +121,49 @@ def test_a_bad_request_gets_a_message(serve, route, query, words):
     assert words in serve(LOGS / "keras2.15-mid-run").get(route, **query)["error"]
 
 
+@pytest.mark.parametrize("case", ["keras3.16-mid-run", "keras3.16-xla", "keras2.15-mid-run"])
+def test_the_texts_of_some_ops_are_those_that_come_with_all(serve, case):
+    served = serve(LOGS / case)
+    run = served.get("index")["default_run"]
+    structure = served.get("structure", run=run)
+    whole, count = structure["texts"], len(structure["ops"]["type"])
+
+    def part(ops):
+        return {
+            name: [column[op] for op in ops]
+            if isinstance(column, list)
+            else {op: text for op, text in column.items() if int(op) in ops}
+            for name, column in whole.items()
+        }
+
+    def asked(**wanted):
+        return served.get("texts", run=run, op_count=count, **wanted)
+
+    assert asked(spans=f"2,9,{count // 2},{count}") == part([*range(2, 9), *range(count // 2, count)])
+    slowest = steady(case).ops()[0]
+    assert asked(id=slowest.id)["name"] == [slowest.name]
+    assert asked(id="graph:none") == part([])
+    assert "no longer" in asked(spans=f"0,{count + 1}")["error"]
+
+
+def test_each_op_is_in_the_scope_that_its_name_says(serve, tmp_path):
+    expected = {"x": "", "a/b/y": "a/b", "a/b": "a/b", "a/bc": "a", "/job/z": "/job", "a//w": "a/", "a/b/c/": "a/b/c"}
+    graph = graph_def(*(f"{name} Neg" for name in expected))
+    structure = serve(write_run(tmp_path, graph)).get("structure", run=".")
+    parent, title, of_op = (structure["scopes"][column] for column in ("parent", "title", "of_op"))
+
+    def titles(scope):
+        return [] if parent[scope] < 0 else [*titles(parent[scope]), title[scope]]
+
+    places = ["/".join(titles(scope)) for scope in of_op]
+    assert dict(zip(structure["texts"]["name"], places, strict=True)) == expected
+
+
 def test_an_op_lists_only_the_steps_in_which_it_ran(serve, tmp_path):
     steps = [event("train", 100 * step, 99, step_num=step) for step in range(50)]
     ops = [event(f"op{step % 20}:Neg", 100 * step, 1 + step) for step in range(50)]
     served = serve(write_run(tmp_path, space=xspace({"/host:CPU": {"python": steps, "worker": ops}})))
-    found = served.get("op", run=".", op=served.get("structure", run=".")["ops"]["name"].index("op3"))
+    found = served.get("op", run=".", op=served.get("structure", run=".")["texts"]["name"].index("op3"))
     assert (found["timed_steps"], found["timed_step_us"]) == ([3, 23, 43], [4, 24, 44])
 
 

@@ -22,6 +22,7 @@ export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
     structure: async () => frozen.structure,
     stats: async () => frozen.stats,
     // A page holds these with the structure and the times.
+    texts: refuse,
     shapes: refuse,
     further: refuse,
     measureValues: refuse,

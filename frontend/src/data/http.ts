@@ -70,6 +70,7 @@ export function httpSource(root: string): DataSource {
     run: (run) => get("run", { run }),
     structure: (query, waiting) => get("structure", { ...query }, waiting),
     stats: (query, steps) => get("stats", { ...query, steps }),
+    texts: (query, op_count, { id, spans }) => get("texts", { ...query, op_count, id, spans: spans?.join() }),
     shapes: (query) => get("shapes", { ...query }),
     further: (query, steps) => get("further", { ...query, steps }),
     measureValues: (query, steps, names, ops) =>

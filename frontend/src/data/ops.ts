@@ -4,33 +4,14 @@ import { type Job, MANY_OPS } from "../jobs";
 import type { OpMeasure } from "./measures";
 import type { Ints, Structure, TensorRow } from "./wire";
 
-export function opId({ ops, graphs }: Structure, op: number): string {
-  return ops.id[op] ?? `${graphs[ops.graph[op]].name}:${ops.name[op]}`;
-}
-
-export function opPlace({ ops }: Structure, op: number): string {
-  return ops.place[op] ?? ops.name[op];
-}
+export const opCount = ({ ops }: Structure) => ops.type.length;
 
 export function opType({ ops, types }: Structure, op: number): string {
   return types[ops.type[op]];
 }
 
-/** The op with this id, or -1. */
-export function findOp(structure: Structure, id: string): number {
-  const { ops, graphs } = structure;
-  for (const graph of graphs.filter(({ name }) => id.startsWith(`${name}:`))) {
-    const name = id.slice(graph.name.length + 1);
-    for (let op = ops.name.indexOf(name); op >= 0; op = ops.name.indexOf(name, op + 1)) {
-      if (opId(structure, op) === id) return op;
-    }
-  }
-  for (const op in ops.id) if (ops.id[op] === id) return Number(op);
-  return -1;
-}
-
 export function* opsWhere(structure: Structure, test: (op: number) => boolean): Job<Int32Array> {
-  const count = structure.ops.name.length;
+  const count = opCount(structure);
   const found: Int32Array[] = [];
   for (let first = 0; first < count; first += MANY_OPS) {
     if (first > 0) yield;
@@ -49,11 +30,6 @@ export function keepOps(ops: Ints, test: (op: number) => boolean): Int32Array {
 /** An op with a scope's very name, such as a loop, is part of it. Every place lies in "". */
 export function liesIn(place: string, scope: string): boolean {
   return scope === "" || (place.startsWith(scope) && (place.length === scope.length || place[scope.length] === "/"));
-}
-
-/** The ops of a graph in a scope. */
-export function opsInScope(structure: Structure, graph: number, place: string): Job<Int32Array> {
-  return opsWhere(structure, (op) => structure.ops.graph[op] === graph && liesIn(opPlace(structure, op), place));
 }
 
 /** Whether the logs gave this graph's ops with their edges. */
@@ -89,7 +65,7 @@ export function timesByOp(structure: Structure, measures: OpMeasure[]): Times {
   const named = (name: string) => measures.find((measure) => measure.name === name);
   function byOp(name: string): Float64Array {
     const values = named(name)?.all()?.slice();
-    if (!values) return new Float64Array(structure.ops.name.length);
+    if (!values) return new Float64Array(opCount(structure));
     for (let op = 0; op < values.length; op++) if (Number.isNaN(values[op])) values[op] = 0;
     return values;
   }

@@ -9,7 +9,7 @@ type Reference =
   | PackedInts
   | { $packed: "floats"; part: Part }
   | { $packed: "fractions"; divisor: number; ints: PackedInts }
-  | { $packed: "coded"; codes: PackedInts; values: unknown[] }
+  | { $packed: "coded"; codes: PackedInts; values: unknown[] | Reference }
   | { $packed: "list" | "dict"; pages: Part[] };
 
 const WIDTHS = { 1: Int8Array, 2: Int16Array, 4: Int32Array };
@@ -37,8 +37,13 @@ function* follow(reference: Reference, parts: Uint8Array): Job<unknown> {
       return values;
     }
     case "coded": {
-      const values: unknown[] = [];
-      yield* each(intsOf(reference.codes, parts), (code) => values.push(reference.values[code]));
+      const distinct = Array.isArray(reference.values) ? reference.values : yield* follow(reference.values, parts);
+      const codes = intsOf(reference.codes, parts);
+      // An array that grows leaves its smaller selves for the collector.
+      const values = new Array(codes.length);
+      yield* each(codes, (code, at) => {
+        values[at] = (distinct as unknown[])[code];
+      });
       return values;
     }
     default: {

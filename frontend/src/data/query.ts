@@ -24,6 +24,12 @@ export interface Subject {
   in_graph?: number;
 }
 
+/** The op with an id; or `spans`, each an op and the op after the last of those that follow it; or else all ops. */
+export interface WantedTexts {
+  id?: string;
+  spans?: [first: number, end: number][];
+}
+
 /** "steady", "all", "N", or "A:B" (B excluded). Steps count from 0 within the trace. */
 export type StepChoice = string;
 

@@ -1,4 +1,4 @@
-import type { Query, StepChoice, Subject, TimeWindow } from "./query";
+import type { Query, StepChoice, Subject, TimeWindow, WantedTexts } from "./query";
 import type {
   BudgetBar,
   CallValues,
@@ -13,6 +13,7 @@ import type {
   MemoryCurve,
   MemoryMoment,
   OpDetails,
+  OpTexts,
   PartSpans,
   PathTable,
   Progress,
@@ -50,7 +51,8 @@ export interface DataSource {
   run(name: string): Promise<RunInfo>;
   structure(query: Query, waiting?: Waiting): Promise<Structure>;
   stats(query: Query, steps: StepChoice): Promise<Measurements>;
-  /** These three give what the payloads of a large report leave out. */
+  /** These four give what the payloads of a large report leave out. */
+  texts(query: Query, opCount: number, wanted: WantedTexts): Promise<OpTexts>;
   shapes(query: Query): Promise<Shapes>;
   further(query: Query, steps: StepChoice): Promise<MeasureColumn[]>;
   measureValues(query: Query, steps: StepChoice, names: string[], ops?: number[]): Promise<Floats[]>;

@@ -154,13 +154,15 @@ export interface Structure {
   /** What the Model view draws, in the order of the forward pass, each node followed by those in it. */
   model: ModelNode[];
   phases: Phase[];
-  short_scopes: ShortScope[];
+  scopes: DrawnScopes;
   files: CodeFile[];
   /** The user's own that made ops, by file and number. */
   lines: LineInfo[];
   types: string[];
   devices: string[];
   ops: OpColumns;
+  /** null for a large report. */
+  texts: OpTexts | null;
   edges: EdgeColumns;
   /** null for a large report. The tab asks for its shapes and its further measures once the times are drawn. */
   shapes: Shapes | null;
@@ -473,11 +475,14 @@ export interface ModelNode {
   frame: string | null;
 }
 
-export interface ShortScope {
-  /** With "/" at its end, unless it is empty. An op's short name is this and the last part of its own. */
-  path: string;
-  backward: boolean;
-  in_loop: boolean;
+/** The first scopes are `Structure.graphs`, each as a whole. Any other comes after the one that it lies in. */
+export interface DrawnScopes {
+  /** -1 for a graph. */
+  parent: Ints;
+  /** A scope's place is its parent's, "/" and this. Directly in a graph, it is this alone. */
+  title: string[];
+  /** The innermost. An op with a scope's very name, such as a loop, is part of that scope. */
+  of_op: Ints;
 }
 
 export interface CodeFile {
@@ -497,19 +502,10 @@ export interface LineInfo {
 
 /** Columns with one entry per op. */
 export interface OpColumns {
-  name: string[];
-  /** The id is the graph's name, a colon and the op's name, unless it is listed here. */
-  id: Record<number, string>;
   /** Positions in `Structure.types`. */
   type: Ints;
   /** Positions in `Structure.graphs`. Every op is in exactly one. */
   graph: Ints;
-  /** Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here. */
-  place: Record<number, string>;
-  /** Positions in `Structure.short_scopes`. */
-  short: Ints;
-  /** For a kernel that is in no graph, the name of its function, where its own name is longer. */
-  short_leaf: Record<number, string>;
   /** Positions in `Structure.model`: the innermost that holds it. An update is its layer's, if it has one. */
   node: Ints;
   /** Positions in `Structure.phases`. */
@@ -520,12 +516,6 @@ export interface OpColumns {
   role: Role[];
   /** For the plumbing whose edges do not say it, the ops whose values it hands on. */
   handed_from: Record<number, number[]>;
-  /** A constant's value, a variable's name, or what it is to a signature. */
-  label: Record<number, string>;
-  /** More text that search finds the op by: the Profile tab's spellings, and variable names. */
-  aliases: Record<number, string[]>;
-  /** For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work. */
-  includes: Record<number, string>;
   /** null when there is no trace. */
   status: (Status | null)[];
   match: (Match | null)[];
@@ -533,6 +523,25 @@ export interface OpColumns {
   fused_into: Ints;
   /** Positions in `Structure.devices`: where most of its time went, else where it was placed; or -1. */
   device: Ints;
+}
+
+/** The lists have an entry for each of `ops`, and the others are by op index. */
+export interface OpTexts {
+  ops: Ints;
+  name: string[];
+  short: ShortScope[];
+  /** The id is the graph's name, a colon and the op's name, unless it is listed here. */
+  id: Record<number, string>;
+  /** Where to draw the op, as scopes and a leaf joined by "/". It is the name unless listed here. */
+  place: Record<number, string>;
+  /** For a kernel that is in no graph, the name of its function, where its own name is longer. */
+  short_leaf: Record<number, string>;
+  /** A constant's value, a variable's name, or what it is to a signature. */
+  label: Record<number, string>;
+  /** More text that search finds the op by: the Profile tab's spellings, and variable names. */
+  aliases: Record<number, string[]>;
+  /** For a fused kernel that is in no graph and so keeps a cheap op's name, the type of op that does its work. */
+  includes: Record<number, string>;
 }
 
 /** Columns with one entry per edge, ordered by consumer, then by argument. */
@@ -788,6 +797,14 @@ export interface DrawnFrame {
   kind: "loop" | "branch" | "side";
   /** In `Measurements.rounds`. */
   key: string | null;
+}
+
+/** The user's own scopes, without what a framework or a compiler put around them. */
+export interface ShortScope {
+  /** With "/" at its end, unless it is empty. An op's short name is this and the last part of its own. */
+  path: string;
+  backward: boolean;
+  in_loop: boolean;
 }
 
 export interface OpenBatch {

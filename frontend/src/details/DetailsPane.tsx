@@ -1,4 +1,4 @@
-import { shortName } from "../data/names";
+import { opName, shortName } from "../data/names";
 import { opType, splitName } from "../data/ops";
 import { HideButton } from "../shell/Dock";
 import type { ReportState } from "../state/report";
@@ -29,7 +29,7 @@ export function DetailsPane({ report }: { report: ReportState }) {
   // Until the next op's details arrive the last one's stay, under its own name.
   const op = selection?.kind === "op" ? (details?.op ?? selection.op) : null;
   const several = op === null ? severalOf(report) : null;
-  const name = several?.name ?? structure.ops.name[op ?? -1];
+  const name = several?.name ?? opName(structure, op ?? -1);
   const title = several?.title ?? (opType(structure, op ?? -1) || "Op");
   return (
     <>

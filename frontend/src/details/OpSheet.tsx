@@ -1,5 +1,5 @@
 import { lineName } from "../data/lines";
-import { shortLeaf, shortName } from "../data/names";
+import { opLabel, opName, shortLeaf, shortName } from "../data/names";
 import { isOpGraph } from "../data/ops";
 import type { OpDetails } from "../data/wire";
 import { formatBytes, formatDuration, formatTensor, formatTensorBriefly, plural } from "../format";
@@ -34,7 +34,7 @@ function Inputs({ report, details: { inputs } }: Props) {
         const makers = op >= 0 ? flow.makers(op) : [];
         const maker = makers.length === 1 ? makers[0] : op;
         const suffix = port > 0 && maker === op ? `:${port}` : "";
-        const label = report.structure.ops.label[maker];
+        const label = opLabel(report.structure, maker);
         const through = maker !== op && `through ${shortLeaf(report.structure, op)}`;
         return (
           <>
@@ -87,10 +87,11 @@ function Callers({ details }: Pick<Props, "details">) {
 
 function Origin({ report, details: { op, variable, captured_as, source } }: Props) {
   const { ops, graphs, devices } = report.structure;
+  const name = opName(report.structure, op);
   return (
     <Facts
       facts={{
-        "Full name": shortName(report.structure, op) !== ops.name[op] && <span class="whole-name">{ops.name[op]}</span>,
+        "Full name": shortName(report.structure, op) !== name && <span class="whole-name">{name}</span>,
         Variable: variable && `${variable.name ?? "Its name was not logged"} (${variable.access})`,
         "Captured as": captured_as && <code>{captured_as}</code>,
         Source:

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { opCount } from "../data/ops";
 import type { Subject } from "../data/query";
 import type { WhatIfCurve } from "../data/wire";
 import { formatDuration } from "../format";
@@ -19,7 +20,7 @@ function useCurve(report: ReportState, subject: Subject): WhatIfCurve | string |
     let latest = true;
     const settle = (settled: WhatIfCurve | string | null) => latest && setAnswer(settled);
     const ask = () => source.whatIf(report.query, steps, subject).then(settle, (failure) => settle(messageOf(failure)));
-    const timer = setTimeout(ask, REST_MS[report.structure.ops.name.length > MANY_OPS ? "many" : "few"]);
+    const timer = setTimeout(ask, REST_MS[opCount(report.structure) > MANY_OPS ? "many" : "few"]);
     return () => {
       latest = false;
       clearTimeout(timer);

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { shortName } from "../data/names";
+import { opName, shortName } from "../data/names";
 import type { Ints } from "../data/wire";
 import { formatCount, formatDuration, formatPercent } from "../format";
 import { range } from "../graph/collections";
@@ -42,7 +42,7 @@ export function OpLink({ report, op, suffix = "" }: { report: ReportState; op: n
   const store = useStore();
   return (
     <button type="button" class="link op-link" onClick={() => store.selectOp(op)}>
-      <Name name={shortName(report.structure, op) + suffix} title={report.structure.ops.name[op] + suffix} />
+      <Name name={shortName(report.structure, op) + suffix} title={opName(report.structure, op) + suffix} />
     </button>
   );
 }

@@ -1,5 +1,5 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import { shortName } from "../data/names";
+import { opName, shortName } from "../data/names";
 import type { Roofline } from "../data/wire";
 import { formatAmount, formatDuration, formatPercent, plural } from "../format";
 import { opColour } from "../state/colouring";
@@ -111,7 +111,7 @@ export function Plot({ report, roofline }: PlotProps) {
             <circle
               key={op[at]}
               class={selected.has(op[at]) ? "selected" : lit && !lit.has(op[at]) ? "dimmed" : undefined}
-              data-op={report.structure.ops.name[op[at]]}
+              data-op={opName(report.structure, op[at])}
               cx={x.place(intensity[at])}
               cy={y.place(flops_per_s[at])}
               r={Math.max(RADIUS.least, RADIUS.most * Math.sqrt(mean_us[at] / mean_us[0]))}

@@ -1,6 +1,10 @@
 /** Focus: one op, with its inputs above it and its consumers below. */
+
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
-import { isOpGraph, opPlace, slowestOf, type Times } from "../data/ops";
+import { opName, opPlace } from "../data/names";
+import { isOpGraph, slowestOf, type Times } from "../data/ops";
+import { textsOf } from "../data/texts";
+import { useJob } from "../ui/hooks";
 import { focusScene } from "./layout/focus";
 import type { ModeProps } from "./mode";
 import type { GraphPaneProps } from "./props";
@@ -22,19 +26,22 @@ function subjectOf({ selection, describedOps }: GraphPaneProps, times: Times): n
 
 export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: ModeProps) {
   const { structure, shapes, selection, view } = pane;
-  const op = useMemo(() => subjectOf(pane, shading.times), [pane.describedOps, selection, shading.times]);
-  const [more, setMore] = useState({ op, keys: NONE });
-  const expanded = more.op === op ? more.keys : NONE;
+  const subject = useMemo(() => subjectOf(pane, shading.times), [pane.describedOps, selection, shading.times]);
+  const [more, setMore] = useState({ op: subject, keys: NONE });
+  const expanded = more.op === subject ? more.keys : NONE;
   const size = camera.size.value;
   const room = size.width / READABLE;
   const { held } = shading.times;
-  const scene = useMemo(
-    () =>
-      op < 0
-        ? null
-        : focusScene(structure, { op, hops: view.hops, expanded, showAll: view.showAll, room, held, shapes }),
-    [structure, op, view.hops, expanded, view.showAll, room, held, shapes],
+  const laidOut = useJob(
+    function* () {
+      if (subject < 0) return null;
+      const choice = { op: subject, hops: view.hops, expanded, showAll: view.showAll, room, held, shapes };
+      return { structure, op: subject, scene: yield* textsOf(structure).reading(() => focusScene(structure, choice)) };
+    },
+    [structure, subject, view.hops, expanded, view.showAll, room, held, shapes],
   );
+  // The last op stays while the names around the next are fetched.
+  const { op, scene } = laidOut?.structure === structure ? laidOut : { op: -1, scene: null };
   const ownMarks = useMemo(
     () => ({ ...marks, tracing: null, selection: { kind: "op", op } as const, selectedOps: [op] }),
     [marks, op],
@@ -46,7 +53,7 @@ export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: M
   useLayoutEffect(() => {
     camera.touched = false;
     setCursorKey(null);
-  }, [structure.ops.name[op], view.hops, expanded]);
+  }, [opName(structure, op), view.hops, expanded]);
   useLayoutEffect(() => {
     if (!scene || camera.touched || size.width === 0) return;
     const middle = scene.boxes[scene.boxOf[op]];
@@ -56,6 +63,7 @@ export function FocusMode({ pane, camera, shading, marks, reveal, onPicture }: M
   }, [scene, size]);
 
   if (!picture || !scene) {
+    if (subject >= 0) return <p class="graph-message waiting">Loading the op…</p>;
     const loading = structure.trace !== null && !shading.timed;
     return <p class="graph-message">{loading ? "Loading times…" : "Select an op to see its inputs and consumers."}</p>;
   }

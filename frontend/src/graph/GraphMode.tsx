@@ -1,5 +1,7 @@
 /** Graph: the whole model as nested scopes. */
+
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { opName } from "../data/names";
 import { plural } from "../format";
 import type { ModeProps } from "./mode";
 import { ancestry, boxShowing, cardRect, DEEPEST_NESTING, indexOfKey, overlaps } from "./scene";
@@ -36,7 +38,7 @@ export function GraphMode(props: Props) {
   const selected = picture?.scene.boxes[picture.lights.selectedBox];
 
   const { selection } = marks;
-  const selectedName = selection?.kind === "op" ? shading.structure.ops.name[selection.op] : JSON.stringify(selection);
+  const selectedName = selection?.kind === "op" ? opName(shading.structure, selection.op) : JSON.stringify(selection);
   const lastTimes = useRef(shading.times);
   // New times can bring a new slowest op as the default selection, which is no reason to leave where the user is.
   const chosenByUser = lastTimes.current === shading.times;

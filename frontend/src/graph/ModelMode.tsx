@@ -2,14 +2,16 @@
 
 import { useLayoutEffect, useState } from "preact/hooks";
 import { nodeNamed } from "../data/model";
+import { opCount } from "../data/ops";
+import { textsOf } from "../data/texts";
 import type { Structure } from "../data/wire";
-import { pass } from "../jobs";
+import { pass, pause } from "../jobs";
 import { useJob } from "../ui/hooks";
 import type { ModeProps } from "./mode";
 import { Entries } from "./model/entries";
 import type { Entry } from "./model/entry";
 import { modelScene } from "./model/layout";
-import { firstOpen, keysAround } from "./model/opening";
+import { firstOpen, keysAround, nameOpenRows } from "./model/opening";
 import { ancestry, cardRect, indexOfKey, sceneRect } from "./scene";
 import { type Ghost, ghostsOf } from "./simplify/source";
 import { usePicking } from "./usePicking";
@@ -20,7 +22,7 @@ import { Footer } from "./view/Footer";
 import { Legend } from "./view/Legend";
 
 function* entriesOf(structure: Structure, ghosts: Ghost[]) {
-  const count = structure.ops.name.length;
+  const count = opCount(structure);
   const entries = yield* pass(count, () => new Entries(structure, ghosts));
   const top = yield* pass(count, () => entries.top());
   return { structure, top, ghosts: ghosts.length, openAtFirst: firstOpen(structure, top) };
@@ -34,9 +36,12 @@ export function ModelMode(props: ModeProps) {
     function* () {
       if (listed?.structure !== structure) return null;
       const open = view.unfolded ?? listed.openAtFirst;
-      const scene = yield* pass(structure.ops.name.length, () =>
+      yield* pause(opCount(structure));
+      yield* nameOpenRows(structure, listed.top, open);
+      const scene = yield* textsOf(structure).reading(() =>
         modelScene(structure, listed.top, { open, ghosts: listed.ghosts, room, shapes }),
       );
+      yield* pause(opCount(structure));
       return { ...listed, scene };
     },
     [listed, view.unfolded, room, shapes],

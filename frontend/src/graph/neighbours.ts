@@ -1,3 +1,4 @@
+import { opCount } from "../data/ops";
 import type { Ints, Structure } from "../data/wire";
 import { type Index, indexBy } from "./collections";
 
@@ -9,7 +10,7 @@ const known = new WeakMap<Ints, Index>();
 export function stepping(structure: Structure, direction: Direction): { edgesAt: Index; far: Ints } {
   const { source, target } = structure.edges;
   const [near, far] = direction === "upstream" ? [target, source] : [source, target];
-  const edgesAt = known.get(near) ?? indexBy(near, structure.ops.name.length);
+  const edgesAt = known.get(near) ?? indexBy(near, opCount(structure));
   known.set(near, edgesAt);
   return { edgesAt, far };
 }
@@ -22,7 +23,7 @@ export function reachable(structure: Structure, from: Ints, direction: Direction
   const { edgesAt, far } = stepping(structure, direction);
   const last = traces.get(from);
   if (last?.far === far) return last.reached;
-  const [seen, reached] = [new Uint8Array(structure.ops.name.length), new Int32Array(structure.ops.name.length)];
+  const [seen, reached] = [new Uint8Array(opCount(structure)), new Int32Array(opCount(structure))];
   let count = 0;
   function reach(op: number) {
     if (!seen[op]) reached[count++] = op;

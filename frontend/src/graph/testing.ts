@@ -3,6 +3,7 @@
 import { instance } from "@viz-js/viz";
 import { type OpMeasure, wholeMeasure } from "../data/measures";
 import { splitName, type Times, timesByOp } from "../data/ops";
+import { textsOf } from "../data/texts";
 import type { GraphInfo, Measure, OpColumns, Structure } from "../data/wire";
 import type { Job } from "../jobs";
 import { greatest } from "./collections";
@@ -10,6 +11,7 @@ import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
 import type { Box, Scene } from "./scene";
 import { sourceOf } from "./simplify/source";
+import { leafOf, scopeOf } from "./text";
 
 const ROLES: Record<string, OpColumns["role"][number]> = {
   Const: "constant",
@@ -19,6 +21,19 @@ const ROLES: Record<string, OpColumns["role"][number]> = {
   Identity: "identity",
   NoOp: "noop",
 };
+
+function drawnScopesOf(names: string[]): Structure["scopes"] {
+  const places = new Set([""]);
+  for (const parts of names.map((name) => name.split("/"))) {
+    for (let end = 1; end < parts.length; end++) places.add(parts.slice(0, end).join("/"));
+  }
+  const scopeAt = new Map([...places].map((place, scope) => [place, scope]));
+  return {
+    parent: [...places].map((place) => (place ? (scopeAt.get(scopeOf(place)) ?? -1) : -1)),
+    title: [...places].map(leafOf),
+    of_op: names.map((name) => scopeAt.get(name) ?? scopeAt.get(scopeOf(name)) ?? 0),
+  };
+}
 
 /** Each line is a name, a type with an optional "=label", and the inputs. */
 export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Structure {
@@ -50,7 +65,7 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
     phases: ["forward", "backward", "optimizer", "input", "other"],
     files: [],
     lines: [],
-    short_scopes: name.map((own) => ({ path: splitName(own)[0], backward: false, in_loop: false })),
+    scopes: drawnScopesOf(name),
     types,
     devices: [],
     shapes: {
@@ -59,14 +74,18 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
       of_inputs: [],
       batch: null,
     },
-    ops: {
+    texts: {
+      ops: name.map((_, op) => op),
       name,
       id: {},
       place: {},
       aliases: {},
       includes: {},
-      short: name.map((_, op) => op),
+      short: name.map((own) => ({ path: splitName(own)[0], backward: false, in_loop: false })),
       short_leaf: {},
+      label: Object.fromEntries(typed.flatMap(([, label], op) => (label ? [[op, label]] : []))),
+    },
+    ops: {
       handed_from: {},
       line: name.map(() => -1),
       node: name.map(() => 0),
@@ -74,7 +93,6 @@ export function structureOf(lines: string[], info: Partial<GraphInfo> = {}): Str
       type: typed.map(([type]) => types.indexOf(type)),
       graph: name.map(() => 0),
       role: typed.map(([type]) => ROLES[type] ?? ""),
-      label: Object.fromEntries(typed.flatMap(([, label], op) => (label ? [[op, label]] : []))),
       status: name.map(() => "ran"),
       match: name.map(() => null),
       fused_into: name.map(() => -1),
@@ -110,7 +128,7 @@ export function measureOf(name: string, more: Partial<Measure> = {}): Measure {
 
 /** A measure that only the named ops have. */
 export function columnOf(structure: Structure, measure: Measure, values: Record<string, number>): OpMeasure {
-  const byOp = Float64Array.from(structure.ops.name, (name) => values[name] ?? Number.NaN);
+  const byOp = Float64Array.from(allTexts(structure).name, (name) => values[name] ?? Number.NaN);
   return wholeMeasure(measure, greatest(Object.values(values)), byOp);
 }
 
@@ -128,10 +146,12 @@ export function atOnce<Result>(job: Job<Result>): Result {
   for (let step = job.next(); ; step = job.next()) if (step.done) return step.value;
 }
 
+export const allTexts = (structure: Structure) => atOnce(textsOf(structure).needAll());
+
 const place = placeWithDot(await instance());
 
 export const engineOf = (structure: Structure, { showAll = false, times = null as Times | null } = {}) =>
-  new Engine(sourceOf(structure, structure.shapes, 0, times?.mean ?? null, true), showAll, place);
+  new Engine(sourceOf(structure, allTexts(structure), structure.shapes, 0, times?.mean ?? null, true), showAll, place);
 
 export const sceneOf = (lines: string[], open: string[] | null = []) => engineOf(structureOf(lines)).scene(open);
 
@@ -144,8 +164,10 @@ export function boxNamed(scene: Scene, title: string): Box {
 }
 
 /** The lines, as "producer>consumer" by the ops that each stands for first. */
-export const joins = (scene: Scene, { ops }: Structure) =>
-  scene.lines.map(({ ends, control }) => `${ops.name[ends[0]]}${control ? "~" : ">"}${ops.name[ends[1]]}`).sort();
+export function joins(scene: Scene, structure: Structure): string[] {
+  const { name } = allTexts(structure);
+  return scene.lines.map(({ ends, control }) => `${name[ends[0]]}${control ? "~" : ">"}${name[ends[1]]}`).sort();
+}
 
 /** Ops that each take the one before. */
 export const chain = (count: number, nameOf = (at: number) => `op${at}`) =>

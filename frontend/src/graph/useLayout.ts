@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { isOpGraph } from "../data/ops";
+import { isOpGraph, opCount } from "../data/ops";
+import { textsOf } from "../data/texts";
 import type { Structure } from "../data/wire";
 import { run } from "../jobs";
 import type { LayoutReply, LayoutRequest } from "./messages";
@@ -45,9 +46,11 @@ export function useLayout(props: GraphPaneProps): LayoutState {
   const { structure, shapes, graph, view, comparison } = props;
   const ordering = isOpGraph(structure, graph) ? null : props.times.mean;
   const hasMeasures = structure.trace !== null || props.times.measures.length > 0;
+  // Which scopes are copies of one another depends on all that lies in them, so the worker needs every name.
+  const texts = textsOf(structure).ifWhole();
   const source = useMemo(
-    () => sourceOf(structure, shapes, graph, ordering, hasMeasures, ghostsOf(comparison)),
-    [structure, shapes, graph, ordering, hasMeasures, comparison],
+    () => texts && sourceOf(structure, texts, shapes, graph, ordering, hasMeasures, ghostsOf(comparison)),
+    [structure, texts, shapes, graph, ordering, hasMeasures, comparison],
   );
   const open = JSON.stringify([view.open, view.root]);
   const [reply, setReply] = useState<{ to: Asked | null; layout: Layout | null; error: string | null }>({
@@ -82,11 +85,12 @@ export function useLayout(props: GraphPaneProps): LayoutState {
   useEffect(() => () => worker.terminate(), [worker]);
 
   const sending = useRef<{ done: unknown; wanted: AbortController } | null>(null);
-  const isWanted = view.mode === "graph" || (shapes !== null && structure.ops.name.length <= MOST_OPS_AHEAD);
+  const isWanted = view.mode === "graph" || (shapes !== null && opCount(structure) <= MOST_OPS_AHEAD);
   const answers = (to: Asked | null) => to?.source === source && to.open === open && to.showAll === view.showAll;
   useLayoutEffect(() => {
     const last = asked.current;
     if ((answers(last) || !isWanted) && !toReveal) return;
+    if (!source) return void textsOf(structure).fetchAll();
     const { showAll } = view;
     asked.current = { id: (last?.id ?? 0) + 1, source, structure, showAll, open, reveal: toReveal };
     if (last?.source !== source) {
@@ -113,7 +117,7 @@ export function useLayout(props: GraphPaneProps): LayoutState {
       () => {},
     );
     setToReveal(null);
-  }, [source, open, view.showAll, toReveal, isWanted]);
+  }, [structure, source, open, view.showAll, toReveal, isWanted]);
 
   const pending = toReveal !== null || reply.to !== asked.current || !answers(reply.to);
   const revealing = pending && Boolean(toReveal ?? asked.current?.reveal);

@@ -1,4 +1,5 @@
 import { useLayoutEffect } from "preact/hooks";
+import { opCount } from "../data/ops";
 import type { GraphPaneProps } from "./props";
 import { indexOfKey, opsInBox } from "./scene";
 import type { Picture } from "./view/Drawing";
@@ -8,7 +9,7 @@ export function usePicking(pane: GraphPaneProps, picture: Picture | null): (box:
   function describeGroup(box: number) {
     if (!picture || box < 0) return;
     const { key, card } = picture.scene.boxes[box];
-    pane.onGroup({ key, title: card.title, ops: opsInBox(picture.scene, box, pane.structure.ops.name.length) });
+    pane.onGroup({ key, title: card.title, ops: opsInBox(picture.scene, box, opCount(pane.structure)) });
   }
 
   // A link names a group by its key, and only the picture knows its ops.

@@ -32,7 +32,7 @@ function useNotices(report: ReportState): Notice[] {
   const { structure } = report;
   const { stats, comparison, findings, budget, laterShapes, further, costly, lots } = report;
   const asked = [stats, comparison, findings, budget, laterShapes, further, costly, ...lots.value];
-  const failures = [error, ...asked.map((each) => each.error)].map(({ value }) => value);
+  const failures = [error, report.textsError, ...asked.map((each) => each.error)].map(({ value }) => value);
   const problems = [...structure.problems, ...(index.value ? problemsAround(index.value, structure.run) : [])];
   // A preview lacks its trace only for now, so its notes would be wrong.
   const notes = report.preview ? [] : structure.notes;

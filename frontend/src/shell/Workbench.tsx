@@ -1,4 +1,5 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
+import { opCount } from "../data/ops";
 import { DetailsPane } from "../details/DetailsPane";
 import { MemorySheet } from "../details/MemorySheet";
 import { EfficiencyMode } from "../efficiency/EfficiencyMode";
@@ -64,7 +65,7 @@ const PANES = 4;
 
 /** How many of the panes to fill. With many ops, they come one to a frame, or to open them would be a long task. */
 function usePanesShown(report: ReportState): number {
-  const [shown, setShown] = useState(report.structure.ops.name.length > MANY_OPS ? 0 : PANES);
+  const [shown, setShown] = useState(opCount(report.structure) > MANY_OPS ? 0 : PANES);
   useEffect(() => setShown(Math.min(PANES, shown + 1)), [shown]);
   return shown;
 }

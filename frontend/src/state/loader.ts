@@ -1,4 +1,5 @@
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
+import { opCount } from "../data/ops";
 import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { Index, Progress, RunInfo, Structure } from "../data/wire";
@@ -6,7 +7,7 @@ import { stepping } from "../graph/neighbours";
 import { pass, run } from "../jobs";
 import type { Address } from "./address";
 import { createReportState, type ReportState } from "./report";
-import { messageOf } from "./resource";
+import { messageOf, until } from "./resource";
 import { queryOf, sameQuery } from "./view";
 
 const STARTING: Progress = { stage: "Reading the logs", fraction: 0 };
@@ -14,9 +15,10 @@ const STARTING: Progress = { stage: "Reading the logs", fraction: 0 };
 const wholeTraces = (run: RunInfo | null) => run?.traces.filter((trace) => !trace.cut_short) ?? [];
 
 /** Works out what the panes share, or the first to be drawn would do it all in one long task. */
-async function prepare({ structure, measured }: ReportState): Promise<void> {
+async function prepare({ structure, measured, isFindingOp, textsError }: ReportState): Promise<void> {
+  await until(() => !isFindingOp.value || textsError.value !== null);
   const works = [() => measured.peek(), () => stepping(structure, "upstream"), () => stepping(structure, "downstream")];
-  for (const work of works) await run(pass<unknown>(structure.ops.name.length, work));
+  for (const work of works) await run(pass<unknown>(opCount(structure), work));
 }
 
 /** Keeps the index, the run and the report in step with the view and with the files. */

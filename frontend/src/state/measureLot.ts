@@ -1,13 +1,11 @@
 import { signal } from "@preact/signals";
 import { floatsOf, type OpMeasure, wholeMeasure } from "../data/measures";
+import { Pager } from "../data/pager";
 import type { Floats, MeasureColumn } from "../data/wire";
 import { messageOf } from "./resource";
 
 /** Gives, for each named measure, the values of some ops or of all. */
 export type AskValues = (names: string[], ops?: number[]) => Promise<Floats[]>;
-
-/** They go in a URL. */
-const MOST_OPS_ASKED = 500;
 
 /**
  * The measures of one answer, for one choice of steps. Values that it left out are fetched when they are read: a page of
@@ -16,10 +14,13 @@ const MOST_OPS_ASKED = 500;
 export class MeasureLot {
   readonly measures: OpMeasure[];
   readonly error = signal<string | null>(null);
-  private readonly pagesArrived = signal(0);
   private readonly paged = new Map<string, Map<number, number>>();
-  /** What has been read in this task. While a page is on its way it is null, so that scrolling queues no requests. */
-  private wanted: { names: Set<string>; ops: Set<number> } | null = { names: new Set(), ops: new Set() };
+  /** The measures that were found lacking since the last page was asked for. */
+  private readonly wantedNames = new Set<string>();
+  private readonly pager = new Pager(
+    (ops) => this.fetchPage(ops),
+    (failure) => this.fail(failure),
+  );
 
   constructor(
     columns: MeasureColumn[],
@@ -55,23 +56,17 @@ export class MeasureLot {
   }
 
   private want(name: string, op: number): undefined {
-    // Reading it makes the reader run again when a page arrives, and ask then for what it still lacks.
-    void this.pagesArrived.value;
-    const { wanted } = this;
-    if (!wanted || wanted.ops.size >= MOST_OPS_ASKED) return;
-    if (wanted.ops.size === 0) setTimeout(() => this.fetchPage([...wanted.names], [...wanted.ops]).catch(this.fail));
-    wanted.names.add(name);
-    wanted.ops.add(op);
+    this.wantedNames.add(name);
+    this.pager.want(op);
   }
 
-  private async fetchPage(names: string[], ops: number[]): Promise<void> {
-    this.wanted = null;
+  private async fetchPage(ops: number[]): Promise<void> {
+    const names = [...this.wantedNames];
+    this.wantedNames.clear();
     const columns = await this.ask(names, ops);
     names.forEach((name, column) => {
       for (const [at, op] of ops.entries()) this.paged.get(name)?.set(op, columns[column][at] ?? Number.NaN);
     });
-    this.wanted = { names: new Set(), ops: new Set() };
-    this.pagesArrived.value++;
   }
 
   private readonly fail = (failure: unknown) => {

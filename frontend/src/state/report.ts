@@ -3,15 +3,17 @@ import { colourings } from "../colours";
 import { withRatios } from "../data/measures";
 import { hasModel } from "../data/model";
 import { opSet } from "../data/opSet";
-import { findOp, isOpGraph, opId, opsInScope, type Times, timesByOp } from "../data/ops";
+import { isOpGraph, opCount, type Times, timesByOp } from "../data/ops";
 import type { Query } from "../data/query";
+import { opsInScope } from "../data/scopes";
 import type { DataSource } from "../data/source";
+import { textsOf } from "../data/texts";
 import type { ChangeRow, Ints, MeasureColumn, Part, Structure } from "../data/wire";
 import { type DrawnGroup, type GraphView, MODES, type Selection } from "../graph/props";
 import { run } from "../jobs";
 import { HEALTH, heldByOp } from "../values/held";
 import { MeasureLot } from "./measureLot";
-import { Resource } from "./resource";
+import { messageOf, Resource } from "./resource";
 import { searchOps } from "./search";
 import { describeSelection, gather, opsSelected, severalIn } from "./selection";
 import type { View } from "./view";
@@ -60,7 +62,7 @@ export function createReportState(
   const [layer, type, line, group] = [field("layer"), field("type"), field("line"), field("group")];
   const [beforeRun, beforeTrace, beforeHost] = [field("beforeRun"), field("beforeTrace"), field("beforeHost")];
 
-  const opCount = structure.ops.name.length;
+  const texts = textsOf(structure, (wanted) => source.texts(query, opCount(structure), wanted));
   const isLarge = structure.shapes === null;
   const lotOf = (choice: string, columns: MeasureColumn[]) =>
     new MeasureLot(columns, (names, ops) => source.measureValues(query, choice, names, ops));
@@ -118,7 +120,7 @@ export function createReportState(
   /** By op. */
   const changes = computed(() => {
     const rows = comparison.data.value?.ops;
-    const byOp: (ChangeRow | undefined)[] = rows ? new Array(opCount).fill(undefined) : [];
+    const byOp: (ChangeRow | undefined)[] = rows ? new Array(opCount(structure)).fill(undefined) : [];
     for (const row of rows ?? []) if (row.op >= 0) byOp[row.op] = row;
     return byOp;
   });
@@ -126,7 +128,7 @@ export function createReportState(
   const slack = computed(() => {
     const columns = criticalPath.data.value?.slack;
     if (!columns?.op.length) return null;
-    const byOp = new Float64Array(opCount).fill(Number.NaN);
+    const byOp = new Float64Array(opCount(structure)).fill(Number.NaN);
     for (let at = 0; at < columns.op.length; at++) byOp[columns.op[at]] = columns.slack_us[at];
     return (op: number) => (Number.isNaN(byOp[op]) ? undefined : byOp[op]);
   });
@@ -161,15 +163,10 @@ export function createReportState(
       Math.max(0, namedGraph.value),
     ),
   );
-  /** The op that was last chosen on this page, whose id then needs no search. */
-  let lastChosen = -1;
-  const selectedOp = computed(() => {
-    if (op.value === "" || several.value) return -1;
-    if (op.value === null) return defaultOp();
-    return lastChosen >= 0 && opId(structure, lastChosen) === op.value ? lastChosen : findOp(structure, op.value);
-  });
-  /** The id in a link, if this report has no such op. */
-  const missingOp = computed(() => (op.value && !several.value && selectedOp.value < 0 ? op.value : null));
+  /** The op that the view names: -1 if this report has none such, and undefined while the server is asked. */
+  const namedOp = computed(() => (op.value && !several.value ? texts.find(op.value) : null));
+  const selectedOp = computed(() => (op.value === null && !several.value ? defaultOp() : (namedOp.value ?? -1)));
+  const missingOp = computed(() => (namedOp.value === -1 ? op.value : null));
   const graph = computed(() =>
     selectedOp.value >= 0 ? structure.ops.graph[selectedOp.value] : Math.max(0, namedGraph.value),
   );
@@ -204,7 +201,7 @@ export function createReportState(
   const hasRates = computed(() => times.value.measures.some(({ unit }) => unit === "flops_per_s"));
   const drawn = MODES.filter((mode) => (mode !== "model" || hasModel(structure)) && (mode !== "source" || hasLines));
   const modes = computed(() => drawn.filter((mode) => mode !== "efficiency" || hasRates.value));
-  const isSmall = opCount <= FEW_OPS && isOpGraph(structure, 0);
+  const isSmall = opCount(structure) <= FEW_OPS && isOpGraph(structure, 0);
   const mode = computed((): GraphView["mode"] => {
     const chosen = view.value.mode;
     if (chosen && modes.value.includes(chosen)) return chosen;
@@ -273,6 +270,8 @@ export function createReportState(
     status: field("status"),
     sort: field("sort"),
     ...resources,
+    texts,
+    textsError: computed(() => (texts.failure.value === null ? null : messageOf(texts.failure.value))),
     shapes,
     lots,
     measured,
@@ -287,6 +286,7 @@ export function createReportState(
     selection,
     selectedOp,
     missingOp,
+    isFindingOp: computed(() => namedOp.value === undefined),
     selectedOps,
     selectedWorkers,
     drawnGroup,
@@ -298,7 +298,7 @@ export function createReportState(
     litPart: signal<Part | null>(null),
     highlighted,
     describe(chosen: Selection) {
-      if (chosen?.kind === "op") lastChosen = chosen.op;
+      if (chosen?.kind === "op") texts.noteId(chosen.op);
       return describeSelection(structure, chosen, graph.value);
     },
     dispose() {

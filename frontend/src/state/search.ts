@@ -1,6 +1,7 @@
 import { lineName } from "../data/lines";
 import { shortName } from "../data/names";
 import { opType } from "../data/ops";
+import { textsOf } from "../data/texts";
 import type { Structure } from "../data/wire";
 import { each, type Job, where } from "../jobs";
 
@@ -56,7 +57,8 @@ export function* searchOps(structure: Structure, text: string): Job<Search> {
   // A tensor is spelled as its op and a port.
   const tensorOf = /^(.+):\d+$/.exec(text)?.[1];
   const makesTensor = (op: number) => tensorOf !== undefined && endsAs(name[op], tensorOf);
-  const { name, type, aliases, label } = structure.ops;
+  const { type } = structure.ops;
+  const { name, aliases, label } = yield* textsOf(structure).needAll();
   const lineMatches = structure.lines.map((_, line) => matches(lineName(structure, line)));
   const typeMatches = structure.types.map(matches);
   const ops = yield* where(

@@ -3,7 +3,9 @@
 import { lineNamed, opsOfLine } from "../data/lines";
 import { nodeNamed, opsOfNode } from "../data/model";
 import { opSet } from "../data/opSet";
-import { opId, opsInScope, opsWhere, opType } from "../data/ops";
+import { opsWhere, opType } from "../data/ops";
+import { opsInScope } from "../data/scopes";
+import { textsOf } from "../data/texts";
 import type { Ints, Structure } from "../data/wire";
 import type { DrawnGroup, Selection } from "../graph/props";
 import { done, type Job, pass } from "../jobs";
@@ -56,7 +58,7 @@ export function describeSelection(structure: Structure, chosen: Selection, graph
     chosen?.kind === "op" ? structure.ops.graph[chosen.op] : chosen?.kind === "scope" ? chosen.graph : graph;
   return {
     shown: structure.graphs[inGraph]?.name ?? null,
-    op: chosen?.kind === "op" ? opId(structure, chosen.op) : "",
+    op: chosen?.kind === "op" ? textsOf(structure).idOf(chosen.op) : "",
     scope: chosen?.kind === "scope" ? chosen.place : null,
     layer: chosen?.kind === "layer" ? chosen.name : null,
     type: chosen?.kind === "type" ? chosen.name : null,

@@ -5,9 +5,11 @@ import type { StepChoice } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { GraphCommands, GraphView, Selection } from "../graph/props";
 import type { Host } from "../host/host";
+import { run } from "../jobs";
 import { Address, type History } from "./address";
 import { Loader } from "./loader";
 import { storedPane } from "./panes";
+import type { ReportState } from "./report";
 import { DEFAULT_VIEW, FRESH_GRAPH, type TableKind, UNCHOSEN, type View } from "./view";
 
 export interface TableCommands {
@@ -36,6 +38,7 @@ export class Store {
   /** Each pane fills in its own while it is mounted, for the keyboard and the menus. */
   readonly commands: { graph?: GraphCommands; table?: TableCommands; timeline?: TimelineCommands } = {};
   private readonly address;
+  private choices = 0;
   private readonly openScopes = new Map<string, Pick<View, "open" | "root">>();
 
   constructor(
@@ -54,14 +57,22 @@ export class Store {
   }
 
   select(selection: Selection, history?: History): void {
-    const report = this.loader.report.value;
+    void this.onceNamed(selection, (report) => {
+      const change = report.describe(selection);
+      const drawn = report.structure.graphs[report.graph.value]?.name;
+      if (change.shown !== drawn) Object.assign(change, this.switchGraph(drawn, change.shown));
+      // The mode's default follows the selection, but selecting must not switch the drawing under the pointer.
+      change.mode = report.graphView.value.mode;
+      this.update(change, history);
+    });
+  }
+
+  /** The view names an op by its id, which a large report may have yet to fetch. A later choice overtakes this one. */
+  private async onceNamed(selection: Selection, choose: (report: ReportState) => void): Promise<void> {
+    const [report, choice] = [this.loader.report.value, ++this.choices];
     if (!report) return;
-    const change = report.describe(selection);
-    const drawn = report.structure.graphs[report.graph.value]?.name;
-    if (change.shown !== drawn) Object.assign(change, this.switchGraph(drawn, change.shown));
-    // The mode's default follows the selection, but selecting must not switch the drawing under the pointer.
-    change.mode = report.graphView.value.mode;
-    this.update(change, history);
+    if (selection?.kind === "op" && !report.texts.has(selection.op)) await run(report.texts.need([selection.op]));
+    if (choice === this.choices && report === this.loader.report.value) choose(report);
   }
 
   /** The view holds the open scopes of one graph. Those of the others wait here for the user to come back. */
@@ -128,9 +139,9 @@ export class Store {
   }
 
   chooseSteps(steps: StepChoice, history?: History): void {
-    const report = this.loader.report.value;
+    const selection = this.loader.report.value?.selection.value ?? null;
     // The selection is named, or it would move to whichever op is slowest in the new steps.
-    this.update({ ...report?.describe(report.selection.value), steps }, history);
+    void this.onceNamed(selection, (report) => this.update({ ...report.describe(selection), steps }, history));
   }
 
   /** Another kind of step runs other ops. */

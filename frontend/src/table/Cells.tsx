@@ -1,5 +1,5 @@
 import { heatColour, inkOn, STATUS_LABELS, verdictColour } from "../colours";
-import { shortTags } from "../data/names";
+import { opLabel, opName, shortTags } from "../data/names";
 import { hasOpGraph, isOpGraph, splitName } from "../data/ops";
 import type { ReportState } from "../state/report";
 import { Icon } from "../ui/Icon";
@@ -11,7 +11,7 @@ const INDENT = 12;
 const DEEPEST_INDENT = 10;
 
 /** What a reader must know before trusting the row's time. */
-function caveat({ structure, times }: ReportState, row: Row): string | null {
+function caveat({ structure, times, texts }: ReportState, row: Row): string | null {
   if (row.verdict === "added" || row.verdict === "removed") return row.verdict;
   if (row.op < 0) return row.group?.tag ?? null;
   const status = structure.ops.status[row.op];
@@ -20,7 +20,8 @@ function caveat({ structure, times }: ReportState, row: Row): string | null {
   if (status && !times.value.count[row.op]) return "other steps";
   if (structure.ops.match[row.op] === "guess") return "guess";
   const offGraph = !isOpGraph(structure, structure.ops.graph[row.op]);
-  if (row.op in structure.ops.includes) return `with its ${structure.ops.includes[row.op]}`;
+  const worker = texts.about(row.op).includes[row.op];
+  if (worker) return `with its ${worker}`;
   return offGraph && hasOpGraph(structure) ? "off graph" : null;
 }
 
@@ -36,8 +37,8 @@ export function NameCell({ report, row, open, twoLines }: NameCellProps) {
   const tag = caveat(report, row);
   const indent = Math.min(row.depth, DEEPEST_INDENT) * INDENT;
   const [scope, leaf] = splitName(row.name);
-  const title = row.op >= 0 ? report.structure.ops.name[row.op] : row.name;
-  const label = row.code ?? report.structure.ops.label[row.op];
+  const title = row.op >= 0 ? opName(report.structure, row.op) : row.name;
+  const label = row.code ?? opLabel(report.structure, row.op);
   const where = row.op >= 0 && report.table.value !== "scopes" ? shortTags(report.structure, row.op).join(", ") : "";
   const isLine = row.group?.selection?.kind === "line";
   const critical = report.criticalOps.value.has(row.op);

@@ -34,7 +34,7 @@ export function* byLine(structure: Structure, make: RowMaker, listed: Listed): J
     return line ? [files[line.file].title, line.function].filter(Boolean).join(": ") : null;
   });
   const level = function* (own: [string, Listed][]): Job<Level> {
-    return { items: yield* make.items(own, lineRow), opRow: make.op };
+    return make.level(yield* make.items(own, lineRow));
   };
   const items: Level["items"] = [];
   for (const [title, own] of inFunction) {
@@ -50,5 +50,5 @@ export function* byLine(structure: Structure, make: RowMaker, listed: Listed): J
     // Only its lines have been judged.
     items.push({ ...withPasses(make.group(title, members, parts)), verdict: undefined });
   }
-  return { items, opRow: make.op };
+  return make.level(items);
 }

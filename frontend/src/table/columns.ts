@@ -18,11 +18,20 @@ export interface Column {
   ofOp?(op: number): Value;
   /** Where its values come from, if they may have to be fetched. */
   measure?: OpMeasure;
+  /** Whether its value is the name, which may have to be fetched. */
+  readsName?: boolean;
   /** Absent for a column of text. */
   format?(value: number, row: Row): string;
 }
 
-const NAME: Column = { id: "name", title: "Name", about: "Name", width: 235, value: (row) => row.name };
+const NAME: Column = {
+  id: "name",
+  title: "Name",
+  about: "Name",
+  width: 235,
+  readsName: true,
+  value: (row) => row.name,
+};
 
 const time = (id: string, title: string, about: string, value: Column["value"], width = 64): Column => ({
   id,
@@ -37,6 +46,7 @@ const time = (id: string, title: string, about: string, value: Column["value"], 
 export const LARGEST_REAL_CHANGE: Column = {
   ...NAME,
   id: "rank",
+  readsName: false,
   format: String,
   value({ mean, before, verdict }) {
     const size = Math.abs(mean - (before ?? 0));

@@ -1,8 +1,10 @@
 /** The top rows of each kind of table. Rows further down are made only when their group opens. */
+
 import { timeInPhase } from "../data/model";
-import { shortName } from "../data/names";
+import { opPlace, shortName } from "../data/names";
 import { opSet } from "../data/opSet";
-import { opPlace, opType, splitName } from "../data/ops";
+import { opCount, opType, splitName } from "../data/ops";
+import { placeOfScope, scopeBelow } from "../data/scopes";
 import type { Comparison, LayerTable, PathTable, Phase, Structure } from "../data/wire";
 import { done, each, type Job, once, where } from "../jobs";
 import type { ReportState } from "../state/report";
@@ -12,23 +14,33 @@ import { type Item, type Level, type Listed, type RowMaker, rowMaker, split } fr
 
 const scopeKey = (graph: number, place: string) => `scope ${graph} ${place}`;
 
-function* scopeRows(structure: Structure, make: RowMaker, graph: number, outer: string, listed: Listed): Job<Level> {
-  const start = outer === "" ? 0 : outer.length + 1;
+/** `scope` is -1 for one that only the compared report has. */
+type Outer = { graph: number; scope: number; place: string };
+
+function* scopeRows(structure: Structure, make: RowMaker, outer: Outer, listed: Listed): Job<Level> {
+  const { graph } = outer;
+  const start = outer.place === "" ? 0 : outer.place.length + 1;
   const nameOf = (place: string) => place.slice(start) || splitName(place)[1];
+  const [places, scopes] = [new Map<number, string>(), new Map<string, number>()];
+  yield* each(listed.ops, (op) => {
+    const scope = scopeBelow(structure, outer.scope, op);
+    if (scope < 0 || places.has(scope)) return;
+    const place = placeOfScope(structure, scope);
+    places.set(scope, place);
+    scopes.set(place, scope);
+  });
   const child = (place: string) => {
     const end = place.indexOf("/", start + 1);
     return end < 0 ? place : place.slice(0, end);
   };
-  const scopes = new Set<string>();
-  const note = (place: string) => place.includes("/", start + 1) && scopes.add(child(place));
-  yield* each(listed.ops, (op) => note(opPlace(structure, op)));
-  yield* each(listed.removed, ({ place }) => note(place));
-  // An op with a scope's very name, such as a loop, is part of it.
-  const scopeOf = (own: string) => (scopes.has(own) ? own : null);
+  yield* each(listed.removed, ({ place }) => {
+    if (child(place) !== place && !scopes.has(child(place))) scopes.set(child(place), -1);
+  });
   const children = yield* split(
     listed,
-    (op) => scopeOf(child(opPlace(structure, op))),
-    ({ place }) => scopeOf(child(place)),
+    (op) => places.get(scopeBelow(structure, outer.scope, op)) ?? null,
+    // An op with a scope's very name, such as a loop, is part of it.
+    ({ place }) => (scopes.has(child(place)) ? child(place) : null),
   );
   const items = yield* make.items(children, (place, members) =>
     place === null
@@ -36,14 +48,15 @@ function* scopeRows(structure: Structure, make: RowMaker, graph: number, outer: 
       : make.group(nameOf(place), members, {
           key: scopeKey(graph, place),
           selection: members.ops.length > 0 ? { kind: "scope", graph, place } : null,
-          children: () => scopeRows(structure, make, graph, place, members),
+          children: () => scopeRows(structure, make, { graph, scope: scopes.get(place) ?? -1, place }, members),
         }),
   );
-  return { items, opRow: (op) => make.op(op, nameOf(opPlace(structure, op))) };
+  return make.level(items, (op) => nameOf(opPlace(structure, op)));
 }
 
 function* byScope(structure: Structure, make: RowMaker, listed: Listed): Job<Level> {
-  if (structure.graphs.length === 1) return yield* scopeRows(structure, make, 0, "", listed);
+  const whole = (graph: number): Outer => ({ graph, scope: graph, place: "" });
+  if (structure.graphs.length === 1) return yield* scopeRows(structure, make, whole(0), listed);
   const graphs = yield* split(
     listed,
     (op) => structure.ops.graph[op],
@@ -54,10 +67,10 @@ function* byScope(structure: Structure, make: RowMaker, listed: Listed): Job<Lev
       key: scopeKey(graph, ""),
       opens: graph === 0,
       selection: null,
-      children: () => scopeRows(structure, make, graph, "", members),
+      children: () => scopeRows(structure, make, whole(graph), members),
     }),
   );
-  return { items, opRow: make.op };
+  return make.level(items);
 }
 
 function* byType(structure: Structure, make: RowMaker, listed: Listed): Job<Level> {
@@ -69,7 +82,7 @@ function* byType(structure: Structure, make: RowMaker, listed: Listed): Job<Leve
   // Under its type, a name's room is better spent on its scope than on the type again.
   const member = (op: number) => {
     const [scope, leaf] = splitName(shortName(structure, op));
-    return make.op(op, scope && leaf === opType(structure, op) ? `${scope}…` : undefined);
+    return scope + (scope && leaf === opType(structure, op) ? "…" : leaf);
   };
   const items = yield* make.items(types, (type, members) =>
     make.group(type || "(no type)", members, {
@@ -78,7 +91,7 @@ function* byType(structure: Structure, make: RowMaker, listed: Listed): Job<Leve
       children: () => make.plain(members, member),
     }),
   );
-  return { items, opRow: make.op };
+  return make.level(items);
 }
 
 /** `whole` says that no filter narrows the ops, so that the server's totals hold. */
@@ -122,7 +135,7 @@ function* byLayer(structure: Structure, table: LayerTable, make: RowMaker, all: 
         totals: whole && layer !== undefined ? Object.fromEntries(totalsOf(layer)) : undefined,
       };
     });
-    return { items, opRow: make.op };
+    return make.level(items);
   }
   return yield* within([], all);
 }
@@ -138,7 +151,7 @@ function* byLink(path: PathTable, make: RowMaker, passes: (op: number) => boolea
     if (members.length === 0) return void items.push(op);
     const rows = () =>
       members.map((member, at) => ({ ...make.op(member), mean: member_us[at] })).sort((a, b) => b.mean - a.mean);
-    const children = () => done({ items: rows(), opRow: make.op });
+    const children = () => done(make.level(rows()));
     const loop = make.group(
       name,
       { ops: members, removed: [] },
@@ -146,12 +159,12 @@ function* byLink(path: PathTable, make: RowMaker, passes: (op: number) => boolea
     );
     items.push({ ...loop, mean: time_us });
   });
-  return { items, greatest, opRow: (op) => ({ ...make.op(op), mean: times[op] }) };
+  return { ...make.level(items), greatest, opRow: (op) => ({ ...make.op(op), mean: times[op] }) };
 }
 
 /** In the server's order, which puts real changes before larger ones that are only noise. */
 function* byOp(comparison: Comparison | null, make: RowMaker, { ops, removed }: Listed): Job<Level> {
-  if (!comparison) return { items: ops, opRow: make.op };
+  if (!comparison) return make.level(ops);
   const [listed, gone] = [opSet(ops), new Map(removed.map((op) => [op.change, op]))];
   const items: Item[] = [];
   yield* each(comparison.ops, ({ op }, at) => {
@@ -160,7 +173,7 @@ function* byOp(comparison: Comparison | null, make: RowMaker, { ops, removed }: 
     else if (listed.has(op)) items.push(op);
   });
   yield* each(ops, (op) => make.changes[op] || items.push(op));
-  return { items, opRow: make.op };
+  return make.level(items);
 }
 
 /** It reads the report's signals now, and leaves the work to the job. */
@@ -174,9 +187,9 @@ export function topLevel(report: ReportState): () => Job<Level> {
   const listsIdle = kind !== "layers" && kind !== "lines";
   const isListed = (op: number) => passes(op) && (listsIdle || make.mean[op] > 0 || make.changes[op]);
   return once(function* () {
-    const nothing = { items: [], opRow: make.op };
+    const nothing = make.level([]);
     if (kind === "path") return path ? yield* byLink(path, make, passes) : nothing;
-    const listed = { ops: yield* where(structure.ops.name.length, isListed), removed };
+    const listed = { ops: yield* where(opCount(structure), isListed), removed };
     switch (kind) {
       case "tensors": // It has a table of its own.
       case "ops":

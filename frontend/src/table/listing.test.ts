@@ -7,7 +7,12 @@ import { type Listing, listRows } from "./listing";
 import type { Item, Level, Row } from "./row";
 
 const column: Column = { id: "before_us", title: "", about: "", width: 0, value: (row) => row.before, format: String };
-const level = (items: Item[]): Level => ({ items, opRow: (op) => ({ ...row(`Op${op % 10}`, op), op }) });
+const level = (items: Item[]): Level => ({
+  items,
+  opRow: (op) => ({ ...row("", op), op }),
+  opName: (op) => `Op${op % 10}`,
+  needNames: () => done(undefined),
+});
 const row = (name: string, before?: number, children?: Item[]): Row => ({
   name,
   op: -1,
@@ -34,7 +39,7 @@ test("a row knows its group, also after another open one", async () => {
 
 test("a group of 50,000 ops opens in several tasks, and equal names keep their order", async () => {
   const top = level([row("all", 0, range(50_000))]);
-  const byName: Column = { ...column, value: (row) => row.name, format: undefined };
+  const byName: Column = { ...column, value: (row) => row.name, readsName: true, format: undefined };
   const listing = run(listRows(top, { column: byName, descending: true }, () => true));
   expect(listing).toBeInstanceOf(Promise);
   const rows = await listing;

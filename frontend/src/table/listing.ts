@@ -3,6 +3,9 @@ import { each, type Job, ordered } from "../jobs";
 import type { Column } from "./columns";
 import type { Group, Item, Level, Row } from "./row";
 
+/** So many rows of a level appear with their names. Those further down get theirs as they are scrolled to. */
+const FIRST_ROWS = 60;
+
 export interface Order {
   column: Column;
   descending: boolean;
@@ -10,13 +13,26 @@ export interface Order {
 
 const rowOf = (level: Level, item: Item) => (typeof item === "number" ? level.opRow(item) : item);
 
+function namedRowOf(level: Level, item: Item): Row {
+  const row = rowOf(level, item);
+  return row.op < 0 ? row : { ...row, name: level.opName(row.op) };
+}
+
+function* needNames(level: Level, items: Item[]): Job<void> {
+  const ops: number[] = [];
+  yield* each(items, (item) => ops.push(typeof item === "number" ? item : item.op));
+  yield* level.needNames(ops);
+}
+
 /** Rows with no value go last, whichever way the rest are ordered. */
 function* sorted(level: Level, order: Order | null): Job<Item[]> {
   const { items } = level;
   if (!order) return items;
   const { column, descending } = order;
+  if (column.readsName) yield* needNames(level, items);
+  const makeRow = column.readsName ? namedRowOf : rowOf;
   const keyOf = (item: Item) =>
-    typeof item === "number" && column.ofOp ? column.ofOp(item) : column.value(rowOf(level, item));
+    typeof item === "number" && column.ofOp ? column.ofOp(item) : column.value(makeRow(level, item));
   let positions: Int32Array;
   if (column.format) {
     const keys = new Float64Array(items.length);
@@ -59,7 +75,7 @@ export class Listing {
   at(position: number): Row | undefined {
     const stretch = this.stretches.findLast(({ first }) => first <= position);
     if (!stretch || position >= this.length) return undefined;
-    return { ...rowOf(stretch.level, this.items[position]), depth: stretch.depth };
+    return { ...namedRowOf(stretch.level, this.items[position]), depth: stretch.depth };
   }
 
   slice(first: number, end: number): Row[] {
@@ -87,6 +103,7 @@ export class Listing {
   /** Adds a level, with the rows of each open group after it. */
   *add(level: Level, depth: number, order: Order | null, isOpen: (group: Group) => boolean): Job<void> {
     const items = yield* sorted(level, order);
+    yield* needNames(level, items.slice(0, FIRST_ROWS));
     const open: [end: number, group: Group | null][] = [];
     yield* each(items, (item, at) => {
       if (typeof item !== "number" && item.group && isOpen(item.group)) open.push([at + 1, item.group]);

@@ -1,6 +1,7 @@
 import { computed, signal } from "@preact/signals";
 import { isWhole } from "../data/measures";
-import { shortName, shortTags } from "../data/names";
+import { opName, shortName, shortTags } from "../data/names";
+import { opCount } from "../data/ops";
 import { greatest, range, sum } from "../graph/collections";
 import { each, type Job, run } from "../jobs";
 import type { ReportState } from "../state/report";
@@ -11,7 +12,7 @@ import { topLevel } from "./groupings";
 import { Listing, listRows, type Order } from "./listing";
 import type { Group, Row } from "./row";
 
-const SAMPLED_NAMES = { slowest: 5, untimed: 1000 };
+const SAMPLED_NAMES = { slowest: 5, untimed: 200 };
 const CSV_LINES_AT_ONCE = 500;
 
 /** What the user has done to the table. It outlives a report, so that a reload keeps it. */
@@ -41,6 +42,15 @@ export function tableModel(
     return usual ? { column: usual, descending: true } : null;
   });
 
+  /** The ops whose names decide how high the rows are. */
+  const sampled = computed(() => {
+    const [ran, count] = [report.stats.data.value?.ran ?? [], opCount(report.structure)];
+    const slowest = range(Math.min(ran.length, SAMPLED_NAMES.slowest)).map((at) => ran[at]);
+    if (slowest.length > 0) return { ops: slowest, areSlowest: true };
+    const apart = Math.ceil(count / SAMPLED_NAMES.untimed) || 1;
+    return { ops: range(Math.floor(count / apart)).map((at) => at * apart), areSlowest: false };
+  });
+
   const isOpen = ({ key, opens }: Group) => toggled.value.get(key) ?? opens ?? false;
   const top = computed(() => topLevel(report));
   const listing = new Resource((wanted) => {
@@ -68,7 +78,7 @@ export function tableModel(
 
   /** A row of a tree shows only the last part of its name. */
   function fullName({ op, group, name }: Row): string {
-    if (op >= 0) return report.structure.ops.name[op];
+    if (op >= 0) return opName(report.structure, op);
     if (group?.selection?.kind === "layer" || group?.selection?.kind === "line") return group.selection.name;
     return group?.selection?.kind === "scope" ? group.selection.place : name;
   }
@@ -99,13 +109,9 @@ export function tableModel(
     greatest: computed(() => Math.max(listing.data.value?.longest ?? 0, report.times.value.greatest)),
     /** The length of the names at the top of the table. It stays the same under any order or filter. */
     nameLength: computed(() => {
-      const { structure } = report;
-      const [ran, count] = [report.stats.data.value?.ran ?? [], structure.ops.name.length];
-      const slowest = range(Math.min(ran.length, SAMPLED_NAMES.slowest)).map((at) => ran[at]);
-      const apart = Math.ceil(count / SAMPLED_NAMES.untimed) || 1;
-      const sample = slowest.length > 0 ? slowest : range(Math.floor(count / apart)).map((at) => at * apart);
+      const [{ structure }, { ops: sample, areSlowest }] = [report, sampled.value];
       const lengths = sample.map((op) => [shortName(structure, op), ...shortTags(structure, op)].join("  ").length);
-      return slowest.length > 0 ? greatest(lengths) : sum(lengths) / (lengths.length || 1);
+      return areSlowest ? greatest(lengths) : sum(lengths) / (lengths.length || 1);
     }),
     isOpen,
     setOpen(group: Group, open: boolean) {
@@ -120,12 +126,13 @@ export function tableModel(
     },
     async toCsv() {
       const all = () => [...everyColumn.value, ...columns.value.dataOnly];
-      const failure = () => report.lots.value.map(({ error }) => error.value).find(Boolean);
+      const failure = () => report.textsError.value ?? report.lots.value.map(({ error }) => error.value).find(Boolean);
+      void report.texts.fetchAll();
       const hasValues = () =>
         all()
           .map(({ measure }) => !measure || isWhole(measure))
           .every(Boolean);
-      await until(() => (hasValues() && !listing.busy.value) || Boolean(failure()));
+      await until(() => (hasValues() && report.texts.ifWhole() !== null && !listing.busy.value) || Boolean(failure()));
       if (failure()) throw new Error(failure() ?? "");
       return run(csvOf(rows.value, all()));
     },

@@ -27,6 +27,7 @@ export interface Group {
 
 /** Times are means per step; what does not apply to a row is left out. */
 export interface Row {
+  /** An op's is set when the row is drawn, since it may have to be fetched. */
   name: string;
   /** -1 for a group, and for an op that only the compared report has. */
   op: number;
@@ -53,6 +54,9 @@ export type Item = Row | number;
 export interface Level {
   items: Item[];
   opRow(op: number): Row;
+  opName(op: number): string;
+  /** Fetches what `opName` reads. */
+  needNames(ops: number[]): Job<void>;
   /** The longest time of its ops, if those are not their means. */
   greatest?: number;
 }
@@ -83,10 +87,10 @@ export function rowMaker(report: ReportState, narrowed: boolean) {
   const changes = report.changes.value;
   const comparison = report.comparison.data.value;
 
-  function op(op: number, name = shortName(structure, op)): Row {
+  function op(op: number): Row {
     const change = changes[op];
     const type = opType(structure, op);
-    return { name, op, type, depth: 0, mean: mean[op], before: change?.before_us, verdict: change?.verdict };
+    return { name: "", op, type, depth: 0, mean: mean[op], before: change?.before_us, verdict: change?.verdict };
   }
 
   function group(name: string, members: Listed, parts: Omit<Group, keyof Listed>): Row {
@@ -123,11 +127,15 @@ export function rowMaker(report: ReportState, narrowed: boolean) {
     return found;
   }
 
-  function* plain(members: Listed, opRow: (op: number) => Row = op): Job<Level> {
-    return { items: yield* items([[null, members]], () => null), opRow };
+  function level(items: Item[], opName = (op: number) => shortName(structure, op)): Level {
+    return { items, opRow: op, opName, needNames: (ops) => report.texts.need(ops) };
   }
 
-  return { op, group, removed, items, plain, mean, changes };
+  function* plain(members: Listed, opName?: Level["opName"]): Job<Level> {
+    return level(yield* items([[null, members]], () => null), opName);
+  }
+
+  return { op, group, removed, items, level, plain, mean, changes };
 }
 
 export type RowMaker = ReturnType<typeof rowMaker>;

@@ -1,3 +1,4 @@
+import { opName } from "../data/names";
 import { opType } from "../data/ops";
 import type { Timeline } from "../data/wire";
 import { formatCount, formatDuration, formatTick } from "../format";
@@ -19,7 +20,7 @@ export function SliceTip({
 }) {
   const { op, label, merged, duration_us, start_us } = data.slices;
   const spelling = data.labels[label[slice]];
-  const name = report.structure.ops.name[op[slice]];
+  const name = op[slice] < 0 ? undefined : opName(report.structure, op[slice]);
   const side = clientX > innerWidth / 2 ? { right: `${innerWidth - clientX + 8}px` } : { left: `${clientX + 8}px` };
   return (
     <div class="tooltip slice-tip" role="tooltip" style={{ ...side, bottom: `${innerHeight - clientY + 12}px` }}>

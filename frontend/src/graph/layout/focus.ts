@@ -1,6 +1,7 @@
 /** Lays out Focus. The rows and their order are given, so it needs no dot and shows at once. */
-import { shortLeaf, shortName, shortTags } from "../../data/names";
-import { opPlace, opType } from "../../data/ops";
+
+import { opLabel, opPlace, shortLeaf, shortName, shortTags } from "../../data/names";
+import { opCount, opType } from "../../data/ops";
 import type { Shapes, Structure } from "../../data/wire";
 import { formatCount, formatTensorBriefly } from "../../format";
 import { briefOf, type Held } from "../../values/held";
@@ -59,11 +60,11 @@ function boxOf(key: string, card: Card, op: number, place: string): Box {
 
 function opBox(structure: Structure, op: number, widths: [number, number]): Box {
   const place = opPlace(structure, op);
-  const { role, label, status } = structure.ops;
+  const { role, status } = structure.ops;
   const { edgesAt, far } = stepping(structure, "upstream");
   // A read goes by its variable.
-  const named = role[op] === "read" && !label[op] ? far[edgesAt(op)[0]] : op;
-  const subtitle = [opType(structure, op), label[named]].filter(Boolean).join(" · ");
+  const named = role[op] === "read" && !opLabel(structure, op) ? far[edgesAt(op)[0]] : op;
+  const subtitle = [opType(structure, op), opLabel(structure, named)].filter(Boolean).join(" · ");
   const timed = structure.trace !== null && status[op] !== "input";
   const least = timed ? widths[0] : 90;
   const path = [scopeOf(shortName(structure, op)), ...shortTags(structure, op).slice(0, 1)].filter(Boolean).join(" · ");
@@ -242,7 +243,7 @@ export function focusScene(
     ),
   ];
   const drawn = [...boxes, ...lines, ...lines.flatMap(({ label }) => (label ? [labelRect(label)] : []))];
-  const shownWith = counting(0, structure.ops.name.length);
+  const shownWith = counting(0, opCount(structure));
   const boxOfOp = new Int32Array(shownWith.length).fill(-1);
   for (const [at, each] of boxes.entries()) if (each.op >= 0) boxOfOp[each.op] = at;
   return {

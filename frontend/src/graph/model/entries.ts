@@ -1,7 +1,8 @@
 /** What the rows of the Model view stand for, and what each opens into. */
+
 import { endOfNode, phaseOf } from "../../data/model";
 import { shortName } from "../../data/names";
-import { keepOps, opType } from "../../data/ops";
+import { keepOps, opCount, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
 import { plural } from "../../format";
 import { append, counting, groupBy, type Index, indexBy } from "../collections";
@@ -26,8 +27,9 @@ export class Entries {
     const { model, ops } = structure;
     const optimizer = model.findIndex(({ kind }) => kind === "optimizer");
     const updating = structure.phases.indexOf("optimizer");
-    const keys = new Int32Array(ops.name.length + ghosts.length);
-    for (let op = 0; op < ops.name.length; op++) keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
+    const count = opCount(structure);
+    const keys = new Int32Array(count + ghosts.length);
+    for (let op = 0; op < count; op++) keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
     if (ghosts.length > 0) this.placeGhosts(keys);
     this.opsAt = indexBy(keys, 2 * model.length);
   }
@@ -40,7 +42,7 @@ export class Entries {
   private placeGhosts(keys: Int32Array): void {
     const named = new Map(this.structure.model.map(({ name }, node) => [name, node]));
     this.ghosts.forEach(({ layers }, at) => {
-      const ghost = this.structure.ops.name.length + at;
+      const ghost = opCount(this.structure) + at;
       const known = layers.findLastIndex((name) => named.has(name));
       const node = named.get(layers[known]) ?? -1;
       const isOwn = node >= 0 && known === layers.length - 1;
@@ -74,7 +76,7 @@ export class Entries {
     const { name, title, kind, type, guess, frame } = this.structure.model[node];
     const end = endOfNode(this.structure, node);
     const [nodes, ops, own] = [counting(node, end), this.opsAt(2 * node, 2 * end), this.opsAt(2 * node)];
-    if (kind === "op" && ops.length === 1) return { ...this.ofOp(ops[0]), title, nodes };
+    if (kind === "op" && ops.length === 1) return { ...this.untitledOp(ops[0]), title, nodes };
     const key = `layer|${name}`;
     const nests = nodes.length > 1;
     const subtitle = type ?? WORDS[kind] ?? (guess ? "guess" : "");
@@ -96,13 +98,13 @@ export class Entries {
     const children = nests
       ? () => [...this.within(node, key), ...rest()]
       : () => (isLayer ? this.passes(key, own) : this.byType(key, own));
-    return { ...entry, children: once(children) };
+    return { ...entry, children: once(children), listed: nests ? undefined : own };
   }
 
   /** An op that works. In a trace, the forward pass shows its shape even where ops were too cheap to time. */
   private isListed(op: number): boolean {
-    const { role, status, name } = this.structure.ops;
-    if (op >= name.length) return true;
+    const { role, status } = this.structure.ops;
+    if (op >= opCount(this.structure)) return true;
     const isForward = phaseOf(this.structure, op) === "forward";
     if (status[op] === "ran") return !role[op] || !isForward;
     return !role[op] && (status[op] === null || (isForward && status[op] !== "unused" && status[op] !== "input"));
@@ -123,7 +125,7 @@ export class Entries {
 
   private byType(key: string, ops: Int32Array): Entry[] {
     const listed = ops.filter((op) => this.isListed(op));
-    const types = groupBy(listed, (op) => this.ofOp(op).subtitle);
+    const types = groupBy(listed, (op) => this.untitledOp(op).subtitle);
     if (listed.length <= MOST_ROWS || types.size === 1) {
       return grouped(
         Array.from(listed, (op) => this.ofOp(op)),
@@ -139,18 +141,33 @@ export class Entries {
   private ofOps(key: string, title: string, ops: Int32Array): Entry {
     const subtitle = plural(keepOps(ops, (op) => this.isListed(op)).length, "op");
     const children = once(() => this.byType(key, ops));
-    return { kind: "group", key, title, subtitle, place: "", nodes: NO_NODES, ops, nests: false, children };
+    return {
+      kind: "group",
+      key,
+      title,
+      subtitle,
+      place: "",
+      nodes: NO_NODES,
+      ops,
+      nests: false,
+      children,
+      listed: ops,
+    };
+  }
+
+  private untitledOp(op: number): Entry {
+    const common = { key: `op|${op}`, nodes: NO_NODES, ops: counting(op, op + 1), nests: false };
+    const ghost = this.ghosts[op - opCount(this.structure)];
+    if (ghost)
+      return { ...common, kind: "removed", title: leafOf(ghost.place), subtitle: ghost.type, place: ghost.place };
+    return { ...common, kind: "op", title: "", subtitle: opType(this.structure, op), place: "" };
   }
 
   private ofOp(op: number): Entry {
-    const { structure } = this;
-    const common = { key: `op|${op}`, nodes: NO_NODES, ops: counting(op, op + 1), nests: false };
-    const ghost = this.ghosts[op - structure.ops.name.length];
-    if (ghost)
-      return { ...common, kind: "removed", title: leafOf(ghost.place), subtitle: ghost.type, place: ghost.place };
+    const [{ structure }, entry] = [this, this.untitledOp(op)];
+    if (entry.kind === "removed") return entry;
     const [short, layer] = [shortName(structure, op), `${leafOf(structure.model[structure.ops.node[op]].name)}/`];
-    const title = short.includes(layer) ? short.slice(short.indexOf(layer) + layer.length) : short;
-    return { ...common, kind: "op", title, subtitle: opType(structure, op), place: structure.ops.name[op] };
+    return { ...entry, title: short.includes(layer) ? short.slice(short.indexOf(layer) + layer.length) : short };
   }
 }
 

@@ -6,7 +6,7 @@ export interface Entry {
   key: string;
   title: string;
   subtitle: string;
-  /** A node's name. */
+  /** A node's name. An op has none here. */
   place: string;
   /** Positions in `Structure.model`: all that it holds. */
   nodes: Int32Array;
@@ -18,4 +18,6 @@ export interface Entry {
   /** For a group, how many rows it stands for. */
   count?: number;
   children?(): Entry[];
+  /** The ops whose names must be here before its children are asked for. */
+  listed?: Int32Array;
 }

@@ -1,4 +1,6 @@
 /** Lays the model out as rows. Data runs straight down between neighbours, and in lanes at the left past any others. */
+import { opName } from "../../data/names";
+import { opCount } from "../../data/ops";
 import type { Shapes, Structure } from "../../data/wire";
 import { clamp } from "../../ui/drag";
 import { counting, greatest, range } from "../collections";
@@ -118,7 +120,7 @@ export function modelScene(
   choice: { open: string[]; ghosts: number; room: { width: number; height: number }; shapes: Shapes | null },
 ): Scene {
   const rows = unfold(top, new Set(choice.open));
-  const count = structure.ops.name.length;
+  const count = opCount(structure);
   const boxOf = new Int32Array(count + choice.ghosts).fill(-1);
   rows.forEach(({ entry: { ops } }, at) => {
     for (let own = 0; own < ops.length; own++) boxOf[ops[own]] = at;
@@ -128,7 +130,8 @@ export function modelScene(
   const shapeOf = new Map(edges.map(({ from, shape }) => [from, shape]));
 
   const boxes = rows.map(({ entry, parent, depth, open, end }, at): Box => {
-    const { key, kind, title, place, frame } = entry;
+    const { key, kind, title, frame } = entry;
+    const place = kind === "op" ? opName(structure, entry.ops[0]) : entry.place;
     const x = left + depth * INDENT;
     const shape = showsShapes || open ? "" : shapeOf.get(at);
     const subtitle = [entry.subtitle, shape && `→ ${shape}`].filter(Boolean).join(" ");

@@ -1,5 +1,7 @@
 /** Which rows of the Model view are open. */
+import { textsOf } from "../../data/texts";
 import type { Structure } from "../../data/wire";
+import type { Job } from "../../jobs";
 import type { Entry } from "./entry";
 
 /** As many as the smallest window that we design for can show. */
@@ -25,6 +27,14 @@ export function firstOpen({ model }: Structure, top: Entry[]): string[] {
     }
   }
   return open;
+}
+
+/** Fetches the names of the ops in each open layer. */
+export function* nameOpenRows(structure: Structure, entries: Entry[], open: string[]): Job<void> {
+  for (const entry of entries.filter(({ key }) => open.includes(key))) {
+    yield* textsOf(structure).need(entry.listed ?? []);
+    yield* nameOpenRows(structure, entry.children?.() ?? [], open);
+  }
 }
 
 /** The keys to open so that the row which passes a test shows. */

@@ -1,4 +1,5 @@
 import { isOpGraph } from "../../data/ops";
+import type { TextColumns } from "../../data/texts";
 import type { Comparison, EdgeColumns, GraphInfo, OpColumns, Shapes, Structure } from "../../data/wire";
 
 /** An op that only the compared report has. */
@@ -22,7 +23,8 @@ export function ghostsOf(comparison: Comparison | null): Ghost[] {
 export interface FlowSource {
   graph: number;
   info: GraphInfo;
-  ops: Pick<OpColumns, "name" | "place" | "type" | "graph" | "role" | "label" | "fused_into" | "status" | "short_leaf">;
+  ops: Pick<OpColumns, "type" | "graph" | "role" | "fused_into" | "status"> &
+    Pick<TextColumns, "name" | "place" | "label" | "short_leaf">;
   types: string[];
   shapes: Pick<Shapes, "tensors" | "of_edge">;
   edges: EdgeColumns;
@@ -35,13 +37,14 @@ export interface FlowSource {
 
 export function sourceOf(
   structure: Structure,
+  { name, place, label, short_leaf }: TextColumns,
   shapes: Shapes | null,
   graph: number,
   meanUs: Float64Array | null,
   hasMeasures: boolean,
   ghosts: Ghost[] = [],
 ): FlowSource {
-  const { name, place, type, role, label, fused_into, status, short_leaf } = structure.ops;
+  const { type, role, fused_into, status } = structure.ops;
   const info = structure.graphs[graph];
   return {
     graph,

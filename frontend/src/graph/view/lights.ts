@@ -1,5 +1,7 @@
 /** What the selection, a trace, a search and the critical path light up. */
+
 import { type OpSet, opSet } from "../../data/opSet";
+import { opCount } from "../../data/ops";
 import type { Ints, PathTable, Structure } from "../../data/wire";
 import { type Direction, reachable } from "../neighbours";
 import type { Selection } from "../props";
@@ -97,7 +99,7 @@ export function lightScene(scene: Scene, structure: Structure, graph: number, ma
     selectedBox = box;
     lit[box]?.add(exact ? "selected" : "holds");
     // A configured layer's edges end at a node of the layer's own, after the ops.
-    for (let node = structure.ops.name.length; node < scene.boxOf.length; node++) {
+    for (let node = opCount(structure); node < scene.boxOf.length; node++) {
       if (exact && scene.boxOf[node] === box) chosenLayers.add(node);
     }
   }

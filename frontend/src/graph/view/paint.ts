@@ -13,8 +13,9 @@ import {
   verdictColour,
 } from "../../colours";
 import { type OpMeasure, totalOver, totalPrefix } from "../../data/measures";
-import { shortLeaf } from "../../data/names";
+import { opName, shortLeaf } from "../../data/names";
 import type { Times } from "../../data/ops";
+import { textsOf } from "../../data/texts";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import { formatAmount, formatChange, formatDuration, formatPercent, verdictText } from "../../format";
 import type { Job } from "../../jobs";
@@ -86,7 +87,7 @@ export function changeColour(changeUs: number, greatestUs: number): string {
 function noteOf(box: Box, tally: Tally, status: Status | null, { structure, timed }: Shading): string {
   if (box.kind === "removed") return `removed: ${formatChange(tally.changeUs)}`;
   const kernel = structure.ops.fused_into[box.op] ?? -1;
-  if (status === "fused" && kernel >= 0 && box.copies === 1) return `fused into ${leafOf(structure.ops.name[kernel])}`;
+  if (status === "fused" && kernel >= 0 && box.copies === 1) return `fused into ${leafOf(opName(structure, kernel))}`;
   if (status === null) return timed && (box.kind === "scope" || box.kind === "layer") ? "no ops recorded" : "";
   if (status !== "ran") return STATUS_LABELS[status];
   if (!timed) return "";
@@ -170,7 +171,7 @@ function* paintByTime(scene: Scene, shading: Shading): Job<Palette> {
   const greatestChangeUs = greatest(changes.map((change) => Math.abs(change.after_us - change.before_us)));
   const longest = greatest(tallies.map(({ us }) => us)) || 1;
 
-  const paints = scene.boxes.map((box, at): Paint => {
+  function paintOf(box: Box, at: number): Paint {
     const tally = tallies[at];
     const status = statusOf(tally);
     const device = commonest(tally.devices) ?? -1;
@@ -216,7 +217,8 @@ function* paintByTime(scene: Scene, shading: Shading): Job<Palette> {
       share,
       note: hasTime ? (colour === "change" ? change : "") : noteOf(box, tally, status, shading),
     };
-  });
+  }
+  const paints = yield* textsOf(structure).reading(() => scene.boxes.map(paintOf));
   const chipFill = (ops: number[]) => {
     const us = greatest(ops.map((op) => times.mean[op]));
     return colour === "time" && us > times.greatest * 0.01 ? heatColour(us, times.greatest) : null;

@@ -2,6 +2,7 @@
 
 import { combine, type OpMeasure } from "../../data/measures";
 import type { Times } from "../../data/ops";
+import { opCount } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import { type Job, MANY_OPS } from "../../jobs";
 import type { Scene } from "../scene";
@@ -90,7 +91,7 @@ export function* tallyBoxes(
     const counts = { us: 0, backwardUs: 0, hostUs: 0, runs: 0, changeUs: 0, changed: 0, compared: 0, added: 0 };
     return { ...counts, statuses: new Map(), devices: new Map(), slowestOp: box.op };
   });
-  const count = structure.ops.name.length;
+  const count = opCount(structure);
   // A picture of a few ops, as in Focus, is never interrupted.
   for (let first = 0, added = 0; first < count; first += MANY_OPS) {
     added += addOps(tallies, scene, structure, times, first, Math.min(count, first + MANY_OPS));
