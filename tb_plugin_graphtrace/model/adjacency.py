@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Ints, Mask, where
+from .columns import Ints, Mask, ints, where
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +42,17 @@ class Adjacency:
                     seen[other] = True
                     pending.append(other)
         return found
+
+    @property
+    def owners(self) -> Ints:
+        """For each of `others`, the op whose neighbour it is."""
+        return np.repeat(np.arange(len(self.first) - 1), self.counts)
+
+    def neighbours_first(self) -> Ints:
+        """The ops, each after its neighbours unless they lie on a cycle together."""
+        if (self.others < self.owners).all():
+            return np.arange(len(self.first) - 1)
+        return ints(itertools.chain.from_iterable(self.strong_components()))
 
     def strong_components(self) -> list[list[int]]:
         """Tarjan's algorithm, without recursion. A component comes after all those that its edges lead to."""

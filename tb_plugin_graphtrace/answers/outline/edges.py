@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...model.adjacency import Adjacency, adjacency
-from ...model.columns import Mask, ints, mask_of
+from ...model.columns import Ints, Mask, ints, mask_of, min_by
 from ...model.edges import EdgeKind
 from ...model.graph import Graph
 from ...model.layers import LayerConfig
@@ -74,14 +74,24 @@ def connect_by_graph(study: Study, outline: Outline, shown: ShownGraph) -> None:
     is_notable = (mean_us[shown.rows] > _NOTABLE_SHARE * mean_us.sum()) & is_own
     loops = {region.owner for region in graph.regions if region.kind == "body"}
 
+    order = producers.neighbours_first()
+    position = np.argsort(order)
+    passes_on = is_forward & ~is_fed & ~reads_shape
+    # Most ops take only from their own layer and give only its value, so the walk can leave them out.
+    is_inner = _within_one_node(producers, of_op, passes_on & works & is_unit[of_op])
+    for node, earliest in enumerate(min_by(of_op[is_inner], position[is_inner], len(nodes)).tolist()):
+        if earliest < len(order):
+            nodes[node].position = min(nodes[node].position, first + earliest)
+
     sources: dict[int, dict[int, _Tensor]] = {}  # by op: for each node that its value comes from, by which tensor
-    for position, op in enumerate(op for component in producers.strong_components() for op in component):
+    for op in order[(is_fed | (passes_on & ~is_inner))[order]].tolist():
         if is_fed[op]:
             sources[op] = {INPUT: (-1, 0)}
-        if is_fed[op] or reads_shape[op] or not is_forward[op]:
             continue
         given: dict[int, _Tensor] = {}
         for producer, port in zip(producers[op], ports[op], strict=True):
+            if is_inner[producer] and position[producer] < position[op]:
+                sources[producer] = {of_op.item(producer): (-1, 0)}
             for source, tensor in sources.get(producer, {}).items():
                 given.setdefault(source, (producer, port) if tensor[0] < 0 else tensor)
         if op in loops:
@@ -96,7 +106,7 @@ def connect_by_graph(study: Study, outline: Outline, shown: ShownGraph) -> None:
             continue
         if given or works[op]:
             sources[op] = {node: (-1, 0)}
-            nodes[node].position = min(nodes[node].position, first + position)
+            nodes[node].position = min(nodes[node].position, first + position.item(op))
         for source, (producer, port) in given.items():
             # The labels would run past every layer.
             if source != node and (source, node) != (INPUT, LOSS):
@@ -104,6 +114,13 @@ def connect_by_graph(study: Study, outline: Outline, shown: ShownGraph) -> None:
                 nodes[node].inputs[source] = Carried(outputs=(*known, (first + producer, port)))
     if trains and nodes[LOSS].inputs:
         nodes[OPTIMIZER].inputs[LOSS] = Carried()
+
+
+def _within_one_node(producers: Adjacency, of_op: Ints, candidates: Mask) -> Mask:
+    """The candidates whose producers are all candidates of the same node."""
+    consumer, producer = producers.owners, producers.others
+    is_foreign = ~candidates[producer] | (of_op[producer] != of_op[consumer])
+    return candidates & ~mask_of(consumer[is_foreign], len(of_op))
 
 
 def _last_of(given: dict[int, _Tensor], nodes: list[Node]) -> dict[int, _Tensor]:

@@ -13,7 +13,10 @@ from .nodes import INPUT, LOSS, OPTIMIZER, OTHER, Outline
 
 
 def in_order(study: Study, outline: Outline) -> Outline:
-    """Each node is followed by those in it. Of the four that every outline starts with, unused ones are dropped."""
+    """Each node is followed by those in it. Of the four that every outline starts with, unused ones are dropped.
+
+    The nodes are renumbered in place.
+    """
     nodes = outline.nodes
     ranks = [(node.position, start) for node, start in zip(nodes, _first_starts(study, outline), strict=True)]
     for index in range(len(nodes)):
@@ -35,14 +38,10 @@ def in_order(study: Study, outline: Outline) -> Outline:
         order.append(pending.pop())
         pending += children[order[-1]][::-1]
     moved = {old: new for new, old in enumerate(order)}
-    ordered = [
-        dataclasses.replace(
-            nodes[old],
-            parent=moved.get(nodes[old].parent, -1),
-            inputs={moved[source]: dims for source, dims in nodes[old].inputs.items() if source in moved},
-        )
-        for old in order
-    ]
+    ordered = [nodes[old] for old in order]
+    for node in ordered:
+        node.parent = moved.get(node.parent, -1)
+        node.inputs = {moved[source]: dims for source, dims in node.inputs.items() if source in moved}
     of_row = ints(moved.get(old, -1) for old in range(len(nodes)))[outline.of_row]
     return dataclasses.replace(outline, nodes=ordered, of_row=of_row)
 
