@@ -31,7 +31,7 @@ from ..views.layers import layer_table
 from ..views.lines import file_source
 from ..views.measurements import costly_measures, further_measures, measurements, values_of
 from ..views.shapes import shapes
-from ..views.structure import structure
+from ..views.structure import preview, structure
 from ..views.texts import OpTexts, all_texts, texts_in, texts_with_id
 from ..views.timeline import Timeline, timeline, window_of
 from ..views.values import CallValues, call_values
@@ -88,6 +88,7 @@ class Routes:
                 self._logdir, [self._run(arguments)], arguments.get("tag", ""), []
             ),
             "structure": lambda arguments: structure(self._study(arguments)),
+            "preview": lambda arguments: preview(self._study(arguments)),
             "texts": self._texts,
             "shapes": lambda arguments: shapes(self._study(arguments)),
             "stats": lambda arguments: measurements(*self._chosen(arguments)),

@@ -31,6 +31,8 @@ from .shapes import Shapes, shapes
 from .texts import OpTexts, all_texts
 from .values import origin_row
 
+_MOST_PREVIEWED = 200_000
+
 
 @dataclass(frozen=True)
 class OpColumns:
@@ -160,6 +162,11 @@ def structure(study: Study) -> Structure:
         has_values=report.values is not None and bool(report.values.rows),
         first_bad=origin_row(study),
     )
+
+
+def preview(study: Study) -> Structure | None:
+    """Of a graph whose trace is still being read. A huge one has none: to outline it twice would hold up the times."""
+    return structure(study) if len(study.report.rows) <= _MOST_PREVIEWED else None
 
 
 def _ops(study: Study, drawn: dict[int, GraphInfo], device: Ints) -> OpColumns:

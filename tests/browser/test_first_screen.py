@@ -80,9 +80,7 @@ def test_the_graph_is_drawn_under_a_progress_bar_until_its_times_arrive(page, op
     held = []
 
     def slow_profile(route):
-        if "trace=&" in route.request.url + "&":
-            route.continue_()
-        elif held:
+        if held:
             held.append(route)
         else:
             held.append(None)

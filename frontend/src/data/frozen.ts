@@ -20,6 +20,7 @@ export function frozenSource(frozen: Frozen, workerScript: string): DataSource {
     index: async () => frozen.index,
     run: async (name) => (name !== frozen.run.name && frozen.before) || frozen.run,
     structure: async () => frozen.structure,
+    preview: async () => null,
     stats: async () => frozen.stats,
     // A page holds these with the structure and the times.
     texts: refuse,

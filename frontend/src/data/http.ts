@@ -69,6 +69,7 @@ export function httpSource(root: string): DataSource {
     index: () => get("index"),
     run: (run) => get("run", { run }),
     structure: (query, waiting) => get("structure", { ...query }, waiting),
+    preview: (query, signal) => get("preview", { ...query }, { signal }),
     stats: (query, steps) => get("stats", { ...query, steps }),
     texts: (query, op_count, { id, spans }) => get("texts", { ...query, op_count, id, spans: spans?.join() }),
     shapes: (query) => get("shapes", { ...query }),

@@ -50,6 +50,8 @@ export interface DataSource {
   index(): Promise<Index>;
   run(name: string): Promise<RunInfo>;
   structure(query: Query, waiting?: Waiting): Promise<Structure>;
+  /** The same for a query with no trace, or null if it would take too long to be worth showing meanwhile. */
+  preview(query: Query, signal: AbortSignal): Promise<Structure | null>;
   stats(query: Query, steps: StepChoice): Promise<Measurements>;
   /** These four give what the payloads of a large report leave out. */
   texts(query: Query, opCount: number, wanted: WantedTexts): Promise<OpTexts>;

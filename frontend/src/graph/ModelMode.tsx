@@ -5,7 +5,7 @@ import { nodeNamed } from "../data/model";
 import { opCount } from "../data/ops";
 import { textsOf } from "../data/texts";
 import type { Structure } from "../data/wire";
-import { pass, pause } from "../jobs";
+import { pause } from "../jobs";
 import { useJob } from "../ui/hooks";
 import type { ModeProps } from "./mode";
 import { Entries } from "./model/entries";
@@ -22,9 +22,7 @@ import { Footer } from "./view/Footer";
 import { Legend } from "./view/Legend";
 
 function* entriesOf(structure: Structure, ghosts: Ghost[]) {
-  const count = opCount(structure);
-  const entries = yield* pass(count, () => new Entries(structure, ghosts));
-  const top = yield* pass(count, () => entries.top());
+  const top = yield* new Entries(structure, ghosts).top();
   return { structure, top, ghosts: ghosts.length, openAtFirst: firstOpen(structure, top) };
 }
 

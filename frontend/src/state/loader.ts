@@ -149,7 +149,7 @@ export class Loader {
   private async preview(query: Query, signal: AbortSignal): Promise<void> {
     const untimed = { ...query, trace: "", host: undefined };
     // Any failure is the real request's to report.
-    const structure = await this.source.structure(untimed, { signal }).catch(() => null);
+    const structure = await this.source.preview(untimed, signal).catch(() => null);
     if (!structure?.graphs.length || signal.aborted) return;
     const report = this.create(untimed, structure, true);
     await prepare(report);

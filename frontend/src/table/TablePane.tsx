@@ -1,13 +1,15 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { STATUS_LABELS } from "../colours";
-import { countValues, isOpGraph } from "../data/ops";
+import { countValues, isOpGraph, opCount } from "../data/ops";
 import type { Structure } from "../data/wire";
 import { formatCount, plural } from "../format";
 import { sum } from "../graph/collections";
+import { type Job, pass } from "../jobs";
 import { HideButton } from "../shell/Dock";
 import type { ReportState } from "../state/report";
 import { useStore } from "../state/store";
 import type { StatusFilter, TableKind } from "../state/view";
+import { useJob } from "../ui/hooks";
 import { Pending } from "../ui/Message";
 import { CallPicker } from "../values/CallPicker";
 import { TensorTable } from "../values/TensorTable";
@@ -26,8 +28,8 @@ const TITLES: Record<TableKind, string> = {
 };
 const FILTERS: Record<StatusFilter, string> = { all: "Any status", ...STATUS_LABELS, off_graph: "off graph" };
 
-function countByStatus(structure: Structure): Map<string | null, number> {
-  const counts: Map<string | null, number> = countValues(structure.ops.status);
+function* countByStatus(structure: Structure): Job<Map<string | null, number>> {
+  const counts: Map<string | null, number> = yield* pass(opCount(structure), () => countValues(structure.ops.status));
   const offGraph = sum(
     [...countValues(structure.ops.graph)].map(([graph, ops]) => (isOpGraph(structure, graph) ? 0 : ops)),
   );
@@ -36,7 +38,7 @@ function countByStatus(structure: Structure): Map<string | null, number> {
 
 function StatusPicker({ report }: { report: ReportState }) {
   const store = useStore();
-  const counts = useMemo(() => countByStatus(report.structure), [report]);
+  const counts = useJob(() => countByStatus(report.structure), [report]) ?? new Map<string, number>();
   const chosen = report.status.value;
   return (
     <select

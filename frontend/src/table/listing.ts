@@ -51,8 +51,10 @@ function* sorted(level: Level, order: Order | null): Job<Item[]> {
       return descending ? key > otherKey : key < otherKey;
     });
   }
-  const inOrder: Item[] = [];
-  yield* each(positions, (at) => inOrder.push(items[at]));
+  const inOrder = new Array<Item>(items.length);
+  yield* each(positions, (from, to) => {
+    inOrder[to] = items[from];
+  });
   return inOrder;
 }
 

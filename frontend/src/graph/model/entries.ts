@@ -5,6 +5,7 @@ import { shortName } from "../../data/names";
 import { keepOps, opCount, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
 import { plural } from "../../format";
+import { type Job, pass } from "../../jobs";
 import { append, counting, groupBy, type Index, indexBy } from "../collections";
 import type { Ghost } from "../simplify/source";
 import { leafOf } from "../text";
@@ -17,25 +18,31 @@ const NO_NODES = new Int32Array(0);
 
 export class Entries {
   /** By twice a node, the ops that are in none of its own nodes. One further, those of its layers that were removed. */
-  private readonly opsAt: Index;
+  private opsAt: Index = indexBy([], 0);
   private readonly ghostLayers = new Map<number, Map<string, number[]>>();
 
   constructor(
     private readonly structure: Structure,
     private readonly ghosts: Ghost[],
-  ) {
-    const { model, ops } = structure;
-    const optimizer = model.findIndex(({ kind }) => kind === "optimizer");
-    const updating = structure.phases.indexOf("optimizer");
-    const count = opCount(structure);
-    const keys = new Int32Array(count + ghosts.length);
-    for (let op = 0; op < count; op++) keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
-    if (ghosts.length > 0) this.placeGhosts(keys);
-    this.opsAt = indexBy(keys, 2 * model.length);
+  ) {}
+
+  /** It finds the ops of each node first, which every other entry needs. */
+  *top(): Job<Entry[]> {
+    const count = opCount(this.structure);
+    const keys = yield* pass(count, () => this.keysOfOps());
+    this.opsAt = yield* pass(count, () => indexBy(keys, 2 * this.structure.model.length));
+    const entries = yield* pass(count, () => this.directlyIn(-1));
+    return yield* pass(count, () => this.arranged(entries, -1, ""));
   }
 
-  top(): Entry[] {
-    return this.within(-1, "");
+  private keysOfOps(): Int32Array {
+    const { model, ops, phases } = this.structure;
+    const optimizer = model.findIndex(({ kind }) => kind === "optimizer");
+    const [count, updating] = [opCount(this.structure), phases.indexOf("optimizer")];
+    const keys = new Int32Array(count + this.ghosts.length);
+    for (let op = 0; op < count; op++) keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
+    if (this.ghosts.length > 0) this.placeGhosts(keys);
+    return keys;
   }
 
   /** A removed op goes to its layer. If that was removed too, it goes to a row for it. */
@@ -55,12 +62,17 @@ export class Entries {
     });
   }
 
-  private within(parent: number, key: string): Entry[] {
+  private directlyIn(parent: number): Entry[] {
     const { model } = this.structure;
     const entries: Entry[] = [];
     for (let node = parent + 1; model[node]?.parent === parent; node += entries[entries.length - 1].nodes.length) {
       entries.push(this.ofNode(node));
     }
+    return entries;
+  }
+
+  private arranged(entries: Entry[], parent: number, key: string): Entry[] {
+    const { model } = this.structure;
     const isOwn = ({ nodes: [node] }: Entry) => !["input", "loss", "optimizer", "other"].includes(model[node].kind);
     const [first, last] = [entries.findIndex(isOwn), entries.findLastIndex(isOwn) + 1];
     const gone = [...(this.ghostLayers.get(parent) ?? [])].map(([title, ops]) => ({
@@ -96,7 +108,7 @@ export class Entries {
     const rest = () => (listsAny && kind === "layer" ? [this.ofOps(`${key}|rest`, "its other ops", own)] : []);
     const isLayer = kind === "layer" || kind === "loss";
     const children = nests
-      ? () => [...this.within(node, key), ...rest()]
+      ? () => [...this.arranged(this.directlyIn(node), node, key), ...rest()]
       : () => (isLayer ? this.passes(key, own) : this.byType(key, own));
     return { ...entry, children: once(children), listed: nests ? undefined : own };
   }

@@ -24,8 +24,8 @@ function byPrefix(entries: Entry[]): [string, Entry[]][] | null {
   for (const pattern of PREFIXES) {
     const prefixes = entries.map(({ title }) => (title.match(pattern)?.[0] ?? title).replace(/[_./-]$/, ""));
     const runs = runsOf(entries, (at) => prefixes[at] !== prefixes[at - 1]);
-    if (runs.length > 1 && runs.length <= entries.length / 2)
-      return runs.map((run) => [`${prefixes[entries.indexOf(run[0])]}…`, run]);
+    const titles = prefixes.filter((prefix, at) => prefix !== prefixes[at - 1]);
+    if (runs.length > 1 && runs.length <= entries.length / 2) return runs.map((run, at) => [`${titles[at]}…`, run]);
   }
   return null;
 }
@@ -59,14 +59,17 @@ function evenly(entries: Entry[]): Entry[][] {
 const firstTitle = (entry: Entry) => entry.title.split(" to ")[0];
 const lastTitle = (entry: Entry) => entry.title.split(" to ").at(-1);
 
+/** Residual blocks, or else equal runs, each named for its first and last row. */
+function byEnds(entries: Entry[], inputsOf: InputsOf): [string, Entry[]][] {
+  const blocks = bySkips(entries, inputsOf);
+  const runs = blocks.length > 1 && blocks.length <= entries.length * 0.7 ? blocks : evenly(entries);
+  return runs.map((run) => [`${firstTitle(run[0])} to ${lastTitle(run[run.length - 1])}`, run]);
+}
+
 /** `inputsOf` gives the nodes that feed a node. */
 export function grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf): Entry[] {
   if (entries.length <= MOST_ROWS) return entries;
-  const blocks = bySkips(entries, inputsOf);
-  const runs = blocks.length > 1 && blocks.length <= entries.length * 0.7 ? blocks : evenly(entries);
-  const titled =
-    byPrefix(entries) ??
-    runs.map((run) => [`${firstTitle(run[0])} to ${lastTitle(run[run.length - 1])}`, run] as const);
+  const titled = byPrefix(entries) ?? byEnds(entries, inputsOf);
   const groups = titled.map(([title, members]): Entry => {
     if (members.length === 1) return members[0];
     const key = `${outerKey}|${members[0].key.split("|").at(-1)}+${members.length}`;
