@@ -159,6 +159,13 @@ def test_each_op_is_in_the_scope_that_its_name_says(serve, tmp_path):
     assert dict(zip(structure["texts"]["name"], places, strict=True)) == expected
 
 
+def test_the_edge_out_of_a_layer_has_its_own_shape_and_not_its_cells(serve):
+    structure = serve(LOGS / "keras3.16-recurrent").get("structure", run="train")
+    (gru,) = [at for at, node in enumerate(structure["model"]) if node["name"] == "net/gru/gru_cell"]
+    # The logged Keras config gives the GRU an input of (None, 3, 64), and a batch is 16.
+    assert structure["shapes"]["of_inputs"][gru] == ["16×3×64"]
+
+
 def test_an_op_lists_only_the_steps_in_which_it_ran(serve, tmp_path):
     steps = [event("train", 100 * step, 99, step_num=step) for step in range(50)]
     ops = [event(f"op{step % 20}:Neg", 100 * step, 1 + step) for step in range(50)]

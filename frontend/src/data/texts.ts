@@ -1,6 +1,7 @@
 /** The names and labels of a Structure's ops. A large one comes without them, and they are fetched as they are shown. */
 import { signal } from "@preact/signals";
 import { each, type Job } from "../jobs";
+import { opCount } from "./ops";
 import { MOST_OPS_ASKED, Pager } from "./pager";
 import type { WantedTexts } from "./query";
 import type { Ints, OpTexts, Structure } from "./wire";
@@ -50,8 +51,10 @@ export class Texts {
     this.whole.value = structure.texts;
   }
 
+  /** Whether there is nothing to fetch for it. */
   has(op: number): boolean {
-    return op < 0 || op >= this.structure.ops.type.length || this.whole.peek() !== null || op in this.some.name;
+    const isOp = op >= 0 && op < opCount(this.structure);
+    return !isOp || this.whole.peek() !== null || op in this.some.name;
   }
 
   /** The columns to read an op in. If they lack it, it is fetched, and the component or effect is run again. */

@@ -93,7 +93,8 @@ def connect_by_graph(study: Study, outline: Outline, shown: ShownGraph) -> None:
             if is_inner[producer] and position[producer] < position[op]:
                 sources[producer] = {of_op.item(producer): (-1, 0)}
             for source, tensor in sources.get(producer, {}).items():
-                given.setdefault(source, (producer, port) if tensor[0] < 0 else tensor)
+                is_new = tensor[0] < 0 or _leaves_block(outline, source, of_op.item(producer), of_op.item(op))
+                given.setdefault(source, (producer, port) if is_new else tensor)
         if op in loops:
             given = _last_of(given, nodes)
         node = of_op.item(op)
@@ -121,6 +122,11 @@ def _within_one_node(producers: Adjacency, of_op: Ints, candidates: Mask) -> Mas
     consumer, producer = producers.owners, producers.others
     is_foreign = ~candidates[producer] | (of_op[producer] != of_op[consumer])
     return candidates & ~mask_of(consumer[is_foreign], len(of_op))
+
+
+def _leaves_block(outline: Outline, source: int, block: int, taker: int) -> bool:
+    """Whether a value that a block made from its inner layer's goes out of it, as when it stacks a cell's results."""
+    return block != taker and block in outline.around(source) and block not in outline.around(taker)
 
 
 def _last_of(given: dict[int, _Tensor], nodes: list[Node]) -> dict[int, _Tensor]:
