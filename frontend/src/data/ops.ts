@@ -64,8 +64,10 @@ export interface Times {
 export function timesByOp(structure: Structure, measures: OpMeasure[]): Times {
   const named = (name: string) => measures.find((measure) => measure.name === name);
   function byOp(name: string): Float64Array {
-    const values = named(name)?.all()?.slice();
-    if (!values) return new Float64Array(opCount(structure));
+    const sent = named(name)?.all();
+    if (!sent) return new Float64Array(opCount(structure));
+    if (!sent.some(Number.isNaN)) return sent;
+    const values = sent.slice();
     for (let op = 0; op < values.length; op++) if (Number.isNaN(values[op])) values[op] = 0;
     return values;
   }

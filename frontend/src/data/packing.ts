@@ -17,10 +17,12 @@ const decoder = new TextDecoder();
 
 const parse = (bytes: Uint8Array) => JSON.parse(decoder.decode(bytes));
 
-/** Each column gets a buffer of its own, which is aligned and can be sent to the worker alone. */
-function intsOf({ width, steps, part }: PackedInts, parts: Uint8Array): Int32Array {
-  const values = new Int32Array(new WIDTHS[width](parts.slice(...part).buffer));
-  if (steps) for (let at = 1; at < values.length; at++) values[at] += values[at - 1];
+/** Each column gets a buffer of its own, which is aligned and can be sent to the worker alone. It stays narrow if it can. */
+function intsOf({ width, steps, part }: PackedInts, parts: Uint8Array): Int8Array | Int16Array | Int32Array {
+  const sent = new WIDTHS[width](parts.slice(...part).buffer);
+  if (!steps) return sent;
+  const values = new Int32Array(sent);
+  for (let at = 1; at < values.length; at++) values[at] += values[at - 1];
   return values;
 }
 
@@ -31,9 +33,11 @@ function* follow(reference: Reference, parts: Uint8Array): Job<unknown> {
     case "floats":
       return new Float64Array(parts.slice(...reference.part).buffer);
     case "fractions": {
-      const values = new Float64Array(intsOf(reference.ints, parts));
-      for (let at = 0; at < values.length; at++)
-        values[at] = values[at] < 0 ? Number.NaN : values[at] / reference.divisor;
+      const whole = intsOf(reference.ints, parts);
+      const values = new Float64Array(whole.length);
+      yield* each(whole, (value, at) => {
+        values[at] = value < 0 ? Number.NaN : value / reference.divisor;
+      });
       return values;
     }
     case "coded": {

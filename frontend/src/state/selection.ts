@@ -44,12 +44,14 @@ export function opsSelected(structure: Structure, selection: Selection, drawn: D
 /** The ops that a job finds, and those that ran them: a fused op has no time of its own. */
 export function* gather({ ops: { fused_into } }: Structure, selection: Selection, job: Job<Ints>) {
   const ops = yield* job;
+  // With nothing selected, nothing is lit.
+  if (!selection) return { selection, ops, workers: opSet([]) };
   // Every pane wants the set, and finds it made.
   yield* pass(ops.length, () => opSet(ops));
   const workers = yield* pass(ops.length, () =>
     new Int32Array(ops).map((op) => (fused_into[op] < 0 ? op : fused_into[op])),
   );
-  return { selection, ops, workers: opSet(workers) };
+  return { selection, ops, workers: yield* pass(ops.length, () => opSet(workers)) };
 }
 
 /** A selection as the fields of a View. `graph` is drawn unless the selection says otherwise. */

@@ -30,9 +30,8 @@ function* sorted(level: Level, order: Order | null): Job<Item[]> {
   if (!order) return items;
   const { column, descending } = order;
   if (column.readsName) yield* needNames(level, items);
-  const makeRow = column.readsName ? namedRowOf : rowOf;
-  const keyOf = (item: Item) =>
-    typeof item === "number" && column.ofOp ? column.ofOp(item) : column.value(makeRow(level, item));
+  const [ofOp, makeRow] = column.readsName ? [level.opName, namedRowOf] : [column.ofOp, rowOf];
+  const keyOf = (item: Item) => (typeof item === "number" && ofOp ? ofOp(item) : column.value(makeRow(level, item)));
   let positions: Int32Array;
   if (column.format) {
     const keys = new Float64Array(items.length);
@@ -42,8 +41,10 @@ function* sorted(level: Level, order: Order | null): Job<Item[]> {
     });
     positions = yield* ordered(items.length, (one, other) => keys[one] < keys[other]);
   } else {
-    const keys: (string | undefined)[] = [];
-    yield* each(items, (item) => keys.push(keyOf(item)?.toString().toLowerCase()));
+    const keys = new Array<string | undefined>(items.length);
+    yield* each(items, (item, at) => {
+      keys[at] = keyOf(item)?.toString().toLowerCase();
+    });
     positions = yield* ordered(items.length, (one, other) => {
       const key = keys[one];
       const otherKey = keys[other];
@@ -61,23 +62,24 @@ function* sorted(level: Level, order: Order | null): Job<Item[]> {
 /** Rows that follow one another in one level. */
 interface Stretch {
   first: number;
+  items: Item[];
   level: Level;
   depth: number;
 }
 
 export class Listing {
-  private readonly items: Item[] = [];
   private readonly wholeRows: [position: number, row: Row][] = [];
   private readonly stretches: Stretch[] = [];
 
   get length(): number {
-    return this.items.length;
+    const last = this.stretches.at(-1);
+    return last ? last.first + last.items.length : 0;
   }
 
   at(position: number): Row | undefined {
     const stretch = this.stretches.findLast(({ first }) => first <= position);
     if (!stretch || position >= this.length) return undefined;
-    return { ...namedRowOf(stretch.level, this.items[position]), depth: stretch.depth };
+    return { ...namedRowOf(stretch.level, stretch.items[position - stretch.first]), depth: stretch.depth };
   }
 
   slice(first: number, end: number): Row[] {
@@ -86,8 +88,11 @@ export class Listing {
   }
 
   positionOfOp(op: number): number {
-    const position = this.items.indexOf(op);
-    return position >= 0 ? position : this.positionOf((row) => row.op === op);
+    for (const { first, items } of this.stretches) {
+      const at = items.indexOf(op);
+      if (at >= 0) return first + at;
+    }
+    return this.positionOf((row) => row.op === op);
   }
 
   /** Among the rows that are more than a number: groups, removed ops, and the ops of a loop on the path. */
@@ -112,10 +117,10 @@ export class Listing {
     });
     let start = 0;
     for (const [end, group] of [...open, [items.length, null] as const]) {
-      this.stretches.push({ first: this.length, level, depth });
-      yield* each(items.slice(start, end), (item) => {
-        if (typeof item !== "number") this.wholeRows.push([this.length, item]);
-        this.items.push(item);
+      const [first, own] = [this.length, end - start === items.length ? items : items.slice(start, end)];
+      this.stretches.push({ first, items: own, level, depth });
+      yield* each(own, (item, at) => {
+        if (typeof item !== "number") this.wholeRows.push([first + at, item]);
       });
       if (group) yield* this.add(yield* group.children(), depth + 1, order, isOpen);
       start = end;

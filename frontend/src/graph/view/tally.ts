@@ -1,8 +1,7 @@
 /** Adds up, for each box, what is known of the ops in it. */
 
 import { combine, type OpMeasure } from "../../data/measures";
-import type { Times } from "../../data/ops";
-import { opCount } from "../../data/ops";
+import { opCount, type Times } from "../../data/ops";
 import type { Comparison, Status, Structure } from "../../data/wire";
 import { type Job, MANY_OPS } from "../../jobs";
 import type { Scene } from "../scene";
