@@ -75,6 +75,11 @@ export function once<Result>(start: () => Job<Result>): () => Job<Result> {
   };
 }
 
+/** With no break. The job must wait for nothing. */
+export function atOnce<Result>(job: Job<Result>): Result {
+  for (let step = job.next(); ; step = job.next()) if (step.done) return step.value;
+}
+
 /** A timer would be held back for a second in a hidden tab. */
 export function nextTask(): Promise<void> {
   const { port1, port2 } = new MessageChannel();

@@ -66,7 +66,7 @@ export function timesByOp(structure: Structure, measures: OpMeasure[]): Times {
   function byOp(name: string): Float64Array {
     const sent = named(name)?.all();
     if (!sent) return new Float64Array(opCount(structure));
-    if (!sent.some(Number.isNaN)) return sent;
+    if (!sent.includes(Number.NaN)) return sent;
     const values = sent.slice();
     for (let op = 0; op < values.length; op++) if (Number.isNaN(values[op])) values[op] = 0;
     return values;

@@ -1,3 +1,5 @@
+import { each, type Job, upTo } from "../jobs";
+
 /** Adds a value to the list that a map holds for a key. */
 export function append<Key, Value>(map: Map<Key, Value[]>, key: Key, value: Value): void {
   const list = map.get(key);
@@ -38,12 +40,16 @@ export interface Index {
 }
 
 /** Keys are below `count`, or negative for none. */
-export function indexBy(keys: ArrayLike<number>, count: number): Index {
+export function* indexBy(keys: ArrayLike<number>, count: number): Job<Index> {
   const starts = new Int32Array(count + 1);
-  for (let at = 0; at < keys.length; at++) if (keys[at] >= 0) starts[keys[at] + 1]++;
-  for (let key = 0; key < count; key++) starts[key + 1] += starts[key];
+  yield* each(keys, (key) => key >= 0 && starts[key + 1]++);
+  yield* upTo(count, (key) => {
+    starts[key + 1] += starts[key];
+  });
   const [next, positions] = [starts.slice(), new Int32Array(starts[count])];
-  for (let at = 0; at < keys.length; at++) if (keys[at] >= 0) positions[next[keys[at]]++] = at;
+  yield* each(keys, (key, at) => {
+    if (key >= 0) positions[next[key]++] = at;
+  });
   const index = (key: number, end = key + 1) => positions.subarray(starts[key], starts[end]);
   return Object.assign(index, { starts, positions });
 }

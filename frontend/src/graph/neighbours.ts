@@ -1,18 +1,29 @@
 import { opCount } from "../data/ops";
 import type { Ints, Structure } from "../data/wire";
+import { atOnce, type Job } from "../jobs";
 import { type Index, indexBy } from "./collections";
 
 export type Direction = "upstream" | "downstream";
 
 const known = new WeakMap<Ints, Index>();
 
+function* indexEdges(structure: Structure, near: Ints): Job<Index> {
+  const index = known.get(near) ?? (yield* indexBy(near, opCount(structure)));
+  known.set(near, index);
+  return index;
+}
+
+/** Does in short tasks what the first calls of `stepping` would do in a long one. */
+export function* prepareStepping(structure: Structure): Job<void> {
+  yield* indexEdges(structure, structure.edges.target);
+  yield* indexEdges(structure, structure.edges.source);
+}
+
 /** How to step from an op: its positions in `Structure.edges`, inputs in argument order; and by edge the far op. */
 export function stepping(structure: Structure, direction: Direction): { edgesAt: Index; far: Ints } {
   const { source, target } = structure.edges;
   const [near, far] = direction === "upstream" ? [target, source] : [source, target];
-  const edgesAt = known.get(near) ?? indexBy(near, opCount(structure));
-  known.set(near, edgesAt);
-  return { edgesAt, far };
+  return { edgesAt: atOnce(indexEdges(structure, near)), far };
 }
 
 /** A picture is lit again for many reasons while its trace stays the same. */

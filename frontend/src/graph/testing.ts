@@ -5,7 +5,7 @@ import { type OpMeasure, wholeMeasure } from "../data/measures";
 import { splitName, type Times, timesByOp } from "../data/ops";
 import { textsOf } from "../data/texts";
 import type { GraphInfo, Measure, OpColumns, Structure } from "../data/wire";
-import type { Job } from "../jobs";
+import { atOnce } from "../jobs";
 import { greatest } from "./collections";
 import { placeWithDot } from "./layout/dot";
 import { Engine } from "./layout/engine";
@@ -140,10 +140,6 @@ export function timesOf(structure: Structure, times: Record<string, number>, ...
     columnOf(structure, measureOf("count", { unit: "count", total: null }), once),
     ...more,
   ]);
-}
-
-export function atOnce<Result>(job: Job<Result>): Result {
-  for (let step = job.next(); ; step = job.next()) if (step.done) return step.value;
 }
 
 export const allTexts = (structure: Structure) => atOnce(textsOf(structure).needAll());

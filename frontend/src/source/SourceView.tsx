@@ -8,6 +8,7 @@ import { countValues, keepOps, slowestOf, sumOver } from "../data/ops";
 import type { Ints } from "../data/wire";
 import { formatDuration, formatPercent } from "../format";
 import { greatest, indexBy } from "../graph/collections";
+import { atOnce } from "../jobs";
 import type { ReportState } from "../state/report";
 import { Resource } from "../state/resource";
 import { useStore } from "../state/store";
@@ -34,7 +35,7 @@ export function SourceView({ report }: { report: ReportState }) {
   const store = useStore();
   const { structure } = report;
   const times = report.times.value;
-  const opsOf = useMemo(() => indexBy(structure.ops.line, structure.lines.length), [structure]);
+  const opsOf = useMemo(() => atOnce(indexBy(structure.ops.line, structure.lines.length)), [structure]);
   const lineTimes = useMemo(() => structure.lines.map((_, at) => sumOver(opsOf(at), times.mean)), [opsOf, times]);
   const scale = greatest(lineTimes);
 

@@ -3,7 +3,7 @@ import { opCount } from "../data/ops";
 import type { Query } from "../data/query";
 import type { DataSource } from "../data/source";
 import type { Index, Progress, RunInfo, Structure } from "../data/wire";
-import { stepping } from "../graph/neighbours";
+import { prepareStepping } from "../graph/neighbours";
 import { pass, run } from "../jobs";
 import type { Address } from "./address";
 import { createReportState, type ReportState } from "./report";
@@ -17,8 +17,8 @@ const wholeTraces = (run: RunInfo | null) => run?.traces.filter((trace) => !trac
 /** Works out what the panes share, or the first to be drawn would do it all in one long task. */
 async function prepare({ structure, measured, isFindingOp, textsError }: ReportState): Promise<void> {
   await until(() => !isFindingOp.value || textsError.value !== null);
-  const works = [() => measured.peek(), () => stepping(structure, "upstream"), () => stepping(structure, "downstream")];
-  for (const work of works) await run(pass<unknown>(opCount(structure), work));
+  await run(pass(opCount(structure), () => measured.peek()));
+  await run(prepareStepping(structure));
 }
 
 /** Keeps the index, the run and the report in step with the view and with the files. */

@@ -5,20 +5,22 @@ import { shortName } from "../../data/names";
 import { keepOps, opCount, opType } from "../../data/ops";
 import type { Structure } from "../../data/wire";
 import { plural } from "../../format";
-import { type Job, pass } from "../../jobs";
+import { atOnce, type Job, upTo } from "../../jobs";
 import { append, counting, groupBy, type Index, indexBy } from "../collections";
 import type { Ghost } from "../simplify/source";
 import { leafOf } from "../text";
 import type { Entry } from "./entry";
-import { grouped, MOST_ROWS } from "./grouping";
+import { grouped, MOST_ROWS, ROWS_AT_ONCE } from "./grouping";
 
 const WORDS = { loop: "loop", branch: "branch" } as Record<string, string | undefined>;
 
 const NO_NODES = new Int32Array(0);
 
+const groupedOps = (entries: Entry[], key: string) => atOnce(grouped(entries, key, () => []));
+
 export class Entries {
   /** By twice a node, the ops that are in none of its own nodes. One further, those of its layers that were removed. */
-  private opsAt: Index = indexBy([], 0);
+  private opsAt: Index = atOnce(indexBy([], 0));
   private readonly ghostLayers = new Map<number, Map<string, number[]>>();
 
   constructor(
@@ -28,21 +30,16 @@ export class Entries {
 
   /** It finds the ops of each node first, which every other entry needs. */
   *top(): Job<Entry[]> {
-    const count = opCount(this.structure);
-    const keys = yield* pass(count, () => this.keysOfOps());
-    this.opsAt = yield* pass(count, () => indexBy(keys, 2 * this.structure.model.length));
-    const entries = yield* pass(count, () => this.directlyIn(-1));
-    return yield* pass(count, () => this.arranged(entries, -1, ""));
-  }
-
-  private keysOfOps(): Int32Array {
     const { model, ops, phases } = this.structure;
     const optimizer = model.findIndex(({ kind }) => kind === "optimizer");
     const [count, updating] = [opCount(this.structure), phases.indexOf("optimizer")];
     const keys = new Int32Array(count + this.ghosts.length);
-    for (let op = 0; op < count; op++) keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
+    yield* upTo(count, (op) => {
+      keys[op] = 2 * (ops.phase[op] === updating ? optimizer : ops.node[op]);
+    });
     if (this.ghosts.length > 0) this.placeGhosts(keys);
-    return keys;
+    this.opsAt = yield* indexBy(keys, 2 * model.length);
+    return yield* this.within(-1, "");
   }
 
   /** A removed op goes to its layer. If that was removed too, it goes to a row for it. */
@@ -62,17 +59,12 @@ export class Entries {
     });
   }
 
-  private directlyIn(parent: number): Entry[] {
+  private *within(parent: number, key: string): Job<Entry[]> {
     const { model } = this.structure;
     const entries: Entry[] = [];
     for (let node = parent + 1; model[node]?.parent === parent; node += entries[entries.length - 1].nodes.length) {
-      entries.push(this.ofNode(node));
+      if (entries.push(this.ofNode(node)) % ROWS_AT_ONCE === 0) yield;
     }
-    return entries;
-  }
-
-  private arranged(entries: Entry[], parent: number, key: string): Entry[] {
-    const { model } = this.structure;
     const isOwn = ({ nodes: [node] }: Entry) => !["input", "loss", "optimizer", "other"].includes(model[node].kind);
     const [first, last] = [entries.findIndex(isOwn), entries.findLastIndex(isOwn) + 1];
     const gone = [...(this.ghostLayers.get(parent) ?? [])].map(([title, ops]) => ({
@@ -80,7 +72,7 @@ export class Entries {
       kind: "removed" as const,
     }));
     if (first < 0) return [...entries, ...gone];
-    const layers = grouped(entries.slice(first, last), key, (node) => model[node].inputs);
+    const layers = yield* grouped(entries.slice(first, last), key, (node) => model[node].inputs);
     return [...entries.slice(0, first), ...layers, ...gone, ...entries.slice(last)];
   }
 
@@ -108,7 +100,7 @@ export class Entries {
     const rest = () => (listsAny && kind === "layer" ? [this.ofOps(`${key}|rest`, "its other ops", own)] : []);
     const isLayer = kind === "layer" || kind === "loss";
     const children = nests
-      ? () => [...this.arranged(this.directlyIn(node), node, key), ...rest()]
+      ? () => [...atOnce(this.within(node, key)), ...rest()]
       : () => (isLayer ? this.passes(key, own) : this.byType(key, own));
     return { ...entry, children: once(children), listed: nests ? undefined : own };
   }
@@ -132,17 +124,16 @@ export class Entries {
     const gradients = backward.some((op) => this.isListed(op))
       ? [this.ofOps(`${key}|backward`, "backward", backward)]
       : [];
-    return [...grouped(forward, key, () => []), ...gradients];
+    return [...groupedOps(forward, key), ...gradients];
   }
 
   private byType(key: string, ops: Int32Array): Entry[] {
     const listed = ops.filter((op) => this.isListed(op));
     const types = groupBy(listed, (op) => this.untitledOp(op).subtitle);
     if (listed.length <= MOST_ROWS || types.size === 1) {
-      return grouped(
+      return groupedOps(
         Array.from(listed, (op) => this.ofOp(op)),
         key,
-        () => [],
       );
     }
     return [...types].map(([type, alike]) =>

@@ -1,9 +1,12 @@
 /** Groups a long run of rows, so that any level of a model fits on one screen. */
 import { plural } from "../../format";
+import { atOnce, each, type Job } from "../../jobs";
 import { joined, range } from "../collections";
 import type { Entry } from "./entry";
 
 export const MOST_ROWS = 12;
+/** A job yields after so many. */
+export const ROWS_AT_ONCE = 256;
 const ROWS_AFTER_GROUPING = 8;
 /** The first words of a name. A number ends a word only with its separator, so block1_a and block2_a differ. */
 const PREFIXES = [1, 2, 3, 4].map((words) => new RegExp(`^(?:[^_./-]+(?:[_./-]|$)){${words}}`));
@@ -20,9 +23,10 @@ function runsOf(entries: Entry[], startsRun: (at: number) => boolean): Entry[][]
 }
 
 /** Where the author named stages and blocks: conv2_*, then conv2_block1_*. */
-function byPrefix(entries: Entry[]): [string, Entry[]][] | null {
+function* byPrefix(entries: Entry[]): Job<[string, Entry[]][] | null> {
   for (const pattern of PREFIXES) {
-    const prefixes = entries.map(({ title }) => (title.match(pattern)?.[0] ?? title).replace(/[_./-]$/, ""));
+    const prefixes: string[] = [];
+    yield* each(entries, ({ title }) => prefixes.push((title.match(pattern)?.[0] ?? title).replace(/[_./-]$/, "")));
     const runs = runsOf(entries, (at) => prefixes[at] !== prefixes[at - 1]);
     const titles = prefixes.filter((prefix, at) => prefix !== prefixes[at - 1]);
     if (runs.length > 1 && runs.length <= entries.length / 2) return runs.map((run, at) => [`${titles[at]}…`, run]);
@@ -31,12 +35,13 @@ function byPrefix(entries: Entry[]): [string, Entry[]][] | null {
 }
 
 /** Where no edge passes a layer by. What lies between two such places is a residual block. */
-function bySkips(entries: Entry[], inputsOf: InputsOf): Entry[][] {
+function* bySkips(entries: Entry[], inputsOf: InputsOf): Job<Entry[][]> {
   // The nodes of neighbouring rows follow one another.
   const all = joined(entries.map(({ nodes }) => nodes));
   const position = new Int32Array(all.length);
   const isPassed = entries.map(() => false);
-  entries.forEach(({ nodes }, at) => {
+  for (const [at, { nodes }] of entries.entries()) {
+    if (at > 0 && at % ROWS_AT_ONCE === 0) yield;
     position.fill(at, nodes[0] - all[0], nodes[0] - all[0] + nodes.length);
     let earliest = at;
     for (let own = 0; own < nodes.length; own++) {
@@ -46,7 +51,7 @@ function bySkips(entries: Entry[], inputsOf: InputsOf): Entry[][] {
     }
     // The block starts after the layer that its two paths part at.
     isPassed.fill(true, earliest + 2, at + 1);
-  });
+  }
   return runsOf(entries, (at) => !isPassed[at]);
 }
 
@@ -60,16 +65,17 @@ const firstTitle = (entry: Entry) => entry.title.split(" to ")[0];
 const lastTitle = (entry: Entry) => entry.title.split(" to ").at(-1);
 
 /** Residual blocks, or else equal runs, each named for its first and last row. */
-function byEnds(entries: Entry[], inputsOf: InputsOf): [string, Entry[]][] {
-  const blocks = bySkips(entries, inputsOf);
+function* byEnds(entries: Entry[], inputsOf: InputsOf): Job<[string, Entry[]][]> {
+  const blocks = yield* bySkips(entries, inputsOf);
   const runs = blocks.length > 1 && blocks.length <= entries.length * 0.7 ? blocks : evenly(entries);
   return runs.map((run) => [`${firstTitle(run[0])} to ${lastTitle(run[run.length - 1])}`, run]);
 }
 
 /** `inputsOf` gives the nodes that feed a node. */
-export function grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf): Entry[] {
+export function* grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf): Job<Entry[]> {
   if (entries.length <= MOST_ROWS) return entries;
-  const titled = byPrefix(entries) ?? byEnds(entries, inputsOf);
+  const titled = (yield* byPrefix(entries)) ?? (yield* byEnds(entries, inputsOf));
+  if (entries.length > ROWS_AT_ONCE) yield;
   const groups = titled.map(([title, members]): Entry => {
     if (members.length === 1) return members[0];
     const key = `${outerKey}|${members[0].key.split("|").at(-1)}+${members.length}`;
@@ -77,12 +83,12 @@ export function grouped(entries: Entry[], outerKey: string, inputsOf: InputsOf):
     const count = members.reduce((total, member) => total + (member.count ?? 1), 0);
     let inner: Entry[] | undefined;
     const children = () => {
-      inner ??= grouped(members, key, inputsOf);
+      inner ??= atOnce(grouped(members, key, inputsOf));
       return inner;
     };
     const subtitle = plural(count, nodes.length > 0 ? "layer" : "op");
     const ops = joined(members.map((member) => member.ops));
     return { kind: "group", key, title, subtitle, place: "", nodes, ops, nests: nodes.length > 0, count, children };
   });
-  return grouped(groups, `${outerKey}|`, inputsOf);
+  return yield* grouped(groups, `${outerKey}|`, inputsOf);
 }
