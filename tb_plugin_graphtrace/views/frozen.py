@@ -70,13 +70,14 @@ def frozen(
     logdir: Logdir, study: Study, steps: str, before: Study | None, view: Mapping[str, str], raw_values: bool = False
 ) -> Frozen:
     report, stats, run = study.report, study.stats(steps), logdir.run(study.report.run)
+    drawn = structure(study)
     return Frozen(
         index=Index(
             logdir.shown, [ListedRun(run.name, empty=False)], run.name, models=[], has_profile_plugin=False, problems=[]
         ),
         run=_run_with_one_trace(logdir, study),
         steps=steps,
-        structure=dataclasses.replace(structure(study), texts=all_texts(study), shapes=shapes(study)),
+        structure=dataclasses.replace(drawn, texts=drawn.texts or all_texts(study), shapes=shapes(study)),
         stats=measurements(study, stats, whole=True),
         costly=costly_measures(study, stats, whole=True),
         budget=budget_bar(study, stats),

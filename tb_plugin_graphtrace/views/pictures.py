@@ -56,6 +56,7 @@ def _framed_graphs(study: Study) -> list[Framed]:
     return [framed(shown, position) for position, shown in enumerate(study.report.graphs)]
 
 
+@remembered
 def pictures(study: Study) -> dict[int, GraphInfo]:
     """By `Rows.graph`, most time first. Number -1 holds the rows that are in no graph."""
     report, rows, largest = study.report, study.report.rows, largest_graph(study.report)

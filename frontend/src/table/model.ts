@@ -42,15 +42,6 @@ export function tableModel(
     return usual ? { column: usual, descending: true } : null;
   });
 
-  /** The ops whose names decide how high the rows are. */
-  const sampled = computed(() => {
-    const [ran, count] = [report.stats.data.value?.ran ?? [], opCount(report.structure)];
-    const slowest = range(Math.min(ran.length, SAMPLED_NAMES.slowest)).map((at) => ran[at]);
-    if (slowest.length > 0) return { ops: slowest, areSlowest: true };
-    const apart = Math.ceil(count / SAMPLED_NAMES.untimed) || 1;
-    return { ops: range(Math.floor(count / apart)).map((at) => at * apart), areSlowest: false };
-  });
-
   const isOpen = ({ key, opens }: Group) => toggled.value.get(key) ?? opens ?? false;
   const top = computed(() => topLevel(report));
   const listing = new Resource((wanted) => {
@@ -109,9 +100,13 @@ export function tableModel(
     greatest: computed(() => Math.max(listing.data.value?.longest ?? 0, report.times.value.greatest)),
     /** The length of the names at the top of the table. It stays the same under any order or filter. */
     nameLength: computed(() => {
-      const [{ structure }, { ops: sample, areSlowest }] = [report, sampled.value];
+      const { structure } = report;
+      const [ran, count] = [report.stats.data.value?.ran ?? [], opCount(structure)];
+      const slowest = range(Math.min(ran.length, SAMPLED_NAMES.slowest)).map((at) => ran[at]);
+      const apart = Math.ceil(count / SAMPLED_NAMES.untimed) || 1;
+      const sample = slowest.length > 0 ? slowest : range(Math.floor(count / apart)).map((at) => at * apart);
       const lengths = sample.map((op) => [shortName(structure, op), ...shortTags(structure, op)].join("  ").length);
-      return areSlowest ? greatest(lengths) : sum(lengths) / (lengths.length || 1);
+      return slowest.length > 0 ? greatest(lengths) : sum(lengths) / (lengths.length || 1);
     }),
     isOpen,
     setOpen(group: Group, open: boolean) {

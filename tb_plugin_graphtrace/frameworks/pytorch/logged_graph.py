@@ -57,7 +57,7 @@ def with_logged_edges(config: LayerConfig, graph: Graph) -> LayerConfig | None:
 
     layers, fed = list(config.layers), len(config.layers)
     sources: dict[int, set[int]] = {}  # by op, the layers that its value comes from
-    for op in (op for component in graph.edges.producers.strong_components() for op in component):
+    for op in graph.edges.producers.neighbours_first().tolist():
         given = {source for producer in graph.edges.producers[op] for source in sources.get(producer, ())}
         at = leaves.get(graph.ops.scope[op]) if graph.ops.type[op].startswith("aten::") else None
         if at is None:
