@@ -32,30 +32,20 @@ class HostTable:
     notes: list[str]
 
 
-class _NotToKeepError(Exception):
-    """Carries a table past the cache, since a host failed in a way that may pass."""
-
-    def __init__(self, table: HostTable) -> None:
-        self.table = table
-
-
 def host_table(logdir: Logdir, query: Query, steps: str, on_progress: OnStage) -> HostTable:
     """It is worked out once for a job, whichever of its hosts is on the screen."""
     members = find_job(logdir, query)
 
-    def build() -> HostTable:
+    def build() -> tuple[HostTable, int | None]:
         outcomes = read_hosts(logdir, members, query, steps, None, None, on_progress)
         table = _table(compared_hosts(outcomes))
-        if any(outcome.may_pass for outcome in outcomes.values()):
-            raise _NotToKeepError(table)
-        return table
+        # It is not kept if a host failed in a way that may pass.
+        return table, None if any(each.may_pass for each in outcomes.values()) else _BYTES_PER_HOST * len(table.hosts)
 
     versions = [logdir.contents(logdir.run(name)).version for name in dict.fromkeys(member.run for member in members)]
     key = ("hosts", *members, *versions, dataclasses.replace(query, run=None, trace=None, host=None), steps)
-    try:
-        return logdir.cache.get(key, build, lambda table: _BYTES_PER_HOST * len(table.hosts))
-    except _NotToKeepError as unkept:
-        return unkept.table
+    table, _ = logdir.cache.get(key, build, size=lambda built: built[1])
+    return table
 
 
 def _table(job: Hosts) -> HostTable:

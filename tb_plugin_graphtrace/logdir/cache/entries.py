@@ -13,10 +13,6 @@ from .packing import Buffer, pack, unpack
 _OPENING = struct.Struct("<QI")
 
 
-class DamagedError(Exception):
-    pass
-
-
 def _checksum(buffer: Buffer) -> int:
     fixed = buffer.view()
     fixed.flags.writeable = False  # The library takes only what cannot change.
@@ -36,12 +32,12 @@ def read_entry(name: str, stream: IO[bytes]) -> Any:
     length, checksum = _OPENING.unpack(stream.read(_OPENING.size))
     header = json.loads(_read_buffer(stream, min(length, size), checksum).tobytes())
     if header["name"] != name or _OPENING.size + length + sum(each for each, _ in header["buffers"]) != size:
-        raise DamagedError
+        raise ValueError("the entry has another name or size")
     return unpack(header["value"], [_read_buffer(stream, *listed) for listed in header["buffers"]])
 
 
 def _read_buffer(stream: IO[bytes], length: int, checksum: int) -> Buffer:
     buffer = np.empty(length, np.uint8)
     if stream.readinto(buffer) != length or _checksum(buffer) != checksum:  # type: ignore[attr-defined]
-        raise DamagedError
+        raise ValueError("the entry is damaged")
     return buffer

@@ -21,7 +21,8 @@ class Cache:
         self._building: dict[Hashable, Future[Any]] = {}
         self.used_bytes = 0
 
-    def get(self, key: Hashable, build: Callable[[], T], size: Callable[[T], int]) -> T:
+    def get(self, key: Hashable, build: Callable[[], T], size: Callable[[T], int | None]) -> T:
+        """Gives the value of a key, built if need be. One whose `size` is None is not kept."""
         with self._lock:
             if key in self._values:
                 self._values.move_to_end(key)
@@ -37,7 +38,8 @@ class Cache:
             return value
         try:
             value = build()
-            self._keep(key, value, size(value))
+            if (room := size(value)) is not None:
+                self._keep(key, value, room)
         except BaseException as error:
             # A new one, since a traceback would keep all that was read in memory.
             self._finish(key).set_exception(Abandoned() if isinstance(error, Abandoned) else error)

@@ -46,9 +46,7 @@ class Processes(ThreadPoolExecutor):
         return super().submit(self._call, functools.partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """Ends the processes. `cancel_futures` also stops the calls that have begun."""
-        if not cancel_futures:
-            super().shutdown()
+        """Ends the processes. It waits for no call, so that Ctrl-C takes effect at once."""
         with self._lock:
             self._is_closed = True
             for process in self._by_thread.values():

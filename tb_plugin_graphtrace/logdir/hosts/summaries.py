@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import importlib
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,10 +15,9 @@ from ...model.messages import GraphTraceError, OutOfMemoryError
 from ...readers.sniff import unpacked_name
 from ..choices import Query
 from ..logdir import Logdir
-from ..reading.files import GraphFile
 from ..reports import OnStage, ignore_progress, load_study
-from ..storage.local import File, Storage
-from ..storage.remote import is_url, storage_for, without_password
+from ..storage.local import Storage
+from ..storage.remote import is_url, without_password
 from .jobs import Member
 from .processes import ProcessDiedError, Processes, free_bytes, usable_cores
 
@@ -39,23 +38,11 @@ class Outcome(NamedTuple):
     may_pass: bool = False  # whether another try could go better
 
 
-class _ModelFile(NamedTuple):
-    """A GraphFile without its storage, which cannot be sent to another process."""
-
-    root: str
-    path: str
-    size: int
-    modified: float
-    revision: str
-    is_events: bool
-
-
 @dataclass(frozen=True)
 class _Task:
     request: str  # the same for all hosts of one request
     paths: _Paths
     query: Query
-    model: tuple[_ModelFile, ...]
     steps: str
 
 
@@ -80,7 +67,7 @@ def summarise_hosts(
     at_once = workers or (len(tasks) if scheduler else processes_for(members))
     outcomes: dict[int, Outcome] = {}
     running: dict[Future[Outcome], int] = {}
-    with _cluster(scheduler) if scheduler else _local(at_once) as executor:
+    with _cluster(scheduler) if scheduler else Processes(at_once) as executor:
         while len(outcomes) < len(tasks):
             on_progress(f"Reading hosts: {len(outcomes)} of {len(tasks)}", len(outcomes) / len(tasks))
             # No more than can run, so that a program that ends meanwhile does not wait for all.
@@ -107,23 +94,8 @@ def _peak_bytes(member: Member) -> int:
 
 def _tasks(logdir: Logdir, members: Sequence[Member], query: Query, steps: str) -> list[_Task]:
     request, paths = uuid.uuid4().hex, tuple((prefix, anywhere(path)) for prefix, path in logdir.paths.items())
-    model = tuple(
-        _ModelFile(anywhere(file.storage.typed), file.path, file.size, file.modified, file.revision, is_events)
-        for file, is_events in query.model or ()
-    )
-    queries = (
-        dataclasses.replace(query, run=each.run, trace=each.trace, host=each.host, model=None) for each in members
-    )
-    return [_Task(request, paths, each, model, steps) for each in queries]
-
-
-@contextlib.contextmanager
-def _local(count: int) -> Iterator[Executor]:
-    executor = Processes(count)
-    try:
-        yield executor
-    finally:
-        executor.shutdown(cancel_futures=True)
+    queries = (dataclasses.replace(query, run=each.run, trace=each.trace, host=each.host) for each in members)
+    return [_Task(request, paths, each, steps) for each in queries]
 
 
 @contextlib.contextmanager
@@ -166,7 +138,7 @@ def _summarise(task: _Task) -> Outcome:
         logdir.runs, logdir.problems = (listed := _listed(task.request, task.paths)).runs, listed.problems
         if not logdir.runs and logdir.problems:
             return Outcome(None, list(map(str, logdir.problems)), may_pass=True)
-        study = load_study(logdir, dataclasses.replace(task.query, model=_graph_files(task.model) or None))
+        study = load_study(logdir, task.query)
         problems = study.report.problems
         if study.report.timing is None or study.report.trace != task.query.trace:
             may_pass = any(problem.cause == "unreachable" for problem in problems)
@@ -184,11 +156,3 @@ def _listed(request: str, paths: _Paths) -> Logdir:
     logdir = Logdir(dict(paths))
     logdir.refresh()
     return logdir
-
-
-def _graph_files(model: tuple[_ModelFile, ...]) -> tuple[GraphFile, ...]:
-    storages: Mapping[str, Storage] = {root: storage_for(root) for root in {each.root for each in model}}
-    return tuple(
-        GraphFile(File(storages[each.root], each.path, each.size, each.modified, each.revision), each.is_events)
-        for each in model
-    )

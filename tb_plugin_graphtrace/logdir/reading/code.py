@@ -60,10 +60,8 @@ def viewed_with(study: Study, source_root: str | None, own_packages: Sequence[st
 
 def gather_code(files: Files, graph_files: Sequence[GraphFile], trace: str, problems: list[Problem]) -> Code:
     """The source lines of the recording that wrote this trace, or else of the newest: a script changes between two."""
-    records = []
-    for file in (each.file for each in graph_files if each.is_events):
-        with blaming(file, problems):
-            records += [(file, ref) for ref in files.index(file, problems).refs if ref.kind == "source_lines"]
+    events = (each.file for each in graph_files if each.is_events)
+    records = [(file, ref) for file in events for ref in files.index(file, problems).refs if ref.kind == "source_lines"]
     if not records:
         return Code()
     tag = f"source_lines/{trace.rpartition('/')[2]}"

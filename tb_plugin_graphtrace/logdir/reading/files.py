@@ -276,7 +276,7 @@ class Files:
         return self.payloads(file, [ref for ref in self.index(file, []).refs if ref.timed])
 
     def whole_files(
-        self, graph_files: Sequence[GraphFile], traces: Sequence[TraceRef] = (), values: Sequence[File] = ()
+        self, graph_files: Sequence[GraphFile], traces: Sequence[TraceRef], values: Sequence[File]
     ) -> list[File]:
         """The files behind a report that are read whole: all but the event files."""
         models = [file for file, is_events in graph_files if not is_events]

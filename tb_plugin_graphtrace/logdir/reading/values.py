@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO
 
@@ -48,10 +47,8 @@ class _DumpFile:
     def blamed(self) -> contextlib.AbstractContextManager[None]:
         return blaming(self._file, self._problems)
 
-    @contextlib.contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        with self._file.open(for_all=True) as stream:
-            yield stream
+    def open(self) -> contextlib.AbstractContextManager[IO[bytes]]:
+        return self._file.open(for_all=True)
 
 
 def dump_of(logdir: Logdir, run: Run) -> Dump | None:

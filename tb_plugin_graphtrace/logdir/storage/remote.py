@@ -65,6 +65,13 @@ class RemoteStorage(Storage):
         self._copies = Cache(_COPIES_BYTES)
         super().__init__(typed)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process makes a connection and copies of its own."""
+        return vars(self) | {"_fs": None, "_lock": None, "_copies": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.RLock(), _copies=Cache(_COPIES_BYTES))
+
     def _find_root(self) -> str:
         with self._errors():
             root = self._connect()
