@@ -13,7 +13,7 @@ from ..questions.declaration import Option
 from ..questions.subject import Subject
 from .arguments import add_options
 from .opening import opened
-from .output import note
+from .output import note, progress
 from .streams import write_bytes
 
 _OPTIONS = (
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> int:
 
 def _chunks(subject: Subject, arguments: Namespace) -> Iterable[bytes]:
     def on_choice(graph: str) -> None:
-        subject.on_progress("", 1)
+        progress("")
         note(f"note: this is the graph {graph}; --graph chooses another, and `graphtrace inspect` lists them.")
 
     return exported(arguments.to, subject.logdir, subject.study, arguments.steps, arguments.with_values, on_choice)

@@ -20,7 +20,7 @@ _LISTED_NAMES = 6
 def opened(arguments: Namespace) -> Iterator[tuple[Subject, list[Remark]]]:
     """Gives a list for the command's own remarks. All are printed at the end, or before the error that they explain."""
     chosen = {name: getattr(arguments, name) for name in field_names(Choice) if name in arguments}
-    subject = Subject(Choice(**chosen), progress)
+    subject = Subject(Choice(**chosen))
     remarks: list[Remark] = []
     is_brief = False
     try:

@@ -24,7 +24,7 @@ def main() -> None:
     logdir, place = os.fsdecode(sys.stdin.buffer.read()), sys.argv[-1]
     with guarded_streams():
         try:
-            lines = list(answer(Subject(Choice(logdir), lambda _stage, _fraction: None), shlex.quote(place)))
+            lines = list(answer(Subject(Choice(logdir)), shlex.quote(place)))
         except GraphTraceError as error:
             lines = [f"graphtrace: {error}"]
         except KeyboardInterrupt:

@@ -17,7 +17,7 @@ from ..readers.sniff import unpacked_name
 from .choices import Query
 from .finding.runs import PROFILES, Run, TraceRef, named_time
 from .logdir import Logdir
-from .reports import OnStage, ignore_progress, load_study
+from .reports import load_study
 from .storage.local import File
 
 _REST_OPENS = "Whatever else is readable still opens."
@@ -40,10 +40,10 @@ class Diagnosis:
     paste: str | None = None
 
 
-def diagnose(logdir: Logdir, runs: list[Run], on_progress: OnStage = ignore_progress) -> list[Diagnosis]:
+def diagnose(logdir: Logdir, runs: list[Run]) -> list[Diagnosis]:
     diagnoses = [*_installation(), *map(_file_diagnosis, logdir.problems)]
     for run in runs:
-        diagnoses += _hidden_profile(run) + _misplaced_profiles(logdir, run) + _contents(logdir, run, on_progress)
+        diagnoses += _hidden_profile(run) + _misplaced_profiles(logdir, run) + _contents(logdir, run)
     # A file that cannot be read may hold all three.
     if logdir.default_run().run is None and not logdir.known_problems():
         message = 'There is no graph, profile or model here, and the Profile tab says "No profile data was found".'
@@ -131,7 +131,7 @@ def _hidden_profile(run: Run) -> list[Diagnosis]:
     return [Diagnosis(run.shown, "advice" if is_root else "problem", message, remedy)]
 
 
-def _contents(logdir: Logdir, run: Run, on_progress: OnStage) -> list[Diagnosis]:
+def _contents(logdir: Logdir, run: Run) -> list[Diagnosis]:
     problems, diagnoses = list(run.problems), []
     for file in run.events:
         logdir.files.index(file, problems)
@@ -142,7 +142,7 @@ def _contents(logdir: Logdir, run: Run, on_progress: OnStage) -> list[Diagnosis]
     if not queries and (run.has_values or (logdir.contents(run).has_graph and not is_shown_elsewhere)):
         queries = [Query(run.name)]
     for query in queries:
-        report = load_study(logdir, query, on_progress).report
+        report = load_study(logdir, query).report
         problems += report.problems
         place = f"{run.shown}, trace {report.trace}" if len(traces) > 1 and report.trace else run.shown
         for note in report.notes:

@@ -11,7 +11,7 @@ from .choices import Query, nothing_to_show
 from .finding.runs import Run
 from .logdir import Logdir
 from .reading.files import GraphFile
-from .reports import OnStage, ignore_progress, load_study
+from .reports import load_study
 
 _LISTED_NAMES = 10
 
@@ -24,14 +24,8 @@ def open_logdir(path: str) -> Logdir:
     return logdir
 
 
-def open_study(
-    logdir: Logdir,
-    query: Query,
-    model: str | None,
-    on_progress: OnStage = ignore_progress,
-    batch_size: int | None = None,
-) -> Study:
-    study = load_study(logdir, with_model(logdir, query, model), on_progress)
+def open_study(logdir: Logdir, query: Query, model: str | None, batch_size: int | None = None) -> Study:
+    study = load_study(logdir, with_model(logdir, query, model))
     report = study.report
     run = logdir.run(report.run)
     skipped = logdir.default_run().skipped if query.run is None and query.trace is None else []

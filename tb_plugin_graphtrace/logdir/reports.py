@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import hashlib
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..frameworks.base import framework_named
 from ..join.joining import graph_alone, join
 from ..model.graph import Graph
 from ..model.messages import Note, choose
+from ..model.progress import advance
 from ..model.report import JoinedReport
 from ..model.trace import Trace
 from .cache.disk import disk_cache_for
@@ -27,22 +28,17 @@ from .reading.times import gather_times
 from .reading.values import Dump, code_with_values, nearest_dump, notes_on_values, with_dumped_graphs, with_values
 from .storage.local import is_unchanged
 
-OnStage = Callable[[str, float], None]
 _BYTES_PER_LABEL = 300
 _SLOT_POLL_SECONDS = 0.1
 
 
-def ignore_progress(stage: str, fraction: float) -> None:
-    pass
-
-
-def load_study(logdir: Logdir, query: Query, on_progress: OnStage = ignore_progress) -> Study:
+def load_study(logdir: Logdir, query: Query) -> Study:
     """The study that a query means. Where it leaves the trace or the host open, the first that can be read."""
     unreadable: list[tuple[Choice, Study]] = []
     for choice in choices(logdir, query):
         if choice.trace is None and unreadable:
             break
-        study = _study(logdir, choice, on_progress)
+        study = _study(logdir, choice)
         if choice.trace is not None and study.report.timing is None:
             unreadable.append((choice, study))
         elif not choice.must_fit or _fits(study.report):
@@ -64,10 +60,10 @@ def _in_place_of(unreadable: list[tuple[Choice, Study]], study: Study) -> Study:
     return Study(dataclasses.replace(report, problems=list(problems), notes=notes), study.disk_cache, study.version)
 
 
-def _study(logdir: Logdir, choice: Choice, on_progress: OnStage) -> Study:
+def _study(logdir: Logdir, choice: Choice) -> Study:
     def build() -> Study:
-        with _build_slot(logdir, on_progress):
-            on_disk, read = disk_cache_for(logdir, choice), functools.partial(_build, logdir, choice, on_progress)
+        with _build_slot(logdir):
+            on_disk, read = disk_cache_for(logdir, choice), functools.partial(_build, logdir, choice)
             # A problem may pass, as when a file is still being written.
             report = read() if on_disk is None else on_disk.keep(read, is_lasting=lambda each: not each.problems)
         report = dataclasses.replace(report, code=as_viewed(report.code))
@@ -87,25 +83,25 @@ def study_in_memory(logdir: Logdir, version: str) -> Study | None:
 
 
 @contextlib.contextmanager
-def _build_slot(logdir: Logdir, on_progress: OnStage) -> Iterator[None]:
+def _build_slot(logdir: Logdir) -> Iterator[None]:
     while not logdir.build_slots.acquire(timeout=_SLOT_POLL_SECONDS):
-        on_progress("Waiting for another trace to load", 0.0)
+        advance("Waiting for another trace to load", 0.0)
     try:
         yield
     finally:
         logdir.build_slots.release()
 
 
-def _build(logdir: Logdir, choice: Choice, on_progress: OnStage) -> JoinedReport:
-    on_progress("Reading the graph", 0.0)
+def _build(logdir: Logdir, choice: Choice) -> JoinedReport:
+    advance("Reading the graph", 0.0)
     graph_files, _, _ = choice.inputs
     logged, problems, trace = logdir.graphs(graph_files), list(choice.run.problems), None
     if choice.trace is not None:
-        on_progress("Reading the trace", 0.1)
+        advance("Reading the trace", 0.1)
         trace = logdir.files.trace(
-            choice.trace, choice.host or "", problems, lambda done: on_progress("Reading the trace", 0.1 + 0.55 * done)
+            choice.trace, choice.host or "", problems, lambda done: advance("Reading the trace", 0.1 + 0.55 * done)
         )
-        on_progress("Joining the trace to the graph", 0.7)
+        advance("Joining the trace to the graph", 0.7)
     dump = nearest_dump(logdir, choice.run, logged)
     report = _joined_with_values(trace, logged, dump, choice)
     if choice.nearby_graph_files and not _fits(report):

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from ..logdir.cache.memory import Abandoned
 from ..logdir.logdir import Logdir
-from ..logdir.reports import OnStage
+from ..model.progress import hearing_stages
 
 T = TypeVar("T")
 _WAIT_SECONDS = 0.3
@@ -52,7 +52,7 @@ class Loader:
         # Of abandoned work. It doubles each time, so that pages on a slow line cannot starve each other.
         self._patience: dict[Hashable, float] = {}
 
-    def result(self, key: Hashable, work: Callable[[OnStage], T]) -> T:
+    def result(self, key: Hashable, work: Callable[[], T]) -> T:
         """Raises StillLoading if it is not ready soon."""
         with self._lock:
             job = self._jobs.get(key)
@@ -71,8 +71,10 @@ class Loader:
         result: T = job.result.result()
         return result
 
-    def _run(self, key: Hashable, job: _Job, work: Callable[[OnStage], object]) -> None:
-        def advance(stage: str, fraction: float) -> None:
+    def _run(self, key: Hashable, job: _Job, work: Callable[[], object]) -> None:
+        def hear(stage: str, fraction: float | None) -> None:
+            if fraction is None:
+                return
             job.progress = Progress(stage, round(fraction, 3))
             with self._lock:
                 if self._is_abandoned(job):
@@ -81,7 +83,8 @@ class Loader:
                     raise Abandoned
 
         try:
-            job.result.set_result(work(advance))
+            with hearing_stages(hear):
+                job.result.set_result(work())
         except Abandoned:
             pass
         except Exception as error:

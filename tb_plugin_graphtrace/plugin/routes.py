@@ -167,7 +167,7 @@ class Routes:
         if "version" in arguments:
             self._current_study(arguments)
         query, steps = dataclasses.replace(self._query(arguments), graph=None), _steps(arguments)
-        return self._loader.result((query, steps), lambda advance: host_table(self._logdir, query, steps, advance))
+        return self._loader.result((query, steps), lambda: host_table(self._logdir, query, steps))
 
     def _study(self, arguments: Arguments, prefix: str = "") -> Study:
         """The study that a request names. A page keeps its own version when another page's reload brings a newer."""
@@ -180,7 +180,7 @@ class Routes:
         query = self._query(arguments, prefix)
         # A load that began before the files changed is not the one to wait for.
         listed = query.run is not None and self._logdir.contents(self._logdir.run(query.run)).version
-        study = self._loader.result((query, listed), lambda on_progress: load_study(self._logdir, query, on_progress))
+        study = self._loader.result((query, listed), lambda: load_study(self._logdir, query))
         if arguments.get(prefix + "version", study.version) != study.version:
             raise GraphTraceError("The logs have changed. Press TensorBoard's reload button.")
         return study
@@ -194,7 +194,7 @@ class Routes:
 
     def _files(self, arguments: Arguments) -> listing.RunFiles:
         run = self._run(arguments)
-        return self._loader.result(run.name, lambda on_progress: listing.run_files(self._logdir, run, on_progress))
+        return self._loader.result(run.name, lambda: listing.run_files(self._logdir, run))
 
     def _chosen(self, arguments: Arguments) -> tuple[Study, Stats]:
         study = self._study(arguments)

@@ -18,7 +18,6 @@ from ..logdir.hosts.jobs import Member, find_job
 from ..logdir.hosts.summaries import Outcome, summarise_hosts
 from ..logdir.logdir import Logdir
 from ..logdir.opening import with_model
-from ..logdir.reports import OnStage
 from ..model.messages import GraphTraceError
 from ..model.text import listed
 from ..model.units import counted, duration_text
@@ -155,21 +154,15 @@ def hosts(subject: Subject, *, scheduler: str | None = None, workers: int | None
     logdir, choice = subject.logdir, subject.choice
     query = with_model(logdir, choice.query, choice.model)
     members = find_job(logdir, query)
-    result = compared_hosts(read_hosts(logdir, members, query, choice.steps, scheduler, workers, subject.on_progress))
+    result = compared_hosts(read_hosts(logdir, members, query, choice.steps, scheduler, workers))
     return dataclasses.replace(result, problems=list(dict.fromkeys([*map(str, logdir.problems), *result.problems])))
 
 
 def read_hosts(
-    logdir: Logdir,
-    members: Sequence[Member],
-    query: Query,
-    steps: str,
-    scheduler: str | None,
-    workers: int | None,
-    on_progress: OnStage,
+    logdir: Logdir, members: Sequence[Member], query: Query, steps: str, scheduler: str | None, workers: int | None
 ) -> dict[Member, Outcome]:
     def read(some: list[Member]) -> dict[Member, Outcome]:
-        outcomes = summarise_hosts(logdir, some, query, steps, scheduler, workers, on_progress)
+        outcomes = summarise_hosts(logdir, some, query, steps, scheduler, workers)
         return dict(zip(some, outcomes, strict=True))
 
     outcomes = read([member for member in members if not member.in_doubt])

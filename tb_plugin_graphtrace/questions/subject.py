@@ -11,7 +11,6 @@ from ..logdir.finding.runs import Run
 from ..logdir.logdir import Logdir
 from ..logdir.opening import open_logdir, open_study
 from ..logdir.reading.code import viewed_with
-from ..logdir.reports import OnStage, ignore_progress
 from ..model.messages import GraphTraceError
 from ..model.timing import Stats
 
@@ -40,8 +39,8 @@ class Choice:
 class Subject:
     """A subject opens only as much as a question reads: one about files never joins a trace."""
 
-    def __init__(self, choice: Choice, on_progress: OnStage = ignore_progress) -> None:
-        self.choice, self.on_progress = choice, on_progress
+    def __init__(self, choice: Choice) -> None:
+        self.choice = choice
         self.others: list[Subject] = []  # those that a question opened beside it
 
     @functools.cached_property
@@ -51,7 +50,7 @@ class Subject:
     @functools.cached_property
     def study(self) -> Study:
         choice = self.choice
-        study = open_study(self.logdir, choice.query, choice.model, self.on_progress, choice.batch_size)
+        study = open_study(self.logdir, choice.query, choice.model, choice.batch_size)
         return viewed_with(study, choice.source_root, choice.own_packages)
 
     @functools.cached_property
@@ -68,7 +67,7 @@ class Subject:
         return other
 
     def beside(self, choice: Choice) -> "Subject":
-        self.others.append(Subject(choice, self.on_progress))
+        self.others.append(Subject(choice))
         return self.others[-1]
 
     def runs(self) -> list[Run]:

@@ -7,7 +7,6 @@ from ..answers.budget import MEANINGS, PARTS, TITLES, Part
 from ..logdir.choices import Query
 from ..logdir.hosts.jobs import find_job
 from ..logdir.logdir import Logdir
-from ..logdir.reports import OnStage
 from ..questions.hosts import Host, Hosts, OpOnHosts, compared_hosts, read_hosts
 
 _OPS_IN_THE_TAB = 5
@@ -32,12 +31,12 @@ class HostTable:
     notes: list[str]
 
 
-def host_table(logdir: Logdir, query: Query, steps: str, on_progress: OnStage) -> HostTable:
+def host_table(logdir: Logdir, query: Query, steps: str) -> HostTable:
     """It is worked out once for a job, whichever of its hosts is on the screen."""
     members = find_job(logdir, query)
 
     def build() -> tuple[HostTable, int | None]:
-        outcomes = read_hosts(logdir, members, query, steps, None, None, on_progress)
+        outcomes = read_hosts(logdir, members, query, steps, None, None)
         table = _table(compared_hosts(outcomes))
         # It is not kept if a host failed in a way that may pass.
         return table, None if any(each.may_pass for each in outcomes.values()) else _BYTES_PER_HOST * len(table.hosts)

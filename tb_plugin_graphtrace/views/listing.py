@@ -7,7 +7,6 @@ from ..logdir.doctor import Diagnosis, diagnose, opens_in_profile_plugin
 from ..logdir.finding.runs import Run, TraceRef
 from ..logdir.hosts.jobs import job_size
 from ..logdir.logdir import Logdir
-from ..logdir.reports import OnStage, ignore_progress
 from ..model.messages import Problem
 from ..questions.inspect.inventory import Inventory, inventory
 
@@ -103,6 +102,6 @@ def _profile_run(logdir: Logdir, trace: TraceRef) -> str | None:
     return posixpath.normpath(posixpath.join(trace.run.name, folder))
 
 
-def run_files(logdir: Logdir, run: Run, on_progress: OnStage = ignore_progress) -> RunFiles:
+def run_files(logdir: Logdir, run: Run) -> RunFiles:
     homes = dict.fromkeys([run, *(trace.run for trace in logdir.contents(run).traces if trace.run.name in logdir.runs)])
-    return RunFiles(inventory(logdir, run, [], on_progress), diagnose(logdir, list(homes), on_progress))
+    return RunFiles(inventory(logdir, run, []), diagnose(logdir, list(homes)))

@@ -32,9 +32,9 @@ def builds(monkeypatch):
     """The runs whose files were read."""
     read, build = [], reports._build
 
-    def counted(logdir, choice, on_progress):
+    def counted(logdir, choice):
         read.append(choice.run.name)
-        return build(logdir, choice, on_progress)
+        return build(logdir, choice)
 
     monkeypatch.setattr(reports, "_build", counted)
     return read

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from ...answers.hosts.summary import HostSummary, summarise
 from ...model.messages import GraphTraceError, OutOfMemoryError
+from ...model.progress import advance
 from ...readers.sniff import unpacked_name
 from ..choices import Query
 from ..logdir import Logdir
-from ..reports import OnStage, ignore_progress, load_study
+from ..reports import load_study
 from ..storage.local import Storage
 from ..storage.remote import is_url, without_password
 from .jobs import Member
@@ -52,13 +53,7 @@ def anywhere(path: str) -> str:
 
 
 def summarise_hosts(
-    logdir: Logdir,
-    members: Sequence[Member],
-    query: Query,
-    steps: str,
-    scheduler: str | None = None,
-    workers: int | None = None,
-    on_progress: OnStage = ignore_progress,
+    logdir: Logdir, members: Sequence[Member], query: Query, steps: str, scheduler: str | None, workers: int | None
 ) -> list[Outcome]:
     """The outcome for each member. `workers` is how many hosts are read at once."""
     if workers is not None and workers < 1:
@@ -69,7 +64,7 @@ def summarise_hosts(
     running: dict[Future[Outcome], int] = {}
     with _cluster(scheduler) if scheduler else Processes(at_once) as executor:
         while len(outcomes) < len(tasks):
-            on_progress(f"Reading hosts: {len(outcomes)} of {len(tasks)}", len(outcomes) / len(tasks))
+            advance(f"Reading hosts: {len(outcomes)} of {len(tasks)}", len(outcomes) / len(tasks))
             # No more than can run, so that a program that ends meanwhile does not wait for all.
             for position in range(len(outcomes) + len(running), min(len(outcomes) + at_once, len(tasks))):
                 running[_submitted(executor, tasks[position])] = position

@@ -9,7 +9,7 @@ from ...logdir.logdir import Logdir
 from ...logdir.reading.files import blaming
 from ...logdir.reading.graphs import is_helper
 from ...logdir.reading.values import dump_of
-from ...logdir.reports import OnStage, ignore_progress, load_study
+from ...logdir.reports import load_study
 from ...model.messages import Problem, choose
 from ...model.report import JoinedReport
 from ...model.units import counted
@@ -79,7 +79,7 @@ class TagValue:
     """What is no finite scalar is described as text."""
 
 
-def inventory(logdir: Logdir, run: Run, problems: list[Problem], on_progress: OnStage = ignore_progress) -> Inventory:
+def inventory(logdir: Logdir, run: Run, problems: list[Problem]) -> Inventory:
     logged = logdir.graphs(logdir.contents(run).own_graph_files)
     problems += [*run.problems, *logged.problems, *logdir.files.unfinished(run.events)]
     largest = max((len(graph.ops) for graph in logged.graphs), default=0)
@@ -95,7 +95,7 @@ def inventory(logdir: Logdir, run: Run, problems: list[Problem], on_progress: On
         ]
     traces = []
     for trace in logdir.contents(run).traces:
-        report = load_study(logdir, Query(run.name, trace.name), on_progress).report
+        report = load_study(logdir, Query(run.name, trace.name)).report
         problems += report.problems
         traces.append(_trace(trace, report))
         graphs += [
