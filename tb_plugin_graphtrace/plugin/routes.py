@@ -25,12 +25,11 @@ from ..questions.explain.details import details
 from ..questions.inspect.inventory import tag_values
 from ..questions.lines import file_source
 from ..views import listing, memory, predictions, time_spent
-from ..views.comparison import Comparison
+from ..views.comparison import Comparison, comparison
 from ..views.critical_path import critical_path
 from ..views.efficiency import given_peaks
 from ..views.encoding import PACKED_TYPE, as_in_files, encoded, packed
 from ..views.findings import shown_findings
-from ..views.frozen import compared
 from ..views.hosts import HostTable, host_table
 from ..views.kernels import kernel_rows
 from ..views.layers import layer_table
@@ -225,8 +224,8 @@ class Routes:
         return predictions.curve(study, stats, predictions.ops_of(study, of, arguments.get("name", ""), graph))
 
     def _compare(self, arguments: Arguments) -> Comparison:
-        after = self._study(arguments)
-        return compared(self._study(arguments, "before_"), after, _steps(arguments))
+        after, stats = self._chosen(arguments)
+        return comparison(self._study(arguments, "before_"), after, stats)
 
     def _export(self, arguments: Arguments) -> Response:
         study, stats = self._chosen(arguments)

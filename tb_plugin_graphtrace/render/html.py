@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from .page import Grid, LaidOut, numeric_columns, printable
+from .page import Grid, LaidOut, are_numbers, columns_of, printable
 from .text import sentence_of
 
 
@@ -18,7 +18,7 @@ def _paragraph(text: str) -> str:
 
 
 def _table(table: Grid) -> str:
-    numeric = numeric_columns(table)
+    numeric = [are_numbers(cells) for cells in columns_of(table)]
 
     def row(tag: str, cells: Sequence[str]) -> str:
         aligned = (

@@ -130,10 +130,6 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
-def numeric_columns(table: Grid) -> list[bool]:
-    return [are_numbers(cells) for cells in columns_of(table)]
-
-
 def columns_of(table: Grid) -> list[list[str]]:
     return [list(map(operator.itemgetter(index), table.rows)) for index in range(len(table.header))]
 

@@ -75,7 +75,9 @@ def _placer(study: Study) -> Callable[[int], tuple[str, str]]:
     return lambda row: (drawn[rows.graph.item(row)].name, placed.get(row, rows.name[row]))
 
 
-def comparison(before: Study, before_stats: Stats, after: Study, after_stats: Stats) -> Comparison:
+def comparison(before: Study, after: Study, after_stats: Stats) -> Comparison:
+    # Step numbers mean nothing in another trace.
+    before_stats = before.stats("all" if after_stats.whole else "steady")
     changes = compare(before, before_stats, after, after_stats)
     entries, tallies, rows = Entries(before, after, changes), changes.tallies(), changes.after_row.tolist()
     order = sorted(range(len(tallies)), key=lambda entry: tallies[entry].rank)

@@ -19,14 +19,6 @@ class PathLink:
 
 
 @dataclass(frozen=True)
-class SlackColumns:
-    """The slack of each op that ran: how much longer it could take before the chain grows."""
-
-    op: list[int]
-    slack_us: list[float]
-
-
-@dataclass(frozen=True)
 class PathTable:
     step: int | None
     """The typical step that was measured; null, with a note, when there is no path to give."""
@@ -42,7 +34,9 @@ class PathTable:
     rest_us: float
     ops: list[PathLink]
     """In order."""
-    slack: SlackColumns
+    ran: list[int]
+    slack_us: list[float]
+    """For each op that `ran`, how much longer it could take before the chain grows."""
 
 
 def critical_path(study: Study, stats: Stats) -> PathTable:
@@ -63,5 +57,6 @@ def critical_path(study: Study, stats: Stats) -> PathTable:
         input_wait_us=microseconds(path.input_wait),
         rest_us=microseconds(path.rest),
         ops=links,
-        slack=SlackColumns(chain.ran.tolist(), each_in_microseconds(chain.slack)),
+        ran=chain.ran.tolist(),
+        slack_us=each_in_microseconds(chain.slack),
     )

@@ -22,7 +22,7 @@ from .shapes import shapes
 from .steps import StepBars, step_bars
 from .structure import Structure, structure
 from .texts import all_texts
-from .time_spent import BudgetBar, PartSpans, budget_bar, spans_of_parts
+from .time_spent import BudgetPart, PartSpans, budget_bar, spans_of_parts
 from .timeline import Timeline, timeline, window_of
 from .values import CallValues, exported_values
 
@@ -35,7 +35,7 @@ class Frozen:
     structure: Structure
     stats: Measurements
     replay_measures: list[MeasureColumn]
-    budget: BudgetBar | None
+    budget: list[BudgetPart]
     step_bars: StepBars | None
     part_spans: list[PartSpans]
     ops: list[OpDetails]
@@ -58,12 +58,6 @@ class Frozen:
     """The run that it is compared with."""
     view: dict[str, str]
     """The tab's address when the page was exported."""
-
-
-def compared(before: Study, after: Study, steps: str) -> Comparison:
-    stats = after.stats(steps)
-    # Step numbers mean nothing in another trace.
-    return comparison(before, before.stats("all" if stats.whole else "steady"), after, stats)
 
 
 def _run_with_one_trace(logdir: Logdir, study: Study) -> RunInfo:
@@ -102,7 +96,7 @@ def frozen(
         memory_curve=curve(study, stats, window) if window else None,
         memory=moment(study, stats),
         files=run_files(logdir, run),
-        comparison=None if before is None else compared(before, study, steps),
+        comparison=None if before is None else comparison(before, study, stats),
         before=None if before is None else _run_with_one_trace(logdir, before),
         view=dict(view),
     )

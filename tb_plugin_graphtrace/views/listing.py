@@ -35,7 +35,6 @@ class Index:
 @dataclass(frozen=True)
 class TraceInfo:
     name: str
-    kind: str
     hosts: list[str]
     profile_run: str | None
     """`<directory>/<profile>` relative to the logdir, as the Profile plugin names it; null if it cannot open it."""
@@ -83,7 +82,6 @@ def run_info(logdir: Logdir, run: Run) -> RunInfo:
     traces = [
         TraceInfo(
             trace.name,
-            trace.kind,
             [host for host, _ in trace.hosts],
             _profile_run(logdir, trace),
             bool(logdir.files.end_problems(trace)),

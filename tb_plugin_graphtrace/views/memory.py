@@ -50,7 +50,6 @@ class Share:
 @dataclass(frozen=True)
 class MemoryMoment:
     at_us: float
-    bytes: int
     summary: str
     notes: list[str]
     kinds: list[Share]
@@ -71,7 +70,6 @@ def moment(study: Study, stats: Stats, at_us: float | None = None) -> MemoryMome
         holders.append(Holder(-1, f"{len(rest):,} smaller ones", "", sum(each.bytes for _, each in rest)))
     return MemoryMoment(
         at_us=whole.at_us,
-        bytes=whole.bytes,
         summary=whole.summary,
         notes=whole.notes,
         kinds=[Share(title, whole.kinds[kind]) for kind, title in KIND_TITLES.items() if whole.kinds[kind]],

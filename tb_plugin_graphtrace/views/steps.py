@@ -24,8 +24,6 @@ class Added:
     us: float
     part: Part | None = None
     op: int | None = None
-    file: str | None = None
-    line: int | None = None
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,6 @@ class StepDifference:
 class StepBars:
     """Each list but the last has an entry for every step of the trace, whichever are chosen."""
 
-    numbers: list[str]
     us: list[float]
     """Its iteration. For warm-up, and for a step that does not run straight into the next, the step alone."""
     states: list[StepState]
@@ -63,7 +60,7 @@ def step_bars(study: Study) -> StepBars | None:
     states[: steps.warm_up] = "warm_up"
     states[loop.step] = np.select([paced.is_slow, paced.by_design], ["slow", "by_design"], "ordinary")
     slow = [_shown(study, step, difference, is_slow=True) for step, difference in every_slow_step(study)]
-    return StepBars(list(steps.numbers), [microseconds(time) for time in times], states.tolist(), slow)
+    return StepBars([microseconds(time) for time in times], states.tolist(), slow)
 
 
 def step_against_neighbours(study: Study, step: int) -> StepDifference | None:
@@ -86,8 +83,5 @@ def _shown(study: Study, step: int, difference: Difference, is_slow: bool) -> St
             for part in sorted(notable, key=lambda part: -abs(parts[part]))
         ],
         ops=[Added(names[row], microseconds(added), op=row) for row, added in difference.rows],
-        lines=[
-            Added(line_text(each), microseconds(each.time_ps), file=each.file, line=each.line)
-            for each in difference.lines
-        ],
+        lines=[Added(line_text(each), microseconds(each.time_ps)) for each in difference.lines],
     )

@@ -14,7 +14,7 @@ from ..answers.study import Study, remembered
 from ..logdir.reading.graphs import is_helper
 from ..model.coded import Codebook, Coded
 from ..model.columns import Ints, ints
-from ..model.messages import Problem
+from ..model.messages import Note, Problem
 from ..model.ops import Phase, Role
 from ..model.report import JoinedReport
 from ..model.rows import Match, Status
@@ -79,15 +79,6 @@ class OtherGraph:
 
 
 @dataclass(frozen=True)
-class Notice:
-    """Something that the logs lack."""
-
-    text: str
-    paste: str | None
-    """The code that records it."""
-
-
-@dataclass(frozen=True)
 class Structure:
     """The part of a report that does not depend on the choice of steps."""
 
@@ -130,7 +121,7 @@ class Structure:
     other_kinds: list[OtherSteps]
     steps_found_by: str | None
     """How the steps were found, as a sentence."""
-    notes: list[Notice]
+    notes: list[Note]
     problems: list[Problem]
 
 
@@ -164,7 +155,7 @@ def structure(study: Study) -> Structure:
         batches=timing.steps.batches if timing else 1,
         other_kinds=list(timing.steps.others) if timing else [],
         steps_found_by=timing.steps.found_by if timing else None,
-        notes=[Notice(f"{note.text} {note.remedy}".strip(), note.paste) for note in report.notes],
+        notes=list(report.notes),
         problems=list(report.problems),
         has_values=report.values is not None and bool(report.values.rows),
         first_bad=origin_row(study),

@@ -28,14 +28,6 @@ class BudgetPart:
 
 
 @dataclass(frozen=True)
-class BudgetBar:
-    """The parts of the mean iteration's wall time."""
-
-    parts: list[BudgetPart]
-    """They add up to the iteration."""
-
-
-@dataclass(frozen=True)
 class PartSpans:
     """The stretches of a window that one part of the budget has, on the device that computes least."""
 
@@ -46,9 +38,10 @@ class PartSpans:
     end_us: list[float]
 
 
-def budget_bar(study: Study, stats: Stats) -> BudgetBar | None:
+def budget_bar(study: Study, stats: Stats) -> list[BudgetPart]:
+    """Gives the parts that add up to the mean iteration's wall time."""
     if not stats.steps:
-        return None
+        return []
     spent, about = budget_of(study, stats), dict(budgets.MEANINGS)
     if stages := spent.input_stages[:_LISTED_STAGES]:
         each = (f"{stage.name} {duration_text(stage.self_us)}" for stage in stages)
@@ -56,9 +49,7 @@ def budget_bar(study: Study, stats: Stats) -> BudgetBar | None:
     if len(spent.devices) > 1:
         worst = duration_text(spent.devices[spent.worst_device]["compute"])
         about["compute"] += f" The mean of {len(spent.devices)} devices; {spent.worst_device} has least, {worst}."
-    return BudgetBar(
-        [BudgetPart(part, TITLES[part], about[part], spent.parts[part], causes_of(spent, part)) for part in PARTS]
-    )
+    return [BudgetPart(part, TITLES[part], about[part], spent.parts[part], causes_of(spent, part)) for part in PARTS]
 
 
 def spans_of_parts(study: Study, stats: Stats, window: tuple[int, int]) -> list[PartSpans]:

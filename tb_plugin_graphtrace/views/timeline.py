@@ -29,8 +29,6 @@ class TimelineTrack:
     group: str
     """Its host or device."""
     side: Side
-    lanes: int
-    """One more than the greatest depth."""
     steers: bool
     """Whether it calls functions or launches kernels, and so matters even where it runs no op."""
 
@@ -83,9 +81,9 @@ def timeline(
     trace, (first, last) = timing.trace, window_of(study, stats, window_us)
     events = np.flatnonzero((trace.start <= last) & (trace.end >= first))
     count, depth = len(events), depths(timing.parent, events)
-    lanes = max_by(trace.track[events], depth + 1, len(trace.tracks))
     start, end, merged = trace.start[events], trace.end[events], np.ones(count, np.int64)
     if count > limit:
+        lanes = max_by(trace.track[events], depth + 1, len(trace.tracks))
         lane = (np.cumsum(lanes) - lanes)[trace.track[events]] + depth
         kept, start, end, merged = _thinned(lane, start, end, (first, last), limit)
         events, depth = events[kept], depth[kept]
@@ -98,7 +96,7 @@ def timeline(
     )
     steering = set(np.unique(trace.track[trace.of_kind(*_STEERING)]).tolist())
     tracks = [
-        TimelineTrack(track.name, track.device, track.side, max(int(lanes[index]), 1), index in steering)
+        TimelineTrack(track.name, track.device, track.side, index in steering)
         for index, track in ((index, trace.tracks[index]) for index in by_display)
     ]
     texts = [trace.labels[index].text for index in labels.tolist()]

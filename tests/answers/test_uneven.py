@@ -205,7 +205,7 @@ def test_the_demo_s_stall_is_on_its_line():
     assert report.steps.untypical is None
     study = Subject(Choice(str(DEMO_LOGS / "stall"))).study
     bars = step_bars(study)
-    slow = [number for number, state in zip(bars.numbers, bars.states, strict=True) if state == "slow"]
+    slow = [number for number, state in zip(study.timing.steps.numbers, bars.states, strict=True) if state == "slow"]
     assert slow == ["12", "16", "20", "24"]
     assert (bars.slow[0].parts[0].part, bars.slow[0].lines[0].us) == ("between_steps", near(300_000, 0.03))
     assert step_against_neighbours(study, 1).cause is None

@@ -1,6 +1,6 @@
 import type { Query, StepChoice, Subject, TimeWindow, WantedTexts } from "./query";
 import type {
-  BudgetBar,
+  BudgetPart,
   CallValues,
   Comparison,
   FileSource,
@@ -66,7 +66,7 @@ export interface DataSource {
   measureValues(query: Query, steps: StepChoice, names: string[], ops?: number[]): Promise<Floats[]>;
   /** The measures that need a replay of the trace, such as the gain. */
   replayMeasures(query: Query, steps: StepChoice): Promise<MeasureColumn[]>;
-  budget(query: Query, steps: StepChoice): Promise<BudgetBar | null>;
+  budget(query: Query, steps: StepChoice): Promise<BudgetPart[]>;
   stepBars(query: Query): Promise<StepBars | null>;
   /** How a step differs from those around it; null if it has no iteration or no neighbour. */
   step(query: Query, step: number): Promise<StepDifference | null>;

@@ -24,7 +24,7 @@ export interface Frozen {
   structure: Structure;
   stats: Measurements;
   replay_measures: MeasureColumn[];
-  budget: BudgetBar | null;
+  budget: BudgetPart[];
   step_bars: StepBars | null;
   part_spans: PartSpans[];
   /** By op index. */
@@ -182,7 +182,7 @@ export interface Structure {
   other_kinds: OtherSteps[];
   /** How the steps were found, as a sentence. */
   steps_found_by: string | null;
-  notes: Notice[];
+  notes: Note[];
   problems: Problem[];
 }
 
@@ -225,15 +225,16 @@ export interface MeasureColumn {
   values: Floats | null;
 }
 
-/** The parts of the mean iteration's wall time. */
-export interface BudgetBar {
-  /** They add up to the iteration. */
-  parts: BudgetPart[];
+export interface BudgetPart {
+  name: Part;
+  title: string;
+  about: string;
+  us: number;
+  causes: PartCauses[];
 }
 
 /** Each list but the last has an entry for every step of the trace, whichever are chosen. */
 export interface StepBars {
-  numbers: string[];
   /** Its iteration. For warm-up, and for a step that does not run straight into the next, the step alone. */
   us: number[];
   states: ("ordinary" | "slow" | "by_design" | "warm_up" | "no_iteration")[];
@@ -350,7 +351,9 @@ export interface PathTable {
   rest_us: number;
   /** In order. */
   ops: PathLink[];
-  slack: SlackColumns;
+  ran: number[];
+  /** For each op that `ran`, how much longer it could take before the chain grows. */
+  slack_us: number[];
 }
 
 export interface ShownFinding {
@@ -405,7 +408,6 @@ export interface MemoryCurve {
 
 export interface MemoryMoment {
   at_us: number;
-  bytes: number;
   summary: string;
   notes: string[];
   kinds: Share[];
@@ -483,7 +485,6 @@ export interface Problem {
 
 export interface TraceInfo {
   name: string;
-  kind: string;
   hosts: string[];
   /** `<directory>/<profile>` relative to the logdir, as the Profile plugin names it; null if it cannot open it. */
   profile_run: string | null;
@@ -638,11 +639,12 @@ export interface OtherSteps {
   median_us: number;
 }
 
-/** Something that the logs lack. */
-export interface Notice {
+/** Something missing or inferred, with the code that would record it. */
+export interface Note {
   text: string;
-  /** The code that records it. */
   paste: string | null;
+  remedy: string;
+  blocks: boolean;
 }
 
 export interface Totals {
@@ -680,12 +682,10 @@ export interface Measure {
   rate_of: string | null;
 }
 
-export interface BudgetPart {
-  name: Part;
+export interface PartCauses {
   title: string;
-  about: string;
-  us: number;
-  causes: PartCauses[];
+  /** The costliest first. */
+  rows: PartCause[];
 }
 
 export interface StepDifference {
@@ -763,8 +763,6 @@ export interface TimelineTrack {
   /** Its host or device. */
   group: string;
   side: Side;
-  /** One more than the greatest depth. */
-  lanes: number;
   /** Whether it calls functions or launches kernels, and so matters even where it runs no op. */
   steers: boolean;
 }
@@ -803,12 +801,6 @@ export interface PathLink {
   /** A loop is one link, and these are the ops that ran in it. */
   members: number[];
   member_us: number[];
-}
-
-/** The slack of each op that ran: how much longer it could take before the chain grows. */
-export interface SlackColumns {
-  op: number[];
-  slack_us: number[];
 }
 
 export interface Fix {
@@ -899,10 +891,10 @@ export interface OpenBatch {
   text: string;
 }
 
-export interface PartCauses {
+export interface PartCause {
   title: string;
-  /** The costliest first. */
-  rows: PartCause[];
+  about: string;
+  us: number;
 }
 
 /** The time that one thing adds to a step, against its neighbours. It may be negative. */
@@ -911,8 +903,6 @@ export interface Added {
   us: number;
   part: Part | null;
   op: number | null;
-  file: string | null;
-  line: number | null;
 }
 
 export interface ListedFile {
@@ -946,12 +936,6 @@ export interface ListedTrace {
   files: string[];
   readable: boolean;
   paired: Pairing[];
-}
-
-export interface PartCause {
-  title: string;
-  about: string;
-  us: number;
 }
 
 export interface Pairing {

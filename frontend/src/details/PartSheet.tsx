@@ -6,7 +6,7 @@ import { Sheet } from "./Sheet";
 
 /** What lies behind the part of the budget that was clicked. */
 export function PartSheet({ report }: { report: ReportState }) {
-  const part = report.budget.data.value?.parts.find(({ name }) => name === report.openPart.value);
+  const part = report.budget.data.value?.find(({ name }) => name === report.openPart.value);
   const close = () => {
     report.openPart.value = null;
   };

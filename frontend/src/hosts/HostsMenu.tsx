@@ -127,7 +127,7 @@ export function HostsMenu({ report, run }: { report: ReportState; run: RunInfo }
   // An exported page holds one host.
   if (frozen || !trace) return null;
   // Without collectives, the runs that were profiled at the same time are other experiments.
-  const exchanges = report.budget.data.value?.parts.some(({ name, us }) => name === "communication" && us > 0);
+  const exchanges = report.budget.data.value?.some(({ name, us }) => name === "communication" && us > 0);
   if (trace.job_hosts + (exchanges ? trace.doubtful_hosts : 0) < 2) return null;
   return <Menu label="All hosts">{(close) => <Sheet report={report} close={close} />}</Menu>;
 }

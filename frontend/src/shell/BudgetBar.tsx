@@ -67,7 +67,7 @@ function Segment({ report, part, parts }: { report: ReportState; part: BudgetPar
 
 /** The bar that divides the mean iteration into its parts. It holds its place while it loads. */
 export function BudgetBar({ report }: { report: ReportState }) {
-  const parts = report.budget.data.value?.parts.filter((part) => part.us > 0) ?? [];
+  const parts = report.budget.data.value?.filter((part) => part.us > 0) ?? [];
   return (
     <fieldset class="budget" aria-label="Budget of an iteration">
       {parts.map((part) => (

@@ -54,7 +54,13 @@ function useNotices(report: ReportState): Notice[] {
         text: `${message.includes(path) ? "" : `${path}: `}${message.replace(/\.$/, "")}. ${REMEDIES[cause]}`,
       }),
     ),
-    ...notes.map(({ text, paste }): Notice => ({ level: "note", text, extra: paste && <Code code={paste} /> })),
+    ...notes.map(
+      ({ text, remedy, paste }): Notice => ({
+        level: "note",
+        text: `${text} ${remedy}`.trim(),
+        extra: paste && <Code code={paste} />,
+      }),
+    ),
   ];
   const newer = newTrace.value;
   if (newer !== null && newer !== structure.trace) {

@@ -31,10 +31,10 @@ export function createPerOp(structure: Structure, requests: Requests) {
   });
   /** Gives an op's slack, if it has any. It is null if no op has. */
   const slack = computed(() => {
-    const columns = criticalPath.data.value?.slack;
-    if (!columns?.op.length) return null;
+    const path = criticalPath.data.value;
+    if (!path?.ran.length) return null;
     const byOp = new Float64Array(opCount(structure)).fill(Number.NaN);
-    for (let at = 0; at < columns.op.length; at++) byOp[columns.op[at]] = columns.slack_us[at];
+    for (let at = 0; at < path.ran.length; at++) byOp[path.ran[at]] = path.slack_us[at];
     return (op: number) => (Number.isNaN(byOp[op]) ? undefined : byOp[op]);
   });
   const criticalOps = computed(() =>

@@ -36,7 +36,7 @@ function Caption({ report, model }: { report: ReportState; model: TimelineModel 
   const unseen = report.selection.value && model.selected.value.length === 0;
   const drawn = isThinned(data) ? drawnIn(data.slices, view) : null;
   const thinned = drawn && drawn.events > drawn.slices ? drawn : null;
-  const part = report.budget.data.value?.parts.find(({ name }) => name === report.litPart.value);
+  const part = report.budget.data.value?.find(({ name }) => name === report.litPart.value);
   const clearPart = () => {
     report.litPart.value = null;
   };
