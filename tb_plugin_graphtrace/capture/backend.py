@@ -6,7 +6,7 @@ import abc
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from .files import Files, FsspecFiles
+from .files import Files
 from .problems import Problems
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Backend(abc.ABC):
 
     def files_for(self, logdir: str) -> Files:
         """The framework's own way to write there, with its credentials, if it has one."""
-        return FsspecFiles()
+        return Files()
 
     def watch_compilation(self) -> None:  # noqa: B027
         """Called once the framework has started, since a function is optimized when it first runs. Perhaps twice."""

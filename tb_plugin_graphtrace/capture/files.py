@@ -1,19 +1,11 @@
 """Writing to a logdir, local or remote."""
 
-from typing import Any, Protocol
+from typing import Any
 
 
-class Files(Protocol):
-    """The part of tf.io.gfile that we use."""
+class Files:
+    """The part of tf.io.gfile that we use, done by fsspec."""
 
-    def exists(self, path: str) -> bool: ...
-
-    def makedirs(self, path: str) -> None: ...
-
-    def copy(self, source: str, destination: str) -> None: ...
-
-
-class FsspecFiles:
     def exists(self, path: str) -> bool:
         system, place = _opened(path)
         return bool(system.exists(place))

@@ -7,7 +7,7 @@ from typing import Any
 
 from . import backend
 from .choice import name_for
-from .files import Files, FsspecFiles
+from .files import Files
 from .logdirs import resolved
 from .objects import is_keras_model
 from .problems import Problems
@@ -74,7 +74,7 @@ def write_graph(
     logdir = resolved(logdir)
     problems = Problems(logdir)
     events = logs.keras_events(function, problems)
-    files: Files = FsspecFiles()
+    files = Files()
     with problems.attempt("record the graph"):
         framework = name_for(function, args)
         if framework == "torch" or (is_keras_model(function) and framework != "tensorflow"):

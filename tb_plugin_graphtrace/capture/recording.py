@@ -116,14 +116,6 @@ class Recording:
                 self._start_profiler()
                 self._listen()
 
-    def step(self, kind: str) -> None:
-        """A step of this kind begins now, and the last one ends. Any kind but the recording's own is a pause."""
-        if kind == self._subject.kind:
-            self.begin_step()
-        else:
-            self.end_step()
-            self.pause()
-
     def pause(self) -> None:
         """Something other than a step, such as validation or an epoch's end, comes before the next one."""
         self._clock.is_paused = True

@@ -13,7 +13,7 @@ from support import LOGS, only, steady
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.capture import logs
-from tb_plugin_graphtrace.capture.files import FsspecFiles
+from tb_plugin_graphtrace.capture.files import Files
 from tb_plugin_graphtrace.logdir.opening import open_logdir
 
 CASE = "keras2.15-mid-run"
@@ -139,9 +139,9 @@ def test_a_dropped_connection_is_made_again(folder):
 def test_workers_that_finish_together_get_a_profile_folder_each(tmp_path):
     staging, logdir = str(LOGS / "capture-format-2"), str(tmp_path / "logs")
     # Each chooses its name before any has written.
-    names = [logs.profile_name(FsspecFiles(), logdir, staging) for _ in range(3)]
+    names = [logs.profile_name(Files(), logdir, staging) for _ in range(3)]
     for name in names:
-        logs.write_profile(FsspecFiles(), logdir, staging, name)
+        logs.write_profile(Files(), logdir, staging, name)
     assert len(list(tmp_path.glob("logs/plugins/profile/*/*.xplane.pb"))) == 3
 
 
@@ -150,7 +150,7 @@ def test_capture_writes_to_a_server(bucket, tmp_path):
     with sftp_server(tmp_path) as (url, _):
         fsspec.filesystem("s3").mkdir("captured")
         for logdir in ("s3://captured/run", f"{url}/runs/first"):
-            logs.write_events(FsspecFiles(), logdir, only(staging, "*tfevents*"))
-            name = logs.profile_name(FsspecFiles(), logdir, str(staging))
-            logs.write_profile(FsspecFiles(), logdir, str(staging), name)
+            logs.write_events(Files(), logdir, only(staging, "*tfevents*"))
+            name = logs.profile_name(Files(), logdir, str(staging))
+            logs.write_profile(Files(), logdir, str(staging), name)
             assert graphtrace.load(logdir).ops() == steady("capture-format-2").ops()

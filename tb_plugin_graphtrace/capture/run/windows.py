@@ -27,7 +27,7 @@ class OurRecording(Recording):
 
     def __init__(self, logdir: str, window: Window, step: int, leader: Candidate, store_source: bool) -> None:
         self.said: list[str] = []
-        self._is_step_left_out = False
+        self.is_step_left_out = False
         problems = Problems(logdir, self.said.extend)
         super().__init__(logdir, window, leader.framework, leader.keras_model(), leader.marker, store_source, problems)
         atexit.unregister(self.close)
@@ -36,13 +36,10 @@ class OurRecording(Recording):
             self._profiling.framework.expect_other_threads()
             self._is_first_untimed = False
 
-    def leave_out_this_step(self) -> None:
-        self._is_step_left_out = True
-
     def begin_step(self, marked_as: int | None = None) -> bool:
         is_watched = super().begin_step(marked_as)
-        self._clock.is_disturbed |= self._is_step_left_out
-        self._is_step_left_out = False
+        self._clock.is_disturbed |= self.is_step_left_out
+        self.is_step_left_out = False
         return is_watched
 
     @property
@@ -170,7 +167,7 @@ class Windows:
                 delay = max(number + 1 - self._window.first, 0)
                 window = Window(self._window.first + delay, self._window.last + delay)
                 self._later = self._current = self._record(self._settings.logdir, window)
-                self._later.leave_out_this_step()  # A loader got ahead while the early steps were written.
+                self._later.is_step_left_out = True  # A loader got ahead while the early steps were written.
 
     def _record(self, logdir: str, window: Window) -> OurRecording:
         recording = OurRecording(logdir, window, self._step, self.leader, self._settings.store_source)

@@ -9,7 +9,7 @@ from ...formats import annotations
 from ..backend import Backend
 from ..call_sites import Script
 from ..code import places_in_graphs
-from ..files import Files, FsspecFiles
+from ..files import Files
 from ..patches import Patches
 from ..problems import Problems
 from ..profiler_lock import watch_lock
@@ -27,7 +27,7 @@ class TensorFlowBackend(Backend):
 
     def files_for(self, logdir: str) -> Files:
         scheme, is_url, _ = logdir.partition("://")
-        files: Files = tf.io.gfile if not is_url or scheme in tf.io.gfile.get_registered_schemes() else FsspecFiles()
+        files: Files = tf.io.gfile if not is_url or scheme in tf.io.gfile.get_registered_schemes() else Files()
         return files
 
     def watch_compilation(self) -> None:

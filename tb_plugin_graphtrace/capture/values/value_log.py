@@ -15,7 +15,7 @@ from ...formats import annotations
 from ...formats.records import frame
 from ...formats.values import file_name
 from .. import backend, code, logs
-from ..files import FsspecFiles
+from ..files import Files
 from ..problems import Problems
 from ..sources import Place, Stack, innermost_of_user, running_stack
 from .op_list import OpList
@@ -76,7 +76,7 @@ class ValueLog:
         logdir, staging = self._options.logdir, tempfile.mkdtemp(prefix="graphtrace-")
         with problems.attempt(f"write the values, so they stay in {staging}"):
             staged = Path(shutil.copy(staged, staging)) if staged else self.stage(staging, problems)
-            files = backend.load("tensorflow").files_for(logdir) if self._framework == "tensorflow" else FsspecFiles()
+            files = backend.load("tensorflow").files_for(logdir) if self._framework == "tensorflow" else Files()
             logs.write_events(files, logdir, staged)
             if events := logs.keras_events(self._model, problems):
                 logs.write_events(files, logdir, logs.stage_events(events, staging))
