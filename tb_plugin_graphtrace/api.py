@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, Literal, ParamSpec, TypeVar, overload
 
+from .logdir.storage.remote import anywhere
 from .model.messages import GraphTraceError
 from .model.timing import Totals
 from .questions import QUESTIONS, question_named
@@ -185,8 +186,6 @@ def load(
     batch_size: int | None = None,
 ) -> Report:
     """Opens a logdir, a run or one file. Raises GraphTraceError if nothing in it can be read."""
-    from .logdir.hosts.summaries import anywhere
-
     paired, root = (None if each is None else os.fspath(each) for each in (model, source_root))
     packages = [own_packages] if isinstance(own_packages, str) else own_packages
     subject = Subject(

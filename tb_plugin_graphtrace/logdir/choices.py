@@ -4,7 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..answers.layers import layer_tree
+from ..answers.study import Study
 from ..model.messages import GraphTraceError, Problem, choose
+from ..model.report import JoinedReport
 from .finding.runs import Run, TraceRef
 from .logdir import Logdir, worth_trying
 from .reading.files import GraphFile
@@ -73,6 +76,15 @@ def choices(logdir: Logdir, query: Query) -> Iterator[Choice]:
             )
         yield from (dataclasses.replace(choice, host=host) for host in hosts)
     yield Choice(run, list(query.model or logdir.contents(run).own_graph_files), query.graph, has_trace=False)
+
+
+def trace_fits(report: JoinedReport) -> bool:
+    """Whether the trace's op names show it to be of the graphs or the layers that were logged."""
+    if report.timing is None or report.timing.trace.graph is not None:
+        return False
+    if any(not each.graph.dialect.in_profile for each in report.paired_graphs):
+        return True
+    return report.layer_config is not None and any(each.basis == "config" for each in layer_tree(Study(report)).layers)
 
 
 def _named(name: str, traces: list[TraceRef]) -> TraceRef:

@@ -17,8 +17,7 @@ from ...readers.sniff import unpacked_name
 from ..choices import Query
 from ..logdir import Logdir
 from ..reports import load_study
-from ..storage.local import Storage
-from ..storage.remote import is_url, without_password
+from ..storage.remote import anywhere, without_password
 from .jobs import Member
 from .processes import ProcessDiedError, Processes, free_bytes, usable_cores
 
@@ -45,11 +44,6 @@ class _Task:
     paths: _Paths
     query: Query
     steps: str
-
-
-def anywhere(path: str) -> str:
-    """A path that means the same from any working directory."""
-    return path if is_url(path) else Storage(path).root
 
 
 def summarise_hosts(

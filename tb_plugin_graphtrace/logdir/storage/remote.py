@@ -51,6 +51,11 @@ def storage_for(typed: str) -> Storage:
     return RemoteStorage(typed) if is_url(typed) else Storage(typed)
 
 
+def anywhere(path: str) -> str:
+    """A path that means the same from any working directory."""
+    return path if is_url(path) else Storage(path).root
+
+
 class RemoteStorage(Storage):
     is_local = False
 
