@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+import zipfile
 
 import pytest
 from builders import graph_def
@@ -63,6 +64,13 @@ def test_every_worker_gets_the_model(job, cli):
     assert "model.pb" in cli("hosts", job, "--workers=1", "--model", job.parent / "model.pb").err
     (job.parent / "model.pb").write_bytes(graph_def("product MatMul").SerializeToString())
     assert graphtrace.load(job, model=job.parent / "model.pb").hosts(workers=1).problems == []
+
+
+def test_a_worker_opens_a_model_behind_a_url(job):
+    with zipfile.ZipFile(job.parent / "models.zip", "w") as archive:
+        archive.writestr("model.pb", graph_def("product MatMul").SerializeToString())
+    found = graphtrace.load(job, model=f"zip://model.pb::{job.parent}/models.zip").hosts(workers=1)
+    assert (found.straggler, found.problems) == ("h2", [])
 
 
 @pytest.mark.parametrize(("megabytes", "count"), [(1, 16), (200, 7), (1000, 1), (9000, 1)])
