@@ -3,6 +3,7 @@
 Each type is declared once: with its question, or where it is worked out if the question passes it on as it is.
 """
 
+from .answers.cost.efficiency import Roof
 from .answers.findings import Fix
 from .answers.iterations import Pause
 from .model.ops import Source
@@ -11,7 +12,7 @@ from .questions.budget import Budget, InputStage
 from .questions.critical_path import CriticalPath, Link
 from .questions.diff import Change, Diff
 from .questions.diff.besides import MemoryChange
-from .questions.efficiency import Efficiency, RatedOp, Roof
+from .questions.efficiency import Efficiency, RatedOp
 from .questions.events import Event
 from .questions.explain import Explanation
 from .questions.explain.details import Kernel, Rounds, Tensor, Variable

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.columns import Floats, Ints, Mask, factorize, flags, group_rows, mask_of, max_by, min_by, sum_by
+from ..model.columns import Floats, Ints, Mask, factorize, flags, group_rows, max_by, min_by, sum_by
 from ..model.graph import Graph, RegionKind
 from ..model.report import JoinedReport
 from ..model.timing import Stats, Timing
@@ -73,7 +73,7 @@ def side_name(graph: Graph, region: int) -> str:
     kind, owner, _, prefix = graph.regions[region]
     if name := prefix.removeprefix(graph.ops.name[owner]).strip("/"):
         return name
-    return "body" if kind == "body" else f"branch{sum(each.owner == owner for each in graph.regions[:region])}"
+    return "body" if kind == "body" else f"branch{graph.regions_of[owner].index(region)}"
 
 
 def runs_of_regions(graph: Graph, count: Ints) -> list[int]:
@@ -83,7 +83,7 @@ def runs_of_regions(graph: Graph, count: Ints) -> list[int]:
     """
     regions = graph.regions
     # What a lowered loop or branch is charged with runs more often than it does.
-    own = (graph.ops.region >= 0) & ~graph.ops.is_input & ~mask_of((each.owner for each in regions), len(count))
+    own = (graph.ops.region >= 0) & ~graph.ops.is_input & ~graph.holds_ops
     runs: list[int] = max_by(graph.ops.region[own], count[own], len(regions)).tolist()
     of_owner: Counter[int] = Counter()
     for index in reversed(range(len(regions))):

@@ -52,6 +52,6 @@ def _passed_as(graph: Graph, argument: int) -> list[int]:
     kind, owner, _, _ = graph.regions[region]
     given = [each.op for each in graph.op(owner).inputs]
     if kind == "branch":
-        position = sum(each.owner == owner for each in graph.regions[:region])
+        position = graph.regions_of[owner].index(region)
         given = given[1 + position : 2 + position]
     return [op for op in given if op >= 0]

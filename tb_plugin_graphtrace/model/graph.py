@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .columns import Mask
+from .columns import Mask, mask_of
 from .edges import EdgeKind, Edges, Input
 from .messages import Note
 from .names import leaf_of, scope_of
@@ -96,6 +96,11 @@ class Graph:
         for at, region in enumerate(self.regions):
             owned.setdefault(region.owner, []).append(at)
         return owned
+
+    @property
+    def holds_ops(self) -> Mask:
+        """Marks the ops that own a region."""
+        return mask_of(self.regions_of, len(self.ops))
 
     def regions_around(self, region: int) -> Iterator[int]:
         """A region and those that hold it, innermost first."""

@@ -2,43 +2,37 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
-from ..answers.cost import efficiency as rates
 from ..answers.cost import row_work
-from ..answers.cost.efficiency import compute_peaks, computing_times, only_moves, rated_rows, roofs, row_precisions
+from ..answers.cost.efficiency import (
+    Roof,
+    compute_peaks,
+    computing_times,
+    only_moves,
+    rated_rows,
+    roofs,
+    row_precisions,
+)
 from ..answers.cost.notes import work_notes
 from ..answers.study import Study
 from ..model.columns import Floats
 from ..model.cost import Peaks
 from ..model.messages import GraphTraceError
 from ..model.timing import Stats
-from ..model.units import Unit, amount_text, percent_text, share_text
+from ..model.units import amount_text, percent_text, share_text
 from ..render.page import Columns, Page, amount, fields
 from ..render.results import Row, Table, Tabular
 from .declaration import TOP, Option, Question
 from .shared.op_columns import about_ops
 from .subject import Subject
 
-_SOURCES: dict[rates.RoofSource, str] = {
-    "given": "as given",
-    "device": "the device's peak",
-    "best": "the best in this trace",
-}
 _NO_RATES = (
     "No op has a time, FLOPs and bytes. That takes a trace whose ops have known shapes: one with an op graph, a "
     "compiled program, or PyTorch's record_shapes=True."
 )
 _NOTABLE_SHARE = 0.05
-
-
-@dataclass(frozen=True)
-class Roof:
-    per_s: float
-    source: Literal["given", "device", "best"]  # "best" is the best rate in this trace
-    text: str
 
 
 @dataclass(frozen=True)
@@ -99,11 +93,6 @@ class Roofline:
     """Which part of the roof is above it: "compute" or "bandwidth"."""
 
 
-def _line(roof: rates.Roof, unit: Unit) -> Roof:
-    about = f" ({roof.about})" if roof.about else ""
-    return Roof(roof.per_s, roof.source, f"{amount_text(roof.per_s, unit)}, {_SOURCES[roof.source]}{about}")
-
-
 def _significant(values: Floats) -> list[float]:
     return [float(f"{value:.4g}") for value in values.tolist()]
 
@@ -130,8 +119,8 @@ def roofline(study: Study, stats: Stats, given: Peaks) -> Roofline | None:
     if (rate > allowed * 1.001).any():
         notes.append("An op can pass the roof if its data stays in a cache, or if it is too short to be timed well.")
     return Roofline(
-        compute=_line(compute, "flops_per_s"),
-        bandwidth=_line(bandwidth, "bytes_per_s"),
+        compute=compute,
+        bandwidth=bandwidth,
         summary=(
             f"Of the model's op time, {by_compute} is under the compute roof, {by_memory} is under the bandwidth roof, "
             f"and {only_moving} only moves data.{rest if unrated > _NOTABLE_SHARE * times.sum() else ''}"

@@ -122,9 +122,9 @@ def _work_of_ops(study: Study) -> Floats:
 
 
 def _work_in_graph(study: Study, shown: ShownGraph, model: CostModel) -> Floats:
-    outcomes, first, size = study.report.outcomes, shown.first_row, len(shown.graph.ops)
+    outcomes, first = study.report.outcomes, shown.first_row
     has_members = mask_of(outcomes.fused_into[outcomes.fused_into >= 0], len(outcomes.fused_into))[shown.rows]
-    works = shown.graph.ops.role.among("") & ~mask_of((each.owner for each in shown.graph.regions), size)
+    works = shown.graph.ops.role.among("") & ~shown.graph.holds_ops
     work = np.tile(np.where(works, np.nan, 0.0), (2, 1))
     ops = np.flatnonzero(outcomes.status.take(shown.rows).among("ran", "not_recorded", None) & works)
     single = ops[~has_members[ops]]

@@ -11,6 +11,7 @@ from ...model.columns import Floats, Ints, Mask, mask_of
 from ...model.cost import Peaks
 from ...model.messages import GraphTraceError
 from ...model.timing import Stats
+from ...model.units import Unit, amount_text
 from ..gains import scalable_rows
 from ..study import Study, remembered_per_choice
 from . import RowWork, row_work
@@ -18,6 +19,7 @@ from .devices import Precision, device_named
 from .precision import precisions
 
 RoofSource = Literal["given", "device", "best"]
+_SOURCES: dict[RoofSource, str] = {"given": "as given", "device": "the device's peak", "best": "the best in this trace"}
 
 # The rate of a shorter run says more about the profiler's clock than about the device.
 _SHORTEST_RUN_US = 5
@@ -32,8 +34,8 @@ _LEAST_INTENSITY = 0.01
 @dataclass(frozen=True)
 class Roof:
     per_s: float
-    source: RoofSource
-    about: str = ""  # the device and the precision that it holds for
+    source: RoofSource  # "best" is the best rate in this trace
+    text: str
 
 
 class Peers(NamedTuple):
@@ -62,6 +64,12 @@ def rated_rows(study: Study, stats: Stats) -> Ints:
     return stats.order[is_rated[stats.order]]
 
 
+def _roof(per_s: float, unit: Unit, source: RoofSource, about: str = "") -> Roof:
+    """`about` is the device and the precision that it holds for."""
+    text = f"{amount_text(per_s, unit)}, {_SOURCES[source]}"
+    return Roof(per_s, source, f"{text} ({about})" if about else text)
+
+
 def roofs(study: Study, stats: Stats, given: Peaks) -> tuple[Roof | None, Roof | None]:
     """Gives the roofline's two limits: on FLOPs and on bytes per second."""
     if any(peak is not None and not 0 < peak < math.inf for peak in given):
@@ -69,15 +77,16 @@ def roofs(study: Study, stats: Stats, given: Peaks) -> tuple[Roof | None, Roof |
     work, times = row_work(study, stats), computing_times(study, stats)
     is_long = times * len(stats.steps) >= _SHORTEST_RUN_US * np.maximum(stats.count, 1)
 
-    def roof(by_user: float | None, by_device: Roof | None, rates: Floats) -> Roof | None:
+    def roof(unit: Unit, by_user: float | None, by_device: Roof | None, rates: Floats) -> Roof | None:
         if by_user or by_device:
-            return Roof(by_user, "given") if by_user else by_device
+            return _roof(by_user, unit, "given") if by_user else by_device
         known = np.nan_to_num(rates) * (times > 0)
         best = known[is_long].max(initial=0) or known.max(initial=0)
-        return Roof(float(best), "best") if best else None
+        return _roof(float(best), unit, "best") if best else None
 
     compute, bandwidth = _device_roofs(study, stats)
-    return roof(given.flops_per_s, compute, work.flops_per_s), roof(given.bytes_per_s, bandwidth, work.bytes_per_s)
+    compute = roof("flops_per_s", given.flops_per_s, compute, work.flops_per_s)
+    return compute, roof("bytes_per_s", given.bytes_per_s, bandwidth, work.bytes_per_s)
 
 
 def compute_peaks(study: Study, stats: Stats, compute: Roof) -> Floats:
@@ -98,15 +107,17 @@ def row_precisions(study: Study, stats: Stats) -> list[Precision]:
 def _device_roofs(study: Study, stats: Stats) -> tuple[Roof | None, Roof | None]:
     """Gives the roofs that the trace states, or else the maker's for the precision in which most FLOPs are done."""
     facts, flops = study.timing.trace.facts, Counter[Precision]()
-    compute, bandwidth = (Roof(rate, "device") if rate else None for rate in facts.peaks())
+    flops_per_s, bytes_per_s = facts.peaks()
+    compute = _roof(flops_per_s, "flops_per_s", "device") if flops_per_s else None
+    bandwidth = _roof(bytes_per_s, "bytes_per_s", "device") if bytes_per_s else None
     if (device := device_named(name := facts.device_name())) is None:
         return compute, bandwidth
     done = row_work(study, stats).flops[rated_rows(study, stats)].tolist()
     for precision, own in zip(row_precisions(study, stats), done, strict=True):
         flops[precision] += own
     for precision, _ in flops.most_common(1):
-        compute = Roof(device.flops_per_s[precision], "device", f"{name}, {precision}")
-    return compute, Roof(device.bytes_per_s, "device", name) if device.bytes_per_s else bandwidth
+        compute = _roof(device.flops_per_s[precision], "flops_per_s", "device", f"{name}, {precision}")
+    return compute, _roof(device.bytes_per_s, "bytes_per_s", "device", name) if device.bytes_per_s else bandwidth
 
 
 def peers_of(study: Study, stats: Stats, row: int) -> Peers | None:

@@ -64,8 +64,7 @@ def _untraced_gap_note(study: Study, stats: Stats) -> str | None:
     for shown in report.graphs:
         graph, model = shown.graph, cost_models(study)[shown.graph]
         runs = untraced_runs(graph, model)
-        works = graph.ops.role.among("")
-        works[[region.owner for region in graph.regions]] = False
+        works = graph.ops.role.among("") & ~graph.holds_ops
         in_test = np.array([*(region.kind == "condition" for region in graph.regions), False])[graph.ops.region]
         if (works & np.isnan(runs) & ~in_test).any():
             sentences.append("Only a trace can tell how often some loops and branches run, so totals leave them out.")

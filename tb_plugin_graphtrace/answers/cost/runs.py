@@ -29,8 +29,7 @@ def traced_runs(report: JoinedReport, stats: Stats, shown: ShownGraph) -> Floats
     if not having(graph.ops.traits, Trait.HEADS_LOOP).any():
         region = _repeating_regions(graph)
         time = (stats.host_us + stats.device_us)[shown.rows]
-        per_run = np.where(graph.ops.role.among(""), time / np.maximum(count, 1), 0)
-        per_run[[each.owner for each in graph.regions]] = 0
+        per_run = np.where(graph.ops.role.among("") & ~graph.holds_ops, time / np.maximum(count, 1), 0)
         ranks = np.argsort(np.argsort(per_run))
         is_slowest = (ranks == max_by(region, ranks, len(graph.regions) + 1)[region]) & (per_run > 0)
         runs = np.maximum(runs, max_by(region, count * is_slowest, len(graph.regions) + 1)[region])

@@ -16,7 +16,7 @@ def variable_uses(graph: Graph, users: Mask) -> Iterator[tuple[int, int]]:
     ops, edges = graph.ops, graph.edges
     may_be_variable = ops.role.among("variable") | having(ops.traits, Trait.PASSES_HANDLE)
     takes = users & ops.role.among("", "read") & ~having(ops.traits, Trait.PASSES_HANDLE | Trait.HOLDS_FUNCTIONS)
-    takes[[region.owner for region in graph.regions]] = False
+    takes &= ~graph.holds_ops
     uses = (edges.kind == EdgeKind.ARGUMENT) & takes[edges.consumer] & may_be_variable[edges.producer]
     for producer, consumer in zip(edges.producer[uses].tolist(), edges.consumer[uses].tolist(), strict=True):
         if (variable := variable_behind(graph, producer)) is not None:

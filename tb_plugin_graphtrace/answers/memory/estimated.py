@@ -142,9 +142,8 @@ class _Lives:
         return by_op
 
     def made(self) -> Iterator[Block]:
-        owners, is_work = self._owners(), self._graph.ops.role.among("") & self._took_part
+        owners, is_work = self._owners(), self._graph.ops.role.among("") & ~self._graph.holds_ops & self._took_part
         ends, saved = self._ends(owners), self._saved(owners)
-        is_work[[each.owner for each in self._graph.regions]] = False
         described = functools.cache(lambda tensor: (size_in_bytes(tensor.dtype, tensor.dims), tensor_text(tensor)))
         for op in where(is_work):
             for port, tensor in enumerate(self._model.outputs(op)):

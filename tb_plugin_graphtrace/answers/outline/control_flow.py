@@ -1,7 +1,5 @@
 """Puts loops and branches around the nodes that lie wholly within them."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from ...model.columns import group_rows
@@ -66,9 +64,6 @@ class _Frames:
     def __init__(self, outline: Outline, shown: ShownGraph) -> None:
         self._outline, self._shown = outline, shown
         self._of_region: dict[tuple[int, int], int] = {}  # by the node around it, and the region
-        self._regions_of: dict[int, list[int]] = defaultdict(list)
-        for index, region in enumerate(shown.graph.regions):
-            self._regions_of[region.owner].append(index)
 
     def existing(self, parent: int, chain: _Regions) -> int:
         for region in chain:
@@ -97,7 +92,7 @@ class _Frames:
             )
             return
         branch = outline.add(Node(f"(branch) {key}", title, "branch", parent, row=row))
-        for side in self._regions_of[owner]:
+        for side in graph.regions_of[owner]:
             title = side_name(graph, side)
             node = Node(f"({title}) {key}", title, "side", branch, row=row, region=side)
             self._of_region[parent, side] = outline.add(node)

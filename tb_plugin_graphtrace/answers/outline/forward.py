@@ -48,7 +48,7 @@ def forward_pass(study: Study, shown: ShownGraph) -> ForwardPass:
     is_argument = graph.ops.role.among("placeholder") & (graph.ops.region < 0)
     is_fed = phases.among("input") | (is_argument & (not graph.dialect.functional))
     passes_on = is_forward & ~is_fed & ~reads_shape
-    works = passes_on & graph.ops.role.among("") & ~is_plumbing(graph) & ~_holds_ops(graph)
+    works = passes_on & graph.ops.role.among("") & ~is_plumbing(graph) & ~graph.holds_ops
     producers, ports = _data_edges(graph, is_forward)
     trains = bool(phases.among("backward").any())
     return ForwardPass(shown, trains, is_fed, passes_on, works, producers, ports, producers.neighbours_first())
@@ -61,10 +61,6 @@ def _gives_values(graph: Graph, wanted: Mask, reads_shape: Mask) -> Mask:
     return adjacency(edges.consumer[is_value], edges.producer[is_value], len(wanted)).reachable(wanted)
 
 
-def _holds_ops(graph: Graph) -> Mask:
-    return mask_of((region.owner for region in graph.regions), len(graph.ops))
-
-
 def _data_edges(graph: Graph, is_forward: Mask) -> tuple[Adjacency, Adjacency]:
     """Gives each op its producers and their ports, without the edges that carry a value into a loop's next round."""
     edges, handed = graph.edges, handed_from(graph)
@@ -72,7 +68,7 @@ def _data_edges(graph: Graph, is_forward: Mask) -> tuple[Adjacency, Adjacency]:
     kept = edges.awaited & (edges.port >= 0) & is_forward[edges.consumer] & ~goes_round
     kept &= ~mask_of(handed, len(graph.ops))[edges.consumer]
     # A loop or branch gives what its own ops make. Its arguments go straight to those.
-    kept &= ~(_holds_ops(graph)[edges.consumer] & (edges.kind == EdgeKind.ARGUMENT))
+    kept &= ~(graph.holds_ops[edges.consumer] & (edges.kind == EdgeKind.ARGUMENT))
     pairs = [(op, maker) for op, makers in handed.items() for maker in makers]
     consumer = np.append(edges.consumer[kept], ints(op for op, _ in pairs))
     producer = np.append(edges.producer[kept], ints(maker for _, maker in pairs))

@@ -2,7 +2,6 @@
 
 import functools
 import re
-from collections import defaultdict
 from collections.abc import Container, Iterable
 
 from ...model.graph import Graph
@@ -35,9 +34,6 @@ class TensorFlowMatcher(Matcher):
     def __init__(self, graph: Graph) -> None:
         super().__init__(graph)
         self._types = graph.ops.type.tolist()
-        self._prefixes: dict[int, list[str]] = defaultdict(list)
-        for region in graph.regions:
-            self._prefixes[region.owner].append(region.prefix)
 
     def may_fuse(self, kernel_type: str) -> bool:
         return kernel_type.startswith("_")
@@ -46,10 +42,10 @@ class TensorFlowMatcher(Matcher):
         return find_fusion(self.graph, kernel_type, op, named, optimized)
 
     def find_by_name(self, ran: RanOp, base: str) -> Matched | None:
-        prefixes = [base]
+        graph, prefixes = self.graph, [base]
         for call in ran.path:
             owners = (self._find_call(prefix, call) for prefix in prefixes)
-            prefixes = [prefix for owner in owners for prefix in self._prefixes.get(owner, ())]
+            prefixes = [graph.regions[at].prefix for owner in owners for at in graph.regions_of.get(owner, ())]
         name = without_counters(ran.name)
         for prefix in prefixes:
             if (op := self.by_name.get(prefix + name)) is not None:
@@ -77,7 +73,7 @@ class TensorFlowMatcher(Matcher):
         """The innermost loop, branch or call that a name lies under."""
         for name in names:
             while name := name.rpartition("/")[0]:
-                if (op := self.by_name.get(name)) in self._prefixes:
+                if (op := self.by_name.get(name)) in self.graph.regions_of:
                     return Matched(op, "rewritten")
         return None
 

@@ -205,7 +205,7 @@ class Shapes:
 
     def _after_branches(self, op: int) -> list[Known]:
         results = [self.known(each.op, each.port) for each in self.graph.op(op).results if each.port >= 0]
-        width, sides = len(self.declared[op]), sum(region.owner == op for region in self.graph.regions)
+        width, sides = len(self.declared[op]), len(self.graph.regions_of.get(op, ()))
         # A side that hands an argument straight back has no edge for it, and then the ports cannot be told.
         if len(results) != width * sides:
             return []
