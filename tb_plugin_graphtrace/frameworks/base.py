@@ -9,7 +9,7 @@ overrides only what it does otherwise. Its known mistakes are the `RULES` of the
 import functools
 import importlib
 import itertools
-from collections.abc import Collection, Container, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -104,12 +104,8 @@ class Stage(NamedTuple):
     advice: str = "Make that stage faster."
 
 
-class LayerFinder:
-    """Leads from scopes to configured layers."""
-
-    def child(self, path: str, scope: str) -> str | None:
-        """The path of the layer that a scope stands for, within the layer of this path or, with "", within none."""
-        return None
+# Gives the path of the configured layer that a scope stands for, within the layer of a path or, with "", within none.
+LayerFinder = Callable[[str, str], str | None]
 
 
 _IMPORT = "from tb_plugin_graphtrace import capture\n"
@@ -187,25 +183,25 @@ class Framework:
         """Whether it is the step of a training loop whose markers may also enclose the user's callbacks."""
         return False
 
-    def written_name(self, kernel_name: str) -> str:
+    def written_name(self, name: str) -> str:
         """A kernel's name less what the runtime adds while it runs, such as counters."""
-        return kernel_name
+        return name
 
-    def portable_name(self, op_name: str) -> str:
+    def portable_name(self, name: str) -> str:
         """An op's name less what differs between two logs of one model, such as the calls around it."""
-        return op_name
+        return name
 
-    def name_in_replica(self, op_name: str) -> str:
+    def name_in_replica(self, name: str) -> str:
         """An op's name less what tells the replicas of a model apart."""
-        return op_name
+        return name
 
-    def name_in_batch(self, op_name: str) -> str:
+    def name_in_batch(self, name: str) -> str:
         """A portable name less the loop that runs several batches in one step."""
-        return op_name
+        return name
 
-    def name_within(self, op_name: str, owner_name: str) -> str:
+    def name_within(self, name: str, owner: str) -> str:
         """The name of an op in a loop or branch, less the scopes that only say again where that is."""
-        return op_name
+        return name
 
     def read_scope(self, path: str) -> Scope:
         return Scope(tuple(filter(None, path.split("/"))))
@@ -216,17 +212,6 @@ class Framework:
 
     def modules_in(self, stack: Sequence[Frame]) -> tuple[Call, ...]:
         return ()
-
-    def traced_frames(self, stack: Sequence[Frame]) -> Sequence[Frame]:
-        """Gives a stack without the calls that only started the step."""
-        return stack
-
-    def runs_listed_layers(self, frame: Frame) -> bool:
-        """Whether it calls the layers that a model was given as a list or a graph."""
-        return False
-
-    def is_loss(self, frame: Frame) -> bool:
-        return False
 
     def gradient_frames(self, stack: Sequence[Frame]) -> Sequence[Frame] | None:
         """Gives the frames inside the framework's differentiation, if an op was made for a gradient."""
@@ -251,7 +236,7 @@ class Framework:
 
     def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
         """Makes the finder for a config. `outermost` are the first scopes of the ops."""
-        return LayerFinder()
+        return lambda path, scope: None
 
     def connected_layers(self, config: LayerConfig, graphs: Sequence[Graph]) -> LayerConfig:
         """Layers that a trace shows without edges, with those that one of the logged graphs gives."""

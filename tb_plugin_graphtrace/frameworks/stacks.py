@@ -23,6 +23,7 @@ def traced_frames(stack: Sequence[Frame]) -> Sequence[Frame]:
 
 
 def runs_listed_layers(frame: Frame) -> bool:
+    """Whether it calls the layers that a model was given as a list or a graph."""
     return bool(_RUNS_LAYERS.search(with_slashes(frame.file)))
 
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from ...frameworks.base import LayerFinder, ScopeKind, framework_named
+from ...frameworks.base import ScopeKind, framework_named
 from ...model.columns import ints
+from ...model.layers import LayerConfig
 from ...model.names import leaf_of, scope_of, without_number
 from ...model.report import JoinedReport
 from .calls import merged, same_by_names, same_by_weights
@@ -48,15 +49,13 @@ def _innermost(draft: _Draft, path: Path) -> _Draft:
 class _Chooser:
     def __init__(self, report: JoinedReport, scopes: ScopeTree) -> None:
         self._scopes, self._op_types = scopes, set(report.rows.type.values)
-        self._finder, config = LayerFinder(), report.layer_config
-        self._types: dict[str, str] = {}
-        if config is not None:
-            self._finder = framework_named(config.framework).layer_finder(config, scopes.root.children)
-            self._types = {layer.path: layer.type for layer in config.layers}
+        config = report.layer_config or LayerConfig("", [])
+        self._find_layer = framework_named(config.framework).layer_finder(config, scopes.root.children)
+        self._types = {layer.path: layer.type for layer in config.layers}
         self._nested_models = {scope_of(path) for path in self._types} - {""}
-        unnamed = (layer.path for layer in (config.layers if config else ()) if not layer.is_named)
+        unnamed = (layer.path for layer in config.layers if not layer.is_named)
         self._fully_listed = self._nested_models - set(map(scope_of, unnamed))
-        self._never_models = {layer.path for layer in (config.layers if config else ()) if not layer.may_be_model}
+        self._never_models = {layer.path for layer in config.layers if not layer.may_be_model}
         self.guessed_calls: dict[str, str] = {}
 
     def top(self) -> _Draft:
@@ -125,7 +124,7 @@ class _Chooser:
             return draft
         calls: dict[tuple[str, bool], list[ScopeNode]] = defaultdict(list)
         for group in same_by_weights(draft.scope.children.values()):
-            configured = self._finder.child(draft.name, group[0].name) if draft.is_configured or not nesting else None
+            configured = self._find_layer(draft.name, group[0].name) if draft.is_configured or not nesting else None
             name = configured or (f"{draft.name}/{group[0].name}" if draft.name else group[0].name)
             calls[name, configured is not None] += group
         scopes = {key: merged(group, leaf_of(key[0]) if key[1] else group[0].name) for key, group in calls.items()}

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from ...frameworks.base import framework_named
+from ...frameworks.stacks import is_loss, runs_listed_layers, traced_frames
 from ...model.code import Code, Stack, is_nobodys
 from ...model.coded import Codebook, Coded
 from ...model.columns import ints
@@ -23,11 +23,10 @@ def row_stacks(study: Study) -> Coded[Stack]:
     own = [book.code(())] * len(report.rows)
     traced: dict[Stack, int] = {}
     for shown in (each for each in report.graphs if each.graph.facts.has_stacks()):
-        framework, facts = framework_named(shown.graph.framework), shown.graph.facts
         for op in range(len(shown.graph.ops)):
-            stack = tuple(facts.stack(op))
+            stack = tuple(shown.graph.facts.stack(op))
             if stack not in traced:
-                traced[stack] = book.code(tuple(f for f in framework.traced_frames(stack) if not is_nobodys(f.file)))
+                traced[stack] = book.code(tuple(f for f in traced_frames(stack) if not is_nobodys(f.file)))
             own[shown.first_row + op] = traced[stack]
     if not traced and not code.is_recorded:
         return Coded(ints(own), book.values)
@@ -38,28 +37,25 @@ def row_stacks(study: Study) -> Coded[Stack]:
 
 
 def _with_places(study: Study, stacks: Coded[Stack], book: Codebook[Stack]) -> Coded[Stack]:
-    code, tree, rows = study.report.code, layer_tree(study), study.report.rows
+    code, tree = study.report.code, layer_tree(study)
     if not code.is_recorded:
         return stacks
     places, phases = _places_of_layers(code, tree), row_phases(study)
 
-    def placed(stack: Stack, layer: int, phase: str, framework: str) -> Stack:
+    def placed(stack: Stack, layer: int, phase: str) -> Stack:
         mine = max((at for at, frame in enumerate(stack) if code.is_users(frame.file)), default=-1)
         if phase == "optimizer":
             return stack if mine >= 0 else code.optimizer + stack
         if phase not in ("forward", "backward"):
             return stack
-        runs_layers = framework_named(framework).runs_listed_layers
-        listed = [at for at, frame in enumerate(stack) if runs_layers(frame)]
+        listed = [at for at, frame in enumerate(stack) if runs_listed_layers(frame)]
         if layer >= 0 and places[layer] and listed:
             return places[layer] + stack[listed[-1] + 1 :]
         if mine >= 0:
             return stack
-        return (
-            places[layer] if layer >= 0 else code.loss if any(map(framework_named(framework).is_loss, stack)) else ()
-        ) + stack
+        return (places[layer] if layer >= 0 else code.loss if any(map(is_loss, stack)) else ()) + stack
 
-    keys = list(zip(stacks.codes.tolist(), tree.of_row.tolist(), phases.tolist(), rows.framework.tolist(), strict=True))
+    keys = list(zip(stacks.codes.tolist(), tree.of_row.tolist(), phases.tolist(), strict=True))
     known = {key: book.code(placed(stacks.values[key[0]], *key[1:])) for key in dict.fromkeys(keys)}
     return Coded(ints(known[key] for key in keys), book.values)
 

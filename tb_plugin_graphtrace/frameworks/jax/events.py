@@ -4,10 +4,10 @@ import re
 
 from ...model.trace import Kind, Label
 from ..gpu import TO_DEVICE, TO_HOST
-from .names import called_function
 
 KEY = "jax"
 
+_CALL = re.compile(r"(?:jax::)?(?:PjitFunction|JaxCompiledFunction|PmapFunction)\((.*)\)")
 _AWAITS = re.compile(r"\$api\.py:\d+ block_until_ready|BlockHostUntilReady")
 _STAGES = {"H2D Dispatch": TO_DEVICE, "D2H Dispatch": TO_HOST, "np.asarray(jax.Array)": TO_HOST}
 
@@ -17,5 +17,5 @@ def host_label(name: str) -> Label | None:
         return Label(name, Kind.OTHER, awaits_device=True)
     if name in _STAGES:
         return Label(name, Kind.OTHER, stages_copy=_STAGES[name])
-    function = called_function(name)
-    return None if function is None else Label(name, Kind.CALL, KEY, function)
+    call = _CALL.fullmatch(name)
+    return None if call is None else Label(name, Kind.CALL, KEY, call[1])

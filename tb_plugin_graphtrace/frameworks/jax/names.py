@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from ...model.ops import Frame, Phase
 from ..base import Call
 
-_CALL = re.compile(r"(?:jax::)?(?:PjitFunction|JaxCompiledFunction|PmapFunction)\((.*)\)")
 _PROGRAM_PREFIX = re.compile(r"^(?:p?jit|pmap)_")
 _OUTER_JIT = re.compile(r"^(?:p?jit|pmap)\([^/]*\)/(?:jit\(main\)/)?")
 _TRANSPOSED = re.compile(r"(^|[/(])transpose\(")
@@ -22,11 +21,6 @@ _OWN_SCOPE = re.compile(
 _MODULE_CALL = re.compile(r"(?:.*\.)?(\w+)\.__call__")
 # Objects that are called, and are no modules: those that stand for a transformed function.
 _MACHINERY = re.compile(r"/(jax|optax|flax/(core|nnx)(?!/nn/)|keras)/|/flax/linen/(module|transforms)|/equinox/_")
-
-
-def called_function(event_name: str) -> str | None:
-    call = _CALL.fullmatch(event_name)
-    return call[1] if call else None
 
 
 def launcher_name(program_name: str) -> str:

@@ -8,7 +8,6 @@ from ...model.cost import CostModel, Feed
 from ...model.graph import Graph
 from ...model.layers import LayerConfig
 from ...model.ops import Trait
-from .. import stacks
 from ..base import Framework, LayerFinder, Stage, Wording
 from . import scopes
 from .cost_model import PyTorchCostModel
@@ -18,15 +17,6 @@ _IN_PLACE = re.compile(r"aten::[a-z]\w*_")
 _LIKE = re.compile(r"aten::(\w+_like|new_(zeros|ones|empty|full))")
 _PINS = re.compile(r"aten::(_?pin_memory|is_pinned)")
 _WITH_WORKERS = "Give the DataLoader more num_workers, or make the dataset's __getitem__ cheaper."
-
-
-class ModuleFinder(LayerFinder):
-    def __init__(self, config: LayerConfig) -> None:
-        self._paths = {layer.path for layer in config.layers}
-
-    def child(self, path: str, scope: str) -> str | None:
-        child = f"{path}/{scope}" if path else scope
-        return child if child in self._paths else None
 
 
 class PyTorch(Framework):
@@ -47,9 +37,6 @@ class PyTorch(Framework):
 
     read_scope = staticmethod(scopes.read_scope)
     scope_kind = staticmethod(scopes.scope_kind)
-    traced_frames = staticmethod(stacks.traced_frames)
-    runs_listed_layers = staticmethod(stacks.runs_listed_layers)
-    is_loss = staticmethod(stacks.is_loss)
 
     def traits(self, op_type: str) -> Trait:
         if _PINS.fullmatch(op_type):
@@ -70,7 +57,8 @@ class PyTorch(Framework):
         return PyTorchCostModel(graph, graph.facts) if isinstance(graph.facts, CallFacts) else CostModel(graph)
 
     def layer_finder(self, config: LayerConfig, outermost: Collection[str]) -> LayerFinder:
-        return ModuleFinder(config)
+        paths = {layer.path for layer in config.layers}
+        return lambda path, scope: child if (child := f"{path}/{scope}" if path else scope) in paths else None
 
     def connected_layers(self, config: LayerConfig, graphs: Sequence[Graph]) -> LayerConfig:
         return next(filter(None, (with_logged_edges(config, graph) for graph in graphs)), config)

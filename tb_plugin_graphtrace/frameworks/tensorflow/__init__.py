@@ -1,14 +1,11 @@
 """TensorFlow 1 and 2."""
 
-from collections.abc import Iterable
-
-from ...model.columns import Mask
 from ...model.cost import CostModel, Feed
 from ...model.graph import Graph
 from ...model.messages import Note
-from ...model.ops import Role, Trait
+from ...model.ops import Role
 from .. import stacks
-from ..base import Framework, Matcher, Scope, ScopeKind, Stage, Wording
+from ..base import Framework, Matcher, Wording
 from . import control_flow, fusion, names, ops, pipeline, scopes
 from .matching import TensorFlowMatcher
 
@@ -52,53 +49,28 @@ class TensorFlow(Framework):
     numbers_each_call = True
     libraries = ("keras",)
 
-    traced_frames = staticmethod(stacks.traced_frames)
-    runs_listed_layers = staticmethod(stacks.runs_listed_layers)
-    is_loss = staticmethod(stacks.is_loss)
     gradient_frames = staticmethod(stacks.gradient_frames)
     differentiated_type = staticmethod(stacks.differentiated_type)
+    traits = staticmethod(ops.traits_of)
+    fused_worker = staticmethod(fusion.fused_worker_type)
+    function_name = staticmethod(names.function_name)
+    written_name = staticmethod(names.without_counters)
+    portable_name = staticmethod(names.without_call_wrappers)
+    name_in_replica = staticmethod(names.without_replica)
+    name_in_batch = staticmethod(names.without_batch_loop)
+    name_within = staticmethod(names.name_within)
+    read_scope = staticmethod(scopes.read_scope)
+    scope_kind = staticmethod(scopes.scope_kind)
+    read_stage = staticmethod(pipeline.read_stage)
+    may_run_function_of = staticmethod(pipeline.may_run_function_of)
+    always_run = staticmethod(control_flow.always_run)
+    untaken = staticmethod(control_flow.untaken_switches)
 
     def role(self, op_type: str) -> Role:
         return ops.ROLES.get(op_type, "")
 
-    def traits(self, op_type: str) -> Trait:
-        return ops.traits_of(op_type)
-
-    def fused_worker(self, kernel_type: str) -> str | None:
-        return fusion.fused_worker_type(kernel_type)
-
-    def function_name(self, runtime_name: str) -> str:
-        return names.function_name(runtime_name)
-
     def runs_among_callbacks(self, function_name: str) -> bool:
         return function_name in names.KERAS_STEPS
-
-    def written_name(self, kernel_name: str) -> str:
-        return names.without_counters(kernel_name)
-
-    def portable_name(self, op_name: str) -> str:
-        return names.without_call_wrappers(op_name)
-
-    def name_in_replica(self, op_name: str) -> str:
-        return names.without_replica(op_name)
-
-    def name_in_batch(self, op_name: str) -> str:
-        return names.without_batch_loop(op_name)
-
-    def name_within(self, op_name: str, owner_name: str) -> str:
-        return names.name_within(op_name, owner_name)
-
-    def read_scope(self, path: str) -> Scope:
-        return scopes.read_scope(path)
-
-    def scope_kind(self, name: str) -> ScopeKind:
-        return scopes.scope_kind(name)
-
-    def read_stage(self, event_name: str) -> Stage:
-        return pipeline.read_stage(event_name)
-
-    def may_run_function_of(self, stage_type: str, op_type: str) -> bool:
-        return pipeline.may_run_function_of(stage_type, op_type)
 
     def matcher(self, graph: Graph) -> Matcher:
         return TensorFlowMatcher(graph)
@@ -107,12 +79,6 @@ class TensorFlow(Framework):
         from .cost_model import TensorFlowCostModel  # Most commands on times need none of the rules for shapes.
 
         return TensorFlowCostModel(graph, feed)
-
-    def always_run(self, graph: Graph) -> Iterable[int]:
-        return control_flow.always_run(graph)
-
-    def untaken(self, graph: Graph, ran: Mask) -> dict[int, str]:
-        return control_flow.untaken_switches(graph, ran)
 
 
 FRAMEWORK = TensorFlow()

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from ...model.graph import Dialect
 from ...model.names import scope_of
 from ...model.ops import Trait
-from .. import stacks
-from ..base import Framework, Scope, ScopeKind, Wording, framework_named
+from ..base import Framework, Scope, Wording, framework_named
 from ..tensorflow import names, scopes
 from .events import COMMAND_BUFFER
 from .ops import JAX
@@ -40,33 +39,24 @@ class Xla(Framework):
         ),
     )
 
-    traced_frames = staticmethod(stacks.traced_frames)
-    runs_listed_layers = staticmethod(stacks.runs_listed_layers)
-    is_loss = staticmethod(stacks.is_loss)
+    function_name = staticmethod(names.function_name)
+    portable_name = staticmethod(names.without_call_wrappers)
+    scope_kind = staticmethod(scopes.scope_kind)
 
     def traits(self, op_type: str) -> Trait:
         return Trait.BUNDLES if op_type == "tuple" else Trait.NONE
 
-    def name_within(self, op_name: str, owner_name: str) -> str:
-        inner = op_name.removeprefix(f"{scope_of(owner_name)}/") if "/" in owner_name else op_name
-        return _SIDE.sub("", names.name_within(inner, owner_name) if inner != op_name else inner)
+    def name_within(self, name: str, owner: str) -> str:
+        inner = name.removeprefix(f"{scope_of(owner)}/") if "/" in owner else name
+        return _SIDE.sub("", names.name_within(inner, owner) if inner != name else inner)
 
-    def function_name(self, runtime_name: str) -> str:
-        return names.function_name(runtime_name)
-
-    def portable_name(self, op_name: str) -> str:
-        return names.without_call_wrappers(op_name)
-
-    def name_in_batch(self, op_name: str) -> str:
+    def name_in_batch(self, name: str) -> str:
         # The instructions of another program have other numbers.
-        return _NUMBER.sub("", names.without_batch_loop(op_name))
+        return _NUMBER.sub("", names.without_batch_loop(name))
 
     def read_scope(self, path: str) -> Scope:
         # TensorFlow can run a function of JAX's, and some kernels do not say whose program they are of.
         return framework_named(JAX).read_scope(path) if _JAX_TRANSFORM.search(path) else instruction_scope(path)
-
-    def scope_kind(self, name: str) -> ScopeKind:
-        return scopes.scope_kind(name)
 
 
 FRAMEWORK = Xla()
