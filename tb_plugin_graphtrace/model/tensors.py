@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,9 +80,16 @@ class Tensor:
 
 
 UNKNOWN_TENSOR = Tensor()
+_Number = TypeVar("_Number", int, float)
 # A dtype's name begins with its width. Strings and handles have none.
 _BITS = {each: int(bits[0]) for each in DType if (bits := re.search(r"\d+", each.value))} | {DType.BOOL: 8}
 FLOATS = frozenset(each for each in DType if re.match(r"b?f\d|c\d", each.value))
+
+
+def known_sum(terms: Iterable[_Number | None]) -> _Number | None:
+    """Gives a sum, or None if any term is unknown."""
+    listed = list(terms)
+    return None if None in listed else sum(filter(None, listed))
 
 
 def element_count(dims: Dims | None) -> int | None:

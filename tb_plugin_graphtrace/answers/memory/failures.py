@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.tensors import size_in_bytes
+from ...model.tensors import known_sum, size_in_bytes
 from ...model.units import microseconds
 from ..study import Study, remembered
 from ..tensors import outputs_of
@@ -40,7 +40,7 @@ def first_failure(study: Study) -> Failure | None:
         time=time,
         waited_us=microseconds(trace.duration[event]),
         row=row,
-        output_bytes=None if None in sizes else sum(filter(None, sizes)) or None,
+        output_bytes=known_sum(sizes) or None,
         in_use=int(allocator.in_use[last]) if allocator and last >= 0 else None,
         reserved=int(reserved[last]) if reserved is not None and last >= 0 else None,
         requested=trace.facts.failed_request(),

@@ -11,7 +11,7 @@ from ...model.cost import NO_WORK, UNKNOWN_WORK, CostModel, Work
 from ...model.edges import Input
 from ...model.graph import Graph
 from ...model.intervals import Intervals
-from ...model.tensors import UNKNOWN_TENSOR, Tensor, element_count
+from ...model.tensors import UNKNOWN_TENSOR, Tensor, element_count, known_sum
 from .movement import bytes_moved, bytes_of_copy, may_copy, moves_nothing, plain_name
 from .products import product_of, sizes_of
 
@@ -85,8 +85,8 @@ def _outputs(call: Call) -> Sequence[Tensor] | None:
 
 
 def _per_element(flops: int, tensors: Sequence[Tensor]) -> int | None:
-    counts = [element_count(each.dims) for each in tensors]
-    return None if None in counts or not counts else flops * sum(filter(None, counts))
+    elements = known_sum(element_count(each.dims) for each in tensors)
+    return None if elements is None or not tensors else flops * elements
 
 
 def _flops(call: Call, products_within: Sequence[Call]) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...model.calls import Call, tensors_in
-from ...model.tensors import Tensor, size_in_bytes
+from ...model.tensors import Tensor, known_sum, size_in_bytes
 
 
 def _names(text: str) -> frozenset[str]:
@@ -58,7 +58,7 @@ def bytes_of_copy(call: Call, copy: Call) -> int | None:
     """Gives the bytes moved by an op that made this copy of its first argument. The copy knows both dtypes."""
     both = tensors_in(copy.arguments[:2])
     sizes = [size_in_bytes(each.dtype, source.dims) for source in tensors_in(call.arguments[:1]) for each in both]
-    return _sum(sizes) if len(sizes) == 2 else None
+    return known_sum(sizes) if len(sizes) == 2 else None
 
 
 def bytes_moved(call: Call, outputs: Sequence[Tensor]) -> int | None:
@@ -67,12 +67,12 @@ def bytes_moved(call: Call, outputs: Sequence[Tensor]) -> int | None:
     if name in _UNKNOWN:
         return None
     if name in _PICKS:
-        return _sum(written * 2)
+        return known_sum(written * 2)
     operands = [at for at in range(len(call.arguments))[: _OPERANDS.get(name)] if at not in call.given_again]
     read = [size for at in operands if at != _UNREAD.get(name) for size in _stored_sizes(call, at)]
     if name in _PUTS and call.type.endswith("_"):
-        return _sum([*read[1:], *read[-1:]])
-    return _sum([*read, *written])
+        return known_sum([*read[1:], *read[-1:]])
+    return known_sum([*read, *written])
 
 
 def _stored_sizes(call: Call, position: int) -> list[int | None]:
@@ -80,7 +80,3 @@ def _stored_sizes(call: Call, position: int) -> list[int | None]:
     repeats = call.repeats[position] if position < len(call.repeats) else 1
     sizes = (size_in_bytes(each.dtype, each.dims) for each in tensors_in(call.arguments[position : position + 1]))
     return [size and size // repeats for size in sizes]
-
-
-def _sum(sizes: list[int | None]) -> int | None:
-    return None if None in sizes else sum(filter(None, sizes))

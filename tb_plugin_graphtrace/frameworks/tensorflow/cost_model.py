@@ -8,7 +8,7 @@ from ...model.cost import NO_WORK, CostModel, Feed, Work
 from ...model.edges import Input
 from ...model.graph import Graph
 from ...model.ops import Trait
-from ...model.tensors import UNKNOWN_TENSOR, DType, Tensor, element_count, size_in_bytes
+from ...model.tensors import UNKNOWN_TENSOR, DType, Tensor, element_count, known_sum, size_in_bytes
 from . import flops
 from .shapes import Shapes
 from .shapes.elementwise import BINARY, REDUCTIONS, UNARY
@@ -56,7 +56,9 @@ class TensorFlowCostModel(CostModel):
         read = [self._size(*given) for given in inputs if given[0] not in members]
         # What the members hand to one another never leaves the kernel.
         ends = (each for each in members if not members.intersection(self.graph.edges.consumers[each]))
-        return Work(_sum([self._flops(node) for node in nodes]), _sum([*read, *(self._size(end, 0) for end in ends)]))
+        return Work(
+            known_sum([self._flops(node) for node in nodes]), known_sum([*read, *(self._size(end, 0) for end in ends)])
+        )
 
     def _own_work(self, op: int) -> Work:
         node = Node(self._shapes, op)
@@ -96,7 +98,7 @@ class TensorFlowCostModel(CostModel):
             # Each of its variables is read and written, as far as the largest input reaches.
             variables = sum(self._shapes.dtype(*given) is DType.RESOURCE for given in node.inputs)
             written = [2 * variables * max(filter(None, read), default=0)]
-        return _sum(read + written)
+        return known_sum(read + written)
 
     def rounds(self, region: int) -> int | None:
         return trip_count(self._shapes, region)
@@ -135,7 +137,3 @@ class TensorFlowCostModel(CostModel):
     def saved(self, op: int) -> Input | None:
         inputs = self._shapes.arguments(op)
         return Input(*inputs[-1]) if self._types[op] in _LISTS and inputs else None
-
-
-def _sum(terms: list[int | None]) -> int | None:
-    return None if None in terms else sum(filter(None, terms))

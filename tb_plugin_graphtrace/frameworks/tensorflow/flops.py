@@ -23,6 +23,18 @@ _MOVES = """
     OneHot Pack Pad PadV2 Range ResizeNearestNeighbor SpaceToBatchND Split SplitV StridedSliceGrad
     TensorListFromTensor Tile Transpose Unique Unpack Where ZerosLike StatelessRandomGetKeyCounter
 """
+_PER_OUTPUT = {
+    "ClipByValue": 2,
+    "ResizeBilinear": 9,  # three interpolations, each a difference, a product and a sum
+}
+_PER_INPUT = {
+    "L2Loss": 2,
+    # The maximum, the difference from it, the exponential, the sum and the quotient.
+    **dict.fromkeys(("Softmax", "LogSoftmax"), 5),
+    # A softmax, and its difference from the labels.
+    **dict.fromkeys(("SoftmaxCrossEntropyWithLogits", "SparseSoftmaxCrossEntropyWithLogits"), 6),
+    "ResizeBilinearGrad": 8,  # a product and a sum for each of four corners
+}
 # For each element of the weights, counted from the formula in the op's documentation.
 UPDATES = {
     "GradientDescent": 2,
@@ -48,9 +60,14 @@ def one_per_output(node: Node) -> int:
     return count(node.output())
 
 
-@RULES.of("ClipByValue")
-def two_per_output(node: Node) -> int:
-    return 2 * count(node.output())
+@RULES.of(" ".join(_PER_OUTPUT))
+def several_per_output(node: Node) -> int:
+    return _PER_OUTPUT[node.type] * count(node.output())
+
+
+@RULES.of(" ".join(_PER_INPUT))
+def several_per_input(node: Node) -> int:
+    return _PER_INPUT[node.type] * count(node.dims(0))
 
 
 @RULES.of("Mean Cumsum Cumprod UnsortedSegmentSum UnsortedSegmentMax UnsortedSegmentMin ResizeNearestNeighborGrad")
@@ -71,23 +88,6 @@ def reduction(node: Node) -> int:
 @RULES.of("AddN")
 def sum_of_all(node: Node) -> int:
     return (len(node.inputs) - 1) * count(node.output())
-
-
-@RULES.of("L2Loss")
-def squared_norm(node: Node) -> int:
-    return 2 * count(node.dims(0))
-
-
-@RULES.of("Softmax LogSoftmax")
-def softmax(node: Node) -> int:
-    """The maximum, the difference from it, the exponential, the sum and the quotient."""
-    return 5 * count(node.dims(0))
-
-
-@RULES.of("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits")
-def cross_entropy(node: Node) -> int:
-    """A softmax, and its difference from the labels."""
-    return 6 * count(node.dims(0))
 
 
 @RULES.of(networks.PRODUCTS)
@@ -149,18 +149,6 @@ def batch_norm(node: Node) -> int:
 def batch_norm_gradient(node: Node) -> int:
     """Four for the gradients of the scale and the shift. The input's takes one, or in training four."""
     return (8 if node.attribute("is_training", True) else 5) * count(node.dims(0))
-
-
-@RULES.of("ResizeBilinear")
-def resize(node: Node) -> int:
-    """Three interpolations, each a difference, a product and a sum."""
-    return 9 * count(node.output())
-
-
-@RULES.of("ResizeBilinearGrad")
-def resize_gradient(node: Node) -> int:
-    """A product and a sum for each of four corners."""
-    return 8 * count(node.dims(0))
 
 
 @RULES.of(" ".join(f"{prefix}Apply{name}" for name in UPDATES for prefix in ("", "Resource")))

@@ -1,7 +1,7 @@
 """The FLOPs and bytes of a program's instructions, by the conventions of XLA's own cost analysis."""
 
 import math
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterator, Set
 from typing import Any
 
 from google.protobuf.message import DecodeError
@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from ...formats.protos import HloProto, text
 from ...frameworks.xla.ops import NO_WORK as BOOKKEEPING
 from ...model.cost import NO_WORK, UNKNOWN_WORK, Work
-from ...model.tensors import size_in_bytes
+from ...model.tensors import known_sum, size_in_bytes
 from .facts import DTYPES, called_computations
 from .products import backend_config, convolution_flops, library_flops, product_flops
 from .program import LOCAL_ID
@@ -46,11 +46,6 @@ def _bytes(shape: Any) -> int:
 def _elements(shape: Any) -> int:
     """Counts the elements of an array, or of a tuple's first."""
     return int(math.prod(next(_arrays(shape)).dimensions))
-
-
-def _sum(terms: Iterable[float | None]) -> float | None:
-    listed = list(terms)
-    return None if None in listed else sum(filter(None, listed))
 
 
 def _times(factor: float | None, value: float | None) -> float | None:
@@ -102,14 +97,14 @@ class ProgramCost:
         if opcode in HOLDERS:
             rounds = 1 if opcode == "call" else int(backend_config(instruction)["known_trip_count"]["n"])
             parts = [self._work(each) for each in self._inner(instruction)]
-            flops, moved = _sum(each.flops for each in parts), _sum(each.bytes for each in parts)
+            flops, moved = known_sum(each.flops for each in parts), known_sum(each.bytes for each in parts)
             return Work(_times(rounds, flops), _times(rounds, moved))
         return Work(self._flops(instruction), self._bytes(instruction))
 
     def _called_flops(self, instruction: Any, position: int = 0) -> float | None:
         key = instruction.called_computation_ids[position]
         if key not in self._flops_of_computation:
-            self._flops_of_computation[key] = _sum(map(self._flops, self._computations[key].instructions))
+            self._flops_of_computation[key] = known_sum(map(self._flops, self._computations[key].instructions))
         return self._flops_of_computation[key]
 
     def _flops(self, instruction: Any) -> float | None:
@@ -139,7 +134,9 @@ class ProgramCost:
             case "scatter":
                 return _times(_elements(operands[-1]), self._called_flops(instruction))
             case "select-and-scatter":
-                each = _sum([_times(window - 1, self._called_flops(instruction)), self._called_flops(instruction, 1)])
+                each = known_sum(
+                    [_times(window - 1, self._called_flops(instruction)), self._called_flops(instruction, 1)]
+                )
                 return _times(_elements(operands[1]), each)
             case "sort":
                 return _elements(operands[0]) * (_elements(operands[0]) - 1).bit_length()

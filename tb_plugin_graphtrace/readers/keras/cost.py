@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ...model.tensors import element_count
+from ...model.tensors import element_count, known_sum
 
 Config = dict[str, Any]
 Shape = list[Any]  # of an input, with the batch first; None for a size that is unknown
@@ -62,9 +62,7 @@ def _recurrent(kind: str, config: Config, shape: Shape) -> LayerCost:
 def _both_ways(config: Config, shape: Shape) -> LayerCost:
     sides = (config["layer"], config.get("backward_layer") or config["layer"])
     first, second = (_recurrent(side["class_name"], side["config"], shape) for side in sides)
-    return LayerCost(
-        *(None if one is None or other is None else one + other for one, other in zip(first, second, strict=True))
-    )
+    return LayerCost(known_sum([first.parameters, second.parameters]), known_sum([first.flops, second.flops]))
 
 
 def _normalization(config: Config, shape: Shape, statistics: int = 0) -> LayerCost:

@@ -4,8 +4,8 @@ import functools
 import math
 from types import EllipsisType
 
-from ....model.tensors import Dims, element_count
-from .node import Node, ShapeRule, Size, Table, UnknownError, broadcast, certain, merged, times, total
+from ....model.tensors import Dims, element_count, known_sum
+from .node import Node, ShapeRule, Size, Table, UnknownError, certain, merged, required, times
 
 RULES: Table[ShapeRule] = Table()
 
@@ -22,7 +22,7 @@ def as_first_says(node: Node) -> Dims:
     return node.sizes(0)
 
 
-@RULES.of("BroadcastTo")
+@RULES.of("BroadcastTo Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter")
 def as_second_says(node: Node) -> Dims:
     return node.sizes(1)
 
@@ -105,9 +105,7 @@ def transpose(node: Node) -> Dims:
 
 
 def _common(all_dims: list[Dims | None]) -> Dims:
-    if (dims := functools.reduce(merged, all_dims)) is None:
-        raise UnknownError
-    return dims
+    return required(functools.reduce(merged, all_dims))
 
 
 @RULES.of("Pack")
@@ -128,7 +126,7 @@ def _output_count(node: Node) -> int:
 def concat(node: Node) -> Dims:
     axis, parts = node.number(-1), [each.dims for each in node.all_known()[:-1]]
     others = _common([_replaced(dims, axis, None) if dims else None for dims in parts])
-    return _replaced(others, axis, total(dims[axis] if dims else None for dims in parts))
+    return _replaced(others, axis, known_sum(dims[axis] if dims else None for dims in parts))
 
 
 @RULES.of("Split")
@@ -141,7 +139,7 @@ def split(node: Node) -> list[Dims]:
 @RULES.of("SplitV")
 def split_unevenly(node: Node) -> list[Dims]:
     dims, sizes, axis = node.dims(0), node.sizes(1), node.number(2)
-    rest = total([dims[axis], times(-1, total(size for size in sizes if size != -1))])
+    rest = known_sum([dims[axis], times(-1, known_sum(size for size in sizes if size != -1))])
     return [_replaced(dims, axis, rest if size == -1 else size) for size in sizes]
 
 
@@ -150,7 +148,7 @@ def slice_(node: Node) -> Dims:
     wanted = node.sizes(2)
     if -1 not in wanted:
         return wanted
-    rests = (total([size, times(-1, first)]) for size, first in zip(node.dims(0), node.sizes(1), strict=True))
+    rests = (known_sum([size, times(-1, first)]) for size, first in zip(node.dims(0), node.sizes(1), strict=True))
     return tuple(rest if size == -1 else size for size, rest in zip(wanted, rests, strict=True))
 
 
@@ -197,8 +195,8 @@ def tile(node: Node) -> Dims:
 @RULES.of("Pad PadV2 MirrorPad MirrorPadGrad")
 def pad(node: Node) -> Dims:
     margins, sign = node.sizes(1), -1 if node.type == "MirrorPadGrad" else 1
-    added = (times(sign, total(margins[at : at + 2])) for at in range(0, len(margins), 2))
-    return tuple(total(pair) for pair in zip(node.dims(0), added, strict=True))
+    added = (times(sign, known_sum(margins[at : at + 2])) for at in range(0, len(margins), 2))
+    return tuple(known_sum(pair) for pair in zip(node.dims(0), added, strict=True))
 
 
 @RULES.of("Gather GatherV2 ResourceGather")
@@ -258,7 +256,3 @@ def two_vectors(node: Node) -> list[Dims]:
     """Infers two vectors whose lengths show only in their values."""
     values = (node.walk.value(node.op, port) for port in (0, 1))
     return [(None,) if value is None else value.shape for value in values]
-
-
-def broadcast_sizes(node: Node) -> Dims:
-    return broadcast(node.sizes(0), node.sizes(1))

@@ -32,6 +32,7 @@ _OTHERS = """
     AdjustContrastv2 AdjustHue AdjustSaturation Assign AssignAdd AssignSub BiasAdd BiasAddV1 ClipByValue Cumprod Cumsum
     HSVToRGB LogSoftmax LRN LRNGrad RGBToHSV Softmax TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub
     ApplyAdadelta ApplyAdagrad ApplyAdam ApplyGradientDescent ApplyMomentum ApplyRMSProp
+    MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad
 """
 
 
@@ -80,8 +81,8 @@ def top_k(node: Node) -> list[Dims]:
     return [(*node.dims(0)[:-1], *node.sizes(1))] * 2
 
 
-@RULES.of("InTopKV2")
-def in_top_k(node: Node) -> Dims:
+@RULES.of("InTopKV2 ResizeBicubicGrad ResizeBilinearGrad")
+def like_second(node: Node) -> Dims:
     return node.dims(1)
 
 

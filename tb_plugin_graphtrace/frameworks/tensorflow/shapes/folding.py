@@ -9,9 +9,9 @@ import numpy as np
 from ....model.columns import Floats
 from ....model.graph import Graph
 from ....model.tensors import DType, element_count
-from .arrays import broadcast_sizes, strided_index
+from .arrays import strided_index
 from .containers import PASSES_ON
-from .node import Node, Table, UnknownError, as_value, certain, count
+from .node import Node, Table, as_value, broadcast, certain, count, required
 
 # A rule gives the value of its op's only output, or a list with one for each.
 RULES: Table[Callable[[Node], Any]] = Table()
@@ -46,9 +46,7 @@ def _values(node: Node) -> list[Floats]:
 
 @RULES.of("Const HostConst")
 def constant(node: Node) -> Floats:
-    logged = node.walk.graph.facts.constant(node.op)
-    if logged is None:
-        raise UnknownError
+    logged = required(node.walk.graph.facts.constant(node.op))
     values = np.asarray(logged.values, np.float64)
     if missing := count(logged.dims) - len(values):
         values = np.append(values, np.full(missing, values[-1]))
@@ -218,7 +216,7 @@ def list_difference(node: Node) -> list[Floats]:
 
 @RULES.of("BroadcastArgs")
 def broadcast_arguments(node: Node) -> Floats:
-    return as_value(broadcast_sizes(node))
+    return as_value(broadcast(node.sizes(0), node.sizes(1)))
 
 
 @RULES.of("BroadcastGradientArgs")

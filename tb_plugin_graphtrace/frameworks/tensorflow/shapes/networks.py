@@ -101,16 +101,6 @@ def input_gradient(node: Node) -> Dims:
     return sizes
 
 
-@RULES.of("Conv2DBackpropFilter Conv3DBackpropFilterV2 DepthwiseConv2dNativeBackpropFilter")
-def filter_gradient(node: Node) -> Dims:
-    return node.sizes(1)
-
-
-@RULES.of("MaxPoolGrad MaxPoolGradV2 MaxPool3DGrad")
-def max_pool_gradient(node: Node) -> Dims:
-    return node.dims(0)
-
-
 @RULES.of("BiasAddGrad")
 def bias_gradient(node: Node) -> Dims:
     return (node.dims(0)[_channel_axis(node)],)
@@ -135,11 +125,6 @@ def cross_entropy(node: Node) -> list[Dims]:
 @RULES.of("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor ResizeNearestNeighborGrad")
 def resize(node: Node) -> Dims:
     return (node.dims(0)[0], *node.sizes(1), node.dims(0)[-1])
-
-
-@RULES.of("ResizeBicubicGrad ResizeBilinearGrad")
-def resize_gradient(node: Node) -> Dims:
-    return node.dims(1)
 
 
 @RULES.of("ImageProjectiveTransformV2 ImageProjectiveTransformV3")

@@ -3,16 +3,19 @@
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ....model.columns import Floats
-from ....model.graph import Graph
 from ....model.tensors import Dims, Shape, element_count
+
+if TYPE_CHECKING:
+    from . import Shapes
 
 Size = int | None
 _Rule = TypeVar("_Rule")
+_Value = TypeVar("_Value")
 
 
 class UnknownError(Exception):
@@ -37,22 +40,12 @@ class Known(NamedTuple):
 UNKNOWN = Known()
 
 
-class Walk(Protocol):
-    graph: Graph
-
-    def arguments(self, op: int) -> list[tuple[int, int]]: ...
-
-    def known(self, op: int, port: int) -> Known: ...
-
-    def value(self, op: int, port: int) -> Floats | None: ...
-
-
 class Node:
     """One op. Inputs are numbered by position. Values are floats, so that NaN can stand for an unknown element."""
 
     __slots__ = ("inputs", "op", "walk")
 
-    def __init__(self, walk: Walk, op: int) -> None:
+    def __init__(self, walk: "Shapes", op: int) -> None:
         self.walk, self.op, self.inputs = walk, op, walk.arguments(op)
 
     @property
@@ -66,25 +59,16 @@ class Node:
         return [self.walk.known(*given) for given in self.inputs]
 
     def dims(self, position: int) -> Dims:
-        if (dims := self.walk.known(*self.inputs[position]).dims) is None:
-            raise UnknownError
-        return dims
+        return required(self.walk.known(*self.inputs[position]).dims)
 
     def held(self, position: int) -> Dims:
-        held = self.known(position).held
-        if not held or held[0].dims is None:
-            raise UnknownError
-        return held[0].dims
+        return required((self.known(position).held or [UNKNOWN])[0].dims)
 
-    def output(self, port: int = 0) -> Dims:
-        if (dims := self.walk.known(self.op, port).dims) is None:
-            raise UnknownError
-        return dims
+    def output(self) -> Dims:
+        return required(self.walk.known(self.op, 0).dims)
 
     def value(self, position: int) -> Floats:
-        if (value := self.walk.value(*self.inputs[position])) is None:
-            raise UnknownError
-        return value
+        return required(self.walk.value(*self.inputs[position]))
 
     def sizes(self, position: int) -> Dims:
         """The elements of an input, as far as they are known."""
@@ -124,23 +108,18 @@ class Table(dict[str, _Rule]):
         return add
 
 
-def certain(sizes: Iterable[Size]) -> list[int]:
-    listed = list(sizes)
-    known = [size for size in listed if size is not None]
-    if len(known) < len(listed):
+def required(value: _Value | None) -> _Value:
+    if value is None:
         raise UnknownError
-    return known
+    return value
+
+
+def certain(sizes: Iterable[Size]) -> list[int]:
+    return [required(size) for size in sizes]
 
 
 def count(dims: Dims) -> int:
-    if (elements := element_count(dims)) is None:
-        raise UnknownError
-    return elements
-
-
-def total(sizes: Iterable[Size]) -> Size:
-    listed = list(sizes)
-    return None if None in listed else sum(certain(listed))
+    return required(element_count(dims))
 
 
 def times(*sizes: Size) -> Size:
