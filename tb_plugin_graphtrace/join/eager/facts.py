@@ -20,14 +20,14 @@ MOST_SHAPES = 32
 
 @dataclass(frozen=True)
 class GraphOpFacts:
-    type: str
-    node: str
-    stack: Stack
-    details: Sequence[tuple[Arguments, int]]  # with how often each came, the commonest first
-    products: Sequence[tuple[str, Arguments]]
-    copy: tuple[str, Arguments] | None  # the first within it
-    data_position: int  # among its tensors, that of the one that is no weight
-    described: ExecutedOp | None
+    type: str = ""
+    node: str = ""
+    stack: Stack = ()
+    details: Sequence[tuple[Arguments, int]] = ()  # with how often each came, the commonest first
+    products: Sequence[tuple[str, Arguments]] = ()
+    copy: tuple[str, Arguments] | None = None  # the first within it
+    data_position: int = 0  # among its tensors, that of the one that is no weight
+    described: ExecutedOp | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +54,11 @@ class StepFacts(CallFacts):
     def __init__(
         self, graph_ops: Sequence[GraphOpFacts], external: Sequence[ExternalTensor], varying: VaryingRuns
     ) -> None:
-        self._graph_ops, self._external, self._varying = graph_ops, external, varying
-
-    def _graph_op(self, op: int) -> GraphOpFacts | None:
-        return self._graph_ops[op] if op < len(self._graph_ops) else None
-
-    def _described(self, op: int) -> ExecutedOp | None:
-        graph_op = self._graph_op(op)
-        return graph_op.described if graph_op else None
+        self._graph_ops, self._varying = [*graph_ops, *[GraphOpFacts()] * len(external)], varying
+        self._external = dict(enumerate(external, len(graph_ops)))
 
     def calls(self, op: int) -> Sequence[tuple[Call, int]]:
-        graph_op = self._graph_op(op)
-        return () if graph_op is None else self._calls(graph_op, graph_op.details)
+        return self._calls(self._graph_ops[op], self._graph_ops[op].details)
 
     def varying_ops(self) -> Iterable[int]:
         ops: list[int] = np.unique(self._varying.op).tolist()
@@ -95,27 +88,24 @@ class StepFacts(CallFacts):
         ]
 
     def data_argument(self, op: int) -> Tensor:
-        graph_op = self._graph_op(op)
-        return next(iter(self.arguments(op)[graph_op.data_position :] if graph_op else ()), UNKNOWN_TENSOR)
+        return next(iter(self.arguments(op)[self._graph_ops[op].data_position :]), UNKNOWN_TENSOR)
 
     def products_within(self, op: int) -> Sequence[Call]:
-        if (graph_op := self._graph_op(op)) is None:
-            return ()
+        graph_op = self._graph_ops[op]
         if graph_op.described:
             return graph_op.described.products
         return [detail.call(op_type) for op_type, detail in graph_op.products]
 
     def copy_within(self, op: int) -> Call | None:
-        graph_op = self._graph_op(op)
-        return graph_op.copy[1].call(graph_op.copy[0]) if graph_op and graph_op.copy else None
+        copy = self._graph_ops[op].copy
+        return copy[1].call(copy[0]) if copy else None
 
     def viewed_argument(self, op: int, port: int) -> int | None:
-        described = self._described(op)
+        described = self._graph_ops[op].described
         return described.viewed.get(port) if described else None
 
     def attributes(self, op: int) -> dict[str, Attribute]:
-        if (graph_op := self._graph_op(op)) is None:
-            return {}
+        graph_op = self._graph_ops[op]
         attributes: dict[str, Attribute] = {"autograd node": graph_op.node} if graph_op.node else {}
         calls = [(graph_op.described.call, 1)] if graph_op.described else self.calls(op)
         names = graph_op.described.parameters if graph_op.described else ()
@@ -126,22 +116,21 @@ class StepFacts(CallFacts):
         return attributes
 
     def outputs(self, op: int) -> Sequence[Tensor]:
-        if op >= len(self._graph_ops):
-            return [self._external[op - len(self._graph_ops)].tensor]
-        described = self._described(op)
+        if op in self._external:
+            return [self._external[op].tensor]
+        described = self._graph_ops[op].described
         return described.outputs if described else ()
 
     def given_name(self, op: int) -> str | None:
         """Names a weight as `named_parameters` does: "Net/blocks.0/weight" is "blocks.0.weight"."""
-        name = self._external[op - len(self._graph_ops)].given_name if op >= len(self._graph_ops) else None
+        name = self._external[op].given_name if op in self._external else None
         return name and name.split("/", 1)[-1].replace("/", ".")
 
     def has_stacks(self) -> bool:
         return any(graph_op.stack for graph_op in self._graph_ops)
 
     def stack(self, op: int) -> Sequence[Frame]:
-        graph_op = self._graph_op(op)
-        return graph_op.stack if graph_op else ()
+        return self._graph_ops[op].stack
 
 
 def _fits(call: Call, other: Call) -> bool:

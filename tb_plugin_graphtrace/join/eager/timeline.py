@@ -41,7 +41,7 @@ class Timeline:
         self._add_calls(steps)
         failed = np.flatnonzero(log.memory.failed)
         times = log.memory.time[failed]
-        self._add(log.memory.thread[failed], times, times, self._labels_by(lambda: Label(OUT_OF_MEMORY, Kind.OTHER)))
+        self._add(log.memory.thread[failed], times, times, self._labels.code(Label(OUT_OF_MEMORY, Kind.OTHER)))
 
     def finish(self) -> tuple[Trace, int]:
         """Gives the trace, and the time in the profile's nanoseconds at which it begins."""
@@ -51,7 +51,7 @@ class Timeline:
         tracks, labels = self._tracks.values, self._labels.values
         return ordered_trace(tracks, labels, track, start * PS_PER_NS, (end - start) * PS_PER_NS, label, link), origin
 
-    def _add(self, thread: Ints, start: Ints, end: Ints, label: Ints, link: Ints | None = None) -> None:
+    def _add(self, thread: Ints, start: Ints, end: Ints, label: Ints | int, link: Ints | None = None) -> None:
         link = np.full(len(start), NO_LINK) if link is None else link
         track = self._track_of[thread].astype(np.int32)
         self._columns.append((track, start, end, np.broadcast_to(label, start.shape).astype(np.int32), link))
@@ -61,8 +61,6 @@ class Timeline:
 
     def _labels_by(self, label_of: Callable[..., Label], *columns: Ints) -> Ints:
         """Codes each row's label. `label_of` is called once for each distinct row."""
-        if not columns:
-            return ints([self._labels.code(label_of())])
         examples, group = group_rows(*columns)
         rows = zip(*(column[examples].tolist() for column in columns), strict=True)
         return ints(self._labels.code(label_of(*row)) for row in rows)[group]
@@ -146,8 +144,8 @@ class Timeline:
         label = self._labels_by(lambda name: Label(host.names[name], Kind.LAUNCH, self._key), host.name[launches])
         self._add_events(launches, label, launches)
         callers = np.unique(link[(tree.launch < 0) & (link >= 0)])
-        label = self._labels_by(lambda: Label("launch (not recorded)", Kind.LAUNCH, self._key))
-        self._add(host.thread[callers], host.start[callers], host.start[callers], label, callers)
+        unrecorded = self._labels.code(Label("launch (not recorded)", Kind.LAUNCH, self._key))
+        self._add(host.thread[callers], host.start[callers], host.start[callers], unrecorded, callers)
 
     def _moved_bytes(self) -> Ints:
         """By kernel. Where a collective's kernels state no size, they share the largest tensor of the calls around."""

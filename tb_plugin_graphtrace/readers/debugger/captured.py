@@ -15,7 +15,6 @@ from ...frameworks.tensorflow.names import function_name
 from ...model.code import Code
 from ...model.edges import Input
 from ...model.messages import Note, UnreadableError
-from ...model.tensors import Tensor
 from ...model.values import Call, Reading, RecordedFunction, Values
 from ..base import DumpFile
 from ..events.code import read_code
@@ -108,7 +107,7 @@ def _call(entry: Any, function: RecordedFunction, number: int) -> Call:
             port, dropped = int(fields["port"]), tuple(map(int, fields.get("dropped", ())))
             readings.append(Reading(op, port, summary, int(fields["round"]), bool(fields.get("meant")), dropped))
             runs[op, port] = int(fields["runs"])
-            if isinstance(facts, ListedFacts) and port >= 0:
-                facts.tensors.setdefault(op, {})[port] = Tensor(summary.dtype, summary.dims)
+    if isinstance(facts, ListedFacts):
+        facts.add_outputs(readings)
     harmed = [Input(by_name[op], int(port)) for op, port in entry["harmed"]] if "harmed" in entry else None
     return Call(int(number), function, readings, runs, bool(entry["well"]), harmed)

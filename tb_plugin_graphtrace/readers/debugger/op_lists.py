@@ -3,7 +3,7 @@
 import dataclasses
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,12 @@ from ...model.edges import Input
 from ...model.graph_draft import GraphDraft
 from ...model.layers import ConfiguredLayer, LayerConfig
 from ...model.messages import UnreadableError
-from ...model.ops import Frame, OpFacts, Role
-from ...model.tensors import DType, Tensor
+from ...model.ops import Frame, Role
+from ...model.tensors import DType
 from ...model.values import RecordedFunction
 from ..events.code import read_stacks
 from ..graphdef.tensors import read_dtype
+from .facts import RecordedFacts
 
 _FRAMEWORKS = ("jaxpr", "pytorch", "tensorflow")
 _ROLES: dict[object, Role] = {"variable": "variable", "placeholder": "placeholder", "constant": "constant"}
@@ -28,14 +29,9 @@ _NOT_RECORDED = Input(-1, 0, "(not recorded)")
 
 
 @dataclass
-class ListedFacts(OpFacts):
+class ListedFacts(RecordedFacts):
     stacks: Sequence[Stack]
     given_names: dict[int, str]
-    tensors: dict[int, dict[int, Tensor]] = field(default_factory=dict)  # by op and port
-
-    def outputs(self, op: int) -> Sequence[Tensor]:
-        ports = self.tensors.get(op, {})
-        return [ports.get(port, Tensor()) for port in range(max(ports, default=-1) + 1)]
 
     def stack(self, op: int) -> Sequence[Frame]:
         return self.stacks[op]

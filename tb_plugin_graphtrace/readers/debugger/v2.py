@@ -11,11 +11,9 @@ from ...frameworks.tensorflow.names import function_name
 from ...model.messages import Note, UnreadableError
 from ...model.names import UniqueNames
 from ...model.ops import Frame, Trait, having
-from ...model.tensors import UNKNOWN_TENSOR, Tensor
 from ...model.values import Call, Reading, RecordedFunction, Summary, Values
 from ..base import DumpFile
 from .framing import records_of
-from .stacks import StackFacts
 from .summaries import from_debug_mode
 from .v2_calls import call_starts
 from .v2_eager import eager_call, function_arguments
@@ -83,7 +81,7 @@ def read_v2(files: Sequence[DumpFile]) -> Values:
     if len(executions) > _MAX_EAGER_OPS:
         notes.append(Note(f"Only the first {_MAX_EAGER_OPS:,} of the {len(executions):,} eager ops are read."))
     # Where functions do the training, the eager ops only make the variables and call them.
-    if executions and not any(_writes_variables(each) for each in {call.function for call in calls}):
+    if executions and not any(_count_writes(each) for each in {call.function for call in calls}):
         with dump["execution"].blamed():
             calls.append(eager_call(executions[:_MAX_EAGER_OPS], frames))
     calls = [call for call in calls if call.readings]
@@ -140,8 +138,8 @@ def _traces(dump: Mapping[str, DumpFile], graphs: Mapping[bytes, TracedGraph]) -
             raise UnreadableError(f"holds {unknown:,} tensors of graphs that the dump lacks", "damaged")
 
 
-def _writes_variables(function: RecordedFunction) -> bool:
-    return bool(having(function.graph.ops.traits, Trait.WRITES_VARIABLE).any())
+def _count_writes(function: RecordedFunction) -> int:
+    return int(having(function.graph.ops.traits, Trait.WRITES_VARIABLE).sum())
 
 
 def _function_calls(
@@ -170,7 +168,7 @@ def _function_calls(
             [each if depth == outermost else None for each, depth in zip(tensors, depths, strict=True)]
         )
         is_cut |= lacks_start
-        kind = root.name, int(having(function.graph.ops.traits, Trait.WRITES_VARIABLE).sum())
+        kind = root.name, _count_writes(function)
         # Counted from the end, since either buffer may have dropped its oldest records.
         given: list[list[Summary | None]] = [[]] * len(starts) + arguments.get(root.id, [])
         for start, end, summaries in zip(starts, [*starts[1:], len(own)], given[-len(starts) :], strict=True):
@@ -180,7 +178,7 @@ def _function_calls(
                 rounds[tensor] += 1
                 readings.append(Reading(*tensor, traces[position].summary, rounds[tensor]))
             started.append(_Started(own[start][0], kind, function, readings))
-        _add_shapes(builder.facts, started[-1].readings)
+        builder.facts.add_outputs(started[-1].readings)
     return _numbered(sorted(started, key=lambda each: each.position), executions, len(traces), is_cut)
 
 
@@ -206,10 +204,3 @@ def _numbered(
         counts[each.kind] += 1
         calls.append(Call(counts[each.kind], each.function, each.readings))
     return calls, (_LOST if is_counted else _LOST_COUNT) if is_cut else None
-
-
-def _add_shapes(facts: StackFacts, readings: Sequence[Reading]) -> None:
-    for op, port, summary, *_ in readings:
-        outputs = facts.tensors.setdefault(op, [])
-        outputs += [UNKNOWN_TENSOR] * (port + 1 - len(outputs))
-        outputs[port] = Tensor(summary.dtype, summary.dims)

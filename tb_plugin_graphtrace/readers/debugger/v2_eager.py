@@ -15,7 +15,7 @@ from ...model.messages import Note
 from ...model.names import UniqueNames
 from ...model.ops import Frame
 from ...model.values import Call, Reading, RecordedFunction, Summary
-from .stacks import StackFacts
+from .facts import StackFacts
 from .summaries import from_debug_mode
 
 _NO_CALLS = Note("These ops ran eagerly, so they form no calls: all count as call 1, and each run of an op is listed.")

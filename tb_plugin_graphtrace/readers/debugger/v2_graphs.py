@@ -21,7 +21,7 @@ from ...model.messages import Note
 from ...model.names import UniqueNames
 from ...model.ops import Frame
 from ...model.values import RecordedFunction
-from .stacks import StackFacts
+from .facts import StackFacts
 
 # By the name that TensorFlow gives a graph. A gradient's is that of its forward graph, and more.
 _ROLES_IN_HOLDER: list[tuple[str, RegionKind, str]] = [

@@ -3,16 +3,14 @@
 import json
 from typing import Any
 
-from ...model.messages import UnreadableError
 from ...model.ops import Source
 from ...model.pipelines import InputFunction, Pipelines
+from .code import damage_reported
 
 
+@damage_reported("list of input functions")
 def read_pipelines(payload: bytes) -> Pipelines:
-    try:
-        return Pipelines([[_function(entry) for entry in entries] for entries in json.loads(payload)["pipelines"]])
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
-        raise UnreadableError("holds a damaged list of input functions", "damaged") from error
+    return Pipelines([[_function(entry) for entry in entries] for entries in json.loads(payload)["pipelines"]])
 
 
 def _function(entry: Any) -> InputFunction:

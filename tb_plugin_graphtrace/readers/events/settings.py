@@ -3,23 +3,20 @@
 import json
 from typing import Any
 
-from ...model.messages import UnreadableError
 from ...model.ops import Source
 from ...model.settings import ChangedArgument, CpuUse, Recompiled, Setting, Settings
-from .code import DAMAGE
+from .code import damage_reported
 
 
+@damage_reported("record of the script's settings")
 def read_settings(payload: bytes) -> Settings:
-    try:
-        record = json.loads(payload)
-        return Settings(
-            all=[_setting(each) for each in record["settings"]],
-            recompiled=[_recompiled(each) for each in record["recompiled"]],
-            definitions={(str(file), str(function)): int(line) for file, function, line in record["definitions"]},
-            cpu=_cpu_use(record["cpu"]) if record["cpu"] else None,
-        )
-    except (*DAMAGE, ZeroDivisionError) as error:
-        raise UnreadableError("holds a damaged record of the script's settings", "damaged") from error
+    record = json.loads(payload)
+    return Settings(
+        all=[_setting(each) for each in record["settings"]],
+        recompiled=[_recompiled(each) for each in record["recompiled"]],
+        definitions={(str(file), str(function)): int(line) for file, function, line in record["definitions"]},
+        cpu=_cpu_use(record["cpu"]) if record["cpu"] else None,
+    )
 
 
 def _line(place: Any) -> Source | None:

@@ -10,7 +10,7 @@ from ...formats.protos import HloProto, text
 from ...frameworks.xla.ops import NO_WORK as BOOKKEEPING
 from ...model.cost import NO_WORK, UNKNOWN_WORK, Work
 from ...model.tensors import known_sum, size_in_bytes
-from .facts import DTYPES, called_computations
+from .facts import DTYPES, called_computations, called_instructions
 from .products import backend_config, convolution_flops, library_flops, product_flops
 from .program import LOCAL_ID
 
@@ -80,11 +80,8 @@ class ProgramCost:
         except _DAMAGED:
             return UNKNOWN_WORK
 
-    def _inner(self, instruction: Any) -> list[Any]:
-        return [each for called in called_computations(instruction, self._computations) for each in called.instructions]
-
     def _holds_any(self, holder: Any, names: Set[str]) -> bool:
-        inner = self._inner(holder)
+        inner = called_instructions(holder, self._computations)
         holders = (each for each in inner if text(each.opcode) in HOLDERS)
         return any(text(each.name) in names for each in inner) or any(self._holds_any(each, names) for each in holders)
 
@@ -96,7 +93,7 @@ class ProgramCost:
             return UNKNOWN_WORK
         if opcode in HOLDERS:
             rounds = 1 if opcode == "call" else int(backend_config(instruction)["known_trip_count"]["n"])
-            parts = [self._work(each) for each in self._inner(instruction)]
+            parts = [self._work(each) for each in called_instructions(instruction, self._computations)]
             flops, moved = known_sum(each.flops for each in parts), known_sum(each.bytes for each in parts)
             return Work(_times(rounds, flops), _times(rounds, moved))
         return Work(self._flops(instruction), self._bytes(instruction))

@@ -58,6 +58,10 @@ def called_computations(instruction: Any, computations: dict[int, Any]) -> list[
     return [computations[key] for key in instruction.called_computation_ids if key in computations]
 
 
+def called_instructions(instruction: Any, computations: dict[int, Any]) -> list[Any]:
+    return [each for called in called_computations(instruction, computations) for each in called.instructions]
+
+
 def _tensor(shape: Any) -> Tensor:
     dtype = DTYPES.get(shape.element_type)
     # A buffer, too, keeps the shape of what it holds as its one element.
@@ -102,8 +106,8 @@ class InstructionFacts(OpFacts):
     def _fused(self, op: int) -> list[Any]:
         if self.instructions[op].opcode != b"fusion":
             return []
-        called = called_computations(self.instructions[op], self.computations)
-        return [each for computation in called for each in computation.instructions if each.opcode != b"parameter"]
+        called = called_instructions(self.instructions[op], self.computations)
+        return [each for each in called if each.opcode != b"parameter"]
 
     def type(self, op: int) -> str:
         opcode = text(self.instructions[op].opcode)

@@ -25,12 +25,8 @@ class Readers:
 
     def _of(self, instruction: Any) -> Iterator[Any]:
         for taker in self._takers[instruction.id]:
-            fused = (
-                self._computations.get(next(iter(taker.called_computation_ids), -1))
-                if taker.opcode == b"fusion"
-                else None
-            )
-            if fused is None:
+            fused = self._computations.get(next(iter(taker.called_computation_ids), -1))
+            if taker.opcode != b"fusion" or fused is None:
                 yield taker
                 continue
             position = list(taker.operand_ids).index(instruction.id)

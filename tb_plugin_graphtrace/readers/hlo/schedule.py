@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...formats.protos import HloProto, text
 from ...frameworks.xla.ops import NO_WORK
-from .facts import called_computations
+from .facts import called_computations, called_instructions
 from .program import LOCAL_ID
 
 
@@ -69,8 +69,6 @@ def _command(instruction: Any, computations: dict[int, Any]) -> Command:
     if instruction.opcode != b"fusion":
         return Command(name, opcode, name)
     # The metadata's deduplicated_name misses some fusions that share a kernel, so compare their contents.
-    inner = (
-        each for computation in called_computations(instruction, computations) for each in computation.instructions
-    )
+    inner = called_instructions(instruction, computations)
     contents = sorted((each.opcode, each.shape.element_type, *each.shape.dimensions) for each in inner)
     return Command(name, opcode, hashlib.sha256(repr(contents).encode()).hexdigest())
