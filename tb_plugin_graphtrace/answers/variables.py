@@ -38,6 +38,12 @@ def variable_use(op: OpView) -> VariableUse | None:
     return VariableUse(variable, "written" if op.has(Trait.WRITES_VARIABLE) else "read")
 
 
+def variable_name(graph: Graph, op: int) -> str | None:
+    """Gives the user's name for the variable that an op is, reads or writes, or else for the op."""
+    use = variable_use(graph.op(op))
+    return graph.facts.given_name(op if use is None else use.variable)
+
+
 def _access_to(variable: OpView) -> Access:
     graph, accesses = variable.graph, set[Access]()
     handles = [variable.index]

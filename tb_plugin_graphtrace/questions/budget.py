@@ -49,7 +49,7 @@ class Budget(Tabular):
     """A budget says where the mean iteration's wall time goes."""
 
     iteration_us: float
-    bound: str  # the largest part
+    bound: Part  # the largest part
     parts: dict[str, float]  # with several devices, their mean
     input_stages: list[InputStage]  # the costliest first
     devices: dict[str, dict[str, float]]  # each one's parts
@@ -63,7 +63,7 @@ class Budget(Tabular):
     @property
     def verdict(self) -> str:
         """The sentence that says what bounds the iteration."""
-        (bound,) = (part for part in PARTS if part == self.bound)
+        bound = self.bound
         main = (gap for gap in self.gaps if gap.part == bound and 2 * gap.mean_us > self.parts[bound])
         because = "".join(f", mostly because {gap.text}" for gap in main)
         return f"{share_text(self.parts[bound], self.iteration_us)} of an iteration {IS_SPENT[bound]}{because}."

@@ -91,9 +91,7 @@ class TensorValues(RowWithSource):
                 each.summary if each.nan is None and each.size is None and each.health != "unknown" else None
             ),
             "run": lambda each: f"{each.round} of {each.runs}" if each.runs > 1 else None,
-            "line": lambda each: (
-                each.source and f"{with_slashes(each.source.file).rpartition('/')[2]}:{each.source.line}"
-            ),
+            "line": lambda each: each.source and each.source.short_text,
             "variable": lambda each: ", ".join(name for name in each.variables if f"{name}:0" != each.name) or None,
             "value": lambda each: None if each.value is None else clipped(_value_text(each.value), _VALUE_CHARACTERS),
             "tensor": lambda each: each.name,
@@ -158,25 +156,22 @@ class TensorList(Tabular):
 
 def values(subject: Subject, filter: str | None = None, *, call: int | None = None) -> TensorList:
     """Gives the first NaN, and what the tensors held in one call: by default the one that went bad, else the last."""
-    return _tensor_list(subject.study, filter, call)
-
-
-def _tensor_list(study: Study, filter: str | None, number: int | None) -> TensorList:
+    study = subject.study
     values, origin, test = study.report.values, first_bad(study), _tensor_test(filter)
     if values is None or not values.calls:
         code = framework_named("").wording.values_code
         raise GraphTraceError(f"No tensor values were recorded in this run. To record them:\n{code}")
     calls = shown_calls(values) or list(values.calls)
-    call = default_call(study, calls)
+    shown = default_call(study, calls)
     # A function that was traced again has another graph, which is not shown.
-    calls = [each for each in values.calls if each.function.name == call.function.name]
-    if number is not None:
-        numbered = [each for each in calls if each.number == number]
+    calls = [each for each in values.calls if each.function.name == shown.function.name]
+    if call is not None:
+        numbered = [each for each in calls if each.number == call]
         if not numbered:
             numbers = listed(sorted({each.number for each in calls}), _LISTED_CALLS)
-            raise GraphTraceError(f"Call {number} is not recorded. Choose from: {numbers}")
-        call = next((each for each in numbered if each.function is call.function), numbered[0])
-    tensors = [_tensor(study, values, call, reading, runs) for reading, runs in one_per_tensor(call)]
+            raise GraphTraceError(f"Call {call} is not recorded. Choose from: {numbers}")
+        shown = next((each for each in numbered if each.function is shown.function), numbered[0])
+    tensors = [_tensor(study, values, shown, reading, runs) for reading, runs in one_per_tensor(shown)]
     if origin is not None:
         verdict = wording.origin_text(study, origin, values)
     elif values.bad_call is not None:

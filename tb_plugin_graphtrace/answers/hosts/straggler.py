@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...model.text import listed
 from ...model.units import counted, duration_text, share_text
-from ..budget import PARTS, Part
+from ..budget import Part
 from .summary import HostSummary, Quartiles
 
 # Hosts whose iterations differ by more than this factor are not in step.
@@ -120,8 +120,7 @@ def _straggler(hosts: Hosts, name: str, lag: float, iteration: float) -> Verdict
     own, others = hosts[name], {other: host for other, host in hosts.items() if other != name}
     excess = {
         part: own.pace[part].median - statistics.median(host.pace[part].median for host in others.values())
-        for part in PARTS
-        if part in _SPENT
+        for part in _SPENT
     }
     cause = max(excess, key=excess.__getitem__)
     who, they = ("The others wait", "they do") if len(others) > 1 else (f"{next(iter(others))} waits", "that host")

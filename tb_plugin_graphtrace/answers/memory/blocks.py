@@ -1,7 +1,7 @@
 """Memory as blocks, each alive for a span of time, whatever says so."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -42,6 +42,10 @@ class Blocks:
 
     def alive_at(self, time: int) -> Mask:
         return (self.start <= time) & (time < self.end)
+
+    def with_kind(self, chosen: Mask, kind: MemoryKind) -> "Blocks":
+        kinds = self.kind.values
+        return replace(self, kind=Coded(np.where(chosen, len(kinds), self.kind.codes), [*kinds, kind]))
 
     def levels(self) -> tuple[Ints, Ints]:
         """Gives each time at which the total changes, and the total from then on. The first time is EVER."""

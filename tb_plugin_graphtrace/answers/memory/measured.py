@@ -1,18 +1,17 @@
 """Replays an allocator's events."""
 
 from collections.abc import Container, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from ...model.coded import Coded, repeated
-from ...model.columns import Ints, Mask, ints
+from ...model.columns import Ints, ints
 from ...model.memory import Allocations
 from ...model.text import listed
 from ...model.timing import Stats
 from ...model.units import bytes_text
 from ..study import Study, remembered
-from .blocks import EVER, FOREVER, Account, Block, Blocks, MemoryKind, as_columns, joined
+from .blocks import EVER, FOREVER, Account, Block, Blocks, as_columns, joined
 from .growth import Growth, bytes_per_step, growth, left_behind
 from .kinds import kinds_by_time, variables, written_variables
 
@@ -90,7 +89,7 @@ def _replayed(study: Study, events: Allocations) -> Blocks:
         name=Coded(events.op.codes[taken], [name or _NO_OP for name in events.op.values]),
     )
     if bytes_per_step(study, events):
-        made = replace(made, kind=_with_kind(made.kind, left_behind(study, made), "left_behind"))
+        made = made.with_kind(left_behind(study, made), "left_behind")
     older = Blocks(
         row=np.full(len(freed), -1),
         bytes=-events.change[freed],
@@ -101,10 +100,6 @@ def _replayed(study: Study, events: Allocations) -> Blocks:
         name=repeated(BEFORE_THE_TRACE, len(freed)),
     )
     return joined(made, older)
-
-
-def _with_kind(kinds: Coded[MemoryKind], chosen: Mask, kind: MemoryKind) -> Coded[MemoryKind]:
-    return Coded(np.where(chosen, len(kinds.values), kinds.codes), [*kinds.values, kind])
 
 
 def _rows_named(study: Study, names: Sequence[str]) -> Ints:

@@ -1,11 +1,9 @@
 """Lays a compiler's plan over a typical step."""
 
-import dataclasses
 from collections.abc import Mapping
 
 import numpy as np
 
-from ...model.coded import Coded
 from ...model.columns import Ints, ints
 from ...model.graph import Graph
 from ...model.memory import Plan, PlannedBuffer
@@ -47,8 +45,6 @@ def planned(study: Study, stats: Stats) -> Account | None:
     blocks = as_columns(_blocks(study, plan, graph, ran.get(program, {}), times))
     by_time = kinds_by_time(study, blocks.row, blocks.start, blocks.end)
     is_kept = by_time.among("activations") & (blocks.start > EVER)
-    kinds = Coded(np.where(is_kept, len(blocks.kind.values), blocks.kind.codes), [*blocks.kind.values, "activations"])
-
     notes = [
         f"With the gaps between its buffers, it reserves {bytes_text(plan.reserved_bytes)}. "
         "What the process holds outside this program is not counted."
@@ -59,7 +55,7 @@ def planned(study: Study, stats: Stats) -> Account | None:
     source = (
         f"Planned, by the compiler for {graph.name} on one device, and laid over step {timing.steps.numbers[step]}."
     )
-    return Account("planned", dataclasses.replace(blocks, kind=kinds), span, span, source, notes)
+    return Account("planned", blocks.with_kind(is_kept, "activations"), span, span, source, notes)
 
 
 def _times(study: Study, plan: Plan, ran: Mapping[str, tuple[int, int]], start: int) -> Ints:

@@ -185,7 +185,7 @@ class _Comparison:
         saving = having(self._study.report.rows.traits, Trait.SAVES)
 
         def saves(side: _Side) -> bool:
-            return bool(saving[self._work.rows(self._work.kernels(side.positions))].any())
+            return bool(saving[self._study.timing.rows_of(self._work.kernels(side.positions))].any())
 
         if self._study.report.samples is None or self._is_most(self._rows[saving].sum()):
             return bool(saving.any()) and saves(self._own) and not saves(self._others)

@@ -95,7 +95,9 @@ def _own_work(study: Study, loop: Iterations, is_long: Mask, excess: Floats) -> 
     timing, updates, end = study.timing, row_phases(study).among("optimizer"), steps.end[loop.step]
     for at in where(does_more):
         kernels = work.kernels(ints([at]))
-        end[at] = timing.trace.finish[timing.kernels.event[kernels[updates[work.rows(kernels)]]]].max(initial=end[at])
+        end[at] = timing.trace.finish[timing.kernels.event[kernels[updates[timing.rows_of(kernels)]]]].max(
+            initial=end[at]
+        )
     busy = (end - loop.start).astype(np.float64)
     added = np.minimum(busy - np.median(busy[ordinary]), excess)
     return np.where(does_more, max(float(low_middle(added[does_more])), 0.0), 0.0)

@@ -31,11 +31,8 @@ class IterationWork:
     def kernels(self, positions: Ints) -> Ints:
         return np.concatenate([self._kernels[self._first[at] : self._first[at + 1]] for at in positions.tolist()])
 
-    def rows(self, kernels: Ints) -> Ints:
-        return self._study.timing.rows_of(kernels)
-
     def row_times(self, positions: Ints) -> Floats:
         """Gives each row its mean time in some of the iterations, on the side that ranks the ops."""
         timing, own = self._study.timing, self.kernels(positions)
         times = timing.kernels.time[own] * timing.groups.on_main_side[timing.kernels.group[own]]
-        return sum_by(self.rows(own), times, len(self._study.report.rows)) / len(positions)
+        return sum_by(timing.rows_of(own), times, len(self._study.report.rows)) / len(positions)

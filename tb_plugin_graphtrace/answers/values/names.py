@@ -7,7 +7,7 @@ from ...model.columns import where
 from ..lines import user_lines
 from ..phases import row_phases
 from ..study import Study, remembered
-from ..variables import variable_use
+from ..variables import variable_name
 
 _ASSIGNS = re.compile(r"\s*([\w.]+)\s*(?::[^=\n]+)?[-+*/@]?=(?!=)")
 
@@ -22,8 +22,8 @@ def variable_names(study: Study) -> dict[int, list[str]]:
     for graph, rows in report.values.rows.items():
         last_on_line: dict[int, int] = {}
         for op in where(rows >= 0):
-            row, use = rows.item(op), variable_use(graph.op(op))
-            if given := graph.facts.given_name(op if use is None else use.variable):
+            row = rows.item(op)
+            if given := variable_name(graph, op):
                 names[row].append(given)
             if is_forward[row] and not graph.ops.role[op] and lines.of_row[row] >= 0:
                 last_on_line[lines.of_row.item(row)] = row

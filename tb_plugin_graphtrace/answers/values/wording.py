@@ -10,7 +10,7 @@ from ...model.text import dims_text, listed, tensor_text
 from ...model.units import counted
 from ...model.values import WRITTEN_PORT, Reading, Summary, Values
 from ..study import Study
-from ..variables import variable_use
+from ..variables import variable_name
 from .first_bad import Origin
 from .place import Birthplace, birthplace
 
@@ -99,7 +99,7 @@ def origin_text(study: Study, origin: Origin, values: Values) -> str:
     if origin.source == "constant":
         return f"{when}: the constant {placed} held {held}."
     if origin.source == "variable":
-        given = _variable_name(graph, reading.op)
+        given = variable_name(graph, reading.op)
         variable = f"the variable `{given}`" if given else "a variable"
         reader = "the call began" if graph.op(reading.op).role == "variable" else f"{name} read it"
         return f"{when}: {variable} already held {held} when {reader}."
@@ -132,13 +132,8 @@ def _pass_text(study: Study, place: Birthplace) -> str:
     return f", in the backward pass, as the gradient of `{name}`"
 
 
-def _variable_name(graph: Graph, op: int) -> str | None:
-    use = variable_use(graph.op(op))
-    return graph.facts.given_name(op if use is None else use.variable)
-
-
 def _variable_text(graph: Graph, op: int) -> str:
-    name = _variable_name(graph, op)
+    name = variable_name(graph, op)
     return f"the variable `{name}`" if name else "its variable"
 
 
@@ -148,7 +143,7 @@ def _spread_text(origin: Origin) -> str:
     results = [each for each in origin.harmed if each not in written]
 
     def named(readings: list[Reading], noun: str) -> str:
-        own = (_variable_name(graph, each.op) if noun == "variable" else None for each in readings)
+        own = (variable_name(graph, each.op) if noun == "variable" else None for each in readings)
         names = [f"`{name or written_name(graph, each.op)}`" for name, each in zip(own, readings, strict=True)]
         names = list(dict.fromkeys(names))
         return (

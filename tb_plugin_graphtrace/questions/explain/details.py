@@ -4,7 +4,6 @@ import dataclasses
 import functools
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from ...answers.row_kernels import kernels_of
 from ...answers.scopes import row_scopes
 from ...answers.study import Study, remembered_per_choice
 from ...answers.tensors import outputs_of, tensor_at
-from ...answers.variables import variable_use
+from ...answers.variables import Access, variable_use
 from ...frameworks.gpu import readable_name
 from ...model import tensors
 from ...model.columns import distinct
@@ -62,7 +61,7 @@ class Kernel:
 @dataclass(frozen=True)
 class Variable:
     name: str | None
-    access: Literal["read", "written", "read and written", "unused"]
+    access: Access
 
 
 @dataclass(frozen=True)

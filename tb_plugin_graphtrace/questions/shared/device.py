@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...answers.budget import PART_OF, TITLES
+from ...answers.budget import PART_OF, TITLES, Part
 from ...answers.device import gaps, traffic
 from ...answers.device.evidence import Cause
 from ...answers.lines import source_of
@@ -31,7 +31,7 @@ class Gap(Row):
     """The time in which the device ran nothing, for one cause."""
 
     cause: str
-    part: str  # of the budget
+    part: Part  # of the budget
     mean_us: float
     text: str
     sites: list[GapSite]  # those with a twentieth of the time or more, the costliest first
@@ -40,10 +40,9 @@ class Gap(Row):
 
     @classmethod
     def _columns(cls, rows: Sequence["Gap"]) -> Columns:
-        titles = {str(part): title for part, title in TITLES.items()}
         return {
             "idle": amount("mean_us"),
-            "part": lambda gap: titles[gap.part],
+            "part": lambda gap: TITLES[gap.part],
             "because": lambda gap: gap.text,
             "longest": lambda gap: "".join(f"{duration_text(each.mean_us)} {each.text}" for each in gap.sites[:1]),
         }

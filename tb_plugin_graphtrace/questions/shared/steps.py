@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...answers.budget import TITLES
+from ...answers.budget import TITLES, Part
 from ...answers.iterations import Pause, iterations, pauses
 from ...answers.stats import device_times, warm_up_us
 from ...answers.study import Study
@@ -32,7 +32,7 @@ class SlowStep(RowWithSource):
 
     number: int  # the writer's, or else its position
     iteration_us: float
-    part: str  # of the budget, the one that grew most
+    part: Part  # of the budget, the one that grew most
     cause: str
     usual_us: float  # of those around it
     position: int  # for a choice of steps
@@ -42,12 +42,11 @@ class SlowStep(RowWithSource):
 
     @classmethod
     def _columns(cls, rows: Sequence["SlowStep"]) -> Columns:
-        titles = {str(part): title for part, title in TITLES.items()}
         return {
             "slow step": lambda step: str(step.number),
             "took": amount("iteration_us"),
             "usual": amount("usual_us"),
-            "part": lambda step: titles[step.part],
+            "part": lambda step: TITLES[step.part],
             "cause": lambda step: step.cause,
         }
 
