@@ -179,6 +179,12 @@ def test_large_variables_are_as_they_were_before_the_call(record, overflows, nam
     assert np.load(only(run.logs, "*.npz"))["weights/weight"][0] == run.truth.before
 
 
+def test_a_function_that_draws_has_its_own_weights_and_says_that_the_moments_are_older(record):
+    run = record.scene("random_with_moments", "nans")
+    assert first_bad(run).name == "root" and "up to 32 calls earlier" in str(run.report.notes)
+    assert np.load(only(run.logs, "*.npz"))["weights/weight"][0] == run.truth.before
+
+
 @pytest.mark.parametrize(
     ("function", "line", "words"),
     [("eager_update", "update", "left the variable `weight` with 2 infinities"), ("other_branch", "branch", "`Sqrt`")],

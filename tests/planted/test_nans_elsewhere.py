@@ -167,7 +167,7 @@ def test_jax_elsewhere(record, plant, words):
     assert words in first_bad(record.scene("train", "jax_nans", plant=plant), plant).text
 
 
-@pytest.mark.parametrize("bad_call", [4, 40], ids=["in_two_calls", "after_a_second_copy"])
+@pytest.mark.parametrize("bad_call", [4, 136], ids=["in_two_calls", "after_a_second_copy"])
 def test_jax_large_donated_state_is_as_it_was_before_the_call(record, bad_call):
     run = record.scene("large_state", "jax_nans", bad_call=bad_call)
     found = run.report.values().first_bad
@@ -175,6 +175,10 @@ def test_jax_large_donated_state_is_as_it_was_before_the_call(record, bad_call):
     assert repr(float(np.load(next(run.logs.glob("*.npz")))["weights/weights"][0])) == run.truth.alone
     assert run.truth.watched == run.truth.alone
     assert run.report.values("^gate:", call=bad_call - 1).tensors[0].max == bad_call
+
+
+def test_jax_a_nan_in_large_moments_shows_in_the_weights_of_the_same_call(record):
+    assert first_bad(record.scene("large_moments", "jax_nans"), "moments").type == "log"
 
 
 def test_jax_objects_that_hold_their_state(record):

@@ -13,7 +13,10 @@ import numpy as np
 
 # Less than this is copied in every step, which is then no slower.
 SMALL_STATE = 1 << 22
-_MOST_CALLS, _MOST_SECONDS = 32, 5
+# An optimizer's moments are twice the weights, which follow them within a call if they turn NaN. So those over this
+# many bytes are looked at only in one call of so many.
+SMALL_VARIABLE, RARELY = 1 << 14, 32
+_MOST_CALLS, _MOST_SECONDS = 128, 5
 _DRIFTED = (
     "The weights before this call were computed again from an earlier copy, and the losses on the way came out "
     "otherwise. So these values may differ from the call's own."

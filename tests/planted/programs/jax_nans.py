@@ -138,3 +138,24 @@ def large_state(logs, bad_call):
         return before
 
     return watched_and_alone(run, logs, __file__, keep=True)
+
+
+def large_moments(logs):
+    """Adam's moments are seldom looked at, and the step gives no loss."""
+
+    def run(wrap):
+        optimizer, weights = optax.adam(0.01), jnp.zeros(1 << 14)
+
+        @wrap
+        @jax.jit
+        def step(weights, state, gate):
+            gradients = jnp.cos(weights) * jnp.log(gate).mean()  # line: moments
+            updates, state = optimizer.update(gradients, state)
+            return weights + updates, state
+
+        state = optimizer.init(weights)
+        for call in range(1, CALLS + 1):
+            weights, state = step(weights, state, gates(call, -1))
+        return float(weights[0])
+
+    return watched_and_alone(run, logs, __file__)

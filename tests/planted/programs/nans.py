@@ -210,6 +210,25 @@ def large_state(logs, overflows=False):
     return _truth(printed.getvalue(), call=40, before=before)
 
 
+def random_with_moments(logs):
+    """It draws, so it cannot be called again, and Adam's 8 MB are too many to copy in each call."""
+    weight, optimizer = tf.Variable(tf.zeros(1 << 20), name="weight"), keras.optimizers.Adam(0.01)
+
+    @tf.function
+    def step(gate):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(tf.nn.dropout(tf.sin(weight), 0.1)) * tf.sqrt(gate, name="root")
+        optimizer.apply_gradients([(tape.gradient(loss, weight), weight)])
+
+    step = capture.watch_nan(step, logdir=logs, keep=True)
+    with _dumping(logs, "capture") as printed:
+        for call in range(1, CALLS + 1):
+            if call == BAD_CALL:
+                before = float(weight[0])
+            step(tf.constant(-1.0 if call == BAD_CALL else 1.0))
+    return _truth(printed.getvalue(), before=before)
+
+
 def eager_update(logs):
     """Only Keras's optimizer is at fault."""
     weight, optimizer = keras.Variable(np.ones(2, "f"), name="weight"), keras.optimizers.SGD(0.1)

@@ -9,12 +9,12 @@ from typing import Any
 import jax
 import numpy as np
 
-from ..history import computed
+from ..history import RARELY, computed
 from ..options import Options
 from ..structures import losses_in, name_of, named_arguments
 from ..value_log import ValueLog
 from ..watch import Watch
-from .arrays import is_deleted, is_live, not_finite
+from .arrays import is_deleted, is_live, large_moments, not_finite
 from .calls import Call, hearing
 from .spares import Spares
 from .steps import Step, names_in
@@ -35,6 +35,8 @@ class JaxWatch(Watch):
         self._previous: tuple[Step, Callable[[], dict[int, str]], set[int]] | None = None
         self._state: list[Any] = []  # what the last call gave
         self._usually_infinite: set[int] | None = None  # positions among the results
+        self._moments: set[int] = set()  # likewise
+        self._result_count = 0
 
     def call(self, step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         leaves, record = jax.tree.leaves((args, kwargs)), Step(name_of(step) if self.model is None else "train_step")
@@ -97,6 +99,8 @@ class JaxWatch(Watch):
             logs, (trainable, others, *_) = result
             return list(jax.tree.leaves((losses_in(logs), trainable, others)))
         results = jax.tree.leaves(result)
+        if len(results) != self._result_count or self.count % RARELY == 1:
+            self._moments, self._result_count = large_moments(result), len(results)
         known = set(map(id, results))
         # A plain function may keep the new weights elsewhere, and return only the loss, or a float of it.
         has_left_jax = any(isinstance(each, float | np.floating) and not math.isfinite(each) for each in results)
@@ -113,7 +117,9 @@ class JaxWatch(Watch):
 
     def _check(self, record: Step, results: Sequence[Any], names: Callable[[], dict[int, str]]) -> None:
         """Clears `is_over` if all is well."""
-        record.results, has_nan_at = results, not_finite(results)
+        skipped = () if self.count % RARELY == 1 else self._moments
+        has_nan_at = not_finite([None if at in skipped else each for at, each in enumerate(results)])
+        record.results = results
         if self._usually_infinite is None:
             # One that starts as an infinity, such as a mask or the best loss so far, has not gone bad.
             given = not_finite([leaf for _, usable in record.calls for leaf in usable]) if has_nan_at else {}

@@ -5,17 +5,19 @@ when it shows whether anything else has written the variable: that one then has 
 """
 
 import functools
+import sys
 import weakref
 from collections.abc import Container, Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from ...objects import KERAS_PACKAGES, instances_of
 from ...tensorflow import tf_internals
-from ..history import SMALL_STATE, Deferred, PastCall
+from ..history import RARELY, SMALL_STATE, SMALL_VARIABLE, Deferred, PastCall
 from .bodies import CALLS
 from .evaluation import HOLDS_BODIES, READS, WRITES_VARIABLE
-from .snapshots import SMALL_VARIABLE, Reader, Snapshot, Variables, restored, size_of
+from .snapshots import Reader, Snapshot, Variables, handles_of, restored, size_of
 
 
 class _Function:
@@ -29,7 +31,12 @@ class _Function:
         large = [each for key, each in handles.items() if self.sizes.get(key, 0) > SMALL_VARIABLE]
         is_worth_it = is_on_cpu and sum(self.sizes.values()) >= SMALL_STATE and handles.keys() == values.keys()
         is_one_device = len({each.device for each in large}) == 1
-        self.large = Reader(large if is_worth_it and is_one_device and _only_writes_variables(function) else [])
+        can_run_again = is_worth_it and is_one_device and _only_writes_variables(function)
+        self.large = Reader(large if can_run_again else [])
+        # Only the update reads an optimizer's moments, so older ones leave both passes as they were.
+        self._moments = set(map(id, large)) & _of_optimizers() if is_worth_it and not can_run_again else set()
+        self._older: dict[int, Any] = {}
+        self._calls = 0
         self.scalars = [
             at for at, each in enumerate(function.graph.outputs) if each.dtype.is_floating and each.shape == []
         ]
@@ -37,6 +44,14 @@ class _Function:
         self.written_size = self.size_of_call = 0
         self._args: Sequence[Any] = ()
         self._unwritten: dict[int, Any] = {}
+
+    def older_moments(self, values: dict[int, Any]) -> dict[int, Any]:
+        """The values to hold in this call in place of its own, so that most calls copy only the weights."""
+        self._calls += 1
+        if self._calls % RARELY != 1:
+            return self._older
+        self._older = {key: values[key] for key in self._moments}
+        return {}
 
     def follow(self, snapshot: Snapshot) -> None:
         """Sees which variables a call that held all of them wrote, and what each further call would keep alive."""
@@ -76,7 +91,8 @@ class PastCalls:
                 changed.add(key)
         if changed:
             own.stop_following(changed)
-        return Snapshot(function, args, values)
+        older = own.older_moments(values)
+        return Snapshot(function, args, values | older, bool(older))
 
     def after(self, snapshot: Snapshot, variables: Variables, outputs: Sequence[Any]) -> None:
         own, before = self._functions[variables], snapshot.variables
@@ -90,6 +106,13 @@ class PastCalls:
             past.scalars = {len(before) + at: outputs[at] for at in own.scalars}
             for handle, (key, value) in zip(own.written.handles, own.written.read().items(), strict=True):
                 self._left[key] = handle, value, Deferred(past, own.positions[key])
+
+
+def _of_optimizers() -> set[int]:
+    """The ids of the handles of all variables of Keras's optimizers."""
+    packages = (sys.modules[name] for name in KERAS_PACKAGES if name in sys.modules)
+    optimizers = instances_of(*(package.optimizers.Optimizer for package in packages))
+    return {id(handle) for each in optimizers for variable in each.variables for handle in handles_of(variable)}
 
 
 def _is_same(earlier: Any, value: Any) -> bool:

@@ -11,15 +11,14 @@ import numpy as np
 import tensorflow as tf
 
 from ...tensorflow import tf_internals
-
-SMALL_VARIABLE = 1 << 14  # in bytes
-_RARELY = 32
+from ..history import RARELY, SMALL_VARIABLE
 
 
 class Snapshot(NamedTuple):
     function: Any
     args: Sequence[Any]
     variables: dict[int, Any]  # each one's value or its `Deferred`, by the id of its handle
+    has_older_moments: bool = False  # whether the values of its optimizer's variables are from an earlier call
 
 
 class Reader:
@@ -63,7 +62,6 @@ class Variables:
         checked = [each for each in floats if watched is None or id(each) in watched]
         values = {id(each): before[id(each)] if id(each) in before else _value(each) for each in checked}
         checked = [each for each in checked if _is_finite(values[id(each)])]
-        # An optimizer's state is twice the weights, which follow it within a call if it turns NaN.
         self._rare = {key for key in untrained & set(map(id, checked)) if size_of(values[key]) > SMALL_VARIABLE}
         self._usual_check = _Check([each for each in checked if id(each) not in self._rare])
         self._rare_check = _Check([each for each in checked if id(each) in self._rare])
@@ -76,7 +74,7 @@ class Variables:
     def went_bad(self) -> bool:
         """One that starts as an infinity, such as the best loss so far, has not."""
         self._checks += 1
-        return self._usual_check.fails() or (self._checks % _RARELY == 1 and self._rare_check.fails())
+        return self._usual_check.fails() or (self._checks % RARELY == 1 and self._rare_check.fails())
 
     def were_bad(self, snapshot: Snapshot) -> bool:
         """Whether one of those that are seldom checked was bad before that call."""
@@ -98,6 +96,12 @@ class _Check:
         (sums,) = tf_internals.run_op(self._name, 1, self._inputs, ())
         totals = zip(self._handles, sums.numpy().tolist(), strict=True)
         return not all(math.isfinite(total) or _is_finite(_value(handle)) for handle, total in totals)
+
+
+def handles_of(weight: Any) -> list[Any]:
+    """The handles of a variable of TensorFlow's or Keras's. A mirrored one has one for each replica."""
+    variable = weight if isinstance(weight, tf.Variable) else weight.value
+    return [part.handle for part in getattr(variable, "values", None) or [variable]]
 
 
 def size_of(tensor: Any) -> int:

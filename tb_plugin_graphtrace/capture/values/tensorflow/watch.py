@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from ...tensorflow.tf_internals import standing_in
 from ...tensorflow.tracing import CONCRETE_FUNCTION, TF_FUNCTION
-from ..history import computed
+from ..history import RARELY, computed
 from ..options import Options
 from ..readings import Readings
 from ..structures import losses_in, name_of, named_arguments
@@ -27,7 +27,7 @@ from .evaluation import CALLS_PYTHON, DRAWS_RANDOMLY, WRITES_VARIABLE, Evaluatio
 from .graph_log import add_evaluation, keep_inputs
 from .past_calls import PastCalls, nodes_of
 from .sites import Site
-from .snapshots import Snapshot, Variables, restored
+from .snapshots import Snapshot, Variables, handles_of, restored
 from .tapes import TapeSteps
 from .tensors import is_bad
 
@@ -148,12 +148,11 @@ class TensorFlowWatch(Watch):
         """Not Keras's metrics or its optimizer's variables, which can overflow or be NaN while training goes well."""
         if self.model is None:
             return None
-        names = {}
-        for weight in self.model.weights:
-            variable = weight if isinstance(weight, tf.Variable) else weight.value
-            for part in getattr(variable, "values", None) or [variable]:
-                names[id(part.handle)] = getattr(weight, "path", None) or weight.name.removesuffix(":0")
-        return names
+        return {
+            id(handle): getattr(weight, "path", None) or weight.name.removesuffix(":0")
+            for weight in self.model.weights
+            for handle in handles_of(weight)
+        }
 
     def _variables_of(self, function: Any, args: Sequence[Any], before: dict[int, Any] | None = None) -> Variables:
         """`function` is None for eager ops."""
@@ -185,6 +184,8 @@ class TensorFlowWatch(Watch):
         for snapshot in snapshots if was_well or not self._previous else ():
             self._run_again(snapshot, self.count, False, programs, log)
         log.notes = [*_differences(list(programs.values())), *log.notes]
+        if any(each.has_older_moments for each in snapshots):
+            log.notes.append(f"The optimizer's large variables are as they were up to {RARELY} calls earlier.")
 
     def _run_again(
         self, snapshot: Snapshot, number: int, well: bool, programs: dict[bytes, Program], log: ValueLog
@@ -203,8 +204,7 @@ class TensorFlowWatch(Watch):
 def _untrained(function: Any) -> set[int]:
     """The ids of the handles of its variables that take no gradient, such as an optimizer's."""
     variables = () if function is None else function.graph.variables
-    parts = (part for each in variables if not each.trainable for part in getattr(each, "values", None) or [each])
-    return {id(each.handle) for each in parts}
+    return {id(handle) for each in variables if not each.trainable for handle in handles_of(each)}
 
 
 def _trains(function: Any) -> bool:
