@@ -9,13 +9,14 @@ from tb_plugin_graphtrace import capture
 
 T = TypeVar("T")
 _WARM_UP, _LEAST_TIMED = 4, 6
+_CYCLE = 4  # Some scripts stall in every fourth step, so a mean must be over whole cycles.
 
 
 @dataclass
 class Run:
     logdir: str | None = None
     window: tuple[int, int] = (7, 18)
-    steps: int = 40
+    steps: int = 41
     seconds: float = 0.25  # for how long a run with no logdir is timed
     batches: int = 1  # in a step
     ticks: list[float] = field(default_factory=list)
@@ -23,7 +24,8 @@ class Run:
     def goes_on(self) -> bool:
         """Called as each step begins."""
         self.ticks.append(time.perf_counter())
-        if self.logdir or len(self.ticks) <= _WARM_UP + _LEAST_TIMED:
+        timed = len(self.ticks) - 1 - _WARM_UP
+        if self.logdir or timed < _LEAST_TIMED or timed % _CYCLE:
             return len(self.ticks) <= self.steps
         return self.ticks[-1] - self.ticks[_WARM_UP] < self.seconds and len(self.ticks) <= self.steps
 
