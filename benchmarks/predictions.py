@@ -45,8 +45,10 @@ def outcome(name: str, folder: Path) -> Outcome:
     noise = _OF_A_MEDIAN * statistics.stdev(map(math.log, ratios)) / math.sqrt(len(ratios))
     truth = Outcome(before, before * statistics.median(ratios), noise)
     if not change.kind:
-        predicted = report.what_if(**change.what_if).predicted_us
-        return truth._replace(predicted=predicted / 1000) if predicted else truth._replace(fault="no prediction")
+        answer = report.what_if(**change.what_if)
+        if not answer.predicted_us:
+            return truth._replace(fault="no prediction")
+        return truth._replace(predicted=answer.predicted_us / 1000, between=_in_ms(answer.range_us))
     findings = report.findings()
     finding = next((each for each in findings if each.kind == change.kind), None)
     if finding is None:
@@ -54,10 +56,14 @@ def outcome(name: str, folder: Path) -> Outcome:
     left = [each.fix for each in graphtrace.load(folder / name / "after").findings() if each.kind == change.kind]
     fault = "not first" if finding is not findings[0] else "not gone" if any(left) else ""
     predicted = finding.predicted_us and finding.predicted_us / 1000
-    between = finding.range_us and tuple(each / 1000 for each in finding.range_us)
+    between = _in_ms(finding.range_us)
     if predicted and finding.is_bound:
         between = predicted, before
     return truth._replace(predicted=predicted, between=between, fault=fault)
+
+
+def _in_ms(range_us: tuple[float, float] | None) -> tuple[float, ...] | None:
+    return range_us and tuple(each / 1000 for each in range_us)
 
 
 def judged(folder: Path) -> Iterator[Result]:

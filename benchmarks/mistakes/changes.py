@@ -1,7 +1,8 @@
 """Records a script, changes it, and records it again: python changes.py OUT NAME ...
 
-OUT/NAME gets the logs `before` and `after`, and truth.json with the iterations of both scripts by their own clock, with
-no profiler. They take turns for that, since a machine's speed drifts. A near miss gets only the logs `before`.
+OUT/NAME gets the logs `before`, for a fix also `after`, and truth.json with the iterations of both scripts by
+their own clock, with no profiler. They take turns for that, since a machine's speed drifts. A near miss gets only the
+logs `before`.
 """
 
 import gc
@@ -9,8 +10,10 @@ import json
 import linecache
 import runpy
 import sys
+import threading
 import time
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -111,6 +114,12 @@ CHANGES = {
     "torch: frozen heap": Change(
         "torch_garbage", "slow_steps", {"for number, x": "gc.collect()\ngc.freeze()\nfor number, x"}
     ),
+    "torch: a block a quarter narrower": scaling("torch_wide", {"= 2048": "= 1536"}, {"wide/": 0.75}),
+    "torch: a smaller batch": scaling("torch_cnn", {"(24, ": "(16, "}, {".": 2 / 3}),
+    "tf: wider tower": scaling("tf_towers", {"= 2048": "= 3072"}, {"wide/": 1.5}),
+    "tf: a tower a quarter narrower": scaling("tf_towers", {"= 2048": "= 1536"}, {"wide/": 0.75}),
+    "jax: wider block": scaling("jax_blocks", {"2048,": "3072,"}, {"block1": 1.5}),
+    "jax: larger kernel": scaling("jax_cnn", {"= 5, ": "= 7, "}, {r"second\W.*conv": 49 / 25}),
     "torch: a history of numbers": Change("torch_history", "leak", {"result.detach().clone()": "float(result.mean())"}),
 }
 # Each looks like a mistake of these kinds, and is none.
@@ -184,7 +193,7 @@ NEAR_MISSES = {
 
 def run(script: Path, **settings: Any) -> float:
     """Gives the iteration, in microseconds."""
-    clocked.run = clocked.Run(**settings)
+    clocked.current.set(clocked.Run(**settings))
     try:
         runpy.run_path(str(script))
     finally:
@@ -193,7 +202,32 @@ def run(script: Path, **settings: Any) -> float:
         if "gc.freeze()" in script.read_text():
             gc.unfreeze()
         gc.collect()
-    return clocked.run.iteration_us
+    return clocked.current.get().iteration_us
+
+
+def in_short_turns(before: Path, after: Path) -> list[dict[str, float]]:
+    """Keeps both scripts alive, which suits those that set no switch and leave no work running in the background."""
+    first, second = threading.Semaphore(1), threading.Semaphore(0)
+
+    def take_turns(script: Path, turns: clocked.Turns) -> list[float]:
+        clocked.current.set(turns)
+        turns.own.acquire()
+        try:
+            runpy.run_path(str(script))
+        finally:
+            turns.other.release(turns.COUNT)
+        return turns.iterations_us[1:]
+
+    with ThreadPoolExecutor(2) as pool:
+        times = pool.map(take_turns, (before, after), (clocked.Turns(first, second), clocked.Turns(second, first)))
+        return [{"before_us": one, "after_us": other} for one, other in zip(*times, strict=True)]
+
+
+def in_whole_turns(before: Path, after: Path, most_rounds: int) -> list[dict[str, float]]:
+    truth, until = [], time.monotonic() + _SECONDS_OF_ROUNDS
+    while len(truth) < most_rounds and (len(truth) < _LEAST_ROUNDS or time.monotonic() < until):
+        truth.append({"before_us": run(before), "after_us": run(after)})
+    return truth
 
 
 def _reset_switches() -> None:
@@ -228,10 +262,9 @@ def record(name: str, out: Path, most_rounds: int = 9, **settings: Any) -> None:
     before.write_text(edited((HERE / f"{change.script}.py").read_text(), change.first))
     run(before, logdir=str(folder / "before"), **settings)
     after.write_text(changed(before.read_text(), change, folder / "before"))
-    run(after, **{"logdir": str(folder / "after"), "steps": 26, **settings})
-    truth, until = [], time.monotonic() + _SECONDS_OF_ROUNDS
-    while len(truth) < most_rounds and (len(truth) < _LEAST_ROUNDS or time.monotonic() < until):
-        truth.append({"before_us": run(before), "after_us": run(after)})
+    if change.kind:
+        run(after, **{"logdir": str(folder / "after"), "steps": 26, **settings})
+    truth = in_short_turns(before, after) if change.what_if else in_whole_turns(before, after, most_rounds)
     (folder / "truth.json").write_text(json.dumps(truth))
 
 

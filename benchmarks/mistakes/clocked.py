@@ -1,7 +1,9 @@
 """The loop that every script here shares. It either records some steps, or only times them."""
 
+import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -36,10 +38,33 @@ class Run:
         return (ticks[-1] - ticks[0]) / (len(ticks) - 1) / self.batches * 1e6
 
 
-run = Run()
+class Turns(Run):
+    """A run that hands over to another every few steps, so that both meet the machine at the same speed."""
+
+    COUNT, WARM_UP, TIMED = 14, 2, 4
+
+    def __init__(self, own: threading.Semaphore, other: threading.Semaphore) -> None:
+        super().__init__(steps=self.COUNT * (self.WARM_UP + self.TIMED) + 1)
+        self.own, self.other = own, other
+        self.iterations_us: list[float] = []
+
+    def goes_on(self) -> bool:
+        if len(self.ticks) == self.WARM_UP + self.TIMED:
+            self.iterations_us.append((time.perf_counter() - self.ticks[self.WARM_UP]) / self.TIMED * 1e6)
+            self.ticks.clear()
+            if len(self.iterations_us) == self.COUNT:
+                return False
+            self.other.release()
+            self.own.acquire()
+        self.ticks.append(time.perf_counter())
+        return True
+
+
+current: ContextVar[Run] = ContextVar("run")
 
 
 def steps(batches: Iterable[T], backend: str) -> Iterator[T]:
+    run = current.get()
     if run.logdir is None:
         for batch in batches:
             if not run.goes_on():
@@ -57,6 +82,8 @@ def steps(batches: Iterable[T], backend: str) -> Iterator[T]:
 def fitting(model: Any) -> dict[str, Any]:
     """The arguments of Keras's `fit`."""
     import keras
+
+    run = current.get()
 
     class Clock(keras.callbacks.Callback):
         def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:

@@ -30,10 +30,15 @@ def row_scopes(study: Study) -> Coded[Scope]:
     return Coded(codes, book.values)
 
 
+def lost_origins(graph: Graph) -> list[tuple[int, str]]:
+    """The instructions that lost their names, each with the op that its results show it to have come from."""
+    nameless = where(graph.ops.scope.among("") & graph.ops.role.among("")) if graph.dialect.lowered else ()
+    return [(op, origin) for op in nameless if (origin := graph.facts.lost_origin(op))]
+
+
 def _take_from_results(graph: Graph, codes: Ints, book: Codebook[Scope]) -> None:
-    for op in where(graph.ops.scope.among("") & graph.ops.role.among("")):
-        if origin := graph.facts.lost_origin(op):
-            codes[op] = book.code(framework_named(graph.framework).read_scope(origin))
+    for op, origin in lost_origins(graph):
+        codes[op] = book.code(framework_named(graph.framework).read_scope(origin))
 
 
 def _take_from_owners(graph: Graph, codes: Ints) -> None:

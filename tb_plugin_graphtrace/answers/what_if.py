@@ -13,7 +13,8 @@ from ..model.timing import Stats
 from ..model.units import share_text
 from .budget import IS_SPENT, budget
 from .gains import scalable_rows
-from .replay.prediction import Change, NoReplay, replay
+from .replay.prediction import Change, NoReplay, is_wide, replay
+from .scopes import lost_origins
 from .study import Study
 from .waits import input_waits
 
@@ -31,14 +32,17 @@ class Prediction:
     predicted: list[float] | None  # for each change
     note: str | None  # why there is no prediction, or what it may miss
     baseline: float | None = None  # what the predictions compare with: the iteration with no profiler, if known
+    # For each change, the shortest and the longest iteration, where the logs cannot support one number.
+    ranges: Sequence[tuple[float, float] | None] = ()
 
 
 def predict(study: Study, stats: Stats, changes: Sequence[Change]) -> Prediction:
     model = replay(study, stats)
     if isinstance(model, NoReplay):
         return Prediction(model.measured, model.replayed, None, model.reason)
-    predicted = model.predict(changes).tolist()
-    return Prediction(model.measured, model.replayed, predicted, model.caveat, model.baseline.iteration)
+    predicted, best, worst = (each.tolist() for each in model.predict_with_ranges(changes))
+    ranges = [pair if is_wide(*pair) else None for pair in zip(best, worst, strict=True)]
+    return Prediction(model.measured, model.replayed, predicted, model.caveat, model.baseline.iteration, ranges)
 
 
 def what_holds(study: Study, stats: Stats, change: Change) -> str | None:
@@ -85,10 +89,19 @@ def changeable(study: Study, stats: Stats, rows: Ints) -> Ints:
     return rows[scalable_rows(study)[rows] & (stats.mean_us[rows] > 0)]
 
 
+def _full_names(study: Study) -> list[str]:
+    """The rows' names, with the op that it came from before each instruction whose compiler dropped that."""
+    names = list(study.report.rows.name)
+    for shown in study.report.graphs:
+        for op, origin in lost_origins(shown.graph):
+            names[shown.first_row + op] = f"{origin}/{names[shown.first_row + op]}"
+    return names
+
+
 def _matching(study: Study, stats: Stats, pattern: str) -> Ints:
     report = study.report
     try:
-        named = np.flatnonzero(flags(map(re.compile(pattern).search, report.rows.name)))
+        named = np.flatnonzero(flags(map(re.compile(pattern).search, _full_names(study))))
     except re.error as error:
         raise GraphTraceError(f"{pattern!r} is not a regular expression: {error}.") from error
     except (OverflowError, RecursionError) as error:

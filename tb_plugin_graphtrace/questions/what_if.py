@@ -32,12 +32,14 @@ class WhatIf(Tabular):
     scaled: list[Scaled]
     input_factor: float = 1.0
     baseline_us: float | None = None  # what the prediction compares with: with no profiler, where that is known
+    range_us: tuple[float, float] | None = None  # the shortest and the longest, where one number would claim too much
 
     def _page(self) -> Page:
         is_changed = bool(self.scaled) or self.input_factor != 1
         if self.measured_us and self.replayed_us and self.baseline_us and self.predicted_us is not None:
-            growth = 100 * (self.predicted_us / self.baseline_us - 1)
-            predicted = f"Predicted: {duration_text(self.predicted_us)} per iteration ({growth:+.1f}%)."
+            figures = self.range_us or [self.predicted_us]
+            growth = " to ".join(f"{100 * (each / self.baseline_us - 1):+.1f}%" for each in figures)
+            predicted = f"Predicted: {' to '.join(map(duration_text, figures))} per iteration ({growth})."
             yield predicted if is_changed else "Nothing was changed: see --scale and --scale-input."
             measured = duration_text(self.measured_us)
             if self.baseline_us != self.measured_us:
@@ -67,7 +69,8 @@ def what_if(subject: Subject, scale: Mapping[str, float] | None = None, *, scale
     times = outcome.measured, outcome.replayed, outcome.predicted[0] if outcome.predicted else None, outcome.baseline
     measured, replayed, predicted, baseline = (None if time is None else microseconds(time) for time in times)
     note = " ".join(filter(None, [what_holds(study, stats, change), outcome.note])) or None
-    return WhatIf(measured, replayed, predicted, note, scaled, scale_input, baseline)
+    between = next(((microseconds(best), microseconds(worst)) for best, worst in filter(None, outcome.ranges)), None)
+    return WhatIf(measured, replayed, predicted, note, scaled, scale_input, baseline, between)
 
 
 def _factor(text: str) -> float:

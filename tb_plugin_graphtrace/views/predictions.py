@@ -27,6 +27,8 @@ class WhatIfCurve:
     factors: list[float]
     predicted_us: list[float]
     """Empty, with a note, if nothing can be predicted."""
+    ranges_us: list[list[float]]
+    """The shortest and the longest for each factor, where one number would claim too much; else empty."""
     note: str | None
 
 
@@ -48,7 +50,7 @@ def ops_of(study: Study, of: str, name: str, graph: int) -> Ints:
 def curve(study: Study, stats: Stats, ops: Ints) -> WhatIfCurve:
     """Predicts a curve for some ops. For those of the input pipeline alone, the whole input is scaled."""
     if not (stats.mean_us[ops] > 0).any():
-        return WhatIfCurve(None, [], [], "It has no time in the chosen steps, so there is nothing to predict.")
+        return WhatIfCurve(None, [], [], [], "It has no time in the chosen steps, so there is nothing to predict.")
     rows, scope = changeable(study, stats, ops), None
     changes = [Change([(rows, factor)]) for factor in _FACTORS]
     if not rows.size:
@@ -57,4 +59,6 @@ def curve(study: Study, stats: Stats, ops: Ints) -> WhatIfCurve:
     note = " ".join(filter(None, [scope if outcome.predicted else None, outcome.note])) or None
     now = outcome.baseline or outcome.measured
     measured = None if now is None else microseconds(now)
-    return WhatIfCurve(measured, _FACTORS, list(map(microseconds, outcome.predicted or ())), note)
+    predicted = list(map(microseconds, outcome.predicted or ()))
+    ranges = [list(map(microseconds, each or ())) for each in outcome.ranges]
+    return WhatIfCurve(measured, _FACTORS, predicted, ranges, note)

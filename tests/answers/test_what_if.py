@@ -49,6 +49,21 @@ def test_an_op_gains_only_until_another_holds_the_step_up(tmp_path, threads, sca
     assert found.predicted_us == near(predicted_us)
 
 
+def test_removing_most_of_a_cpu_s_work_gives_a_range(tmp_path):
+    report = graphtrace.load(branches(tmp_path, 2))
+    assert report.what_if({"left": 0.25}).range_us is None
+    most = report.what_if({"left": 0, "right": 0})
+    assert 60 < most.range_us[0] < 100 and most.range_us[1] == near(120)
+    assert " to 120 µs per iteration" in str(most)
+
+
+def test_a_pattern_finds_the_gradient_whose_name_xla_dropped():
+    """In the raw program, ynn_fusion.1 has no metadata, and the transpose of its result is conv_b's."""
+    (scaled,) = steady("keras3.16-xla").what_if({"conv_b": 0.5}).scaled
+    assert any(each.endswith(":ynn_fusion.1") for each in scaled.ops)
+    assert not any(each.endswith(":ynn_fusion.3") for each in scaled.ops)
+
+
 def test_gains_sort_the_op_table_and_are_in_it_only_on_request(tmp_path, cli):
     run = branches(tmp_path, 2)
     by_gain = cli("ops", run, "--sort", "gain", "--format", "json").json()["ops"]

@@ -96,6 +96,8 @@ export interface WhatIfCurve {
   factors: number[];
   /** Empty, with a note, if nothing can be predicted. */
   predicted_us: number[];
+  /** The shortest and the longest for each factor, where one number would claim too much; else empty. */
+  ranges_us: number[][];
   note: string | null;
 }
 

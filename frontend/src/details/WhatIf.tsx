@@ -29,6 +29,11 @@ function useCurve(report: ReportState, subject: Subject): WhatIfCurve | string |
   return answer;
 }
 
+function predictedText(curve: WhatIfCurve, stop: number): string {
+  const figures = curve.ranges_us[stop].length > 0 ? curve.ranges_us[stop] : [curve.predicted_us[stop]];
+  return figures.map((each) => formatDuration(each)).join(" to ");
+}
+
 function Slider({ report, subject, title }: Props) {
   const curve = useCurve(report, subject);
   const [factor, setFactor] = useState(FIRST_FACTOR);
@@ -58,7 +63,7 @@ function Slider({ report, subject, title }: Props) {
       <output>
         {curve ? (
           <>
-            {formatDuration(curve.measured_us ?? 0)} → <b>{formatDuration(curve.predicted_us[stop])}</b> per iteration
+            {formatDuration(curve.measured_us ?? 0)} → <b>{predictedText(curve, stop)}</b> per iteration
             {isUnprofiled && " with no profiler"}, predicted
           </>
         ) : (

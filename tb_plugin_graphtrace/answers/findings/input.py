@@ -11,7 +11,7 @@ from ..phases import row_phases
 from ..replay.prediction import Change
 from ..replay.supply import supply_of
 from ..waits import input_waits
-from .rule import PLUMBING_PS, Between, Candidate, Context, Finding, Fix, Predicted
+from .rule import PLUMBING_PS, Between, Candidate, Context, Finding, Fix, Predicted, at_best
 
 MOST_WORKERS = 16
 _SPARE = 1.15  # Batches take uneven times, so workers need a little to spare.
@@ -57,7 +57,7 @@ def input_wait(context: Context) -> Candidate | None:
     if (slow := slow_input(context)) is None:
         return None
     advice = slow.slowest.advice if slow.slowest else framework_named(slow.framework).wording.for_slow_input
-    return waiting(context, slow, advice, None, slow.step, "Without this wait")
+    return waiting(context, slow, advice, None, at_best(slow.step), "Without this wait")
 
 
 def waiting(

@@ -19,13 +19,15 @@ from ...model.trace import Kind
 from ...model.units import PS_PER_US, microseconds, picoseconds_text, share_text
 from ..budget import Budget
 from ..pieces import model_kernels
-from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay, replay
+from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay, is_wide, replay
 from ..replay.supply import supply_of
 from ..replay.unprofiled import baseline_of
 from ..study import Study
 
 # Any loop spends up to this long per batch on taking it and going round, more so under a profiler.
 PLUMBING_PS = 750 * PS_PER_US
+# A step that follows a wait finds the cores and their caches cold. With no wait, it may take this much of that time.
+WARMER = 0.85
 # Calling a compiled function takes up to this long.
 _CALL_PS = 1000 * PS_PER_US
 _NO_PREDICTION = "No gain can be predicted; `graphtrace what-if` says why."
@@ -238,7 +240,7 @@ def _with_outcome(finding: Finding, predicted: float | Between | AtBest) -> tupl
         return replace(finding, is_bound=True), predicted.best, f"at best {picoseconds_text(predicted.best)}"
     if isinstance(predicted, Between):
         best, worst = predicted
-        if worst > (1 + 2 * TOLERANCE) * best:
+        if is_wide(best, worst):
             ranged = replace(finding, range_us=(microseconds(best), microseconds(worst)))
             return ranged, (best + worst) / 2, f"{picoseconds_text(best)} to {picoseconds_text(worst)}"
         predicted = (best + worst) / 2

@@ -1,13 +1,14 @@
 """A line of the user's that holds up every step from within, as a simulator or a call to a server does."""
 
 from ...frameworks import chores
+from ...model.intervals import Intervals
 from ...model.ops import Source
 from ...model.units import picoseconds_text
 from ..budget import being_called
 from ..python_lines import PythonLine, python_lines
 from ..uneven.differences import line_text
-from .rule import PLUMBING_PS, Candidate, Context, Finding
-from .spans import sampled_share, sampled_stacks
+from .rule import PLUMBING_PS, WARMER, Between, Candidate, Context, Finding
+from .spans import sampled_share, sampled_stacks, sampled_time
 from .uneven import in_background, without_stalls
 
 _LEAST_SHARE = 0.1
@@ -24,7 +25,19 @@ def slow_line(context: Context) -> Candidate | None:
         [],
         fix=in_background(Source(line.file, line.line)),
     )
-    return context.with_gain(finding, line.time_ps, context.without_idling(line.time_ps), "Without that")
+    gaps, count = _long_gaps(context)
+    least, most = sampled_time(context, line.time_ps * count / gaps.length, gaps)
+    best, worst = context.without_idling(most / count), context.without_idling(least / count)
+    predicted = None if best is None or worst is None else Between(WARMER * best, worst)
+    return context.with_gain(finding, line.time_ps, predicted, "Without that")
+
+
+def _long_gaps(context: Context) -> tuple[Intervals, int]:
+    """Gives the long stretches with no op within the steps that are not slow, and how many steps those are."""
+    gaps, count = without_stalls(context, "host")
+    if context.study.timing.trace.graph is None:  # Where the events give the graph, a call is only the span of its ops.
+        gaps -= being_called(context.study)
+    return gaps - gaps.shorter_than(PLUMBING_PS), count
 
 
 def line_within_step(context: Context) -> PythonLine | None:
@@ -32,10 +45,7 @@ def line_within_step(context: Context) -> PythonLine | None:
     study = context.study
     if study.report.samples is None:
         return None
-    gaps, count = without_stalls(context, "host")
-    if study.timing.trace.graph is None:  # Where the events give the graph, a call is only the span of a step's ops.
-        gaps -= being_called(study)
-    gaps -= gaps.shorter_than(PLUMBING_PS)
+    gaps, count = _long_gaps(context)
     line = next((each for each in python_lines(study, gaps) if each.thread is None), None)
     if line is None:
         return None

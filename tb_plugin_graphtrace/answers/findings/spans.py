@@ -125,10 +125,25 @@ def sampled_stacks(context: Context, spans: Intervals) -> list[tuple[Stack, floa
 
 
 def sampled_share(context: Context, time: float) -> tuple[float, float]:
-    """Wilson's interval for the share of an iteration that something takes, if the samples give it this time."""
+    """The least and the most of an iteration that something takes, if the samples give it this time."""
     samples = context.study.report.samples
-    if samples is None or not (count := np.count_nonzero(samples.thread == STEP_THREAD)):
+    count = 0 if samples is None else np.count_nonzero(samples.thread == STEP_THREAD)
+    return _wilson_interval(time / context.iteration, int(count))
+
+
+def sampled_time(context: Context, share: float, spans: Intervals) -> tuple[float, float]:
+    """The least and the most of some spans' time that something takes, if their samples give it this share."""
+    samples, count = context.study.report.samples, 0
+    if samples is not None:
+        is_within = spans.length_within(samples.start, np.maximum(samples.end, samples.start + 1)) > 0
+        count = int(np.count_nonzero(is_within & (samples.thread == STEP_THREAD)))
+    least, most = _wilson_interval(share, count)
+    return least * spans.length, most * spans.length
+
+
+def _wilson_interval(share: float, count: int) -> tuple[float, float]:
+    if not count:
         return 0.0, 1.0
-    share, prior = min(time / context.iteration, 1), _STANDARD_ERRORS**2 / count
+    share, prior = min(share, 1), _STANDARD_ERRORS**2 / count
     margin = math.sqrt(prior * share * (1 - share) + prior**2 / 4)
     return (share + prior / 2 - margin) / (1 + prior), (share + prior / 2 + margin) / (1 + prior)

@@ -30,6 +30,9 @@ _LONG_ITERATIONS = 3
 _CELLS_AT_ONCE, _LEAST_AT_ONCE = 1 << 22, 16
 # Only so many of the costliest ops or layers are each replayed. The rest are too small to change what waits for what.
 _REPLAYED_GROUPS = 64
+# Once most of a CPU's work is gone, the rest finds more of its data in the caches. No trace shows how much that gains.
+# In benchmarks/predictions.py it was up to this part of the share that went.
+_MOST_OF_THE_WORK, _WARMER_CACHES = 0.5, 0.5
 
 _NO_EDGES = "No op graph was logged, so each op is taken to need all that had ended before it. The gain may be larger."
 _NO_WAIT = "The trace does not show the program waiting for a step's result. If it does wait, faster ops gain more."
@@ -46,6 +49,15 @@ class Change:
     input_factor: float = 1.0
     host: Sequence[tuple[Intervals, float]] = ()
     """What the host does within each set of spans, beside the rows' own work, takes its factor times as long."""
+
+
+def _input_factors(changes: Sequence[Change]) -> Floats:
+    return np.array([change.input_factor for change in changes])
+
+
+def is_wide(best: float, worst: float) -> bool:
+    """Whether one number would claim too much of a prediction that lies between these."""
+    return worst > (1 + 2 * TOLERANCE) * best
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +79,7 @@ class Replay:
     op_times: Floats  # by row, per step
     deciding: Floats  # by row, its time on the chain that decides the length
     shares: Floats | None  # by row, of the cores, where ops compete for them
+    on_device: bool
 
     @property
     def unhindered(self) -> float:
@@ -74,21 +87,34 @@ class Replay:
         return sum(time for _, time in self.groups)
 
     def predict(self, changes: Sequence[Change]) -> Floats:
-        return self.paced(self._work(changes), np.array([change.input_factor for change in changes]))
+        return self.paced(self._work(changes), _input_factors(changes))
 
     def bracket(self, changes: Sequence[Change]) -> tuple[float, float]:
-        """The shortest and the longest iteration that any of some changes may give.
+        """The shortest and the longest iteration that any of some changes may give."""
+        best, worst = self._extremes(self._work(changes), changes)
+        return float(best.min()), float(worst.max())
 
-        The profiled steps may be slower by more than a cost for each event. `predict` spreads that evenly,
-        but it may all lie in what is changed, as when ops that allocate are slow under the profiler.
+    def predict_with_ranges(self, changes: Sequence[Change]) -> tuple[Floats, Floats, Floats]:
+        """Gives each change's iteration, and the shortest and the longest that it may turn out to be."""
+        work = self._work(changes)
+        removed = 1 - work / self.unhindered
+        is_warmer = (removed > _MOST_OF_THE_WORK) & (not self.on_device)
+        best, _ = self._extremes(work * (1 - _WARMER_CACHES * removed * is_warmer), changes)
+        return self.paced(work, _input_factors(changes)), best, self._extremes(work, changes)[1]
+
+    def _extremes(self, work: Floats, changes: Sequence[Change]) -> tuple[Floats, Floats]:
+        """The profiled steps may be slower by more than a cost for each event.
+
+        `predict` spreads that evenly, but it may all lie in what is changed, as when ops that allocate are slow under
+        the profiler.
         """
-        (iteration, stalls), period = self.baseline, self.supply.period
-        work, input_factor = self._work(changes), np.array([change.input_factor for change in changes])
+        (iteration, stalls), period, input_factor = self.baseline, self.supply.period, _input_factors(changes)
         scale, lengths = (iteration - stalls) / max(self.unhindered, period), self.paced(work, input_factor)
-        if scale < 1:
-            left = np.where(work <= self.unhindered, np.minimum(work, iteration - stalls), work * scale)
-            lengths = np.maximum([work * scale, left], period * input_factor * scale) + stalls
-        return float(lengths.min()), float(lengths.max())
+        if scale >= 1:
+            return lengths, lengths
+        left = np.where(work <= self.unhindered, np.minimum(work, iteration - stalls), work * scale)
+        lengths = np.maximum([work * scale, left], period * input_factor * scale) + stalls
+        return lengths.min(axis=0), lengths.max(axis=0)
 
     def _work(self, changes: Sequence[Change]) -> Floats:
         """Gives each change's iteration if other threads always had the next batch ready."""
@@ -240,6 +266,18 @@ def replay(study: Study, stats: Stats) -> Replay | NoReplay:
         caveats.append(_NO_WAIT)
     op_times = stats.mean_us * PS_PER_US + _handed_over(study.timing, stats, size)
     baseline, caveat = baseline_of(study, measured), " ".join(caveats) or None
+    on_device = study.timing.side == "device"
     return Replay(
-        measured, replayed, baseline, caveat, supply, schedules, unchanged, groups, op_times, deciding, shares
+        measured,
+        replayed,
+        baseline,
+        caveat,
+        supply,
+        schedules,
+        unchanged,
+        groups,
+        op_times,
+        deciding,
+        shares,
+        on_device,
     )

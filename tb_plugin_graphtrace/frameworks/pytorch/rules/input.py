@@ -13,7 +13,7 @@ from ....answers.findings.input import (
     workers_needed,
 )
 from ....answers.findings.rewriting import with_keywords
-from ....answers.findings.rule import Between, Candidate, Context, Fix, Predicted, at_best
+from ....answers.findings.rule import WARMER, Between, Candidate, Context, Fix, Predicted, at_best
 from ....answers.findings.traffic import copies
 from ....answers.replay.supply import supply_of
 from ....model.settings import Setting
@@ -23,7 +23,6 @@ from ..events import KEY
 
 # Of the time that a step is on a core. Batches from another process are copied, and their workers interrupt the step.
 _HANDING_OVER = 0.35
-_WARMER = 0.85  # A step that follows a wait finds the cores and their caches cold.
 _WORKERS_COST = (
     "Each worker is a process, with its own copy of the dataset. On Windows and macOS, the script needs "
     "if __name__ == '__main__'."
@@ -72,7 +71,7 @@ def _with_workers(context: Context, slow: SlowInput, work: float, count: int) ->
     slowest = max(step, context.baseline - slow.wait) if slow.inline else step
     best, longest = max(step, work / count), slowest * (1 + _HANDING_OVER * min(on_core / max(stepping, 1), 1))
     if not slow.inline:  # The logs do not show whether workers compute or wait.
-        return Between(max(_WARMER * step, work / count), max(longest, work / min(count, cpu.cores)))
+        return Between(max(WARMER * step, work / count), max(longest, work / min(count, cpu.cores)))
     if context.on_device:
         return in_background(context, slow, work / count)
     return Between(best, max(best, longest + min(max(on_core - stepping, 0), work)))
