@@ -20,10 +20,10 @@ import tb_plugin_graphtrace as graphtrace
 
 MISTAKES = Path(__file__).with_name("mistakes")
 sys.path.append(str(MISTAKES))
-from changes import CHANGES, NEAR_MISSES  # noqa: E402
+from changes import CHANGES, NEAR_MISSES, RECORDINGS  # noqa: E402
 
 # The C library would hand memory back after each step, and the page faults would drown what is measured.
-STEADY_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 32), "MALLOC_MMAP_MAX_": "0"}
+STEADY_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(1 << 32), "MALLOC_MMAP_MAX_": "0", "MALLOC_ARENA_MAX": "1"}
 _OF_A_MEDIAN = 1.25  # Its standard error, over that of a mean.
 
 
@@ -39,7 +39,14 @@ class Outcome(NamedTuple):
 
 
 def outcome(name: str, folder: Path) -> Outcome:
-    change, report = CHANGES[name], graphtrace.load(folder / name / "before")
+    """That of the recording whose prediction is the middle one, as a share of its iteration."""
+    outcomes = [_outcome(name, folder, each) for each in RECORDINGS if (folder / name / each).exists()]
+    middle = sorted(outcomes, key=lambda each: (each.predicted or 0) / each.before)[len(outcomes) // 2]
+    return middle._replace(fault=max(each.fault for each in outcomes))
+
+
+def _outcome(name: str, folder: Path, recording: str) -> Outcome:
+    change, report = CHANGES[name], graphtrace.load(folder / name / recording)
     before = (report.steps.unprofiled_iteration_us or report.steps.iteration_us) / 1000
     ratios = [each["after_us"] / each["before_us"] for each in json.loads((folder / name / "truth.json").read_text())]
     noise = _OF_A_MEDIAN * statistics.stdev(map(math.log, ratios)) / math.sqrt(len(ratios))

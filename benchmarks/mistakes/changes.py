@@ -18,12 +18,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import clocked
+import numpy as np
 from pasting import pasted
 
 import tb_plugin_graphtrace as graphtrace
 
 HERE = Path(__file__).parent
 _LEAST_ROUNDS, _SECONDS_OF_ROUNDS = 3, 4
+# These mostly get one number. It is that of the middle one of three recordings, since a machine's speed drifts.
+_NUMBERED_KINDS = ("", "between_steps", "slow_steps", "sync")
+RECORDINGS = ("before", "before_2", "before_3")
+_HEAP_BYTES = 3 << 30
 
 
 class Change(NamedTuple):
@@ -83,7 +88,7 @@ CHANGES = {
     "tf: function made once": Change("tf_made_anew", "retracing"),
     "tf: no checks": Change("tf_check_numerics", "debugging"),
     "tf: float32": Change("tf_float64", "float64", {"tf.float64": "tf.float32"}),
-    "tf: narrower tower": scaling("tf_towers", {"= 2048": "= 512"}, {"wide/": 0.25}),
+    "tf: narrower tower": scaling("tf_towers", {"= 2000": "= 500"}, {"wide/": 0.25}),
     "jax: jit": Change("jax_eager", "not_compiled"),
     "jax: jit for the update": Change("jax_eager_update", "not_compiled"),
     "jax: jit enabled": Change("jax_disable_jit", "not_compiled"),
@@ -116,8 +121,8 @@ CHANGES = {
     ),
     "torch: a block a quarter narrower": scaling("torch_wide", {"= 2048": "= 1536"}, {"wide/": 0.75}),
     "torch: a smaller batch": scaling("torch_cnn", {"(24, ": "(16, "}, {".": 2 / 3}),
-    "tf: wider tower": scaling("tf_towers", {"= 2048": "= 3072"}, {"wide/": 1.5}),
-    "tf: a tower a quarter narrower": scaling("tf_towers", {"= 2048": "= 1536"}, {"wide/": 0.75}),
+    "tf: wider tower": scaling("tf_towers", {"= 2000": "= 3000"}, {"wide/": 1.5}),
+    "tf: a tower a quarter narrower": scaling("tf_towers", {"= 2000": "= 1500"}, {"wide/": 0.75}),
     "jax: wider block": scaling("jax_blocks", {"2048,": "3072,"}, {"block1": 1.5}),
     "jax: larger kernel": scaling("jax_cnn", {"= 5, ": "= 7, "}, {r"second\W.*conv": 49 / 25}),
     "torch: a history of numbers": Change("torch_history", "leak", {"result.detach().clone()": "float(result.mean())"}),
@@ -264,7 +269,11 @@ def record(name: str, out: Path, most_rounds: int = 9, **settings: Any) -> None:
     after.write_text(changed(before.read_text(), change, folder / "before"))
     if change.kind:
         run(after, **{"logdir": str(folder / "after"), "steps": 26, **settings})
-    truth = in_short_turns(before, after) if change.what_if else in_whole_turns(before, after, most_rounds)
+    if most_rounds and change.kind in _NUMBERED_KINDS:
+        for again in RECORDINGS[1:]:
+            run(before, logdir=str(folder / again), **settings)
+    is_plain = most_rounds and change.kind in _NUMBERED_KINDS and "gc.freeze()" not in after.read_text()
+    truth = in_short_turns(before, after) if is_plain else in_whole_turns(before, after, most_rounds)
     (folder / "truth.json").write_text(json.dumps(truth))
 
 
@@ -276,5 +285,7 @@ def record_near_miss(name: str, out: Path, **settings: Any) -> None:
 
 
 if __name__ == "__main__":
+    # A profiler's small blocks split the free large ones, and the heap would fault new pages in each profiled step.
+    np.ones(_HEAP_BYTES, np.uint8)
     for each in sys.argv[2:]:
         (record if each in CHANGES else record_near_miss)(each, Path(sys.argv[1]))

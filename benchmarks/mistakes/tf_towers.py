@@ -3,7 +3,7 @@
 import tensorflow as tf
 from clocked import steps
 
-WIDE = 2048
+WIDE = 2000  # A product is slower for each FLOP at a power of two, so no factor would be known beforehand.
 weights = {
     name: [tf.Variable(tf.random.normal(shape) / 32) for shape in ((1024, width), (width, 256))]
     for name, width in {"wide": WIDE, "narrow": 512}.items()

@@ -15,10 +15,10 @@ optimizer = torch.optim.AdamW(model.parameters())
 def batches():
     while True:
         time.sleep(LOG_SECONDS)
-        yield torch.ones(2, 24, 128)
+        yield torch.randn(2, 24, 128)
 
 
 for x in steps(batches(), "torch"):
     optimizer.zero_grad()
-    model(x).sum().backward()
+    (model(x) - x).square().mean().backward()
     optimizer.step()

@@ -39,9 +39,9 @@ def reading_results(context: Context, reads: Callable[[Frame], bool], code: str)
         fix=Fix(code, line, ARRIVES_LATER),
     )
     predicted = context.without_idling(hidden)
-    return context.with_gain(
-        finding, hidden, at_best(predicted) if context.on_device else predicted, "With no such read"
-    )
+    if predicted and context.on_device:
+        return context.with_gain(finding, hidden, at_best(predicted.best), "With no such read")
+    return context.with_gain(finding, hidden, predicted, "With no such read")
 
 
 def _reading_line(context: Context, stack: Stack, reads: Callable[[Frame], bool]) -> Source | None:

@@ -185,9 +185,16 @@ class Context:
         """Predicts the iteration without some of its time, by plain subtraction."""
         return self.baseline * (1 - time / (self.iteration or 1))
 
-    def without_idling(self, time: float) -> float | None:
-        """Predicts the iteration without some time in which no op runs, and to which the profiler adds nothing."""
-        return None if isinstance(self.replay, NoReplay) else float(self.replay.paced(self.replay.unhindered - time))
+    def without_idling(self, time: float) -> Between | None:
+        """Predicts the iteration without some time in which no op runs.
+
+        Where the profile's pace is not the run's, a wait takes as long in both, and work differs as all else does.
+        """
+        if isinstance(self.replay, NoReplay):
+            return None
+        as_work = float(self.replay.paced(self.replay.unhindered - time))
+        as_wait = max(self.baseline - time, float(self.replay.paced(0.0)), as_work / 2)
+        return Between(min(as_wait, as_work), max(as_wait, as_work))
 
     def as_compiled(self, overhead: float, work: float, calls: float = 1, was_eager: bool = False) -> Between:
         """Predicts the iteration without some overhead, once its `work` is run by calls of compiled functions.

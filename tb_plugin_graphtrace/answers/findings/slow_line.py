@@ -28,7 +28,7 @@ def slow_line(context: Context) -> Candidate | None:
     gaps, count = _long_gaps(context)
     least, most = sampled_time(context, line.time_ps * count / gaps.length, gaps)
     best, worst = context.without_idling(most / count), context.without_idling(least / count)
-    predicted = None if best is None or worst is None else Between(WARMER * best, worst)
+    predicted = None if best is None or worst is None else Between(WARMER * best.best, worst.worst)
     return context.with_gain(finding, line.time_ps, predicted, "Without that")
 
 

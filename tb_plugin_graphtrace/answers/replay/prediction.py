@@ -19,7 +19,7 @@ from .recorded import lacks_edges, record_of, schedule_of
 from .schedule import Schedule
 from .sharing import core_shares
 from .supply import Supply, supply_of
-from .unprofiled import Baseline, baseline_of, cost_per_event
+from .unprofiled import Baseline, baseline_of, cost_per_event, quickest_iteration
 
 # If the replay of an unchanged iteration misses by more, it has misread what waits for what.
 TOLERANCE = 0.05
@@ -80,6 +80,7 @@ class Replay:
     deciding: Floats  # by row, its time on the chain that decides the length
     shares: Floats | None  # by row, of the cores, where ops compete for them
     on_device: bool
+    quickest: float  # of the iterations with no profiler
 
     @property
     def unhindered(self) -> float:
@@ -97,10 +98,16 @@ class Replay:
     def predict_with_ranges(self, changes: Sequence[Change]) -> tuple[Floats, Floats, Floats]:
         """Gives each change's iteration, and the shortest and the longest that it may turn out to be."""
         work = self._work(changes)
-        removed = 1 - work / self.unhindered
-        is_warmer = (removed > _MOST_OF_THE_WORK) & (not self.on_device)
-        best, _ = self._extremes(work * (1 - _WARMER_CACHES * removed * is_warmer), changes)
+        best, _ = self._extremes(work if self.on_device else self._least_on_cpu(work), changes)
         return self.paced(work, _input_factors(changes)), best, self._extremes(work, changes)[1]
+
+    def _least_on_cpu(self, work: Floats) -> Floats:
+        removed = 1 - work / self.unhindered
+        least: Floats = work * (1 - _WARMER_CACHES * removed * (removed > _MOST_OF_THE_WORK))
+        if is_wide(self.supply.period, self.baseline.iteration):
+            return least
+        # The input sets the clock's pace, which hides what the profiler adds to the work.
+        return least * float(np.clip(self.quickest / min(self.unhindered, self.baseline.iteration), 1 / 2, 1))
 
     def _extremes(self, work: Floats, changes: Sequence[Change]) -> tuple[Floats, Floats]:
         """The profiled steps may be slower by more than a cost for each event.
@@ -266,18 +273,18 @@ def replay(study: Study, stats: Stats) -> Replay | NoReplay:
         caveats.append(_NO_WAIT)
     op_times = stats.mean_us * PS_PER_US + _handed_over(study.timing, stats, size)
     baseline, caveat = baseline_of(study, measured), " ".join(caveats) or None
-    on_device = study.timing.side == "device"
     return Replay(
-        measured,
-        replayed,
-        baseline,
-        caveat,
-        supply,
-        schedules,
-        unchanged,
-        groups,
-        op_times,
-        deciding,
-        shares,
-        on_device,
+        measured=measured,
+        replayed=replayed,
+        baseline=baseline,
+        caveat=caveat,
+        supply=supply,
+        schedules=schedules,
+        unchanged=unchanged,
+        groups=groups,
+        op_times=op_times,
+        deciding=deciding,
+        shares=shares,
+        on_device=study.timing.side == "device",
+        quickest=quickest_iteration(study),
     )

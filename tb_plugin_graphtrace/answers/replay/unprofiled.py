@@ -1,5 +1,6 @@
 """Takes the profiler out of a replay, so that gains are stated on the user's own clock."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,12 @@ def baseline_of(study: Study, profiled: float) -> Baseline:
     is_stall = means > _STALL_RATIO * max(usual, float(clock.profiled_us.max(initial=0)))
     stalls = float(((means - usual) * counts)[is_stall].sum() / counts.sum())
     return Baseline(mean_us * PS_PER_US, stalls * PS_PER_US)
+
+
+def quickest_iteration(study: Study) -> float:
+    """Gives the quickest with no profiler. Behind a slow input, that is one whose batch was ready, if any was."""
+    clock = study.report.clock
+    return math.inf if clock is None else float(clock.mean_us.min(initial=math.inf)) * PS_PER_US
 
 
 def cost_per_event(study: Study, schedule: Schedule) -> float:
