@@ -125,6 +125,12 @@ CHANGES = {
     "tf: a tower a quarter narrower": scaling("tf_towers", {"= 2000": "= 1500"}, {"wide/": 0.75}),
     "jax: wider block": scaling("jax_blocks", {"2048,": "3072,"}, {"block1": 1.5}),
     "jax: larger kernel": scaling("jax_cnn", {"= 5, ": "= 7, "}, {r"second\W.*conv": 49 / 25}),
+    "torch: a larger batch": scaling("torch_cnn", {"(24, ": "(36, "}, {".": 1.5}),
+    "torch: fewer layers": scaling("torch_encoder", {"6, 0": "5, 0"}, {r"layers\W5": 0, "AdamW": 5 / 6}),
+    "keras: branch added": scaling("keras_branches", {'"abc"': '"abcd"'}, {"_c/": 2}),
+    "keras: slower input": scaling("keras_slow_cnn", {"0.08": "0.1"}, by=1.25),
+    "jax: layer removed": scaling("jax_cnn", {', "third": (3, 3, 32, 32)': ""}, {"third": 0}),
+    "jax: a larger batch": scaling("jax_blocks", {"(256, ": "(384, "}, {"jvp": 1.5}),
     "torch: a history of numbers": Change("torch_history", "leak", {"result.detach().clone()": "float(result.mean())"}),
 }
 # Each looks like a mistake of these kinds, and is none.

@@ -13,7 +13,7 @@ from ..model.timing import Stats
 from ..model.units import share_text
 from .budget import IS_SPENT, budget
 from .gains import scalable_rows
-from .replay.prediction import Change, NoReplay, is_wide, replay
+from .replay.prediction import Change, NoReplay, as_range, replay
 from .scopes import lost_origins
 from .study import Study
 from .waits import input_waits
@@ -41,7 +41,7 @@ def predict(study: Study, stats: Stats, changes: Sequence[Change]) -> Prediction
     if isinstance(model, NoReplay):
         return Prediction(model.measured, model.replayed, None, model.reason)
     predicted, best, worst = (each.tolist() for each in model.predict_with_ranges(changes))
-    ranges = [pair if is_wide(*pair) else None for pair in zip(best, worst, strict=True)]
+    ranges = [as_range(*pair, model.baseline.iteration) for pair in zip(best, worst, strict=True)]
     return Prediction(model.measured, model.replayed, predicted, model.caveat, model.baseline.iteration, ranges)
 
 

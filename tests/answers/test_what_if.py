@@ -53,8 +53,8 @@ def test_removing_most_of_a_cpu_s_work_gives_a_range(tmp_path):
     report = graphtrace.load(branches(tmp_path, 2))
     assert report.what_if({"left": 0.25}).range_us is None
     most = report.what_if({"left": 0, "right": 0})
-    assert 60 < most.range_us[0] < 100 and most.range_us[1] == near(120)
-    assert " to 120 µs per iteration" in str(most)
+    assert 60 < most.range_us[0] < 100 and most.range_us[1] == near(126)
+    assert " to 126 µs per iteration" in str(most)
 
 
 def test_a_pattern_finds_the_gradient_whose_name_xla_dropped():

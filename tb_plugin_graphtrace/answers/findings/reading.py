@@ -6,10 +6,11 @@ from collections.abc import Callable
 from ...model.code import Stack
 from ...model.ops import Frame, Source
 from ...model.units import picoseconds_text
-from .rule import PLUMBING_PS, Candidate, Context, Finding, Fix, at_best
+from .rule import PLUMBING_PS, AtBest, Between, Candidate, Context, Finding, Fix
 from .spans import computing, sampled_stacks
 
 SYMPTOMS = ("between_steps", "host_overhead", "idle_device")
+_BACK_TO_BACK = 0.75
 _LEAST_SHARE = 0.1
 ARRIVES_LATER = "Values arrive later, so no decision of the same step can rest on them."
 
@@ -39,9 +40,12 @@ def reading_results(context: Context, reads: Callable[[Frame], bool], code: str)
         fix=Fix(code, line, ARRIVES_LATER),
     )
     predicted = context.without_idling(hidden)
-    if predicted and context.on_device:
-        return context.with_gain(finding, hidden, at_best(predicted.best), "With no such read")
-    return context.with_gain(finding, hidden, predicted, "With no such read")
+    return context.with_gain(finding, hidden, predicted and _queued(context, predicted), "With no such read")
+
+
+def _queued(context: Context, predicted: Between) -> Between | AtBest:
+    """On a CPU, steps that follow one another at once keep the cores and their caches busy, and may overlap."""
+    return AtBest(predicted.best) if context.on_device else Between(_BACK_TO_BACK * predicted.best, predicted.worst)
 
 
 def _reading_line(context: Context, stack: Stack, reads: Callable[[Frame], bool]) -> Source | None:

@@ -19,7 +19,7 @@ from ...model.trace import Kind
 from ...model.units import PS_PER_US, microseconds, picoseconds_text, share_text
 from ..budget import Budget
 from ..pieces import model_kernels
-from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay, is_wide, replay
+from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay, as_range, replay
 from ..replay.supply import supply_of
 from ..replay.unprofiled import baseline_of
 from ..study import Study
@@ -229,7 +229,7 @@ class Context:
             evidence = f"{finding.evidence} {_NO_PREDICTION if self.predicts else _NOT_YET_PREDICTED}"
             return Candidate(replace(finding, evidence=evidence), time)
         baseline = now or self.baseline
-        finding, expected, outcome = _with_outcome(finding, predicted)
+        finding, expected, outcome = _with_outcome(finding, predicted, baseline)
         gain = baseline - expected
         if gain < TOLERANCE * baseline:
             return None
@@ -241,14 +241,14 @@ class Context:
         return Candidate(finding, gain)
 
 
-def _with_outcome(finding: Finding, predicted: float | Between | AtBest) -> tuple[Finding, float, str]:
+def _with_outcome(finding: Finding, predicted: float | Between | AtBest, now: float) -> tuple[Finding, float, str]:
     """Gives the finding with what kind of prediction it has, the figure that ranks it, and that in words."""
     if isinstance(predicted, AtBest):
         return replace(finding, is_bound=True), predicted.best, f"at best {picoseconds_text(predicted.best)}"
     if isinstance(predicted, Between):
-        best, worst = predicted
-        if is_wide(best, worst):
+        between, predicted = as_range(*predicted, now), sum(predicted) / 2
+        if between is not None:
+            best, worst = between
             ranged = replace(finding, range_us=(microseconds(best), microseconds(worst)))
-            return ranged, (best + worst) / 2, f"{picoseconds_text(best)} to {picoseconds_text(worst)}"
-        predicted = (best + worst) / 2
+            return ranged, predicted, f"{picoseconds_text(best)} to {picoseconds_text(worst)}"
     return finding, predicted, picoseconds_text(predicted)

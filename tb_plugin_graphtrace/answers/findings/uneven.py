@@ -23,6 +23,7 @@ from ..uneven.whole_run import WholeRun, whole_run
 from .rule import Candidate, Context, Finding, Fix
 
 _LEAST_SHARE = 0.05
+_SAME_STALLS = 1.5  # Within this factor of the profile's, the stalls on the clock are taken to be the same.
 _LATE_WARM_UP = 20
 _LISTED_STEPS = 6
 _LISTED_CAUSES = 3
@@ -148,6 +149,10 @@ def _in_profile(context: Context) -> Candidate | None:
     cost, run = cost_of(context.study, context.stats, stalls(context)), whole_run(context.study)
     if run is not None and run.is_faster_than_profile:
         return _as_in_run(finding, run, min(cost / PS_PER_US, float(run.excess_us.sum()) / run.iterations))
+    if run is not None and (run.counts == 1).all():
+        # A stall varies by more than a short step takes, so the clock's own are taken out of its steps.
+        own = context.baseline - float((run.times_us - run.excess_us * ~run.is_unseen).mean()) * PS_PER_US
+        cost = own if cost / _SAME_STALLS < own < cost * _SAME_STALLS else cost
     # The profiler adds nothing to a stall. But a clock of few steps may hold none to take away.
     predicted = context.baseline - cost if 2 * (context.baseline - cost) > context.without(cost) else None
     return context.with_gain(finding, cost, predicted or context.without(cost), "With no slow step")

@@ -60,6 +60,13 @@ def is_wide(best: float, worst: float) -> bool:
     return worst > (1 + 2 * TOLERANCE) * best
 
 
+def as_range(best: float, worst: float, now: float) -> tuple[float, float] | None:
+    """Gives None where one number will do. Either end may be off as a number may, but a gain turns into no loss."""
+    if not is_wide(best, worst):
+        return None
+    return (1 - TOLERANCE) * best, min((1 + TOLERANCE) * worst, now if worst <= now else np.inf)
+
+
 @dataclass(frozen=True, eq=False)
 class Replay:
     """Recorded iterations that can be run again with changes. Times are picoseconds per iteration.
