@@ -231,7 +231,9 @@ def in_short_turns(before: Path, after: Path) -> list[dict[str, float]]:
 
     with ThreadPoolExecutor(2) as pool:
         times = pool.map(take_turns, (before, after), (clocked.Turns(first, second), clocked.Turns(second, first)))
-        return [{"before_us": one, "after_us": other} for one, other in zip(*times, strict=True)]
+        truth = [{"before_us": one, "after_us": other} for one, other in zip(*times, strict=True)]
+    gc.collect()  # TensorFlow hangs if it frees an iterator that calls Python only as Python exits.
+    return truth
 
 
 def in_whole_turns(before: Path, after: Path, most_rounds: int) -> list[dict[str, float]]:
