@@ -53,6 +53,8 @@ def what_holds(study: Study, stats: Stats, change: Change) -> str | None:
         return None
     slight = _SLIGHT_SHARE * model.baseline.iteration
     (changed,) = model.predict([change])
+    if model.supply.of_workers * change.input_factor > max(model.baseline.iteration - slight, changed + slight):
+        return "That gains nothing: the input's workers only just keep up."
     # A small op may well gain all of its time.
     saved = sum((1 - factor) * model.op_times[rows].sum() for rows, factor in change.factors)
     if model.baseline.iteration - changed > min(slight, saved / 2 or slight):

@@ -9,7 +9,10 @@ from .ops import Source
 
 @dataclass(frozen=True)
 class Setting:
-    """An object or a switch, such as a DataLoader. Its framework's rules know what the options mean."""
+    """An object or a switch, such as a DataLoader. Its framework's rules know what the options mean.
+
+    One is the same everywhere: `period_us` is the least time from one batch of an input to the next.
+    """
 
     name: str
     options: Mapping[str, bool | int | str]

@@ -126,6 +126,12 @@ def test_a_slow_data_loader_is_input(scene, workers, advice):
     assert finding.kind == "input_wait" and advice in finding.text
 
 
+def test_a_worker_that_keeps_up_caps_a_gain(scene):
+    report = scene("slow_input", workers=1, op_ms=120).report
+    assert report.budget().bound == "compute"
+    assert 60_000 <= report.what_if({".": 0}).predicted_us < 85_000
+
+
 def test_a_worker_writes_nothing_into_the_recording(scene):
     report = scene("block_with_workers").report
     assert (report.steps.found, report.problems) == (4, [])

@@ -229,16 +229,28 @@ class Context:
             evidence = f"{finding.evidence} {_NO_PREDICTION if self.predicts else _NOT_YET_PREDICTED}"
             return Candidate(replace(finding, evidence=evidence), time)
         baseline = now or self.baseline
-        finding, expected, outcome = _with_outcome(finding, predicted, baseline)
-        gain = baseline - expected
-        if gain < TOLERANCE * baseline:
+        _, expected, unhindered = _with_outcome(finding, predicted, baseline)
+        if baseline - expected < TOLERANCE * baseline:
             return None
+        # Workers that keep up now may not then. The finding stays, since more of them would bring the whole gain.
+        supplied = min(supply_of(self.study, self.budget.iterations).of_workers, baseline)
+        is_held = expected < supplied
+        finding, expected, outcome = _with_outcome(finding, _at_least(predicted, supplied), baseline)
+        gain = baseline - expected
         is_other_clock = abs(baseline - self.iteration) > TOLERANCE * self.iteration
         against = f", against {picoseconds_text(baseline)} now with no profiler" if is_other_clock else ""
         prediction = f"{condition}: {outcome} per iteration{against}."
+        if is_held:
+            prediction += f" The input's workers would then set the pace; with more of them, {unhindered}."
         finding = replace(finding, evidence=f"{finding.evidence} {prediction}", prediction=prediction)
         finding = replace(finding, gain_us=microseconds(gain), predicted_us=microseconds(expected))
         return Candidate(finding, gain)
+
+
+def _at_least(predicted: float | Between | AtBest, least: float) -> float | Between | AtBest:
+    if isinstance(predicted, Between | AtBest):
+        return predicted._make(max(each, least) for each in predicted)
+    return max(predicted, least)
 
 
 def _with_outcome(finding: Finding, predicted: float | Between | AtBest, now: float) -> tuple[Finding, float, str]:

@@ -106,7 +106,9 @@ class Replay:
         """Gives each change's iteration, and the shortest and the longest that it may turn out to be."""
         work = self._work(changes)
         best, _ = self._extremes(work if self.on_device else self._least_on_cpu(work), changes)
-        return self.paced(work, _input_factors(changes)), best, self._extremes(work, changes)[1]
+        predicted, worst = self.paced(work, _input_factors(changes)), self._extremes(work, changes)[1]
+        supplied = min(self.supply.of_workers, self.baseline.iteration) * _input_factors(changes)
+        return np.maximum(predicted, supplied), np.maximum(best, supplied), np.maximum(worst, supplied)
 
     def _least_on_cpu(self, work: Floats) -> Floats:
         removed = 1 - work / self.unhindered

@@ -31,6 +31,8 @@ class Supply:
     period: float
     blocked: Ints  # by iteration
     inline: float  # spent making batches on the thread that asked for them
+    # With no profiler, the pace of workers that keep up and so leave no event, if `capture` timed them; else 0.
+    of_workers: float
 
 
 def supply_of(study: Study, loop: Iterations) -> Supply:
@@ -40,9 +42,18 @@ def supply_of(study: Study, loop: Iterations) -> Supply:
     inline = sum_by(iteration, trace.duration[waits.event] - waits.blocked, len(loop.step) + 1)[1:]
     least = max(_HELD_UP_PS * study.timing.steps.batches, _HELD_UP_SHARE * loop.mean_ps)
     busy, held = busy_spans(study), blocked[averaged].mean()
-    is_busy = busy.length_within(loop.start, loop.end)[averaged].mean() > _BUSY_SHARE * loop.mean_ps
+    by_workers = float(np.bincount(iteration, minlength=len(loop.step) + 1)[1:][averaged].mean() * _batch_period(study))
+    is_busy = max(busy.length_within(loop.start, loop.end)[averaged].mean(), by_workers) > _BUSY_SHARE * loop.mean_ps
     holds_up = bool(held > least and (is_busy or held > _SURE_SHARE * loop.mean_ps))
     # What a stage does within a wait is in the schedule already.
     background = busy - union(trace.start[waits.event], trace.end[waits.event])
     period = loop.mean_ps if holds_up else float(np.median(background.length_within(loop.start, loop.end)))
-    return Supply(holds_up, min(period, loop.mean_ps), blocked, float(inline[averaged].mean()))
+    of_workers = 0.0 if holds_up else by_workers
+    return Supply(holds_up, min(period, loop.mean_ps), blocked, float(inline[averaged].mean()), of_workers)
+
+
+def _batch_period(study: Study) -> float:
+    """Of several inputs of one kind, the logs do not say which the steps read."""
+    settings = study.report.settings
+    timed = (each for each in settings.all if "period_us" in each.options and settings.only(each.name))
+    return max((int(each.options["period_us"]) for each in timed), default=0) * PS_PER_US

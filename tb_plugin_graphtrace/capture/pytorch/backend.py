@@ -31,6 +31,7 @@ from .marks import Marker, open_range
 from .session import Session, can_record_all_threads, is_profiler_in_use
 from .settings import Alive, GraphWatch, settings_of
 from .threads import OtherThreads
+from .workers import time_workers
 
 _THREADS_NEED_RELEASE = "Other threads worked too, and this release of PyTorch cannot record their ops."
 _THREADS_NEED_STEPS = (
@@ -75,6 +76,7 @@ class TorchBackend(Backend):
         self._has_other_threads = False
         self._stacks: list[Stack] = []  # those that made ops
         self._failure: Exception | None = None  # in working out the edges
+        time_workers()
 
     def can_stop_here(self) -> bool:
         return self._session is None or self._session.can_stop_here

@@ -16,6 +16,7 @@ from ..run.candidates import Candidate, Rank, Shape
 from ..run.finder import StepFinder
 from ..sources import OWN_FOLDER
 from .modules import members_of
+from .workers import time_workers
 
 set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
 _is_compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._utils.is_compiling
@@ -24,6 +25,7 @@ _is_compiling = getattr(torch.compiler, "is_dynamo_compiling", None) or torch._u
 def watch(module: Any, finder: StepFinder, patches: Patches, leave: Callable[[str], None]) -> None:
     hooks = _Hooks(finder)
     hooks.install(patches)
+    time_workers()
 
     def start_profiler(start: Callable[..., Any], profile: Any) -> Any:
         if not sys._getframe(2).f_code.co_filename.replace("\\", "/").startswith(OWN_FOLDER):

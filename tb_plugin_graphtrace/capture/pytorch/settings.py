@@ -11,6 +11,7 @@ from torch.utils.data.dataloader import _BaseDataLoaderIter
 from ..call_sites import CallSite, Script
 from ..objects import instances_of
 from ..settings import Setting
+from .workers import seconds_per_batch
 
 _ANOMALY_SWITCHES = {"set_detect_anomaly", "detect_anomaly"}
 # From these, a trainer of Transformers makes the DataLoader itself.
@@ -45,6 +46,8 @@ def _loader(iterator: Any, script: Script) -> Setting:
         "pin_memory": bool(iterator._pin_memory),
         "is_iterable": isinstance(dataset, torch.utils.data.IterableDataset),
     }
+    if seconds := seconds_per_batch(iterator):
+        options["period_us"] = round(seconds * 1e6 / iterator._num_workers)
 
     def fits(site: CallSite) -> bool:
         return site.may_pass(options["num_workers"], "num_workers", 5, 0) and (

@@ -178,7 +178,7 @@ def checkpointed(logs):
     return {"sleep_us": sleep.us}
 
 
-def slow_input(logs, workers):
+def slow_input(logs, workers, op_ms=10):
     class Slow(torch.utils.data.Dataset):
         def __len__(self):
             return 12
@@ -187,7 +187,7 @@ def slow_input(logs, workers):
             time.sleep(0.06)
             return torch.ones(16)
 
-    model, sleep = Block(), Sleep(10)
+    model, sleep = Block(), Sleep(op_ms)
     with capture.trace(logs, steps=(5, 11)) as trace:
         for batch in torch.utils.data.DataLoader(Slow(), num_workers=workers):
             with trace.step():

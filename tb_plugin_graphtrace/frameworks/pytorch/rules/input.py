@@ -74,7 +74,9 @@ def _with_workers(context: Context, slow: SlowInput, work: float, count: int) ->
         return Between(max(WARMER * step, work / count), max(longest, work / min(count, cpu.cores)))
     if context.on_device:
         return in_background(context, slow, work / count)
-    return Between(best, max(best, longest + min(max(on_core - stepping, 0), work)))
+    # The profiler adds nothing to a wait for a disk, so all of that may go.
+    quickest = max(WARMER * min(step, max(context.baseline - slow.wait, step / 2)), work / count)
+    return Between(quickest, max(best, longest + min(max(on_core - stepping, 0), work)))
 
 
 def _computes(context: Context, slow: SlowInput) -> bool:
