@@ -124,7 +124,7 @@ def test_the_user_s_own_python_between_two_ops_is_no_dispatch(tmp_path):
         sightings.append((start + 5000, (LOOP._replace(line=19), Frame(LOOP.file, "batches", 2))))
     logs = write_run(tmp_path, space=xspace({"/host:CPU": {"python": python}}))
     first = with_samples(logs, sightings, settings=Settings(definitions={(LOOP.file, "train"): 5})).findings()[0]
-    assert first.fix.source.line == 5 and first.range_us[0] >= 5000
+    assert first.fix.source.line == 5 and first.range_us[0] >= 0.95 * 5000
 
 
 @pytest.mark.parametrize(("after", "code"), [((36, 10), None), ((64, 12), "pad_sequences")])

@@ -249,7 +249,7 @@ class Context:
 
 def _at_least(predicted: float | Between | AtBest, least: float) -> float | Between | AtBest:
     if isinstance(predicted, Between | AtBest):
-        return predicted._make(max(each, least) for each in predicted)
+        return type(predicted)(*(max(each, least) for each in predicted))
     return max(predicted, least)
 
 
