@@ -63,21 +63,21 @@ def contents_of(tensor: Any) -> Contents | None:
 
 def not_finite(tensors: Iterable[Any]) -> list[Any]:
     """Finds the tensors that hold a NaN or an infinity. It waits once for each device."""
-    by_device: dict[Any, list[tuple[Any, Any]]] = defaultdict(list)
+    # A sum is much the cheapest test, and on an accelerator a norm of all at once. Either may overflow.
+    doubtful, by_device = [], defaultdict(list)
     for tensor in tensors:
         if (dtype := tensor.dtype) in _CHECKED:
             is_usual = type(tensor) in _PLAIN and tensor.layout is torch.strided and not tensor.is_nested
-            if (numbers := tensor if is_usual else _numbers(tensor)) is not None and not numbers.is_meta:
-                by_device[numbers.device, dtype].append((tensor, numbers))
-    doubtful = []
-    with torch.no_grad():
-        for (device, _), pairs in by_device.items():
-            # A sum is much the cheapest test, and on an accelerator a norm of all at once. Either may overflow.
-            numbers = [each for _, each in pairs]
-            totals = [each.sum() for each in numbers] if device.type == "cpu" else torch._foreach_norm(numbers)
-            results = torch.stack(totals).tolist()
-            doubtful += [pair for pair, total in zip(pairs, results, strict=True) if not math.isfinite(total)]
-        return [tensor for tensor, numbers in doubtful if not numbers.isfinite().all()]
+            if (numbers := tensor if is_usual else _numbers(tensor)) is None or numbers.is_meta:
+                continue
+            if not numbers.is_cpu:
+                by_device[numbers.device, dtype].append((tensor, numbers.detach()))
+            elif not math.isfinite(numbers.detach().sum().item()):
+                doubtful.append((tensor, numbers))
+    for pairs in by_device.values():
+        norms = torch.stack(torch._foreach_norm([numbers for _, numbers in pairs])).tolist()
+        doubtful += [pair for pair, norm in zip(pairs, norms, strict=True) if not math.isfinite(norm)]
+    return [tensor for tensor, numbers in doubtful if not numbers.isfinite().all()]
 
 
 def holds_nan(tensor: Any) -> bool:
