@@ -9,6 +9,7 @@ import tb_plugin_graphtrace as graphtrace
     ("module", "name"),
     [
         ("unmarked_pytorch", "goes_nan"),
+        ("unmarked_pytorch", "goes_nan_in_its_batch"),
         ("unmarked_jax", "goes_nan"),
         ("unmarked_tensorflow", "goes_nan"),
         ("unmarked_tensorflow", "goes_nan_in_fit"),

@@ -241,6 +241,19 @@ def called_once():
     show(Net()(torch.ones(8, 16)))
 
 
+def goes_nan_in_its_batch():
+    """It has no DataLoader, and makes each batch before it calls the model."""
+    torch.manual_seed(0)
+    model = torch.nn.Linear(4, 1)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01)
+    for step in range(1, 12):
+        batch = torch.log(torch.rand(2, 4) - (step == 9))
+        optimizer.zero_grad()
+        model(batch).mean().backward()
+        optimizer.step()
+    print(torch.rand(()))
+
+
 def goes_nan():
     """Two networks take turns, with a validation between. The fifth batch is the ninth backward pass."""
     torch.manual_seed(0)

@@ -7,7 +7,6 @@ from types import FrameType
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.utils._device import DeviceContext
 
 from ...patches import Patches
@@ -17,9 +16,13 @@ from ...variables import variables_of
 class StandIns:
     """Each stand-in is called with the function that it stands for, the args and the kwargs."""
 
-    def __init__(self, before_update: Callable[..., None] | None = None) -> None:
+    def __init__(self) -> None:
         self._patches: list[tuple[Any, str, Any, Any]] = []  # the owner, the name, the original and ours
-        self._before_update, self._hook = before_update, None
+        self._hooks: list[Callable[[], Any]] = []  # each registers one, and gives its handle
+        self._handles: list[Any] = []
+
+    def add_hook(self, register: Callable[[Any], Any], hook: Callable[..., None]) -> None:
+        self._hooks.append(functools.partial(register, hook))
 
     def add(self, owner: Any, name: str, stand_in: Callable[..., Any]) -> None:
         original = vars(owner)[name]
@@ -40,17 +43,15 @@ class StandIns:
         for owner, name, original, ours in self._patches:
             if vars(owner)[name] is original:
                 setattr(owner, name, ours)
-        if self._before_update is not None and self._hook is None:
-            self._hook = register_optimizer_step_pre_hook(self._before_update)
+        self._handles = self._handles or [register() for register in self._hooks]
 
     def remove(self) -> None:
         """Whoever has patched one since still calls ours, which must then only hand the call on."""
         for owner, name, original, ours in self._patches:
             if vars(owner)[name] is ours:
                 setattr(owner, name, original)
-        if self._hook is not None:
-            self._hook.remove()
-            self._hook = None
+        while self._handles:
+            self._handles.pop().remove()
 
 
 def set_mode(mode: Any, is_on: bool) -> bool:

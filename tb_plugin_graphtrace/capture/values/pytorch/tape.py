@@ -16,6 +16,7 @@ from types import FrameType
 from typing import Any, Protocol
 
 import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook, register_optimizer_step_pre_hook
 from torch.overrides import TorchFunctionMode
 
 from .compiled import CompiledCall
@@ -35,6 +36,8 @@ _COLLECTIVES = frozenset(("all_reduce", "broadcast", "reduce", "all_gather", "al
 _LARGE = 1 << 20
 # In a script, of the calls that need no gradient between two backward passes. More may be no part of a step at all.
 _MOST_PLAIN_CALLS = 256
+# A script with more of these in a step goes over all its weights, as for a moving average, which is too slow to hear.
+_MOST_WITHOUT_GRADIENT = 32
 
 
 class Listener(Protocol):
@@ -66,7 +69,7 @@ class _Mode(TorchFunctionMode):  # type: ignore[misc]
 
 
 class Tape:
-    """With `whole_script`, a step runs from a DataLoader's batch or a module's call to the backward pass."""
+    """With `whole_script`, a step runs from a DataLoader's batch, or else the last update, to the backward pass."""
 
     def __init__(self, listener: Listener, whole_script: bool = False) -> None:
         self.error: Exception | None = None  # It must not reach the user's code, so noting only stops.
@@ -82,13 +85,15 @@ class Tape:
         self._generations: list[weakref.WeakSet[Entry]] = [weakref.WeakSet()]
         self._thread: int | None = None
         self._is_inside = self._has_modules = False
+        self._hears_after_update, self._calls_without_gradient = True, 0
         self._patches = StandIns()
         self._stop_hearing: Callable[[], None] = lambda: None
         self._updates_weights: dict[object, bool | None] = {}  # as `CompiledCall` keeps it
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        self._patches = patches = StandIns(self._listener.before_update)
+        self._patches = patches = StandIns()
+        patches.add_hook(register_optimizer_step_pre_hook, self._listener.before_update)
         # Not `__call__`: to set that, Python visits every subclass, which takes half a millisecond.
         patches.add(torch.nn.Module, "_call_impl", self._outermost(self._on_module))
         patches.add(torch.nn.Module, "zero_grad", self._outermost(self._unnoted))
@@ -99,6 +104,8 @@ class Tape:
         patches.add(torch.autograd.Function, "apply", self._outermost(self._on_custom))
         if self._whole_script:
             patches.add(torch.utils.data.dataloader._BaseDataLoaderIter, "__next__", self._outermost(self._on_batch))
+            patches.add_hook(register_optimizer_step_pre_hook, lambda *_: self._around_update(is_over=False))
+            patches.add_hook(register_optimizer_step_post_hook, lambda *_: self._around_update(is_over=True))
         layer = getattr(sys.modules.get("keras.src.layers.layer"), "Layer", object)
         if issubclass(layer, torch.nn.Module):  # It sets the mode of training before PyTorch sees the call.
             patches.add(layer, "__call__", self._outermost(self._on_module))
@@ -217,6 +224,7 @@ class Tape:
     def on_function(self, function: Any, args: Any, kwargs: Any) -> Any:
         if self._is_inside or self.error or self._thread is None or hasattr(function, "is_stand_in"):
             return function(*args, **kwargs)
+        self._calls_without_gradient += not torch.is_grad_enabled()
         name, entry = getattr(function, "__name__", ""), None
         writes, draws, picks = _kind(name)
         writes = (writes or kwargs.get("inplace", False)) and bool(args) and isinstance(args[0], torch.Tensor)
@@ -282,7 +290,16 @@ class Tape:
             self._made.pop(id(tensor), None)
 
     def _on_batch(self, function: Any, args: Any, kwargs: Any, was_on: bool) -> Any:
+        self._hears_after_update = False
         return self._unnoted(function, args, kwargs, was_on or torch.is_grad_enabled())
+
+    def _around_update(self, is_over: bool) -> None:
+        """With no DataLoader to say when the next batch is made, all that follows the update may be making it."""
+        if torch.compiler.is_compiling() or not self._hears_after_update or self._is_inside or self.error:
+            return
+        self._hears_after_update = self._calls_without_gradient <= _MOST_WITHOUT_GRADIENT
+        self._calls_without_gradient = 0
+        self._set_mode(is_over and self._hears_after_update and threading.get_ident() == self._thread)
 
     def _unnoted(self, function: Any, args: Any, kwargs: Any, was_on: bool) -> Any:
         """Runs unnoted what makes several calls for each weight, and computes nothing."""
