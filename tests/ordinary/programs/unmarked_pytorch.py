@@ -247,7 +247,7 @@ def goes_nan_in_its_batch():
     model = torch.nn.Linear(4, 1)
     optimizer = torch.optim.SGD(model.parameters(), 0.01)
     for step in range(1, 12):
-        batch = torch.log(torch.rand(2, 4) - (step == 9))
+        batch = torch.log(torch.rand(2, 4) - float(step == 9))
         optimizer.zero_grad()
         model(batch).mean().backward()
         optimizer.step()
