@@ -129,7 +129,9 @@ def test_a_slow_data_loader_is_input(scene, workers, advice):
 def test_a_worker_that_keeps_up_caps_a_gain(scene):
     report = scene("slow_input", workers=1, op_ms=120).report
     assert report.budget().bound == "compute"
-    assert 60_000 <= report.what_if({".": 0}).predicted_us < 85_000
+    emptied = report.what_if({".": 0})
+    assert 60_000 <= emptied.predicted_us < 85_000
+    assert 0 < max(each.gain_us or 0 for each in report.ops(gains=True)) <= emptied.baseline_us - 60_000
 
 
 def test_a_worker_writes_nothing_into_the_recording(scene):

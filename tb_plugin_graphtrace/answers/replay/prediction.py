@@ -162,7 +162,7 @@ class Replay:
         if largest:
             changes = [Change([(members[ends[at] - sizes[at] : ends[at]], 0.0)]) for at in largest]
             gains[largest] = self.baseline.iteration - self.predict(changes)
-        return np.maximum(gains, 0)
+        return np.maximum(np.minimum(gains, self.baseline.iteration - self.supply.of_workers), 0)
 
     def _lengths(self, changes: Sequence[Change]) -> Floats:
         """Gives an iteration's length by schedule and change."""
