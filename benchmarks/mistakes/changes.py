@@ -277,10 +277,11 @@ def record(name: str, out: Path, most_rounds: int = 9, **settings: Any) -> None:
     after.write_text(changed(before.read_text(), change, folder / "before"))
     if change.kind:
         run(after, **{"logdir": str(folder / "after"), "steps": 26, **settings})
-    if most_rounds and change.kind in _NUMBERED_KINDS:
+    is_numbered = most_rounds > 0 and change.kind in _NUMBERED_KINDS
+    if is_numbered:
         for again in RECORDINGS[1:]:
             run(before, logdir=str(folder / again), **settings)
-    is_plain = most_rounds and change.kind in _NUMBERED_KINDS and "gc.freeze()" not in after.read_text()
+    is_plain = is_numbered and "gc.freeze()" not in after.read_text()
     truth = in_short_turns(before, after) if is_plain else in_whole_turns(before, after, most_rounds)
     (folder / "truth.json").write_text(json.dumps(truth))
 

@@ -83,7 +83,9 @@ def change_of(study: Study, stats: Stats, factors: Mapping[str, float], input_fa
             "The trace shows no input pipeline or queue to scale. Batches that Python makes are in the budget's "
             "parts `host` and `between_steps`."
         )
-    return Change([(_matching(study, stats, pattern), factor) for pattern, factor in factors.items()], input_factor)
+    names = _full_names(study) if factors else []
+    scaled = [(_matching(study, stats, names, pattern), factor) for pattern, factor in factors.items()]
+    return Change(scaled, input_factor)
 
 
 def changeable(study: Study, stats: Stats, rows: Ints) -> Ints:
@@ -100,10 +102,10 @@ def _full_names(study: Study) -> list[str]:
     return names
 
 
-def _matching(study: Study, stats: Stats, pattern: str) -> Ints:
+def _matching(study: Study, stats: Stats, names: list[str], pattern: str) -> Ints:
     report = study.report
     try:
-        named = np.flatnonzero(flags(map(re.compile(pattern).search, _full_names(study))))
+        named = np.flatnonzero(flags(map(re.compile(pattern).search, names)))
     except re.error as error:
         raise GraphTraceError(f"{pattern!r} is not a regular expression: {error}.") from error
     except (OverflowError, RecursionError) as error:

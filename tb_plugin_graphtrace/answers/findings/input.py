@@ -9,7 +9,6 @@ from ..gains import scalable_rows
 from ..input_stages import StageCost, stage_costs
 from ..phases import row_phases
 from ..replay.prediction import Change
-from ..replay.supply import supply_of
 from ..waits import input_waits
 from .rule import PLUMBING_PS, Between, Candidate, Context, Finding, Fix, Predicted, at_best
 
@@ -36,7 +35,7 @@ class SlowInput(NamedTuple):
 
 def slow_input(context: Context) -> SlowInput | None:
     study, spent = context.study, context.budget
-    wait, supply = spent.parts["input"], supply_of(study, spent.iterations)
+    wait, supply = spent.parts["input"], context.supply
     if spent.share("input") < _INPUT_SHARE or not (supply.holds_up or wait > _plumbing(context)):
         return None
     trace, stages, batches = study.timing.trace, stage_costs(study, spent.iterations), study.timing.steps.batches

@@ -3,6 +3,7 @@
 General rules are the modules beside this one. A framework's own are the `RULES` of `frameworks/KEY/rules`.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from ...model.units import PS_PER_US, microseconds, picoseconds_text, share_text
 from ..budget import Budget
 from ..pieces import model_kernels
 from ..replay.prediction import TOLERANCE, Change, NoReplay, Replay, as_range, replay
-from ..replay.supply import supply_of
+from ..replay.supply import Supply, supply_of
 from ..replay.unprofiled import baseline_of
 from ..study import Study
 
@@ -127,6 +128,10 @@ class Context:
         """The iteration from which gains are counted."""
         return baseline_of(self.study, self.iteration).iteration
 
+    @functools.cached_property
+    def supply(self) -> Supply:
+        return supply_of(self.study, self.budget.iterations)
+
     @property
     def window(self) -> Intervals:
         """The iterations that every mean is over."""
@@ -206,7 +211,7 @@ class Context:
         left, fuses = self.without_overhead(overhead), self.study.timing.trace.labels.of_kind(Kind.INSTRUCTION).any()
         saved, added = 0.85 if was_eager else 0.75 if fuses else 0.5, 0.05 if fuses else 0.5
         usual = left - baseline_of(self.study, self.iteration).stalls
-        supplied = min(supply_of(self.study, self.budget.iterations).period, usual)
+        supplied = min(self.supply.period, usual)
         # At best, the profiler slowed what is left as much as it did the rest.
         best = max((usual - saved * min(work, usual)) * min(self.baseline / self.iteration, 1), supplied)
         return Between(best, max(min(left + added * work + calls * _CALL_PS, self.baseline), best))
@@ -214,7 +219,7 @@ class Context:
     def without_overhead(self, time: float) -> float:
         """Predicts the iteration without some of the host's time between ops, with which the profiler's cost goes."""
         iteration, stalls = baseline_of(self.study, self.iteration)
-        left = max(self.iteration - time, supply_of(self.study, self.budget.iterations).period, 0)
+        left = max(self.iteration - time, self.supply.period, 0)
         return left * max((iteration - stalls) / self.iteration, 1) + stalls
 
     def with_gain(
@@ -233,7 +238,7 @@ class Context:
         if baseline - expected < TOLERANCE * baseline:
             return None
         # Workers that keep up now may not then. The finding stays, since more of them would bring the whole gain.
-        supplied = min(supply_of(self.study, self.budget.iterations).of_workers, baseline)
+        supplied = min(self.supply.of_workers, baseline)
         is_held = expected < supplied
         finding, expected, outcome = _with_outcome(finding, _at_least(predicted, supplied), baseline)
         gain = baseline - expected

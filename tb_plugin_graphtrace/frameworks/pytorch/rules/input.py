@@ -15,7 +15,6 @@ from ....answers.findings.input import (
 from ....answers.findings.rewriting import with_keywords
 from ....answers.findings.rule import WARMER, Between, Candidate, Context, Fix, Predicted, at_best
 from ....answers.findings.traffic import copies
-from ....answers.replay.supply import supply_of
 from ....model.settings import Setting
 from ....model.units import counted
 from ... import gpu
@@ -44,7 +43,7 @@ def workers(context: Context) -> Candidate | None:
     ]
     loader = loaders[0] if len(loaders) == 1 else None
     now = int(loader.options.get("num_workers", 0)) if loader else 0
-    if not slow.inline and not (now and supply_of(context.study, context.budget.iterations).holds_up):
+    if not slow.inline and not (now and context.supply.holds_up):
         return None
     work = max(slow.inline, slow.work) if slow.inline else now * context.baseline
     step = slow.step or context.iteration - slow.wait
