@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..frameworks.base import framework_named
-from ..model.columns import Floats, Ints, Mask, factorize, flags, group_rows, max_by, min_by, sum_by
+from ..model.columns import Floats, Ints, Mask, flags, group_rows, max_by, min_by, sum_by
 from ..model.graph import Graph, RegionKind
+from ..model.lean import Column
 from ..model.report import JoinedReport
 from ..model.timing import Stats, Timing
 
@@ -18,14 +19,18 @@ class RegionRuns(NamedTuple):
     runs: int  # in the chosen steps; at least, since a profiler skips cheap ops
 
 
-def run_counts(report: JoinedReport, timing: Timing, chosen_kernels: Mask, group_count: Floats) -> Ints:
+def run_counts(report: JoinedReport, timing: Timing, chosen_kernels: Column, group_count: Floats) -> Ints:
     """An op may have several kernels a run, so it ran as often as its commonest host kernel did."""
     host, size = np.flatnonzero(~timing.groups.on_device), len(report.rows)
-    kinds, kind = factorize(timing.groups.row[host] * len(timing.trace.labels) + timing.groups.label[host])
-    runs = sum_by(kind, group_count[host], len(kinds)).astype(np.int64)
-    count = max_by(kinds // max(len(timing.trace.labels), 1), runs, size)
+    row, runs = timing.groups.row[host], group_count[host]
+    several = np.flatnonzero((np.bincount(row) > 1)[row])  # Most rows have one group.
+    examples, kernel = group_rows(row[several], timing.groups.label[host[several]])
+    runs[several] = sum_by(kernel, runs[several], len(examples))[kernel]
+    count = max_by(row, runs, size)
     return (
-        np.where(count > 0, count, _device_counts(report, timing, chosen_kernels)) if timing.side == "device" else count
+        np.where(count > 0, count, _device_counts(report, timing, chosen_kernels[:]))
+        if timing.side == "device"
+        else count
     )
 
 

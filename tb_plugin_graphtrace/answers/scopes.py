@@ -5,20 +5,21 @@ from collections.abc import Iterable
 
 from ..frameworks.base import Call, Scope, framework_named
 from ..model.coded import Codebook, Coded
-from ..model.columns import Ints, Mask, flags, group_rows, ints, where
+from ..model.columns import Ints, Mask, flags, group_rows, picked, where
 from ..model.graph import Graph
-from .study import Study, stored
+from .study import Study, remembered
 
 _Calls = tuple[Call, ...]
 
 
-@stored
+@remembered
 def row_scopes(study: Study) -> Coded[Scope]:
     rows = study.report.rows
     book: Codebook[Scope] = Codebook()
     examples, group = group_rows(rows.framework.codes, rows.scope.codes)
-    read = (framework_named(rows.framework[row]).read_scope(rows.scope[row]) for row in examples.tolist())
-    codes = ints(map(book.code, read))[group]
+    frameworks = picked([framework_named(key) for key in rows.framework.values], rows.framework.codes[examples])
+    paths = zip(frameworks, rows.scope.take(examples).tolist(), strict=True)
+    codes = book.codes(framework.read_scope(path) for framework, path in paths)[group]
     for shown in study.report.graphs:
         own = codes[shown.rows]  # a view
         if shown.graph.dialect.lowered:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..model.columns import Floats, Ints, Mask, min_by, sum_by
-from ..model.lean import Computed, gathered, looked_up
+from ..model.columns import Floats, Ints, Mask, min_by, order_by, sum_by
+from ..model.lean import Column, Computed, looked_up
 from ..model.messages import GraphTraceError
 from ..model.progress import stage
 from ..model.report import JoinedReport
@@ -70,13 +70,13 @@ def typical_step(steps: StepSpans, chosen: list[int]) -> int | None:
     return sorted(chosen, key=steps.wall.__getitem__)[(len(chosen) - 1) // 2] if chosen else None
 
 
-def chosen_kernels(timing: Timing, steps: list[int], whole: bool) -> Mask:
+def chosen_kernels(timing: Timing, steps: list[int], whole: bool) -> Column:
     wanted = np.zeros(len(timing.steps) + 1, np.bool_)
     wanted[steps], wanted[OUTSIDE] = True, whole
-    return gathered(wanted, timing.kernels.step)
+    return looked_up(wanted, timing.kernels.step)
 
 
-def _group_totals(timing: Timing, chosen: Mask) -> tuple[Floats, Floats]:
+def _group_totals(timing: Timing, chosen: Column) -> tuple[Floats, Floats]:
     """Gives each group the count and the time of its chosen kernels."""
     kernels, size = timing.kernels, len(timing.groups)
     count = sum_by(kernels.group, chosen, size)
@@ -129,7 +129,7 @@ def compute_stats(report: JoinedReport, choice: str = "steady") -> Stats:
         own_share=1 - sum_by(row, other_count, size) / np.maximum(sum_by(row, group_count, size), 1),
         host=totals(~on_device),
         device=totals(on_device),
-        order=np.lexsort((-count, -host_us, -device_us, -mean_us)),
+        order=order_by(-mean_us, -device_us, -host_us, -count),
     )
 
 

@@ -15,7 +15,7 @@ from ..questions.subject import Subject
 from ..render.data import Records, json_of, write_csv
 from ..render.page import Medium, Remark, laid_out
 from ..render.results import Result
-from ..render.text import text_of
+from ..render.text import pieces_of_text
 from .arguments import add_options
 from .opening import opened
 from .output import print_remarks
@@ -59,8 +59,8 @@ def _print_page(question: Question, subject: Subject, result: Result, arguments:
         headers = [header(each.study, each.stats) for each in (subject, *subject.others) if each.is_open]
         page = [*headers, "", *result._page(), *(question.in_terminal(subject, result) if question.in_terminal else ())]
         parts = list(laid_out(page, Medium(lambda rows: limit or rows, "See --top and --format.")))
-        text = text_of(part for part in parts if not isinstance(part, Remark))
-    print(text)
+        pieces = list(pieces_of_text(part for part in parts if not isinstance(part, Remark)))
+    print(*pieces, sep="")
     return [part for part in parts if isinstance(part, Remark)]
 
 

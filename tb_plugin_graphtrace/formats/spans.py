@@ -5,11 +5,10 @@ from typing import IO, NamedTuple
 
 from google.protobuf.message import DecodeError
 
-from .wire import BYTES, FIXED32, FIXED64, VARINT, read_varint
+from .wire import BYTES, FIXED_SIZES, VARINT, read_varint
 
 _LONGEST_HEADER = 20
 _SCANNED_BYTES = 1 << 15
-_FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
 
 
 class Span(NamedTuple):
@@ -31,8 +30,8 @@ def field_spans(stream: IO[bytes], start: int, end: int) -> Iterator[Span]:
     while start < end:
         header = read_range(stream, start, min(start + _LONGEST_HEADER, end))
         tag, after = read_varint(header, 0)
-        if tag & 7 in _FIXED_SIZES:
-            payload, size = after, _FIXED_SIZES[tag & 7]
+        if tag & 7 in FIXED_SIZES:
+            payload, size = after, FIXED_SIZES[tag & 7]
         elif tag & 7 in (VARINT, BYTES):
             value, payload = read_varint(header, after)
             size = value if tag & 7 == BYTES else 0

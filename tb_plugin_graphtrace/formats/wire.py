@@ -1,5 +1,6 @@
 """Decodes many small protobuf messages at once, one field of each per round."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,7 +11,11 @@ from numpy.typing import NDArray
 Ints = NDArray[np.int64]
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
-_PADDING = bytes(32)
+FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
+_FEW = 32
+_COMPARED_BYTES = 64
+_PADDING = bytes(_COMPARED_BYTES)
+_SEARCHED_BYTES = 1 << 20
 _u = np.uint64
 _HIGH_BITS, _LOW_BITS = _u(0x8080808080808080), _u(0x0101010101010101)
 # Each pair joins neighbouring groups of payload bits: 7 to 14, 14 to 28, 28 to 56.
@@ -45,6 +50,16 @@ class Fields(NamedTuple):
 
     def take(self, positions: Ints) -> "Fields":
         return Fields(*(column.take(positions) for column in self))
+
+    def spans(self) -> tuple[Ints, Ints]:
+        """Where each payload starts and ends. A number has none."""
+        return self.after, self.after + self.value * (self.tag & 7 == BYTES)
+
+    def span_in_each(self, count: int) -> tuple[Ints, Ints]:
+        """The same, for a field that each of `count` messages has once, or leaves out if it is empty."""
+        start, end = np.zeros((2, count), np.int64)
+        start[self.message], end[self.message] = self.spans()
+        return start, end
 
 
 class Messages:
@@ -84,46 +99,55 @@ class Messages:
 
     def leading(self, field_tag: int) -> tuple[Ints, Ints]:
         """Does as `repeated`, for messages that open with a text or a number in their first field."""
-        data = self.bytes
-        at = np.flatnonzero(data[: self.size] == field_tag)
-        opening = data.take(at + 2 + (data[1:].take(at) >> 7))
-        return self.repeated(field_tag, at[opening >> 3 == 1])
+        data, likely = self.bytes, []
+        for first in range(0, self.size + 1, _SEARCHED_BYTES):
+            at = first + np.flatnonzero(data[first : min(first + _SEARCHED_BYTES, self.size)] == field_tag)
+            opening = data.take(at + 2 + (data[1:].take(at) >> 7))
+            likely.append(at.compress(opening >> 3 == 1))
+        return self.repeated(field_tag, np.concatenate(likely))
+
+    def repeats_last(self, start: Ints, end: Ints) -> NDArray[np.bool_]:
+        """Marks the short spans that hold the same bytes as the span before them."""
+        windows: NDArray[np.void] = np.ndarray((self.size + 1,), f"V{_COMPARED_BYTES}", self.data, strides=(1,))
+        heads, length = windows[start].view(np.uint8).reshape(-1, _COMPARED_BYTES), end - start
+        differs = heads[1:] != heads[:-1]
+        differs[:, -1] = True
+        repeats = np.zeros(len(start), np.bool_)
+        repeats[1:] = (length[1:] == length[:-1]) & (differs.argmax(axis=1) >= length[1:])
+        return repeats
 
     def fields_numbered(self, start: Ints, end: Ints, numbers: Sequence[int]) -> list[Fields]:
         """Gives, for each number, all such fields of these messages, in the order of the buffer."""
         none = np.empty(0, np.int64)
         by_number = {number: [Fields(none, none, none, none)] for number in numbers}
-        for fields in self.fields(start, end):
+        for fields in self._all_fields(start, end):
             for number, parts in by_number.items():
                 if (own := np.flatnonzero(fields.tag >> 3 == number)).size:
                     parts.append(fields if len(own) == len(fields.tag) else fields.take(own))
         joined = (Fields(*map(np.concatenate, zip(*by_number.pop(number), strict=True))) for number in numbers)
         return [fields.take(np.argsort(fields.after, kind="stable")) for fields in joined]
 
-    def texts(self, fields: Fields) -> list[str]:
-        """Decodes fields that are in order as one text, with a null in place of the byte after each."""
-        if not fields.after.size:
-            return []
-        lengths = fields.value * (fields.tag & 7 == BYTES)
-        bounds = np.column_stack([fields.after, fields.after + lengths + 1]).reshape(-1)
-        is_kept = np.repeat(np.arange(len(bounds) - 1) % 2 == 0, np.diff(bounds))
-        joined = self.bytes[bounds[0] : bounds[-1]][is_kept]
-        joined[np.cumsum(lengths + 1) - 1] = 0
-        texts = str(joined[:-1].data, "utf-8", "replace").split("\0")
-        if len(texts) == len(lengths):
-            return texts
-        spans = zip(fields.after.tolist(), lengths.tolist(), strict=True)
-        return [self.data[at : at + length].decode("utf-8", "replace") for at, length in spans]
+    def _all_fields(self, start: Ints, end: Ints) -> Iterator[Fields]:
+        """Does as `fields`, but gives the last fields of a few long messages together. Rounds would take far longer."""
+        for rounds, fields in enumerate(self.fields(start, end)):
+            yield fields
+            if rounds >= _FEW and len(fields.message) <= _FEW and not (fields.tag & 7 & ~BYTES).any():
+                _, at = fields.spans()
+                rest = map(self._one_by_one, fields.message.tolist(), at.tolist(), end[fields.message].tolist())
+                yield Fields(*np.array(list(itertools.chain.from_iterable(rest)), np.int64).reshape(-1, 4).T)
+                return
 
-    def text_of_each(self, fields: Fields, count: int) -> list[str]:
-        """Decodes a field that each of `count` messages has once, or leaves out if it is empty."""
-        texts = self.texts(fields)
-        if np.array_equal(fields.message, np.arange(count)):
-            return texts
-        each = [""] * count
-        for message, text in zip(fields.message.tolist(), texts, strict=True):
-            each[message] = text
-        return each
+    def _one_by_one(self, message: int, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+        while at < end:
+            field_tag, payload = read_varint(self.data, at)
+            if field_tag & 7 in FIXED_SIZES:
+                value, after = 0, payload + FIXED_SIZES[field_tag & 7]
+            else:
+                value, after = read_varint(self.data, payload)
+            at = after + value if field_tag & 7 == BYTES else after
+            if at > end or field_tag & 7 not in (VARINT, BYTES, *FIXED_SIZES) or max(field_tag, value) >> 63:
+                raise DecodeError("a field is of no known type, or runs past the end of its message")
+            yield message, field_tag, value, after
 
     def varints(self, at: Ints) -> tuple[Ints, Ints]:
         """The varint at each position, and the position after it."""

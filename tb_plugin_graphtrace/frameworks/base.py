@@ -8,7 +8,6 @@ overrides only what it does otherwise. Its known mistakes are the `RULES` of the
 
 import functools
 import importlib
-import itertools
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -18,6 +17,7 @@ from ..model.cost import CostModel, Feed
 from ..model.graph import Graph
 from ..model.layers import LayerConfig
 from ..model.messages import Note
+from ..model.name_index import NameIndex
 from ..model.ops import Frame, Phase, Role, Trait
 from ..model.rows import Match
 
@@ -47,7 +47,7 @@ class Matcher:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.by_name = dict(zip(graph.ops.name, itertools.count()))
+        self.by_name = NameIndex(graph.ops.name)
 
     def find(self, ran: RanOp, base: str = "") -> Matched | None:
         """`base` is the prefix, within the graph, of the function that ran it. An id outranks any name."""

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..frameworks.base import framework_named
 from ..model.columns import Ints, factorize, group_rows, ints, max_by, min_by
-from ..model.lean import Column, Computed, gathered, looked_up, renumbered
+from ..model.lean import Column, Computed, gathered, looked_up, narrowest, renumbered, uniform
 from ..model.trace import SHARED_LINK, Kind, Label, Trace
 from .launches import launches_of
 from .nesting import nearest
@@ -58,7 +58,22 @@ class Calls:
 
 
 def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
-    context, on_host = _contexts(trace, parent), launches_of(trace, kernels)
+    on_host = launches_of(trace, kernels)
+    if trace.of_kind(*_CONTEXTS).any():
+        sites, site, root = _chained(trace, _contexts(trace, parent), kernels, on_host)
+    else:
+        sites, site, root = (
+            [Site(Function("unknown"))],
+            np.zeros(len(kernels), np.int8),
+            uniform(len(kernels), np.int32(-1)),
+        )
+    own = on_host if on_host is kernels else np.where(on_host >= 0, on_host, kernels)
+    launcher = Computed(len(kernels), lambda at: np.where(root[at] >= 0, root[at], own[at]))
+    return Calls(sites, site, root, looked_up(trace.start, launcher))
+
+
+def _chained(trace: Trace, context: Ints, kernels: Ints, on_host: Ints) -> tuple[list[Site], Ints, Ints]:
+    """Gives the sites, and each kernel's site and root."""
     # Iterators and eager ops are rows by themselves, whatever is around them.
     has_chain = (on_host >= 0) & ~gathered(trace.of_kind(Kind.ITERATOR, Kind.EAGER_OP), kernels)
     anchors, anchor = factorize(
@@ -71,12 +86,10 @@ def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
         sites.setdefault(each._replace(function=each.function._replace(number=numbers.get(root, 0))), len(sites))
         for root, each in chains
     )
-    site = gathered(site.astype(np.int16 if len(sites) < 1 << 14 else np.int32), anchor)
+    site = gathered(site.astype(narrowest(len(sites))), anchor)
     root = renumbered(anchor, ints(root for root, _ in chains))
     _adopt_last_ops(trace, context, kernels, site, root)
-    own = on_host if on_host is kernels else np.where(on_host >= 0, on_host, kernels)
-    launcher = Computed(len(kernels), lambda at: np.where(root[at] >= 0, root[at], own[at]))
-    return Calls(list(sites), site, root, looked_up(trace.start, launcher))
+    return list(sites), site, root
 
 
 def _adopt_last_ops(trace: Trace, context: Ints, kernels: Ints, site: Ints, root: Ints) -> None:

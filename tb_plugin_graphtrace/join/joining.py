@@ -7,7 +7,7 @@ import numpy as np
 from ..model.coded import Coded, coded, repeated
 from ..model.columns import group_rows, sum_by
 from ..model.graph import Graph
-from ..model.lean import looked_up, renumbered
+from ..model.lean import looked_up, narrowest, renumbered
 from ..model.report import JoinedReport
 from ..model.rows import Outcomes
 from ..model.timing import KernelGroups, Kernels, Processor, Timing
@@ -63,7 +63,7 @@ def _timing(trace: Trace, table: RowTable, pairing: Pairing, kind: str | None) -
 
     processors = coded(Processor(track.device, track.side) for track in trace.tracks)
     label, processor = looked_up(trace.label, events), looked_up(processors.codes, looked_up(trace.track, events))
-    examples, group = group_rows(calls.site, label, processor)
+    examples, group = group_rows(calls.site, label, processor, narrow=True)
     sites = Coded(calls.site[examples], calls.sites)
     totals = sum_by(group, time, len(examples))
     row, match, fused_into = Placement(trace, Ran(sites, label[examples], totals), table, pairing).place()
@@ -83,6 +83,6 @@ def _timing(trace: Trace, table: RowTable, pairing: Pairing, kind: str | None) -
         folded=sites.matching(lambda site: site.folding)[by_row],
         time=totals[by_row],
     )
-    group = renumbered(group.astype(np.int32, copy=False), np.argsort(by_row))
+    group = renumbered(group.astype(narrowest(len(examples)), copy=False), np.argsort(by_row))
     kernels = Kernels(events, group, step, calls.root, time, in_other_kinds)
     return Timing(trace, parent, steps, side, groups, kernels), fused_into

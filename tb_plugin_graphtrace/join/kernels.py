@@ -4,7 +4,7 @@ import numpy as np
 
 from ..frameworks.base import framework_named
 from ..model.columns import Ints, factorize, ints, lookup, mask_of, sum_by, where
-from ..model.lean import Sparse, gathered, positions_of
+from ..model.lean import Sparse, blocks, gathered, positions_of
 from ..model.timing import OwnTimes
 from ..model.trace import KERNEL_KINDS, Kind, Trace
 from .nesting import nearest
@@ -16,11 +16,16 @@ def find_kernels(trace: Trace, parent: Ints) -> tuple[Ints, OwnTimes]:
     is_kernel[_program_waits(trace)] = False
     is_kernel[_eager_waits(trace, parent)] = False
     events = positions_of(is_kernel)
-    outer = nearest(parent, is_kernel, events)
-    nested = np.flatnonzero(outer >= 0)
+    nested, outer = [ints([])], [ints([])]
+    for block in blocks(len(events)):
+        around = nearest(parent, is_kernel, events[block])
+        nested.append(events[block][around >= 0])
+        outer.append(around[around >= 0])
     waiting, waited = _waits_in_pipeline(trace, parent)
-    holders, holder = factorize(np.append(outer[nested], waiting))
-    inner_time = sum_by(holder, np.append(trace.duration[events[nested]], waited), len(holders)).astype(np.int64)
+    holders, holder = factorize(np.concatenate([*outer, waiting]))
+    inner_time = sum_by(holder, np.append(trace.duration[np.concatenate(nested)], waited), len(holders)).astype(
+        np.int64
+    )
     positions = np.searchsorted(events, holders.astype(events.dtype)).astype(np.int32)
     inside = Sparse(len(events), 0, positions, np.minimum(inner_time, trace.duration[holders]))
     return events, OwnTimes(trace, events, inside)

@@ -4,17 +4,19 @@ import itertools
 from collections.abc import Iterable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from ..model.activities import Events
 from ..model.columns import Ints, Mask
-from ..model.lean import Column, Computed, blocks, gathered
+from ..model.lean import Column, Computed, blocks, gathered, uniform
 from ..model.trace import Trace
 
 
 def parents(trace: Trace) -> Ints:
     """The innermost event that spans each event, or -1."""
     bounds = zip(trace.tracks, itertools.pairwise(trace.track_bounds()), strict=True)
-    return _enclosing(trace.end, trace.end, (own for track, own in bounds if track.nests))
+    parent = _enclosing(trace.end, trace.end, (own for track, own in bounds if track.nests))
+    return parent if parent.max(initial=-1) >= 0 else uniform(len(parent), np.int32(-1))
 
 
 def parents_by_start(events: Events) -> Ints:
@@ -105,10 +107,10 @@ def depths(parent: Ints, events: Ints) -> Ints:
     return depth
 
 
-def within(start: Ints, end: Ints, times: Column) -> Ints:
+def within(start: Ints, end: Ints, times: Column, dtype: DTypeLike = np.int32) -> Ints:
     """The last of some windows, in order of start, to begin by each time; -1 if it has ended, or there is none."""
     if not start.size:
-        return np.full(len(times), -1, np.int32)
+        return np.full(len(times), -1, dtype)
 
     def window_of(rows: slice) -> Ints:
         own = times[rows]
@@ -117,4 +119,4 @@ def within(start: Ints, end: Ints, times: Column) -> Ints:
         window = np.searchsorted(start[first:last], own, "right") + (first - 1)
         return np.where(own <= end[window], window, -1)
 
-    return Computed(len(times), window_of).stored(np.int32)
+    return Computed(len(times), window_of).stored(dtype)

@@ -1,7 +1,6 @@
 """Puts each group of kernels on one row: an op of a graph, an instruction of a program, or a row of its own."""
 
 import functools
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
@@ -11,7 +10,7 @@ import numpy as np
 from ..frameworks.base import RanOp, framework_named
 from ..model.adjacency import adjacency
 from ..model.coded import Codebook, Coded
-from ..model.columns import Floats, Ints, distinct, ints, mask_of, where
+from ..model.columns import Floats, Ints, distinct, ints, mask_of, order_by, where
 from ..model.graph import Graph
 from ..model.labels import Labels
 from ..model.names import leaf_of
@@ -164,9 +163,10 @@ class Placement:
                 self._sites[group].path,
             )
 
-        groups = groups[np.argsort(-self._times[groups], kind="stable")]
+        groups = groups[order_by(-self._times[groups])]
         times = self._times[groups]
-        tied = np.isin(times, times[sampled(len(groups))])
+        ascending = times[sampled(len(groups))][::-1]
+        tied = ascending.take(ascending.searchsorted(times), mode="clip") == times
         groups[tied] = sorted(groups[tied].tolist(), key=rank)
         chosen: list[int] = groups[sampled(len(groups))].tolist()
         return chosen
@@ -220,8 +220,8 @@ class Placement:
 
     def _unchanged_ops(self, graph: Graph, groups: Ints) -> Ints:
         """The op that has a kernel's very name and type, as most have; else -1."""
-        templates, op_named = self._labels.template.take(groups), self._pairing.matcher(graph).by_name.get
-        ops = ints(map(op_named, self._labels.take(groups).names(), itertools.repeat(-1)))
+        templates = self._labels.template.take(groups)
+        ops = self._pairing.matcher(graph).by_name.positions(self._labels.take(groups).names())
         code_of_type = {op_type: code for code, op_type in enumerate(graph.ops.type.values)}.get
         has_type = (
             ints(code_of_type(each.type, -1) for each in templates.values)[templates.codes] == graph.ops.type.codes[ops]

@@ -1,7 +1,6 @@
 """The rows of a report as they are gathered: each graph's ops together, under names and ids that are unique."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,9 +10,11 @@ from ..frameworks.base import framework_named
 from ..model.coded import Coded, coded, concatenated, repeated
 from ..model.columns import Ints, flags, ints, where
 from ..model.graph import Graph
+from ..model.name_index import may_repeat
 from ..model.names import UniqueNames, scope_column
 from ..model.ops import Role
 from ..model.rows import Category, RowIds, Rows, ShownGraph
+from ..model.texts import TextsDraft
 
 
 class ApartRow(NamedTuple):
@@ -108,7 +109,7 @@ def _graph_rows(shown: ShownGraph, position: int) -> _Block:
 def _apart_rows(rows: list[ApartRow]) -> _Block:
     return _Block(
         name=[row.name for row in rows],
-        scope=scope_column(row.name for row in rows),
+        scope=scope_column([row.name for row in rows]),
         type=coded(row.type for row in rows),
         role=coded(framework_named(row.framework).role(row.type) for row in rows),
         traits=ints(framework_named(row.framework).traits(row.type) for row in rows),
@@ -123,18 +124,15 @@ def _ids(function: Coded[str], name: Sequence[str]) -> RowIds:
     plain = RowIds(function, name, {})
     # Unless a function's name has a colon too, ids are equal only if both their parts are.
     has_colon = any(":" in each for each in function.values)
-    hashes = ints(map(hash, plain)) if has_colon else ints(map(hash, name)) ^ function.codes
-    ordered = np.sort(hashes)
-    may_repeat = np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
-    if not may_repeat.any():
+    if not (is_doubtful := may_repeat(list(plain)) if has_colon else may_repeat(name, function.codes)).any():
         return plain
     unique = UniqueNames(separator="#")
-    taken = {row: unique.take(plain[row]) for row in where(may_repeat | flags("#" in each for each in plain))}
+    taken = {row: unique.take(plain[row]) for row in where(is_doubtful | flags("#" in each for each in plain))}
     return RowIds(function, name, {row: each for row, each in taken.items() if each != plain[row]})
 
 
 def _joined(blocks: list[_Block]) -> Rows:
-    name = list(itertools.chain.from_iterable(block.name for block in blocks))
+    name = TextsDraft(block.name for block in blocks).finish()
     function = concatenated(block.function for block in blocks)
     return Rows(
         id=_ids(function, name),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..frameworks.base import framework_named
 from ..model.columns import Ints, Mask, flags, ints, max_by, min_by
-from ..model.lean import Column, Computed, gathered, looked_up
+from ..model.lean import Column, Computed, gathered, looked_up, narrowest
 from ..model.messages import choose
 from ..model.ops import Trait, having
 from ..model.timing import OUTSIDE, OtherSteps, StepSpans
@@ -104,12 +104,13 @@ def _whole_trace(trace: Trace, work: _Work) -> StepKind:
 
 def _spans(trace: Trace, kind: StepKind, work: _Work) -> tuple[Ints, Ints, Ints]:
     """Gives each kernel's step, and when each step began and ended."""
+    dtype = narrowest(len(kind.start))
     if kind.on_device:  # The markers are one core's, and the others lag a little.
-        step = within(kind.start, np.append(kind.start[1:], kind.end[-1:]), looked_up(trace.start, work.event))
+        step = within(kind.start, np.append(kind.start[1:], kind.end[-1:]), looked_up(trace.start, work.event), dtype)
     elif kind.overlap:
         step = _by_thread(trace, kind, work)
     else:
-        step = within(kind.start, kind.end, work.launched)
+        step = within(kind.start, kind.end, work.launched, dtype)
     step[work.earlier] = OUTSIDE
     count = len(kind.start)
 

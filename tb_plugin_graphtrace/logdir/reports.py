@@ -98,4 +98,8 @@ def _size(study: Study) -> int:
     columns = {
         id(value): value for holder in holders for value in vars(holder).values() if isinstance(value, np.ndarray)
     }
-    return size + sum(column.nbytes for column in columns.values()) + _BYTES_PER_LABEL * len(timing.trace.labels)
+    return (
+        size
+        + sum(column.size * column.strides[0] for column in columns.values())
+        + _BYTES_PER_LABEL * len(timing.trace.labels)
+    )

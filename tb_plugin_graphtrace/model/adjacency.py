@@ -1,11 +1,13 @@
 """Each op's neighbours, in two flat columns."""
 
+import array
 import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
-from .columns import Floats, Ints, Mask, group_rows, ints, where
+from .columns import Floats, Ints, Mask, distinct, ints, where
+from .lean import blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +52,17 @@ class Adjacency:
 
     def latest_chain(self, times: Ints | Floats, start: int, stop: int = -1) -> Ints:
         """Goes from `start` to the neighbour with the latest time, and so on, until `stop` or an op with none."""
-        has_any, theirs, size = self.counts > 0, times[self.others], len(self.first) - 1
-        firsts = self.first[:-1][has_any]
-        latest = np.flatnonzero(theirs == np.repeat(np.maximum.reduceat(theirs, firsts), self.counts[has_any]))
-        following = np.full(size, -1)
-        following[has_any] = self.others[latest[np.searchsorted(latest, firsts)]]
-        chain, after = [start], following.data
+        following = np.full(len(self.first) - 1, -1)
+        for block in blocks(len(following)):
+            bounds = self.first[block.start : block.stop + 1]
+            others, counts = self.others[bounds[0] : bounds[-1]], np.diff(bounds)
+            theirs, firsts = times[others], bounds[:-1][counts > 0] - bounds[0]
+            latest = np.flatnonzero(theirs == np.repeat(np.maximum.reduceat(theirs, firsts), counts[counts > 0]))
+            following[block][counts > 0] = others[latest[np.searchsorted(latest, firsts)]]
+        chain, after = array.array("q", [start]), following.data
         while start != stop and (start := after[start]) >= 0:
             chain.append(start)
-        return ints(chain)
+        return np.array(chain, np.int64)
 
     def neighbours_first(self) -> Ints:
         """The ops, each after its neighbours unless they lie on a cycle together."""
@@ -124,8 +128,8 @@ def nearest_marked(consumer: Ints, producer: Ints, marked: Mask) -> tuple[Ints, 
     reached = [upstream[op] for op in producer[through].tolist()]
     waiting = np.append(consumer[direct], np.repeat(consumer[through], ints(map(len, reached))))
     awaited = np.append(producer[direct], ints(itertools.chain.from_iterable(reached)))
-    examples, _ = group_rows(waiting, awaited)
-    return waiting[examples], awaited[examples]
+    pairs = distinct(waiting.astype(np.int64) * len(marked) + awaited)
+    return pairs // len(marked), pairs % len(marked)
 
 
 def _joined(sets: list[frozenset[int]]) -> frozenset[int]:

@@ -1,12 +1,14 @@
 """A column with few distinct values, such as op types, held as a small number per row."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from .columns import Ints, Mask, flags, ints, picked
+from .columns import Ints, Mask, flags, picked
 
 T = TypeVar("T", bound=Hashable)
 
@@ -30,7 +32,7 @@ class Coded(Generic[T]):
 
     def matching(self, test: Callable[[T], object]) -> Mask:
         """Runs `test` once per distinct value."""
-        return flags(map(test, self.values))[self.codes]
+        return flags(map(test, self.values)).take(self.codes)
 
     def among(self, *wanted: T) -> Mask:
         return self.matching(wanted.__contains__)
@@ -40,10 +42,13 @@ class Codebook(Generic[T]):
     """Numbers values in the order in which they first come."""
 
     def __init__(self) -> None:
-        self._codes: dict[T, int] = {}
+        self._codes: dict[T, int] = defaultdict(itertools.count().__next__)
 
     def code(self, value: T) -> int:
-        return self._codes.setdefault(value, len(self._codes))
+        return self._codes[value]
+
+    def codes(self, values: Iterable[T]) -> Ints:
+        return np.fromiter(map(self._codes.__getitem__, values), np.int32)
 
     @property
     def values(self) -> list[T]:
@@ -65,11 +70,8 @@ class CodedDraft(Generic[T]):
 
 
 def coded(values: Iterable[T]) -> Coded[T]:
-    rows = list(values)
-    codes = {value: code for code, value in enumerate(dict.fromkeys(rows))}
-    if len(codes) == 1:
-        return repeated(rows[0], len(rows))
-    return Coded(np.fromiter(map(codes.__getitem__, rows), np.int32, len(rows)), list(codes))
+    book: Codebook[T] = Codebook()
+    return Coded(book.codes(values), book.values)
 
 
 def repeated(value: T, size: int) -> Coded[T]:
@@ -78,5 +80,5 @@ def repeated(value: T, size: int) -> Coded[T]:
 
 def concatenated(columns: Iterable[Coded[T]]) -> Coded[T]:
     book: Codebook[T] = Codebook()
-    parts = [ints(map(book.code, column.values))[column.codes] for column in columns]
-    return Coded(np.concatenate([ints([]), *parts]).astype(np.int32), book.values)
+    parts = [book.codes(column.values).take(column.codes) for column in columns]
+    return Coded(np.concatenate([book.codes([]), *parts]), book.values)

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .lean import Array, Column, Computed, blocks, looked_up
+from .lean import Array, Column, Computed, blocks, looked_up, narrowest
 
 T = TypeVar("T")
 Ints = NDArray[np.signedinteger[Any]]
@@ -23,11 +23,11 @@ def ints(values: Iterable[int]) -> Ints:
 
 
 def flags(values: Iterable[object]) -> Mask:
-    return np.fromiter(map(bool, values), np.bool_)
+    return np.frombuffer(bytearray(map(bool, values)), np.bool_)
 
 
 def picked(values: Sequence[T], positions: Ints) -> list[T]:
-    return list(map(values.__getitem__, positions.tolist()))
+    return list(map(values.__getitem__, positions.data))
 
 
 def distinct(values: Ints) -> Ints:
@@ -36,6 +36,18 @@ def distinct(values: Ints) -> Ints:
     is_new = np.ones(len(ordered), np.bool_)
     is_new[1:] = ordered[1:] != ordered[:-1]
     return ordered[is_new]
+
+
+def order_by(first: Array, *others: Array) -> Ints:
+    """Gives the stable order by some keys, none of them NaN. Where the first seldom ties, it beats `np.lexsort`."""
+    order = np.argsort(first)
+    ordered = first[order]
+    is_tied = np.zeros(len(order), np.bool_)
+    is_tied[1:] = same = ordered[1:] == ordered[:-1]
+    is_tied[:-1] |= same
+    rows = np.sort(order[is_tied])
+    order[is_tied] = rows[np.lexsort([key[rows] for key in (*reversed(others), first)])]
+    return order
 
 
 def factorize(keys: Column) -> tuple[Ints, Ints]:
@@ -48,7 +60,7 @@ def _range_of(keys: Column) -> range:
     return range(min(low for low, _ in bounds), max(high for _, high in bounds) + 1) if bounds else range(0)
 
 
-def _factorized(keys: Column, within: range) -> tuple[Ints, Ints]:
+def _factorized(keys: Column, within: range, narrow: bool = False) -> tuple[Ints, Ints]:
     least, span = within.start, within.stop - within.start
     if span <= 1:
         return ints(within), np.zeros(len(keys), np.int32 if span else np.int64)
@@ -62,15 +74,18 @@ def _factorized(keys: Column, within: range) -> tuple[Ints, Ints]:
     present = np.flatnonzero(seen)
     position = np.empty(span, np.int32)  # Its pages cost nothing until they are written.
     position[present] = np.arange(len(present))
-    return present + least, looked_up(position, above_least).stored(np.int32)
+    return present + least, looked_up(position, above_least).stored(narrowest(len(present)) if narrow else np.int32)
 
 
-def group_rows(*columns: Column) -> tuple[Ints, Ints]:
-    """Numbers the distinct rows of a table in sorted order. Gives one example row per group, and each row's group."""
+def group_rows(*columns: Column, narrow: bool = False) -> tuple[Ints, Ints]:
+    """Numbers the distinct rows of a table in sorted order. Gives one example row per group, and each row's group.
+
+    With `narrow`, the groups may be of the `narrowest` type.
+    """
     keys, within = columns[0], _range_of(columns[0])
     for column in columns[1:]:
         keys, within = _paired(keys, within, column, _range_of(column))
-    values, group = _factorized(keys, within)
+    values, group = _factorized(keys, within, narrow)
     example = np.empty(len(values), np.int64)
     for block in blocks(len(group)):
         example[group[block].astype(np.intp)] = np.arange(block.start, block.stop)

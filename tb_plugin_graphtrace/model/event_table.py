@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .columns import Ints
-from .lean import Array, Sparse, sparse
+from .lean import Array, Sparse, renumbered, sparse
 
 NO_LINK = int(np.iinfo(np.int64).min)
 
@@ -53,6 +53,9 @@ class EventTable:
 
     def end_track(self) -> None:
         self._bounds.append(len(self._start))
+
+    def renumber_labels(self, numbers: Ints) -> None:
+        renumbered(self._label.finish(), numbers)
 
     def in_order(self, kinds: Ints) -> Events:
         """Sorts the events, after which none can be added. `kinds` ranks the labels, for events with the same span."""

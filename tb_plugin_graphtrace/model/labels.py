@@ -1,7 +1,7 @@
 """What the events of a trace stand for."""
 
+import array
 import enum
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .coded import Codebook, Coded, coded
-from .columns import Ints, Mask, ints, picked
+from .columns import Ints, Mask, factorize, where
+from .name_index import may_repeat
+from .texts import Texts, TextsDraft, some_texts
 
 
 class Kind(enum.IntEnum):
@@ -103,12 +105,17 @@ class Labels:
     def name(self, label: int) -> str:
         return self.template[label].name or self.text[label][: self.name_length.item(label)]
 
-    def names(self) -> Iterator[str]:
+    def names(self) -> Sequence[str]:
+        """Of very many labels, the names share the texts' buffer."""
+        if isinstance(self.text, Texts) and not self.matching(lambda template: template.name).any():
+            names = self.text.cut_to(self.name_length)
+            if names.are_ascii():  # Only then is a length in characters also one in bytes.
+                return names
         columns = zip(self.text, self.name_length.data, self.template.tolist(), strict=True)
-        return (template.name or text[:length] for text, length, template in columns)
+        return [template.name or text[:length] for text, length, template in columns]
 
     def take(self, labels: Ints) -> "Labels":
-        return Labels(picked(self.text, labels), self.name_length[labels], self.template.take(labels))
+        return Labels(some_texts(self.text, labels), self.name_length[labels], self.template.take(labels))
 
     def matching(self, test: Callable[[Label], object]) -> Mask:
         """`test` runs once per template, and so may look at neither the text nor the name."""
@@ -119,52 +126,39 @@ class Labels:
 
 
 class LabelBook:
-    """Numbers labels in the order in which they first come."""
+    """Numbers labels in the order in which they come. Only `finish` finds those that came twice, as few do."""
 
     def __init__(self) -> None:
-        self._text: list[str] = []
-        self._name_length: list[int] = []
-        self._template: list[int] = []
+        self._text = TextsDraft()
+        self._name_length, self._template = array.array("i"), array.array("i")
         self._templates: Codebook[Label] = Codebook()
-        # Nearly every label is the only one with its text.
-        self._first_with: dict[str, int] = {}
-        self._others: dict[tuple[str, int, int], int] = {}
 
     def template_code(self, template: Label) -> int:
         return self._templates.code(template)
 
-    def code(self, label: Label) -> int:
+    def add(self, label: Label) -> int:
         text, name_length, template = _taken_apart(label)
-        return self._code(text, name_length, self.template_code(template))
+        self._text.append(text)
+        self._name_length.append(name_length)
+        self._template.append(self.template_code(template))
+        return len(self._text) - 1
 
-    def codes(self, texts: list[str], name_lengths: list[int], template_codes: list[int]) -> Ints:
-        """Numbers many labels at once."""
-        first = len(self._text)
-        codes = ints(map(self._first_with.setdefault, texts, itertools.count(first)))
-        is_new = codes == np.arange(first, first + len(texts))
-        if not is_new.all():
-            for text in itertools.compress(texts, is_new):
-                del self._first_with[text]
-            return ints(map(self._code, texts, name_lengths, template_codes))
-        self._text += texts
-        self._name_length += name_lengths
-        self._template += template_codes
-        return codes
+    def add_many(self, texts: Sequence[str], name_lengths: Ints, template_codes: Ints) -> Ints:
+        self._text.extend(texts)
+        self._name_length.frombytes(name_lengths.astype(np.intc).tobytes())
+        self._template.frombytes(template_codes.astype(np.intc).tobytes())
+        return np.arange(len(self._text) - len(texts), len(self._text))
 
-    def _code(self, text: str, name_length: int, template: int) -> int:
-        new = len(self._text)
-        code = self._first_with.setdefault(text, new)
-        if code != new and (self._name_length[code], self._template[code]) != (name_length, template):
-            code = self._others.setdefault((text, name_length, template), new)
-        if code == new:
-            self._text.append(text)
-            self._name_length.append(name_length)
-            self._template.append(template)
-        return code
-
-    def finish(self) -> Labels:
-        templates = Coded(np.array(self._template, np.int32), self._templates.values)
-        return Labels(self._text, np.array(self._name_length, np.int32), templates)
+    def finish(self) -> tuple[Labels, Ints]:
+        """Gives the distinct labels, and for each number that was handed out, its position among them."""
+        labels = Labels(
+            self._text.finish(), np.array(self._name_length), Coded(np.array(self._template), self._templates.values)
+        )
+        first, seen = np.arange(len(labels)), dict[tuple[str, int, int], int]()
+        for at in where(may_repeat(labels.text)):
+            first[at] = seen.setdefault((self._text[at], self._name_length[at], self._template[at]), at)
+        kept, position = factorize(first)
+        return labels if len(kept) == len(labels) else labels.take(kept), position
 
 
 def as_columns(labels: Iterable[Label]) -> Labels:

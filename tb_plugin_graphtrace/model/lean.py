@@ -19,6 +19,16 @@ def blocks(size: int) -> Iterator[slice]:
     return (slice(first, min(first + _BLOCK, size)) for first in range(0, size, _BLOCK))
 
 
+def narrowest(count: int) -> DTypeLike:
+    """The type for positions among so many things. It has a bit to spare for a sum, but none for a product."""
+    return np.int8 if count < 1 << 6 else np.int16 if count < 1 << 14 else np.int32
+
+
+def uniform(size: int, value: np.generic) -> Array:
+    """A column of one value, which takes no room. It is not to be written to."""
+    return np.broadcast_to(value, size) if value else np.zeros(size, value.dtype)
+
+
 class Column(Protocol):
     """An array, or anything that is read like one."""
 
@@ -48,7 +58,8 @@ class Computed:
 
 def looked_up(table: Array, positions: Column) -> Computed:
     """Gives `table[positions]`. For positions of 32 bits, `take` is twice as fast."""
-    return Computed(len(positions), lambda rows: table.take(positions[rows]))
+    take = table.take if table.flags.c_contiguous else table.__getitem__  # `take` would copy any other each time.
+    return Computed(len(positions), lambda rows: take(positions[rows]))
 
 
 def gathered(table: Array, positions: Column) -> Array:

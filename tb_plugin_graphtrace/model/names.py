@@ -2,9 +2,10 @@
 
 import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from .coded import Coded, coded
+from .texts import Texts, coded_texts
 
 _SCOPE_NUMBERS = re.compile(r"(?:_\d+)+(?=/)")
 _MANGLED = re.compile(r"_ZN?L?(?=\d)")
@@ -62,9 +63,9 @@ def _last_mangled_part(parts: str) -> str:
     return last
 
 
-def scope_column(names: Iterable[str]) -> Coded[str]:
+def scope_column(names: Sequence[str]) -> Coded[str]:
     """The scope of each name, so that a rule on scopes runs once per scope and not once per op."""
-    return coded([name.rpartition("/")[0] for name in names])
+    return coded_texts(names.before_last("/")) if isinstance(names, Texts) else coded(map(scope_of, names))
 
 
 class UniqueNames:

@@ -13,6 +13,7 @@ from .columns import Ints, Mask, picked
 from .graph import Graph
 from .lean import blocks
 from .ops import Role
+from .texts import some_texts
 
 Match = Literal["exact", "rewritten", "guess"]
 Status = Literal["ran", "fused", "input", "unused", "not_taken", "optimized_away", "not_recorded"]
@@ -38,7 +39,7 @@ class RowIds:
         if self.numbered:
             return list(map(self.__getitem__, rows.tolist()))
         prefixes = picked([f"{each}:" for each in self.function.values], self.function.codes[rows])
-        return list(map(operator.add, prefixes, picked(self.name, rows)))
+        return list(map(operator.add, prefixes, some_texts(self.name, rows)))
 
     def __iter__(self) -> Iterator[str]:
         return itertools.chain.from_iterable(self.take(np.arange(each.start, each.stop)) for each in blocks(len(self)))

@@ -19,7 +19,7 @@ from .labels import Kind as Kind
 from .labels import Label as Label
 from .labels import Labels, as_columns
 from .layers import LayerConfig
-from .lean import Computed, Sparse, gathered
+from .lean import Computed, Sparse, gathered, narrowest
 from .memory import Allocations, Plan
 from .tensors import Tensor
 
@@ -179,7 +179,7 @@ def finished_trace(table: EventTable, tracks: list[Track], labels: Labels) -> tu
     origin = int(start.min()) if start.size else 0
     start -= origin
     end -= origin
-    # With a bit to spare, so that arithmetic on a track's number cannot overflow.
-    track: Ints = np.repeat(np.arange(len(tracks)).astype(np.int16 if len(tracks) < 1 << 14 else np.int32), counts)
+    track: Ints = np.repeat(np.arange(len(tracks)).astype(narrowest(len(tracks))), counts)
+    label = label.astype(narrowest(len(labels)), copy=False)
     on_device = gathered(flags(each.side == "device" for each in tracks), track)
     return Trace(tracks, labels, track, start, end, end, label, link, gathered(kinds, label), on_device), origin

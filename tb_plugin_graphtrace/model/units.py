@@ -43,16 +43,17 @@ def microseconds(picoseconds: float) -> float:
 
 
 def each_in_microseconds(picoseconds: "Ints") -> list[float]:
-    return each_rounded(picoseconds / PS_PER_US)
+    listed: list[float] = each_rounded(picoseconds / PS_PER_US).tolist()
+    return listed
 
 
-def each_rounded(us: "Floats") -> list[float]:
+def each_rounded(us: "Floats") -> "Floats":
     """Rounds to whole nanoseconds. Only a time about halfway between two needs Python's own rounding."""
     ns = us * 1000
-    listed: list[float] = (ns.round() / 1000).tolist()
+    rounded: Floats = ns.round() / 1000
     for at in (abs(abs(ns - ns.round()) - 0.5) <= abs(ns) * 1e-15).nonzero()[0].tolist():
-        listed[at] = round(us.item(at), 3)
-    return listed
+        rounded[at] = round(us.item(at), 3)
+    return rounded
 
 
 def amount_text(value: float, unit: Unit) -> str:

@@ -13,7 +13,7 @@ from ..model.ops import Source
 from ..model.timing import Stats
 from ..model.units import duration_text, microseconds, share_text
 from ..render.data import Records
-from ..render.page import Columns, Grid, Listing, Page, amount, fields
+from ..render.page import Columns, Listing, Page, amount, fields, grid_of_rows
 from ..render.results import Tabular
 from .declaration import Question
 from .shared.device import Gap, Traffic, gaps_of, traffic_of
@@ -83,7 +83,7 @@ class Budget(Tabular):
             for part in PARTS
             if self.parts[part]
         ]
-        yield Grid(("part", *columns, "share", "when"), rows)
+        yield grid_of_rows(("part", *columns, "share", "when"), rows)
         if self.slow:
             worst = sorted(self.slow, key=lambda step: step.usual_us - step.iteration_us)
             yield Listing("slow step", worst, SlowStep._columns, _LISTED_SLOW_STEPS)

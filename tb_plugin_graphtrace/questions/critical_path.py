@@ -10,9 +10,10 @@ import numpy as np
 
 from ..answers import critical_path as answers
 from ..answers.gains import op_gains
-from ..model.columns import Ints, ints, mask_of, picked, where
+from ..model.columns import Floats, Ints, ints, mask_of, picked, where
 from ..model.messages import GraphTraceError
-from ..model.units import duration_text, each_in_microseconds, each_rounded, microseconds, share_text
+from ..model.texts import some_texts
+from ..model.units import PS_PER_US, duration_text, each_in_microseconds, each_rounded, microseconds, share_text
 from ..render.data import Record, Records, record
 from ..render.page import Columns, Listing, Page, Remark, amount
 from ..render.results import Result, Row, Table, Tabular
@@ -43,15 +44,15 @@ class Link(Row):
 class _Listed(NamedTuple):
     """The cells that a table shows of some links, as columns."""
 
-    names: list[str]
-    times_us: list[float]
-    gains_us: Sequence[float | None]
+    names: Sequence[str]
+    times_us: Floats
+    gains_us: Floats  # NaN where there is none
 
 
-def _spelled(spell: Callable[[float], str], numbers: Sequence[float | None]) -> list[str | None]:
+def _spelled(spell: Callable[[float], str], numbers: Floats) -> list[str | None]:
     """Spells each distinct number once, since many links of a long chain take the same time."""
-    texts = {number: None if number is None else spell(number) for number in set(numbers)}
-    return list(map(texts.__getitem__, numbers))
+    values, positions = np.unique(numbers, return_inverse=True)
+    return picked([None if math.isnan(each) else spell(each) for each in values.tolist()], positions)
 
 
 def _cells(links: _Listed, members: Mapping[int, _Listed], length_us: float) -> dict[str, list[str | None]]:
@@ -72,7 +73,7 @@ def _cells(links: _Listed, members: Mapping[int, _Listed], length_us: float) -> 
 def _member_lines(members: _Listed) -> Iterator[tuple[str | None, ...]]:
     slowest = sorted(zip(*members, strict=True), key=lambda member: -member[1])
     for name, time, gain in slowest[:_LISTED_MEMBERS]:
-        yield duration_text(time), "", None if gain is None else duration_text(gain), f"  {name}"
+        yield duration_text(time), "", None if math.isnan(gain) else duration_text(gain), f"  {name}"
     if len(slowest) > _LISTED_MEMBERS:
         yield "", "", "", f"  and {len(slowest) - _LISTED_MEMBERS:,} more in this loop"
 
@@ -93,8 +94,8 @@ class CriticalPath(Tabular):
 
     def _page(self) -> Page:
         def listed(links: Sequence[Link]) -> _Listed:
-            gains = [self.gain_us.get(link.id) for link in links]
-            return _Listed([link.name for link in links], [link.time_us for link in links], gains)
+            gains = np.array([self.gain_us.get(link.id, np.nan) for link in links])
+            return _Listed([link.name for link in links], np.array([link.time_us for link in links]), gains)
 
         members = {at: listed(link.members) for at, link in enumerate(self.ops) if link.members}
         return self._page_with(listed(self.ops), members)
@@ -153,12 +154,14 @@ def _with_ops(subject: Subject, path: answers.CriticalPath) -> CriticalPath:
         for loop, times in chain.members.items()
     }
     inner = (members.get(row, ()) for row in chain.rows.tolist())
-    links = map(Link, picked(ids, chain.rows), picked(rows.name, chain.rows), each_in_microseconds(chain.times), inner)
+    links = map(
+        Link, picked(ids, chain.rows), some_texts(rows.name, chain.rows), each_in_microseconds(chain.times), inner
+    )
     return dataclasses.replace(
         _without_ops(subject, path),
         ops=Table(links, Link, about_ops(study, lambda each: each.id, stats)),
         slack_us=dict(zip(picked(ids, chain.ran), each_in_microseconds(chain.slack), strict=True)),
-        gain_us=dict(zip(picked(ids, known), each_rounded(gains[known]), strict=True)),
+        gain_us=dict(zip(picked(ids, known), each_rounded(gains[known]).tolist(), strict=True)),
     )
 
 
@@ -175,8 +178,7 @@ class PrintedPath(Result):
         chain, names = self._path.chain, self._subject.study.report.rows.name
 
         def listed(rows: Ints, times: Ints) -> _Listed:
-            gains = [None if math.isnan(each) else each for each in each_rounded(self._gains[rows])]
-            return _Listed(picked(names, rows), each_in_microseconds(times), gains)
+            return _Listed(some_texts(names, rows), each_rounded(times / PS_PER_US), each_rounded(self._gains[rows]))
 
         is_loop = mask_of(chain.members, len(names))[chain.rows]
         loops = ((at, chain.members[chain.rows.item(at)]) for at in where(is_loop))

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..answers.budget import PARTS, TITLES
 from ..model.units import counted, duration_text, share_text
-from ..render.page import Grid, Page, Remark
+from ..render.page import Page, Remark, grid_of_rows
 from .budget import budget
 from .shared.summary import basis_text, header
 from .subject import Subject
@@ -29,7 +29,7 @@ def overview(subject: Subject) -> Page:
         if (time := stats.mean_us.item(row))
     ]
     if slowest:
-        yield Grid(("mean/step", "share", "type", "slowest ops"), slowest)
+        yield grid_of_rows(("mean/step", "share", "type", "slowest ops"), slowest)
     yield from filter(None, basis_text(study, stats, "load(kind=…)", 'with_steps("all")'))
     methods = ["ops()", "layers()", *(["findings()"] if stats.steps else []), *(["values()"] if report.values else [])]
     yield f"It has {counted(len(rows), 'op')}. Go on with {', '.join(methods)} or show()."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from html import escape
 
-from .page import Grid, LaidOut, are_numbers, columns_of, printable
+from .page import Grid, LaidOut, are_numbers, printable
 from .text import sentence_of
 
 
@@ -18,7 +18,7 @@ def _paragraph(text: str) -> str:
 
 
 def _table(table: Grid) -> str:
-    numeric = [are_numbers(cells) for cells in columns_of(table)]
+    numeric = [are_numbers(cells) for cells in table.columns]
 
     def row(tag: str, cells: Sequence[str]) -> str:
         aligned = (
@@ -28,6 +28,6 @@ def _table(table: Grid) -> str:
         return f"<tr>{''.join(aligned)}</tr>"
 
     head = f"<thead>{row('th', table.header)}</thead>" if any(table.header) else ""
-    body = "".join(row("td", cells) for cells in table.rows)
+    body = "".join(row("td", cells) for cells in zip(*table.columns, strict=True))
     title = _paragraph(table.title) if table.title else ""
     return f'{title}<table style="margin:0.5em 0;white-space:nowrap">{head}<tbody>{body}</tbody></table>'

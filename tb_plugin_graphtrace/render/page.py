@@ -17,7 +17,7 @@ Cells = Mapping[str, object]  # one row's, by title
 
 class Grid(NamedTuple):
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    columns: Sequence[Sequence[str]]
     title: str = ""
 
 
@@ -85,9 +85,13 @@ def grid(rows: Sequence[Cells], titles: Sequence[str]) -> Grid:
     return _grid_of_columns({title: [row.get(title) for row in rows] for title in titles}, None)
 
 
+def grid_of_rows(header: Sequence[str], rows: Sequence[Sequence[str]], title: str = "") -> Grid:
+    return Grid(header, [[row[index] for row in rows] for index in range(len(header))], title)
+
+
 def _grid_of_columns(columns: Mapping[str, Sequence[object]], characters: int | None) -> Grid:
     filled = {title: cells for title, cells in columns.items() if any(cell not in (None, "") for cell in cells)}
-    return Grid(list(filled), list(zip(*(_spelled(cells, characters) for cells in filled.values()), strict=True)))
+    return Grid(list(filled), [_spelled(cells, characters) for cells in filled.values()])
 
 
 def _spelled(cells: Sequence[Any], characters: int | None) -> Sequence[str]:
@@ -99,7 +103,7 @@ def _spelled(cells: Sequence[Any], characters: int | None) -> Sequence[str]:
 def section(title: str, rows: Iterable[Sequence[object]]) -> Page:
     """A section is some indented rows under a title. With no rows, it is left out."""
     if cells := [list(map(str, row)) for row in rows]:
-        yield Grid([""] * len(cells[0]), cells, title)
+        yield grid_of_rows([""] * len(cells[0]), cells, title)
 
 
 def _cell(value: object, characters: int | None) -> str:
@@ -128,10 +132,6 @@ def indented(text: str, spaces: int = 4) -> str:
 def printable(text: str) -> str:
     """Names come from files, so control characters are spelled out and cannot steer a terminal or reorder text."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
-
-
-def columns_of(table: Grid) -> list[list[str]]:
-    return [list(map(operator.itemgetter(index), table.rows)) for index in range(len(table.header))]
 
 
 def are_numbers(cells: Sequence[str]) -> bool:

@@ -3,16 +3,27 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from .page import Grid, LaidOut, Remark, are_numbers, columns_of, printable
+from .page import Grid, LaidOut, Remark, are_numbers, printable
+
+_LINES_AT_ONCE = 1 << 12
 
 
 def text_of(page: LaidOut) -> str:
+    return "".join(pieces_of_text(page))
+
+
+def pieces_of_text(page: LaidOut) -> Iterator[str]:
     """Sets a page, with one empty line around each table, and never two in a row."""
     lines = itertools.chain.from_iterable(
         ["", *_table_lines(part), ""] if isinstance(part, Grid) else printable(sentence_of(part)).split("\n")
         for part in page
     )
-    return "\n\n".join("\n".join(paragraph) for has_text, paragraph in itertools.groupby(lines, bool) if has_text)
+    gap = ""
+    for paragraph in (own for has_text, own in itertools.groupby(lines, bool) if has_text):
+        while piece := "\n".join(itertools.islice(paragraph, _LINES_AT_ONCE)):
+            yield from (gap, piece)
+            gap = "\n"
+        gap = "\n\n"
 
 
 def sentence_of(part: str | Remark) -> str:
@@ -23,10 +34,10 @@ def _table_lines(table: Grid) -> Iterator[str]:
     """Sets a table, with numbers to the right. No cell is cut or wrapped, so that a name can be copied."""
     if table.title:
         yield printable(table.title)
-    if table.rows or any(table.header):
+    if any(table.columns) or any(table.header):
         columns = (
             _padded([title, *cells] if any(table.header) else cells, are_numbers(cells))
-            for title, cells in zip(table.header, columns_of(table), strict=True)
+            for title, cells in zip(table.header, table.columns, strict=True)
         )
         lines = map(str.rstrip, map("  ".join, zip(*columns, strict=True)))
         yield from map("  ".__add__, lines) if table.title else lines

@@ -22,4 +22,4 @@ def test_groups_are_the_distinct_rows_in_order(rows):
 
 @given(st.lists(st.integers(0, 10**13).map(lambda halves: halves / 2000) | st.floats(-1e13, 1e13)))
 def test_many_times_are_rounded_as_one_is(times):
-    assert each_rounded(np.array(times)) == [round(each, 3) for each in times]
+    assert each_rounded(np.array(times)).tolist() == [round(each, 3) for each in times]

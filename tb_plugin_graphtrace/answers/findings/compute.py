@@ -54,7 +54,7 @@ def _with_replicas(context: Context, row: int, timed: Ints) -> Ints:
 
 def _dominant_layer(context: Context) -> Candidate | None:
     times = usual_computing_times(context)
-    layers = layer_times(context.study, times)
+    layers = layer_times(context.study, times, most=_ENOUGH_PARTS)
     if not times.any() or len(layers) < _ENOUGH_PARTS or sum(layers[0].times.values()) < _LAYER_SHARE * times.sum():
         return None
     # Where steps differ in length, some of its ops run in few of them.

@@ -67,7 +67,7 @@ def _products(context: Context) -> Ints:
 def _rows_in(context: Context, dtype: DType) -> Ints:
     """Keeps those of the costliest rows that make a tensor of this dtype."""
     times = computing_times(context.study, context.stats)
-    costliest = context.slowest_first(times > 0)[:_MOST_ROWS]
+    costliest = context.slowest_first(times > 0, _MOST_ROWS)
     return ints(row for row in costliest if any(each.dtype == dtype for each in _tensors(context, row)))
 
 

@@ -172,8 +172,8 @@ class Context:
             f"{picoseconds_text(time)} of its {picoseconds_text(self.iteration)} ({share_text(time, self.iteration)})"
         )
 
-    def slowest_first(self, rows: Mask) -> list[int]:
-        order: list[int] = self.stats.order[(rows & (self.stats.count > 0))[self.stats.order]].tolist()
+    def slowest_first(self, rows: Mask, most: int | None = None) -> list[int]:
+        order: list[int] = self.stats.order[(rows & (self.stats.count > 0))[self.stats.order]][:most].tolist()
         return order
 
     def predict(self, change: Change) -> float | None:

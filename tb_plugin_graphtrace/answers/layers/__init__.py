@@ -6,7 +6,7 @@ import numpy as np
 
 from ...model.adjacency import adjacency
 from ...model.coded import Coded
-from ...model.columns import Floats, Ints, sum_by
+from ...model.columns import Floats, Ints, ints, order_by, sum_by
 from ...model.ops import Phase
 from ...model.progress import stage
 from ..phases import PHASES, row_phases
@@ -42,19 +42,19 @@ def row_layers(study: Study) -> Coded[str | None]:
     return Coded(tree.rows_at(None) + 1, [None, *(layer.name for layer in tree.layers)])
 
 
-def layer_times(study: Study, mean_us: Floats, depth: int | None = None) -> list[LayerTime]:
+def layer_times(study: Study, mean_us: Floats, depth: int | None = None, most: int | None = None) -> list[LayerTime]:
     """Lists the layers that took any time, slowest first. No row is in two of them."""
     tree, phases = layer_tree(study), row_phases(study)
-    listed_as, code, count = tree.listed_as(depth), tree.rows_at(depth) + 1, len(tree.layers) + 1
+    listed_as, count = tree.listed_as(depth), len(tree.layers) + 1
+    code = ints([*listed_as, -1])[tree.of_row] + 1
     opened = {tree.layers[index].parent for index, listed in enumerate(listed_as) if index == listed}
-    times = sum_by(code * len(PHASES) + phases.codes, mean_us, count * len(PHASES)).reshape(count, len(PHASES))
-    members = adjacency(code, np.arange(len(code)), count)
-    timed_layers = [
-        LayerTime(layer, index in opened, dict(zip(PHASES, own, strict=True)), members.of(index + 1))
-        for index, (layer, own) in enumerate(zip(tree.layers, times[1:].tolist(), strict=True))
-        if any(own)
+    times = sum_by(code * len(PHASES) + phases.codes, mean_us, count * len(PHASES)).reshape(count, len(PHASES))[1:]
+    timed, members = np.flatnonzero(times.any(axis=1)), adjacency(code, np.arange(len(code)), count)
+    timed = timed[order_by(-times[timed].sum(axis=1))][:most]
+    return [
+        LayerTime(tree.layers[index], index in opened, dict(zip(PHASES, own, strict=True)), members.of(index + 1))
+        for index, own in zip(timed.tolist(), times[timed].tolist(), strict=True)
     ]
-    return sorted(timed_layers, key=lambda each: -sum(each.times.values()))
 
 
 def phase_times(study: Study, mean_us: Floats) -> dict[Phase, float]:

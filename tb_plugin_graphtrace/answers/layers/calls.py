@@ -86,7 +86,7 @@ def with_shared_models_apart(tree: ScopeTree) -> ScopeTree:
                 continue
             old = (*path, inner.name)
             for holder in root.along(path, inner.framework):
-                holder.variables -= inner.variables
+                holder.variables = Counter(holder.variables) - Counter(inner.variables)
             del outer.children[inner.name]
             inner.name = next(name for at in itertools.count(1) if (name := f"{model.name}_{at}") not in root.children)
             root.children[inner.name] = inner
@@ -112,7 +112,7 @@ def merged(scopes: Sequence[ScopeNode], name: str, are_calls: bool = True) -> Sc
         framework=scopes[0].framework,
         children={own: merged(alike, own, are_calls) for own, alike in children.items()},
         works=any(scope.works for scope in scopes),
-        variables=sum((scope.variables for scope in scopes), Counter()),
+        variables=sum((Counter(scope.variables) for scope in scopes), Counter()),
         reads_variable=any(scope.reads_variable for scope in scopes),
         from_stack=scopes[0].from_stack,
         is_op=all(scope.is_op for scope in scopes),

@@ -1,6 +1,6 @@
 """The scopes of the forward pass as a tree, with what is known about each."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -32,7 +32,7 @@ class ScopeNode:
     children: dict[str, "ScopeNode"] = field(default_factory=dict)
     # All of these count its children's too.
     works: bool = False  # whether it holds an op that computes
-    variables: Counter[Variable] = field(default_factory=Counter)  # how many ops use it
+    variables: dict[Variable, int] = field(default_factory=dict)  # how many ops use it
     reads_variable: bool = False  # known even with no graph
     from_stack: bool = False
     is_op: bool = False  # it is no scope, but an op with weights that the user gave a name
@@ -84,12 +84,12 @@ def scope_tree(study: Study) -> ScopeTree:
             node.reads_variable = True
     for shown in report.graphs:
         for variable, user in variable_uses(shown.graph, is_forward[shown.rows]):
-            row = shown.first_row + user
+            row, used = shown.first_row + user, Variable(shown.first_row, variable)
             own_name = (leaf_of(rows.name[row]),) if works[row] else ()
             for node in nodes(row, scopes[row].user_scopes + own_name):
                 node.reads_variable = True
                 node.in_loop |= scopes[row].in_loop
-                node.variables[Variable(shown.first_row, variable)] += 1
+                node.variables[used] = node.variables.get(used, 0) + 1
 
     _count_calls(study, root, works & is_forward)
 

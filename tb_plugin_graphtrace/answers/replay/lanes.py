@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...model.columns import Floats, Ints, group_rows, mask_of
+from ...model.lean import blocks
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,12 @@ def lanes_of(previous: Ints, waiting: Ints, awaited: Ints) -> Lanes:
 
 def _telling_waits(lane: Ints, waiting: Ints, awaited: Ints) -> tuple[Ints, Ints]:
     """Keeps the waits for a later node of another lane than any that their own lane has waited for."""
+    parts = [_telling_among(lane, waiting[block], awaited[block]) for block in blocks(len(waiting))]
+    return _telling_among(lane, *np.concatenate([np.empty((2, 0), np.int64), *parts], axis=1))
+
+
+def _telling_among(lane: Ints, waiting: Ints, awaited: Ints) -> tuple[Ints, Ints]:
+    """A wait that tells nothing among some tells nothing among all, so that a block can be sifted by itself."""
     crosses = lane[waiting] != lane[awaited]
     waiting, awaited = waiting[crosses], awaited[crosses]
     _, pair = group_rows(lane[waiting], lane[awaited])

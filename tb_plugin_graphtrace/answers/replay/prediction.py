@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, mask_of, sum_by
+from ...model.columns import Floats, Ints, mask_of, order_by, sum_by
 from ...model.intervals import Intervals
 from ...model.progress import stage
 from ...model.timing import Stats, Timing
@@ -158,7 +158,7 @@ class Replay:
         times = sum_by(group, self.op_times[members], len(sizes))
         small = np.minimum(sum_by(group, self.deciding[members], len(sizes)), times)
         gains = self.baseline.iteration - self.paced(self.unhindered - small)
-        largest = [at for at in np.argsort(-times, kind="stable")[:_REPLAYED_GROUPS].tolist() if times[at] > 0]
+        largest = [at for at in order_by(-times)[:_REPLAYED_GROUPS].tolist() if times[at] > 0]
         if largest:
             changes = [Change([(members[ends[at] - sizes[at] : ends[at]], 0.0)]) for at in largest]
             gains[largest] = self.baseline.iteration - self.predict(changes)

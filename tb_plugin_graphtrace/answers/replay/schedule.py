@@ -10,6 +10,7 @@ import numpy as np
 from ...model.adjacency import Adjacency, first_positions
 from ...model.columns import Floats, Ints, Mask, distinct, ints, mask_of, max_by
 from ...model.intervals import Intervals
+from ...model.lean import looked_up
 from .lanes import Lanes, lanes_of
 
 # However much a profiler costs, it is taken to make no event more than this many times as long.
@@ -101,13 +102,18 @@ class Schedule:
         return self.awaits.latest_chain(ends, span.last, span.first)
 
 
+def _paired(high: Ints, low: Ints) -> Ints:
+    """Packs two numbers of 32 bits into one that sorts as they do."""
+    return high.astype(np.int64) << 32 | low
+
+
 class ScheduleDraft:
     """Nodes as they were recorded, and the edges between them."""
 
     def __init__(self) -> None:
         self._room = np.empty((3, 0), np.int64)  # It doubles, since points come one at a time.
         self.start, self.end, self._tie = self._room
-        self._waiting, self._awaited = [ints([])], [ints([])]
+        self._edges: list[tuple[Ints, Ints]] = []  # pairs of a node and one that it waits for
         self._next_in_lane = [(ints([]), ints([]))]  # pairs of a node and the one before it
 
     def add(self, start: Ints, end: Ints, tie: Tie) -> Ints:
@@ -122,12 +128,11 @@ class ScheduleDraft:
     def link(self, waiting: Ints, awaited: Ints) -> None:
         """An edge from no node, or one that the recorded times contradict, is left out."""
         holds = (awaited >= 0) & (awaited != waiting) & (self.end[awaited] <= self.start[waiting])
-        self._waiting.append(waiting[holds])
-        self._awaited.append(awaited[holds])
+        self._edges.append((waiting[holds].astype(np.int32), awaited[holds].astype(np.int32)))
 
     def last_ended(self, candidates: Ints, group: Ints, times: Ints, wanted_group: Ints) -> Ints:
         """Finds, for each time, the candidate of the wanted group that had most recently ended; or -1."""
-        if not candidates.size:
+        if not (candidates.size and times.size):
             return np.full(len(times), -1)
         # Times as ranks, so that a group and a time fit one number.
         instants = distinct(self.end[candidates])
@@ -144,13 +149,16 @@ class ScheduleDraft:
         nodes, lane = nodes[order], lane[order]
         follows = lane[1:] == lane[:-1]
         self.link(nodes[1:][follows], nodes[:-1][follows])
-        self._next_in_lane.append((self._waiting[-1], self._awaited[-1]))
+        self._next_in_lane.append(self._edges[-1])
         overlaps = 1 + np.flatnonzero(follows & (self.end[nodes[:-1]] > self.start[nodes[1:]]))
         self.link(nodes[overlaps], self.last_ended(nodes, lane, self.start[nodes[overlaps]], lane[overlaps]))
 
     def ready(self) -> Ints:
         """Gives the time at which the last that each node waits for had ended; 0 if it waits for none."""
-        return max_by(np.concatenate(self._waiting), self.end[np.concatenate(self._awaited)], len(self.start))
+        ready = np.zeros(len(self.start), np.int64)
+        for waiting, awaited in self._edges:
+            np.maximum.at(ready, waiting, self.end[awaited])
+        return ready
 
     def _last_ended_before(self, nodes: Ints, position: Ints) -> Ints:
         """Finds, for each node, the last to have ended of those before it in the order; or -1."""
@@ -165,30 +173,41 @@ class ScheduleDraft:
             latest[searching] = np.where(position[ended[first]] < position[nodes[searching]], ended[first], -1)
         return latest
 
+    def _edges_in_order(self, position: Ints, firsts: list[int]) -> tuple[Ints, Ints]:
+        """Gives the edges that lead to a later position, as positions, sorted. The draft no longer has them."""
+        is_loose, pairs = ~mask_of(firsts, len(position)), []
+        while self._edges:
+            waiting, awaited = self._edges.pop()
+            forward = position[awaited] < position[waiting]
+            is_loose[waiting[forward]] = False
+            pairs.append(_paired(position[waiting[forward]], position[awaited[forward]]))
+        # A node that waits for none would stay at its recorded time, whatever is changed.
+        loose = np.flatnonzero(is_loose)
+        earlier = self._last_ended_before(loose, position)
+        edges = np.concatenate([*pairs, _paired(position[loose[earlier >= 0]], position[earlier[earlier >= 0]])])
+        pairs.clear()
+        edges.sort()
+        awaited = edges.astype(np.int32)  # the low half
+        edges >>= 32
+        return edges.astype(np.int32), awaited
+
     def finish(
         self, row: Ints, on_host: Mask, is_input: Mask, skipped: Floats, spans: tuple[Span, ...], may_miss_a_wait: bool
     ) -> Schedule:
         """`skipped` is the part of each node's duration, or for a point of its delay, that the replay leaves out."""
         size = len(self.start)
         order = np.lexsort((self._tie, self.end, self.start))
-        position = np.empty(size, np.int64)
+        position = np.empty(size, np.int32)
         position[order] = np.arange(size)
-        waiting, awaited = np.concatenate(self._waiting), np.concatenate(self._awaited)
-        forward = position[awaited] < position[waiting]
-        waiting, awaited = waiting[forward], awaited[forward]
-        # A node that waits for none would stay at its recorded time, whatever is changed.
-        loose = np.flatnonzero(~mask_of(np.append(waiting, [span.first for span in spans]), size))
-        earlier = self._last_ended_before(loose, position)
-        waiting, awaited = np.append(waiting, loose[earlier >= 0]), np.append(awaited, earlier[earlier >= 0])
-        pairs = np.sort(position[waiting] * size + position[awaited])
+        waiting, awaited = self._edges_in_order(position, [span.first for span in spans])
         previous = np.full(size, -1)
         for later, before in ((position[later], position[before]) for later, before in self._next_in_lane):
             previous[later[before < later]] = before[before < later]
-        delay = self.start - max_by(waiting, self.end[awaited], size)
+        delay = self.start - max_by(waiting, looked_up(self.end[order], awaited), size)[position]
         duration = self.end - self.start
         return Schedule(
-            awaits=Adjacency(first_positions(pairs // size, size), pairs % size),
-            lanes=lanes_of(previous, position[waiting], position[awaited]),
+            awaits=Adjacency(first_positions(waiting, size), awaited),
+            lanes=lanes_of(previous, waiting, awaited),
             start=self.start[order],
             on_host=on_host[order],
             delay=np.maximum(delay - skipped * (duration == 0), 0)[order],

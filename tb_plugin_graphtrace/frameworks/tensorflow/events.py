@@ -3,13 +3,17 @@
 import re
 from collections.abc import Mapping
 
+from ...model.coded import Coded, coded, repeated
+from ...model.texts import Texts
 from ...model.trace import Kind, Label
 from .ops import KEY
 from .pipeline import given_name
 
 _OP = re.compile(r"([\w.][^:\s]*):([A-Z_][\w>]*)")
 # Gives an op's name and type. One of the runtime's own events is spelled like an op.
-HOST_OP = re.compile(rf"(?!ThenExecuteCallback:){_OP.pattern}")
+_HOST_OP = re.compile(rf"(?!ThenExecuteCallback:){_OP.pattern}")
+# Gives the type in a line that is such an op in printable ASCII, as nearly all are; and nothing for any other line.
+_TYPE_IN_LINE = re.compile(rb"(?!ThenExecuteCallback:)[\w.][!-9;-~]*:([A-Z_][\w>]*)\n|.*\n")
 _RUNS_PROGRAM = re.compile(r"_XlaRun|XlaLaunch(V2)?|__inference_.*")
 _COLLECTIVE = re.compile(r"(Collective|_?Nccl|Horovod)\w+|CrossReplicaSum|AllToAll|RecvTensor")
 _INPUT_WAIT = re.compile(r"Iterator(GetNext\w*)Op::DoCompute|MultiDeviceIteratorGetNextFromShard")
@@ -30,8 +34,17 @@ def kernel_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
     return None
 
 
+def host_op_types(names: Texts) -> Coded[str]:
+    """Gives the type with which each event's name ends, or "" if it is not plainly an op's. It searches all at once."""
+    lines = b"\n".join([*names.encoded(), b""])
+    if lines.count(b"\n") > len(names):
+        return repeated("", len(names))
+    types = coded(_TYPE_IN_LINE.findall(lines))
+    return Coded(types.codes, [each.decode() for each in types.values])
+
+
 def host_label(name: str, stats: Mapping[str, str | int]) -> Label | None:
-    if op := HOST_OP.fullmatch(name):
+    if op := _HOST_OP.fullmatch(name):
         label = op_label(name, op[1], op[2])
         return label._replace(sends_to=_accelerator(str(stats["to"]))) if "to" in stats else label
     if name.startswith("_Send input "):  # An eager op's argument, "… from DEVICE to DEVICE".

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...model.lean import blocks, uniform
+
 Buffer = NDArray[np.uint8]
 
 _PACKAGE = __name__.partition(".")[0]
@@ -68,6 +70,12 @@ def _remembered_by(kind: type) -> frozenset[str]:
     return frozenset(name for name in dir(kind) if isinstance(getattr(kind, name, None), functools.cached_property))
 
 
+def _is_uniform(array: NDArray[Any]) -> bool:
+    """Whether it is a long column with one value."""
+    is_long = array.ndim == 1 and len(array) > _MANY and array.dtype.kind in "bif"
+    return is_long and all((array[block] == array[0]).all() for block in blocks(len(array)))
+
+
 class _Packer:
     def __init__(self) -> None:
         self.buffers: list[Buffer] = []
@@ -92,6 +100,8 @@ class _Packer:
 
     def _new(self, value: Any) -> list[Any]:
         kind: Any = type(value)
+        if kind is np.ndarray and _is_uniform(value):
+            return ["uniform", self._add(value[:1].copy()), value.dtype.str, len(value), value.flags.writeable]
         if kind is np.ndarray and not value.dtype.hasobject:
             return ["array", self._add(np.ascontiguousarray(value).reshape(-1)), value.dtype.str, value.shape]
         if kind is bytes:
@@ -153,6 +163,9 @@ class _Unpacker:
             return dict(zip(self._items(first), self._items(rest[0]), strict=True))
         if tag == "array":
             return np.frombuffer(self._buffers[first], rest[0]).reshape(rest[1])
+        if tag == "uniform":
+            column = uniform(rest[1], np.frombuffer(self._buffers[first], rest[0])[0])
+            return column.copy() if rest[2] and not column.flags.writeable else column
         if tag == "bytes":
             return self._buffers[first].tobytes()
         if tag == "tuples":

@@ -9,7 +9,7 @@ from ...model.messages import Problem
 from ...model.units import bytes_text, counted
 from ...readers import keras
 from ...render.data import Records, record
-from ...render.page import Grid, Listing, Page, fields
+from ...render.page import Listing, Page, fields, grid_of_rows
 from ...render.results import Tabular, field_names
 from ..declaration import Option, Question
 from ..subject import Subject
@@ -42,12 +42,12 @@ def _described(run: Inventory) -> Page:
         for each in run.contents
     ]
     tables = (
-        Grid(("file", "kind", "size"), [(each.path, each.kind, bytes_text(each.bytes)) for each in run.files]),
-        Grid(("kind", "tag", "count", "steps", "size"), contents),
-        Grid(("graph", "ops", "logged as"), graphs),
+        grid_of_rows(("file", "kind", "size"), [(each.path, each.kind, bytes_text(each.bytes)) for each in run.files]),
+        grid_of_rows(("kind", "tag", "count", "steps", "size"), contents),
+        grid_of_rows(("graph", "ops", "logged as"), graphs),
     )
     yield f"Run {run.name}"
-    yield from (table for table in tables if table.rows)
+    yield from (table for table in tables if any(table.columns))
     for trace in run.traces:
         yield f"Trace {trace.name} ({trace.kind}): {', '.join(trace.files)}"
         yield from (f"  paired with {pair.graph}: {pair.why}" for pair in trace.paired)

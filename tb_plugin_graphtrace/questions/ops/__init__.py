@@ -19,7 +19,7 @@ from ...model.report import JoinedReport
 from ...model.text import dims_text
 from ...model.timing import Stats
 from ...render.data import Batches, Record, Records, record
-from ...render.page import Grid, Listing, Page, Remark
+from ...render.page import Grid, Listing, Page, Remark, grid_of_rows
 from ...render.results import Result, Table
 from ..declaration import FILTER, TOP, Option, Question
 from ..shared.filters import filtered, name_test
@@ -165,7 +165,7 @@ def _configured(config: LayerConfig, pattern: str | None) -> Grid:
         for layer in config.layers
         if name_test(pattern)(layer.path)
     ]
-    return Grid(("type", "output", "layer", "inputs"), rows)
+    return grid_of_rows(("type", "output", "layer", "inputs"), rows)
 
 
 def _chosen_rows(report: JoinedReport, stats: Stats, pattern: str | None) -> Ints:

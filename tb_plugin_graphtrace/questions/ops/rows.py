@@ -13,12 +13,13 @@ from ...answers.phases import row_phases
 from ...answers.starts import row_starts
 from ...answers.study import Study
 from ...model.adjacency import first_positions
-from ...model.columns import Ints, Mask, ints, mask_of, picked
+from ...model.columns import Ints, Mask, ints, mask_of
 from ...model.edges import EdgeKind
 from ...model.graph import tensor_name
 from ...model.ops import Phase
 from ...model.report import JoinedReport
 from ...model.rows import Match, Status
+from ...model.texts import some_texts
 from ...model.timing import Stats
 from ...model.units import duration_text, share_text
 from ...render.page import Columns, fields
@@ -95,7 +96,7 @@ def op_batches(study: Study, stats: Stats, chosen: Ints, gains: bool = False) ->
         apart, workers = rows.graph[own] < 0, outcomes.fused_into[own]
         batch: Batch = {
             "id": rows.id.take(own),
-            "name": picked(rows.name, own),
+            "name": list(some_texts(rows.name, own)),
             "type": rows.type.take(own).tolist(),
             "match": outcomes.match.take(own).tolist(),
             "graph": _blanked(rows.function.take(own).tolist(), apart),
@@ -155,7 +156,7 @@ class _ProducerNames:
             own = np.flatnonzero((edges.kind == kind) & is_chosen[shown.rows][edges.consumer])
             consumers.append(edges.consumer[own] + shown.first_row)
             producers.append(np.where(edges.producer[own] < 0, -1, edges.producer[own] + shown.first_row))
-            names = picked(shown.graph.ops.name, edges.producer[own])
+            names = list(some_texts(shown.graph.ops.name, edges.producer[own]))
             for at in np.flatnonzero((edges.producer[own] < 0) | (edges.port[own] > 0)).tolist():
                 edge = own.item(at)
                 names[at] = tensor_name(edges.missing.get(edge, names[at]), edges.port.item(edge))

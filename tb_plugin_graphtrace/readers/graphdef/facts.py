@@ -17,7 +17,7 @@ from ...model.coded import Coded
 from ...model.columns import group_rows, picked
 from ...model.ops import Frame, OpFacts, Source
 from ...model.tensors import Attribute, Constant, Tensor
-from .nodes import EncodedNodes, Nodes, as_encoded
+from .nodes import Nodes, are_many, as_encoded
 from .stacks import captured_stacks
 from .tensors import read_attribute, read_constant, read_dims, read_dtype
 
@@ -102,8 +102,8 @@ class NodeFacts(OpFacts):
     def all_outputs(self, types: Coded[str]) -> list[Sequence[Tensor]]:
         outputs: list[Sequence[Tensor]] = []
         for first, nodes in zip(self._first_ops, self._nodes, strict=True):
-            if isinstance(nodes, EncodedNodes) and nodes.suits_numpy:
-                examples, alike = group_rows(types.codes[first : first + len(nodes)], nodes.encoded_attributes().codes)
+            if are_many(nodes):
+                examples, alike = group_rows(types.codes[first : first + len(nodes)], nodes.attribute_numbers())
                 outputs += picked([_outputs(nodes[each]) for each in examples.tolist()], alike)
             else:
                 outputs += map(_outputs, nodes)

@@ -8,9 +8,8 @@ becomes `call/square = MatMul(x, x)` and `z = Sum(call/square)`. A loop or branc
 since its result depends on what ran: its consumers keep it as their input, and it lists its bodies' `results`.
 """
 
+import array
 import dataclasses
-import functools
-import itertools
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -25,13 +24,15 @@ from ...formats.op_outputs import first_port
 from ...formats.protos import text
 from ...frameworks.tensorflow.names import without_own_task
 from ...frameworks.tensorflow.ops import KEY, ROLES, traits_of
-from ...model.coded import Coded
+from ...model.coded import Coded, coded
 from ...model.columns import Ints, ints, where
 from ...model.edges import CONTROL_PORT, EdgeKind, Input
 from ...model.graph import Graph
 from ...model.graph_draft import GraphDraft
 from ...model.messages import Note
+from ...model.name_index import NameIndex
 from ...model.ops import Role
+from ...model.texts import some_texts
 from .facts import NodeFacts
 from .library import Library
 from .nodes import Nodes, columns_of, nodes_of, split_graph_def
@@ -49,10 +50,10 @@ class _Frame:
     region: int = -1
     prefix: str = ""
     first_op: int = 0
-    ops: dict[str, int] = field(default_factory=dict)
+    ops: NameIndex = field(default_factory=lambda: NameIndex([]))
     calls: list[int] = field(default_factory=list)  # its ops that are inlined calls
     # The inputs of all its nodes as they are spelled, and how many each node has.
-    inputs: list[str] = field(default_factory=list)
+    inputs: Sequence[str] = ()
     input_counts: Ints = field(default_factory=lambda: ints([]))
     # Argument name -> the caller's spelling of its value, or an op made for it.
     arguments: dict[str, str | int] = field(default_factory=dict)
@@ -108,7 +109,7 @@ class _Inliner:
             frame.first_op = len(draft.names)
             self._facts.add_nodes(frame.first_op, frame.nodes, frame.function_name)
             types = self._add_nodes(frame)
-            for position in self._library.holders(types.tolist()):
+            for position in self._library.holders(types):
                 frames.extend(self._frames_of(frame.first_op + position, frame.nodes[position], frame))
         for frame in frames:
             self._connect(frame)
@@ -138,7 +139,7 @@ class _Inliner:
     def _add_nodes(self, frame: _Frame) -> Coded[str]:
         """Gives their types."""
         names, types, devices, frame.inputs, frame.input_counts = columns_of(frame.nodes)
-        frame.ops = dict(zip(names, itertools.count(frame.first_op)))
+        frame.ops = NameIndex(names, frame.first_op)
         roles = Coded(types.codes, [ROLES.get(each, "") for each in types.values])
         devices = Coded(devices.codes, list(map(without_own_task, devices.values)))
         self._draft.add_ops(
@@ -180,20 +181,7 @@ class _Inliner:
 
     def _connect(self, frame: _Frame) -> None:
         draft = self._draft
-        consumers = np.repeat(frame.first_op + np.arange(len(frame.nodes)), frame.input_counts)
-        producers = ints(map(frame.ops.get, frame.inputs, itertools.repeat(-1)))
-        # Most ops name all their inputs plainly. Any other takes its inputs one by one, to keep them in order.
-        is_plain = (producers >= 0) & ~np.isin(producers, self._unplain_ops(frame))
-        is_plain = ~np.isin(consumers, consumers[~is_plain])
-        draft.add_arguments(consumers[is_plain], producers[is_plain])
-        resolve = functools.cache(functools.partial(self._resolve, frame))
-        for position in where(~is_plain):
-            op, spelled = consumers.item(position), frame.inputs[position]
-            if not spelled.startswith("^"):
-                draft.add_edge(op, resolve(spelled))
-            elif (producer := self._control_producer(frame, spelled[1:])) >= 0:
-                draft.add_edge(op, Input(producer, CONTROL_PORT), EdgeKind.CONTROL)
-        frame.inputs = []
+        self._add_inputs(frame)
         if frame.caller is None:
             return
         region = draft.regions[frame.region]
@@ -202,17 +190,33 @@ class _Inliner:
             if given.op >= frame.first_op and (region.kind != "call" or given.port == CONTROL_PORT):
                 draft.add_edge(region.owner, given, EdgeKind.RESULT)
 
+    def _add_inputs(self, frame: _Frame) -> None:
+        consumers = np.repeat(frame.first_op + np.arange(len(frame.nodes)), frame.input_counts)
+        producers, ports = frame.ops.positions(frame.inputs), np.zeros(len(consumers), np.intc)
+        # Most inputs are plainly an op's name. Any other spelling is resolved once.
+        odd = np.flatnonzero((producers < 0) | np.isin(producers, self._unplain_ops(frame)))
+        spellings, frame.inputs = coded(some_texts(frame.inputs, odd)), ()
+        resolved = Coded(spellings.codes, [self._input(frame, spelled) for spelled in spellings.values])
+        producers[odd] = ints(each.op for each in resolved.values)[resolved.codes]
+        ports[odd] = np.array(array.array("i", (each.port for each in resolved.values)))[resolved.codes]
+        kept = np.flatnonzero((producers >= 0) | (ports != CONTROL_PORT))
+        missing = {at: resolved[odd.searchsorted(kept[at])].missing for at in where(producers[kept] < 0)}
+        self._draft.add_inputs(consumers[kept], producers[kept], ports[kept], missing)
+
     def _unplain_ops(self, frame: _Frame) -> list[int]:
         """Finds the ops whose name stands for another op: a call, or the namesake of an argument."""
-        return [*frame.calls, *(frame.ops[name] for name in frame.arguments if name in frame.ops)]
+        return [*frame.calls, *(op for op in map(frame.ops.get, frame.arguments) if op is not None)]
 
-    def _control_producer(self, frame: _Frame, name: str) -> int:
-        """Finds the op that a control edge waits for: a call itself, and not what makes its first result."""
-        return frame.ops[name] if name in frame.ops else self._resolve(frame, name).op
+    def _input(self, frame: _Frame, spelled: str) -> Input:
+        if not spelled.startswith("^"):
+            return self._resolve(frame, spelled)
+        # A control edge waits for a call itself, and not for what makes its first result.
+        op = frame.ops.get(spelled[1:])
+        return Input(self._resolve(frame, spelled[1:]).op if op is None else op, CONTROL_PORT)
 
     def _results(self, frame: _Frame) -> list[Input]:
         returned = [self._resolve(frame, spelled) for spelled in frame.returns()]
-        effects = sorted(frame.ops[name] for name in frame.function.control_ret.values() if name in frame.ops)
+        effects = sorted(op for op in map(frame.ops.get, frame.function.control_ret.values()) if op is not None)
         return returned + [Input(op, CONTROL_PORT) for op in effects]
 
     def _resolve(self, frame: _Frame, spelled: str) -> Input:

@@ -1,12 +1,14 @@
 """A GraphDef's functions: which ones a node holds, and how large a graph would be with all of them inlined."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...frameworks.tensorflow.ops import CALLS
+from ...model.coded import Coded
+from ...model.columns import where
 from ...model.graph import RegionKind
 from ...model.messages import UnreadableError
-from .nodes import Nodes
+from .nodes import Nodes, types_of
 
 # A function called twice at each of 30 levels would fill any memory.
 MAX_OPS = 1_000_000
@@ -31,10 +33,10 @@ class Library:
         self.recursive_calls: set[tuple[str, str]] = set()
         self._sizes: dict[str, _Size] = {}
 
-    def holders(self, types: Sequence[str]) -> list[int]:
+    def holders(self, types: Coded[str]) -> list[int]:
         """The positions of the types whose nodes may hold a function."""
-        holding = {each for each in set(types) if each in self.functions or each in _HOLDERS or "Dataset" in each}
-        return [at for at, each in enumerate(types) if each in holding] if self.functions and holding else []
+        holds = types.matching(lambda each: each in self.functions or each in _HOLDERS or "Dataset" in each)
+        return where(holds) if self.functions else []
 
     def held_by(self, node: Any) -> Iterator[tuple[RegionKind, str, str, int]]:
         """Lists a node's functions, each with its kind, scope and name, and the first input that it receives."""
@@ -66,7 +68,7 @@ class Library:
 
     def _size(self, nodes: Nodes, callers: tuple[str, ...]) -> _Size:
         ops, depth = len(nodes), 0
-        holders = self.holders([node.op for node in nodes]) if self.functions else []
+        holders = self.holders(types_of(nodes)) if self.functions else []
         called = (name for at in holders for _, _, name, _ in self.held_by(nodes[at]))
         for name in filter(self.functions.__contains__, called):
             if name in callers:

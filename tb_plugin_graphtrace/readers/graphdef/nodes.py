@@ -1,7 +1,7 @@
 """The NodeDefs of one graph or function. Very many stay encoded, in a sixth of the room, and NumPy reads them."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -11,18 +11,17 @@ from ...formats.wire import BYTES, Fields, Messages, tag
 from ...model.coded import Coded, coded, concatenated
 from ...model.columns import Ints, ints, max_by, min_by
 from ...model.lean import blocks
+from ...model.texts import Texts, TextsDraft, coded_texts
 
-_MANY_NODES = 50_000
-# NumPy takes a round for each field of the longest node, such as one with 100,000 inputs.
-_LONGEST_NODE_BYTES = 1 << 18
+_MANY_NODES = 5_000
 _NODE = tag(GraphDef.NODE_FIELD_NUMBER, BYTES)
 
 
 class NodeColumns(NamedTuple):
-    names: list[str]
+    names: Sequence[str]
     types: Coded[str]
     devices: Coded[str]
-    inputs: list[str]  # of all nodes, as they are spelled
+    inputs: Sequence[str]  # of all nodes, as they are spelled
     input_counts: Ints
 
 
@@ -39,39 +38,48 @@ class EncodedNodes:
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    @property
-    def suits_numpy(self) -> bool:
-        return len(self) > _MANY_NODES and (self._end - self._start).max() <= _LONGEST_NODE_BYTES
-
-    def _fields(self, *numbers: int) -> Iterator[tuple[Messages, int, list[Fields]]]:
+    def _fields(self, *numbers: int) -> Iterator[tuple[int, list[Fields]]]:
         """Yields the fields of a block of nodes at a time, with how many they are."""
         for block in blocks(len(self)):
             start, end = self._start[block], self._end[block]
-            messages = Messages(self._data[start[0] : end[-1]])
-            yield messages, len(start), messages.fields_numbered(start - start[0], end - start[0], numbers)
+            fields = Messages(self._data[start[0] : end[-1]]).fields_numbered(start - start[0], end - start[0], numbers)
+            yield len(start), [each._replace(after=each.after + start[0]) for each in fields]
+
+    def _text_of_each(self, fields: Fields, count: int) -> Texts:
+        return Texts(self._data, *fields.span_in_each(count))
 
     def columns(self) -> NodeColumns:
-        names, types, devices, inputs, counts = [], [], [], [], []
+        names, types, devices, inputs, counts = TextsDraft(), [], [], TextsDraft(), []
         numbers = NodeDef.NAME_FIELD_NUMBER, NodeDef.OP_FIELD_NUMBER, NodeDef.DEVICE_FIELD_NUMBER
-        for messages, size, (name, op, device, given) in self._fields(*numbers, NodeDef.INPUT_FIELD_NUMBER):
-            names += messages.text_of_each(name, size)
-            types.append(coded(messages.text_of_each(op, size)))
-            devices.append(coded(messages.text_of_each(device, size)))
-            inputs += messages.texts(given)
+        for size, (name, op, device, given) in self._fields(*numbers, NodeDef.INPUT_FIELD_NUMBER):
+            names.extend(self._text_of_each(name, size))
+            types.append(coded_texts(self._text_of_each(op, size)))
+            devices.append(coded_texts(self._text_of_each(device, size)))
+            inputs.extend(Texts(self._data, *given.spans()))
             counts.append(np.bincount(given.message, minlength=size))
-        return NodeColumns(names, concatenated(types), concatenated(devices), inputs, np.concatenate(counts))
+        return NodeColumns(
+            names.finish(), concatenated(types), concatenated(devices), inputs.finish(), np.concatenate(counts)
+        )
 
-    def encoded_attributes(self) -> Coded[bytes]:
-        """Nodes with the same have equal attributes."""
-        parts = []
-        for messages, size, (attributes,) in self._fields(NodeDef.ATTR_FIELD_NUMBER):
-            last = max_by(attributes.message, attributes.after + attributes.value, size)
-            first = np.minimum(min_by(attributes.message, attributes.after, size), last)
-            parts.append(coded(map(messages.data.__getitem__, map(slice, first.data, last.data))))
-        return concatenated(parts)
+    def types(self) -> Coded[str]:
+        fields = self._fields(NodeDef.OP_FIELD_NUMBER)
+        return concatenated(coded_texts(self._text_of_each(op, size)) for size, (op,) in fields)
+
+    def attribute_numbers(self) -> Ints:
+        """Nodes with the same number have equal attributes."""
+        starts, ends = [], []
+        for size, (attributes,) in self._fields(NodeDef.ATTR_FIELD_NUMBER):
+            ends.append(max_by(attributes.message, attributes.spans()[1], size))
+            starts.append(np.minimum(min_by(attributes.message, attributes.after, size), ends[-1]))
+        return Texts(self._data, np.concatenate(starts), np.concatenate(ends)).numbered()[1]
 
 
 Nodes = Sequence[Any] | EncodedNodes
+
+
+def are_many(nodes: Nodes) -> TypeGuard[EncodedNodes]:
+    """Whether NumPy reads them. The cache on disk holds even a few nodes encoded."""
+    return isinstance(nodes, EncodedNodes) and len(nodes) > _MANY_NODES
 
 
 def nodes_of(graph_def: Any) -> Nodes:
@@ -101,8 +109,12 @@ def as_encoded(nodes: Nodes) -> EncodedNodes:
     return EncodedNodes(b"".join(parts), bounds[:-1], bounds[1:])
 
 
+def types_of(nodes: Nodes) -> Coded[str]:
+    return nodes.types() if are_many(nodes) else coded(node.op for node in nodes)
+
+
 def columns_of(nodes: Nodes) -> NodeColumns:
-    if isinstance(nodes, EncodedNodes) and nodes.suits_numpy:
+    if are_many(nodes):
         return nodes.columns()
     names, types, devices, inputs, counts = [], [], [], [], []
     for node in nodes:  # Python makes an object for a node each time that it is read, so each is read once.

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...model.coded import Coded
-from ...model.columns import Ints, Mask, group_rows, ints, mask_of
+from ...model.columns import Ints, Mask, group_rows, ints, mask_of, where
 from ...model.lean import gathered
 from ...model.memory import Allocations
 from ...model.tensors import Tensor
 from ...model.text import tensor_text
-from ...model.trace import Trace
+from ...model.trace import Kind, Trace
 from ..graphdef.tensors import read_dtype
 from .set_aside import SetAside
 
@@ -59,7 +59,8 @@ def read_allocations(events: SetAside, origin: int) -> Iterator[Allocations]:
 
 def failed_allocations(trace: Trace) -> Ints:
     """A failure has no event of its own. It shows as a wait for free memory that ran to the allocator's limit."""
-    waits = [index for index, text in enumerate(trace.labels.text) if text == "AllocatorRetry::AllocateRaw"]
+    others = where(trace.labels.of_kind(Kind.OTHER))
+    waits = [label for label in others if trace.labels.text[label] == "AllocatorRetry::AllocateRaw"]
     if not waits:
         return ints([])
     events = np.flatnonzero(gathered(mask_of(waits, len(trace.labels)), trace.label))

@@ -1,12 +1,10 @@
-"""Turns the encoded events of one XPlane into columns, with no Python loop over events.
-
-Decoding changes nothing that is shared, so several threads can each take a piece of the file.
-"""
+"""Turns the encoded events of one XPlane into columns, with no Python loop over events."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...formats.protos import text
 from ...formats.wire import BYTES, VARINT, Messages, tag
@@ -21,7 +19,11 @@ _OFFSET_FIELD, _DURATION_FIELD = 2, 3
 _OFFSET, _DURATION = tag(_OFFSET_FIELD, VARINT), tag(_DURATION_FIELD, VARINT)
 _STAT, _OCCURRENCES = tag(4, BYTES), tag(5, VARINT)
 _STRING, _REFERENCE = tag(5, BYTES), tag(7, VARINT)
+_SEARCHED_BYTES = 1 << 18  # So many stay in the processor's cache.
 _WANTED = (*LINKING_STATS, *DESCRIBING_STATS)
+_ABSENT = np.iinfo(np.int64).min
+
+_Spans = tuple[Ints, Ints, Ints]  # of stats: the event of each, its start and its end
 
 
 class Description(NamedTuple):
@@ -56,14 +58,37 @@ class _Stat(NamedTuple):
 def event_spans(messages: Messages) -> tuple[Ints, Ints]:
     """A stat has the same tag as an event and also opens with an id, but only an event goes on with an offset."""
     data, size = messages.bytes, messages.size
-    # A length of one or two bytes and an id of up to three put the offset's tag four to seven bytes on.
-    is_offset = data == _OFFSET
+    firsts = range(0, size, _SEARCHED_BYTES)
+    at = np.concatenate([_before_offsets(data, first, min(first + _SEARCHED_BYTES, size)) for first in firsts])
+    body = at + (data[1:].take(at) >> 7)  # two bytes before the event's fields
+    id_is_long = data[3:].take(body) >> 7
+    id_end = body + (id_is_long + (id_is_long & (data[4:].take(body) >> 7)))
+    return messages.repeated(EVENT, at.compress((data[2:].take(body) == _ID) & (data[4:].take(id_end) == _OFFSET)))
+
+
+def _before_offsets(data: NDArray[np.uint8], first: int, last: int) -> Ints:
+    """With a length of one or two bytes and an id of up to three, the offset's tag is four to seven bytes on."""
+    is_offset = data[first + 4 : last + 7] == _OFFSET
     is_offset = is_offset[:-1] | is_offset[1:]
-    at = np.flatnonzero((data[:size] == EVENT) & (is_offset[4 : size + 4] | is_offset[6 : size + 6]))
-    body = at + 2 + (data[1:].take(at) >> 7)
-    id_is_long = data[1:].take(body) >> 7
-    id_end = body + (id_is_long + (id_is_long & (data[2:].take(body) >> 7)))
-    return messages.repeated(EVENT, at[(data.take(body) == _ID) & (data[2:].take(id_end) == _OFFSET)])
+    is_offset = is_offset[:-2] | is_offset[2:]
+    is_offset &= data[first:last] == EVENT
+    return first + np.flatnonzero(is_offset)
+
+
+def _last_fields(messages: Messages, start: Ints, end: Ints) -> tuple[dict[int, Ints], list[_Spans]]:
+    """Reads what is left of some events. Gives each one's number under every tag that any has, and where stats lie."""
+    numbers: dict[int, Ints] = {}
+    spans: list[_Spans] = []
+    for field in messages.fields(start, end):
+        is_stat = field.tag == _STAT
+        if is_stat.all():
+            spans.append((field.message, field.after, field.after + field.value))
+            continue
+        spans.append((field.message[is_stat], field.after[is_stat], (field.after + field.value)[is_stat]))
+        for wanted in (_OFFSET, _DURATION, _OCCURRENCES):
+            if (has_it := field.tag == wanted).any():
+                numbers.setdefault(wanted, np.full(len(start), _ABSENT))[field.message[has_it]] = field.value[has_it]
+    return numbers, spans
 
 
 class PlaneDecoder:
@@ -80,21 +105,23 @@ class PlaneDecoder:
         if len(kept) < len(metadata):
             metadata, rest, end = metadata.take(kept), rest.take(kept), end.take(kept)
 
-        # Encoders write the fields in order, so most events end here. The loop takes any others.
+        # Encoders write the fields in order, so most events end here.
         offset, rest = messages.next_number(_OFFSET_FIELD, rest, end)
         duration, rest = messages.next_number(_DURATION_FIELD, rest, end)
-        occurrences = np.zeros(len(kept), np.int64)
-        spans: list[tuple[Ints, Ints, Ints]] = []
-        for field in messages.fields(rest, end):
-            is_stat = field.tag == _STAT
-            if is_stat.all():
-                spans.append((field.message, field.after, field.after + field.value))
-                continue
-            spans.append((field.message[is_stat], field.after[is_stat], (field.after + field.value)[is_stat]))
-            for wanted, column in ((_OFFSET, offset), (_DURATION, duration), (_OCCURRENCES, occurrences)):
-                column[field.message[field.tag == wanted]] = field.value[field.tag == wanted]
+        longer = np.flatnonzero(rest < end)
+        # Events of one run of a function have the same stats, which are read once.
+        is_new = ~messages.repeats_last(rest.take(longer), end.take(longer))
+        is_new[1:] |= np.diff(metadata.take(longer)) != 0
+        read, same_as = longer.compress(is_new), np.cumsum(is_new) - 1
+        numbers, spans = _last_fields(messages, rest.take(read), end.take(read))
+        occurrences, link, description = np.zeros_like(offset), np.full_like(offset, NO_LINK), np.full_like(offset, -1)
+        for wanted, column in ((_OFFSET, offset), (_DURATION, duration), (_OCCURRENCES, occurrences)):
+            if wanted in numbers:
+                values = numbers[wanted].take(same_as)
+                column[longer] = np.where(values == _ABSENT, column[longer], values)
+        links, described, descriptions = self._described(messages, metadata[read], list(self._stats(messages, spans)))
+        link[longer], description[longer] = links.take(same_as), described.take(same_as)
 
-        link, description, descriptions = self._described(messages, metadata, list(self._stats(messages, spans)))
         aggregates = int(np.count_nonzero(occurrences))
         own = occurrences == 0 if aggregates else slice(None)
         return Events(
@@ -103,11 +130,11 @@ class PlaneDecoder:
 
     def _set_aside(self, messages: Messages, start: Ints, end: Ints, metadata: Ints) -> dict[str, Encoded]:
         numbers = self._metadata.aside.take(metadata)
-        events = np.flatnonzero(numbers)
+        events = np.flatnonzero(numbers > 0)
         parts = ((key, events[numbers[events] == number]) for number, key in enumerate(self._aside_keys, 1))
         return {key: cut_out(messages, start[own], end[own]) for key, own in parts if own.size}
 
-    def _stats(self, messages: Messages, spans: list[tuple[Ints, Ints, Ints]]) -> Iterator[_Stat]:
+    def _stats(self, messages: Messages, spans: list[_Spans]) -> Iterator[_Stat]:
         """Gives the stats that are wanted; the best link comes last."""
         if not spans:
             return

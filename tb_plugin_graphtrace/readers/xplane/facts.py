@@ -113,7 +113,7 @@ class ProfileFacts(TraceFacts):
 def _stated_work(metadata: EventMetadata) -> dict[tuple[int | None, str], Work]:
     """A TPU's profile has the compiler's own figures, by program and instruction."""
     works, names = {}, metadata.stat_names
-    for value in metadata.detailed.values() if "bytes_accessed" in names.values() else ():
+    for value in metadata.with_stats.values() if "bytes_accessed" in names.values() else ():
         stats = _stats(value, names)
         category = str(stats.get("hlo_category"))
         # A loop's figures count its body again, and the ends of an asynchronous copy do not last as it does.

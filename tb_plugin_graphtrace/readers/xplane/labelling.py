@@ -1,19 +1,14 @@
 """Gives decoded events their labels. Python sees each distinct one once."""
 
-import functools
-import itertools
-
 import numpy as np
 
-from ...frameworks.tensorflow.events import HOST_OP, op_label
-from ...model.columns import Ints, distinct, flags, ints, picked
+from ...frameworks.tensorflow.events import host_op_types, op_label
+from ...model.columns import Ints, distinct, ints
 from ...model.labels import LabelBook
 from ...model.lean import blocks
 from .events import Description, Events
 from .labels import Line, describe
 from .metadata import EventMetadata
-
-_NO_DETAILS: tuple[str, dict[str, str | int]] = "", {}
 
 
 class Labeller:
@@ -22,12 +17,11 @@ class Labeller:
     def __init__(self, metadata: EventMetadata, line: Line, labels: LabelBook) -> None:
         self._metadata, self._line, self._labels = metadata, line, labels
         self._plain = np.full(len(metadata.names), -1, np.int32)  # by metadata
-        self._sort_of_type = functools.cache(lambda op_type: labels.template_code(op_label("", "", op_type)))
         self._described: dict[Description, int] = {}
 
     def labels_of(self, events: Events) -> Ints:
         label, is_plain = self._plain.take(events.metadata), events.description < 0
-        new = distinct(events.metadata[is_plain & (label < 0)])
+        new = distinct(events.metadata.compress(is_plain & (label < 0)))
         if new.size:
             for some in map(new.__getitem__, blocks(len(new))):
                 others = self._add_host_ops(some) if self._line == "host" else some
@@ -44,14 +38,18 @@ class Labeller:
 
     def _add_host_ops(self, positions: Ints) -> Ints:
         """Nearly all new names are ops', so those are labelled together. Gives the rest."""
-        matches = list(map(HOST_OP.fullmatch, picked(self._metadata.names, positions)))
-        is_op = flags(matches) & ~self._metadata.has_stats[positions]
-        ops = list(filter(None, itertools.compress(matches, is_op.tolist())))
-        texts, lengths = picked(self._metadata.names, positions[is_op]), [op.end(1) for op in ops]
-        self._plain[positions[is_op]] = self._labels.codes(texts, lengths, [self._sort_of_type(op[2]) for op in ops])
+        names = self._metadata.names.take(positions)
+        types = host_op_types(names)
+        is_op = types.matching(bool) & ~self._metadata.has_stats[positions]
+        texts, types = names.take(np.flatnonzero(is_op)), types.take(np.flatnonzero(is_op))
+        templates = np.zeros(len(types.values), np.int32)
+        for code in distinct(types.codes).tolist():
+            templates[code] = self._labels.template_code(op_label("", "", types.values[code]))
+        name_lengths = texts.end - texts.start - ints(map(len, types.values))[types.codes] - len(":")
+        self._plain[positions[is_op]] = self._labels.add_many(texts, name_lengths, templates[types.codes])
         return positions[~is_op]
 
     def _label(self, position: int, link: str | None = None, own_stats: tuple[tuple[str, str | int], ...] = ()) -> int:
-        display_name, stats = self._metadata.details.get(position, _NO_DETAILS)
-        stats = stats | dict(own_stats) if own_stats else stats
-        return self._labels.code(describe(self._metadata.names[position], display_name, stats, link, self._line))
+        name, display_name = self._metadata.name(position), self._metadata.display_names[position]
+        stats = self._metadata.stats.get(position, {}) | dict(own_stats)
+        return self._labels.add(describe(name, display_name, stats, link, self._line))

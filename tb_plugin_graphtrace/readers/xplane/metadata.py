@@ -8,8 +8,9 @@ import numpy as np
 
 from ...formats.protos import SCHEMA, XEventMetadata, XPlaneEntries, XPlaneHeader, text
 from ...formats.wire import BYTES, Messages, tag
-from ...model.columns import Ints, distinct, flags, lookup, mask_of, where
+from ...model.columns import Ints, distinct, lookup, mask_of, where
 from ...model.lean import blocks
+from ...model.texts import Texts
 from .labels import DESCRIBING_STATS, MARKER
 
 _MAX_TABLE = 1 << 22
@@ -58,20 +59,31 @@ def split_plane(data: bytes) -> Plane:
     return Plane(XPlaneHeader.FromString(header.SerializeToString()), entries.SerializeToString())
 
 
-def _read_entries(encoded: bytes) -> tuple[Ints, list[str], dict[int, Any]]:
-    """The ids and the names of a plane's events; and by position, the whole metadata of those that hold more."""
+class _Entries(NamedTuple):
+    ids: Ints
+    names: Texts
+    display_names: Texts
+    with_stats: dict[int, Any]  # by position, the whole metadata of the few that have any
+
+
+def _read_entries(encoded: bytes) -> _Entries:
     entries = Messages(encoded)
     start, end = entries.leading(_ENTRY)
-    ids, names, detailed = np.zeros(len(start), np.int64), [], {}
+    ids, with_stats = np.zeros(len(start), np.int64), {}
+    # The start and the end of each name. One more entry is for events whose metadata is missing.
+    names, display_names = np.zeros((2, 2, len(start) + 1), np.int64)
     for block in blocks(len(start)):
         keys, values = entries.fields_numbered(start[block], end[block], _numbers("EventMetadataEntry", "key", "value"))
         ids[block][keys.message] = keys.value
-        first, last = values.after, values.after + values.value * (values.tag & 7 == BYTES)
-        name, *more = entries.fields_numbered(first, last, _numbers("XEventMetadata", "name", "display_name", "stats"))
-        names += entries.text_of_each(name._replace(message=values.message[name.message]), block.stop - block.start)
-        for at in distinct(np.concatenate([each.message for each in more])).tolist():
-            detailed[block.start + values.message.item(at)] = XEventMetadata.FromString(encoded[first[at] : last[at]])
-    return ids, names, detailed
+        first, last = values.spans()
+        *texts, stats = entries.fields_numbered(
+            first, last, _numbers("XEventMetadata", "name", "display_name", "stats")
+        )
+        for spans, fields in zip((names, display_names), texts, strict=True):
+            spans[:, block.start + values.message[fields.message]] = fields.spans()
+        for at in distinct(stats.message).tolist():
+            with_stats[block.start + values.message.item(at)] = XEventMetadata.FromString(encoded[first[at] : last[at]])
+    return _Entries(ids, Texts(encoded, *names), Texts(encoded, *display_names), with_stats)
 
 
 def _numbers(message: str, *fields: str) -> list[int]:
@@ -83,26 +95,24 @@ class EventMetadata:
 
     def __init__(self, plane: Plane, set_aside: Mapping[str, re.Pattern[str]]) -> None:
         self.stat_names = {entry.key: text(entry.value.name) for entry in plane.header.stat_metadata}
-        ids, self.names, detailed = _read_entries(plane.entries)
-        # By id, the few entries that hold more than a name.
-        self.detailed = {ids.item(position): value for position, value in detailed.items()}
-        # By position, their names to display and their stats.
-        self.details = {
-            position: (text(value.display_name), metadata_stats(value, self.stat_names))
-            for position, value in detailed.items()
-        }
+        ids, self.names, self.display_names, with_stats = _read_entries(plane.entries)
+        self.with_stats = {ids.item(position): value for position, value in with_stats.items()}  # by id
+        # By position, the stats that describe an event.
+        self.stats = {position: metadata_stats(value, self.stat_names) for position, value in with_stats.items()}
         self.position_of = IdMap(ids, np.arange(len(ids)))
-        self.names.append("(unnamed event)")
-        self.has_stats = mask_of((position for position, (_, stats) in self.details.items() if stats), len(self.names))
+        self.has_stats = mask_of((position for position, stats in self.stats.items() if stats), len(self.names))
 
         self.is_marker = np.zeros(len(self.names), np.bool_)
         # One more than the position of its key among those of `set_aside`, or 0.
         self.aside = np.zeros(len(self.names), np.int8)
         self.names_aside: dict[int, str] = {}  # by id
-        is_special = re.compile("|".join(pattern.pattern for pattern in (MARKER, *set_aside.values()))).match
-        for position in where(flags(map(is_special, self.names))):
+        special = re.compile("|".join(pattern.pattern for pattern in (MARKER, *set_aside.values())))
+        for position in where(self.names.starting_like(special)):
             name = self.names[position]
             self.is_marker[position] = MARKER.match(name) is not None
             for number, pattern in enumerate(set_aside.values(), 1):
                 if pattern.match(name):
                     self.aside[position], self.names_aside[ids.item(position)] = number, name
+
+    def name(self, position: int) -> str:
+        return "(unnamed event)" if position < 0 else self.names[position]

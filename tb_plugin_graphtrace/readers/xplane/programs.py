@@ -40,7 +40,7 @@ def stored_programs(planes: Iterable[Plane]) -> dict[int, tuple[str, bytes]]:
     """Gives each program's id its module's name and its encoded HLO."""
     stored = {}
     for metadata in (EventMetadata(plane, {}) for plane in planes if plane.header.name == _METADATA_PLANE):
-        for key, value in metadata.detailed.items():
+        for key, value in metadata.with_stats.items():
             for stat in value.stats:
                 if metadata.stat_names.get(stat.metadata_id) == "Hlo Proto":
                     program = unsigned_id(metadata_stats(value, metadata.stat_names).get("program_id", key))

@@ -23,10 +23,7 @@ class Encoded(NamedTuple):
 
 
 def cut_out(messages: Messages, start: Ints, end: Ints) -> Encoded:
-    data = messages.data
-    return Encoded(
-        b"".join(data[first:last] for first, last in zip(start.tolist(), end.tolist(), strict=True)), end - start
-    )
+    return Encoded(b"".join(map(messages.data.__getitem__, map(slice, start.data, end.data))), end - start)
 
 
 class SetAside:

@@ -3,9 +3,7 @@
 import dataclasses
 import functools
 import io
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import IO, Any, NamedTuple
 
 from google.protobuf.message import DecodeError
@@ -20,7 +18,7 @@ from ...model.messages import UnreadableError
 from ...model.trace import Trace, Track, finished_trace
 from ...model.units import counted
 from ..base import OnProgress
-from .events import EVENT, Events, PlaneDecoder, event_spans
+from .events import EVENT, PlaneDecoder, event_spans
 from .facts import SET_ASIDE, PlaneParts, ProfileFacts, plane_parts
 from .finishes import with_finishes
 from .labelling import Labeller
@@ -30,8 +28,6 @@ from .programs import stored_programs, with_programs
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
 _CHUNK_BYTES = 1 << 21
-# Finding and labelling the events is half of the work, so a second thread would only wait for that.
-_DECODERS = 1
 _NOT_WHOLE = "is cut short or damaged, or is still being written: it is no whole XSpace"
 # Lines whose clocks are further apart than this cannot share a time axis, nor fit 64 bits of picoseconds.
 _MAX_CLOCK_GAP_NS = 30 * 86_400 * 10**9
@@ -108,21 +104,9 @@ def _chunks(stream: IO[bytes], line: _Line) -> Iterator[_Chunk]:
         at += int(end[-1])
 
 
-def _decoded(chunks: Iterator[_Chunk], decoder: PlaneDecoder, pool: Executor) -> Iterator[tuple[int, Events]]:
-    """Yields chunks with their places in the file. They are found one after another, but decoded side by side."""
-    coming: deque[tuple[int, Future[Events]]] = deque()
-    for chunk in chunks:
-        coming.append((chunk.position, pool.submit(decoder.decode, chunk.messages, chunk.start, chunk.end)))
-        if len(coming) > _DECODERS:
-            position, events = coming.popleft()
-            yield position, events.result()
-    for position, events in coming:
-        yield position, events.result()
-
-
 class _Gatherer:
-    def __init__(self, stream: IO[bytes], origin: int, pool: Executor, on_position: Callable[[int], None]) -> None:
-        self._stream, self._origin, self._pool, self._on_position = stream, origin, pool, on_position
+    def __init__(self, stream: IO[bytes], origin: int, on_position: Callable[[int], None]) -> None:
+        self._stream, self._origin, self._on_position = stream, origin, on_position
         self.table = EventTable()
         self.tracks: list[Track] = []
         self.labels = LabelBook()
@@ -142,8 +126,9 @@ class _Gatherer:
 
     def _add_line(self, line: _Line, decoder: PlaneDecoder, labeller: Labeller, parts: PlaneParts) -> None:
         base = max(line.header.timestamp_ns - self._origin, 0) * 1000
-        for position, events in _decoded(_chunks(self._stream, line), decoder, self._pool):
-            self._on_position(position)
+        for chunk in _chunks(self._stream, line):
+            self._on_position(chunk.position)
+            events = decoder.decode(chunk.messages, chunk.start, chunk.end)
             self.table.add_events(events.offset + base, events.duration, labeller.labels_of(events), events.link)
             self.aggregates += events.aggregates
             for key, encoded in events.set_aside.items():
@@ -160,10 +145,11 @@ def _events(
     origin = min((clock for clock in clocks if latest - clock < _MAX_CLOCK_GAP_NS), default=0)
     if min(clocks, default=0) < origin:
         notes.append("Some tracks use another clock, so their place on the time axis is unknown.")
-    with ThreadPoolExecutor(_DECODERS, "graphtrace-read") as pool:
-        gatherer = _Gatherer(stream, origin, pool, on_position)
-        parts = [gatherer.add_plane(plane) for plane in planes if plane.lines]
+    gatherer = _Gatherer(stream, origin, on_position)
+    parts = [gatherer.add_plane(plane) for plane in planes if plane.lines]
     if gatherer.aggregates:
         notes.append(f"{counted(gatherer.aggregates, 'event')} with a total but no position in time are left out.")
-    trace, earliest = finished_trace(gatherer.table, gatherer.tracks, gatherer.labels.finish())
+    labels, numbers = gatherer.labels.finish()
+    gatherer.table.renumber_labels(numbers)
+    trace, earliest = finished_trace(gatherer.table, gatherer.tracks, labels)
     return trace, parts, earliest
