@@ -1,8 +1,10 @@
 """What an op stands for, where its name does not say."""
 
+import functools
+
 import numpy as np
 
-from ..model.columns import Mask, mask_of, where
+from ..model.columns import Mask, mask_of
 from ..model.graph import Graph
 from ..model.report import JoinedReport
 from ..model.text import clipped, constant_text
@@ -10,6 +12,7 @@ from .study import Study, stored
 
 # Short enough for a chip, or a cell of a table.
 _CHARACTERS = 48
+_MANY_CONSTANTS = 1000
 
 
 @stored
@@ -23,8 +26,14 @@ def labels(report: JoinedReport, rows: Mask) -> dict[int, str]:
     for shown in report.graphs:
         graph = shown.graph
         may_have_one = graph.ops.is_input | mask_of(graph.signature, len(graph.ops))
-        for op in where(rows[shown.rows] & may_have_one):
-            if label := graph.signature.get(op) or _label(graph, op):
+        ops = np.flatnonzero(rows[shown.rows] & may_have_one)
+        # An optimizer has thousands of equal constants.
+        examples, is_constant = ops.copy(), graph.ops.role.among("constant")[ops]
+        if is_constant.sum() > _MANY_CONSTANTS:
+            examples[is_constant] = graph.facts.alike(graph.ops.type)[ops[is_constant]]
+        label_of = functools.cache(functools.partial(_label, graph))
+        for op, example in zip(ops.tolist(), examples.tolist(), strict=True):
+            if label := graph.signature.get(op) or label_of(example):
                 by_row[shown.first_row + op] = label
     return by_row
 

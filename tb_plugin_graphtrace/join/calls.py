@@ -123,7 +123,9 @@ def _contexts(trace: Trace, parent: Ints) -> Ints:
     if not events.size:
         return context
     events, links = events[links != SHARED_LINK], links[links != SHARED_LINK]
-    ids, run = factorize(links)
+    is_new = np.diff(links, prepend=SHARED_LINK) != 0  # Thousands in a row may have one link, and need no sorting.
+    ids, run = factorize(links[is_new])
+    run = run[np.cumsum(is_new) - 1]
     start = trace.start[events]
     is_first = start == min_by(run, start, len(ids))[run]
     first = min_by(run[is_first], events[is_first], len(ids))

@@ -21,25 +21,32 @@ class Events(NamedTuple):
 
 
 class _Growing:
-    """A column that is appended to. A bytearray grows in place, where joining arrays would hold it twice."""
+    """A column that is appended to. Room that is never written takes no memory."""
 
-    def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype, self._bytes = np.dtype(dtype), bytearray()
+    def __init__(self, dtype: DTypeLike, expected: int = 0) -> None:
+        self._room, self._size = np.empty(expected, dtype), 0
 
     def __len__(self) -> int:
-        return len(self._bytes) // self._dtype.itemsize
+        return self._size
 
     def extend(self, values: Ints) -> None:
-        self._bytes += np.ascontiguousarray(values, self._dtype).data
+        first, self._size = self._size, self._size + len(values)
+        if self._size > len(self._room):
+            held, self._room = self._room, np.empty(2 * self._size, self._room.dtype)
+            self._room[:first] = held[:first]
+        self._room[first : self._size] = values
 
     def finish(self) -> Array:
-        return np.frombuffer(self._bytes, self._dtype)
+        if len(self._room) > self._size:
+            self._room.resize(self._size, refcheck=False)
+        return self._room
 
 
 class EventTable:
-    def __init__(self) -> None:
+    def __init__(self, expected: int) -> None:
+        """With more events than are expected, the columns are copied."""
         self._bounds = [0]
-        self._start, self._end, self._label = _Growing(np.int64), _Growing(np.int64), _Growing(np.int32)
+        self._start, self._end, self._label = (_Growing(dtype, expected) for dtype in (np.int64, np.int64, np.int32))
         self._linked, self._link = _Growing(np.int32), _Growing(np.int64)
 
     def add_events(self, start: Ints, duration: Ints, label: Ints, link: Ints) -> None:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from .coded import Coded
-from .columns import Ints, Mask
+from .columns import Ints, Mask, factorize, picked
 from .tensors import UNKNOWN_TENSOR, Attribute, Constant, Tensor
 
 # How an op that does no work of its own is drawn; "" for one that works.
@@ -93,9 +95,14 @@ class OpFacts:
         """Picks the one among an op's `arguments` that is the data, and no weight."""
         return UNKNOWN_TENSOR
 
+    def alike(self, types: Coded[str]) -> Ints:
+        """Gives each of the graph's ops an example: itself, or one with the same type and attributes."""
+        return np.arange(len(types))
+
     def all_outputs(self, types: Coded[str]) -> list[Sequence[Tensor]]:
         """Gives the outputs of each of the graph's ops, which have these types."""
-        return list(map(self.outputs, range(len(types))))
+        examples, alike = factorize(self.alike(types))
+        return picked(list(map(self.outputs, examples.tolist())), alike)
 
     def constant(self, op: int) -> Constant | None:
         return None

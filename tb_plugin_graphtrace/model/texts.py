@@ -17,7 +17,8 @@ from .coded import Coded, coded
 from .columns import Ints, Mask, factorize, flags, ints, picked
 from .lean import blocks
 
-MANY_TEXTS = 5_000
+# With more texts than these, NumPy is quicker at telling them apart; and it pays to keep no string for each.
+_MANY_TO_CODE, _MANY_TO_KEEP = 5_000, 100_000
 _WINDOW = 32  # bytes that are read at once
 # By a number of bytes, the words that keep so many of a window's.
 _KEEPING = ((np.arange(_WINDOW) < np.arange(_WINDOW + 1)[:, None]) * np.uint8(0xFF)).view(np.uint64)
@@ -134,7 +135,7 @@ def some_texts(texts: Sequence[str], rows: Ints) -> Sequence[str]:
 
 def coded_texts(texts: Sequence[str]) -> Coded[str]:
     """Does as `coded`, and makes a string only of each distinct text."""
-    if not isinstance(texts, Texts) or len(texts) <= MANY_TEXTS:
+    if not isinstance(texts, Texts) or len(texts) <= _MANY_TO_CODE:
         return coded(texts)
     examples, numbers = texts.numbered()
     return coded(texts.take(examples)).take(numbers)
@@ -164,7 +165,7 @@ class TextsDraft(Sequence[str]):
         self._last.append(text)
 
     def extend(self, texts: Sequence[str]) -> None:
-        if isinstance(texts, Texts) and len(self) + len(texts) > MANY_TEXTS:
+        if isinstance(texts, Texts) and len(self) + len(texts) > _MANY_TO_CODE:
             self._firsts += len(self), len(self) + len(texts)
             self._last = []
             self._parts += texts, self._last
@@ -173,8 +174,10 @@ class TextsDraft(Sequence[str]):
 
     def finish(self) -> Sequence[str]:
         parts = list(filter(len, self._parts))
-        if len(parts) <= 1:
-            return parts[0] if parts else []
+        if len(parts) == 1 and (isinstance(parts[0], list) or len(self) > _MANY_TO_KEEP):
+            return parts[0]
+        if len(self) <= _MANY_TO_KEEP:
+            return list(self)
         columns = list(map(as_texts, parts))
         buffers = {id(each.data): each.data for each in columns}  # Several parts may share one.
         offsets = dict(zip(buffers, itertools.accumulate(map(len, buffers.values()), initial=0), strict=False))

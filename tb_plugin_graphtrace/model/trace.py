@@ -164,7 +164,7 @@ def ordered_trace(
     tracks: list[Track], labels: list[Label], track: Ints, start: Ints, duration: Ints, label: Ints, link: Ints
 ) -> Trace:
     """A Trace of events given in any order, and from any origin of time."""
-    order, table = np.argsort(track, kind="stable"), EventTable()
+    order, table = np.argsort(track, kind="stable"), EventTable(len(track))
     for first, last in itertools.pairwise(np.searchsorted(track[order], np.arange(len(tracks) + 1))):
         own = order[first:last]
         table.add_events(start[own], duration[own], label[own], link[own])

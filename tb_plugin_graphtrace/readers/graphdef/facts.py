@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 
 from ...formats import annotations
@@ -14,7 +15,7 @@ from ...formats.protos import text
 from ...frameworks.tensorflow.ops import VARIABLES
 from ...model.code import Stack
 from ...model.coded import Coded
-from ...model.columns import group_rows, picked
+from ...model.columns import Ints, group_rows
 from ...model.ops import Frame, OpFacts, Source
 from ...model.tensors import Attribute, Constant, Tensor
 from .nodes import Nodes, are_many, as_encoded
@@ -72,6 +73,7 @@ class NodeFacts(OpFacts):
         self._first_ops: list[int] = []
         self._nodes: list[Nodes] = []
         self._functions: list[str] = []
+        self._last: tuple[int | None, Any] = None, None  # Several things in a row are asked of an op.
         self.debug_info: Mapping[str, Stack] = {}  # It lies in a file of its own.
 
     def add_nodes(self, first_op: int, nodes: Nodes, function: str = "") -> None:
@@ -81,11 +83,13 @@ class NodeFacts(OpFacts):
 
     def __getstate__(self) -> dict[str, Any]:
         """Gives the fields for the cache on disk, which holds no messages."""
-        return vars(self) | {"_nodes": list(map(as_encoded, self._nodes))}
+        return vars(self) | {"_nodes": list(map(as_encoded, self._nodes)), "_last": (None, None)}
 
     def node(self, op: int) -> Any:
-        part = bisect.bisect(self._first_ops, op) - 1
-        return self._nodes[part][op - self._first_ops[part]]
+        if (last := self._last)[0] != op:
+            part = bisect.bisect(self._first_ops, op) - 1
+            self._last = last = op, self._nodes[part][op - self._first_ops[part]]
+        return last[1]
 
     def attributes(self, op: int) -> dict[str, Attribute]:
         attrs = self.node(op).attr
@@ -99,15 +103,14 @@ class NodeFacts(OpFacts):
     def outputs(self, op: int) -> Sequence[Tensor]:
         return _outputs(self.node(op))
 
-    def all_outputs(self, types: Coded[str]) -> list[Sequence[Tensor]]:
-        outputs: list[Sequence[Tensor]] = []
+    def alike(self, types: Coded[str]) -> Ints:
+        examples = np.arange(len(types))
         for first, nodes in zip(self._first_ops, self._nodes, strict=True):
             if are_many(nodes):
-                examples, alike = group_rows(types.codes[first : first + len(nodes)], nodes.attribute_numbers())
-                outputs += picked([_outputs(nodes[each]) for each in examples.tolist()], alike)
-            else:
-                outputs += map(_outputs, nodes)
-        return outputs
+                own = slice(first, first + len(nodes))
+                example, group = group_rows(types.codes[own], nodes.attribute_numbers)
+                examples[own] = first + example[group]
+        return examples
 
     def constant(self, op: int) -> Constant | None:
         node = self.node(op)

@@ -1,5 +1,6 @@
 """The NodeDefs of one graph or function. Very many stay encoded, in a sixth of the room, and NumPy reads them."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeGuard
 
@@ -65,6 +66,7 @@ class EncodedNodes:
         fields = self._fields(NodeDef.OP_FIELD_NUMBER)
         return concatenated(coded_texts(self._text_of_each(op, size)) for size, (op,) in fields)
 
+    @functools.cached_property
     def attribute_numbers(self) -> Ints:
         """Nodes with the same number have equal attributes."""
         starts, ends = [], []

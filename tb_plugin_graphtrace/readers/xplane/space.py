@@ -28,6 +28,7 @@ from .programs import stored_programs, with_programs
 
 _PLANE, _LINE = tag(1, BYTES), tag(3, BYTES)
 _CHUNK_BYTES = 1 << 21
+_SHORT_EVENT_BYTES = 14  # with an id, an offset and a duration, as they usually are
 _NOT_WHOLE = "is cut short or damaged, or is still being written: it is no whole XSpace"
 # Lines whose clocks are further apart than this cannot share a time axis, nor fit 64 bits of picoseconds.
 _MAX_CLOCK_GAP_NS = 30 * 86_400 * 10**9
@@ -105,9 +106,9 @@ def _chunks(stream: IO[bytes], line: _Line) -> Iterator[_Chunk]:
 
 
 class _Gatherer:
-    def __init__(self, stream: IO[bytes], origin: int, on_position: Callable[[int], None]) -> None:
+    def __init__(self, stream: IO[bytes], origin: int, expected: int, on_position: Callable[[int], None]) -> None:
         self._stream, self._origin, self._on_position = stream, origin, on_position
-        self.table = EventTable()
+        self.table = EventTable(expected)
         self.tracks: list[Track] = []
         self.labels = LabelBook()
         self.aggregates = 0
@@ -145,7 +146,8 @@ def _events(
     origin = min((clock for clock in clocks if latest - clock < _MAX_CLOCK_GAP_NS), default=0)
     if min(clocks, default=0) < origin:
         notes.append("Some tracks use another clock, so their place on the time axis is unknown.")
-    gatherer = _Gatherer(stream, origin, on_position)
+    event_bytes = sum(line.end - line.first_event for plane in planes for line in plane.lines)
+    gatherer = _Gatherer(stream, origin, event_bytes // _SHORT_EVENT_BYTES, on_position)
     parts = [gatherer.add_plane(plane) for plane in planes if plane.lines]
     if gatherer.aggregates:
         notes.append(f"{counted(gatherer.aggregates, 'event')} with a total but no position in time are left out.")
