@@ -4,7 +4,7 @@ import functools
 import json
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import workloads
@@ -42,13 +42,21 @@ def second_command(setup: Setup) -> Iterator[Result]:
         yield Result(f"`ops` a second time, as {format}", cost["second"], "s", "The first time", cost["first"], 1 / 4)
 
 
+def _against_earlier(
+    setup: Setup, work: str, cost: Callable[[str], dict[str, float]], target: float
+) -> Iterator[Result]:
+    def both() -> dict[str, float]:
+        return {f"old {unit}": value for unit, value in cost(setup.earlier).items()} | cost(sys.executable)
+
+    costs = setup.median(both)
+    yield Result(f"{work}: time", costs["s"], "s", "Commit 8dec1e6", costs["old s"], target)
+    yield Result(f"{work}: memory", costs["MB"], "MB", "Commit 8dec1e6", costs["old MB"], 1)
+
+
 def million_ops(setup: Setup) -> Iterator[Result]:
-    logdir = workloads.nested(1_000_000, 3)
     for format in ("table", "json"):
-        ours, old = (ops_cost(logdir, format, python) for python in (sys.executable, setup.earlier))
-        for name, unit, target in (("time", "s", 1 / 2), ("memory", "MB", 1)):
-            work = f"`ops` on a million ops, as {format}: {name}"
-            yield Result(work, ours[unit], unit, "Commit 8dec1e6", old[unit], target)
+        cost = functools.partial(ops_cost, workloads.nested(1_000_000, 3), format)
+        yield from _against_earlier(setup, f"`ops` on a million ops, as {format}", cost, 1 / 2)
 
 
 def _question_cost(python: str, *arguments: object) -> dict[str, float]:
@@ -57,12 +65,10 @@ def _question_cost(python: str, *arguments: object) -> dict[str, float]:
 
 
 def critical_path(setup: Setup) -> Iterator[Result]:
-    logdir = workloads.nested(1_000_000, 3)
-    ours, old = (_question_cost(python, "critical-path", logdir) for python in (sys.executable, setup.earlier))
-    for name, unit, target in (("time", "s", 1 / 5), ("memory", "MB", 1)):
-        yield Result(
-            f"The critical path of a million ops: {name}", ours[unit], unit, "Commit 8dec1e6", old[unit], target
-        )
+    def cost(python: str) -> dict[str, float]:
+        return _question_cost(python, "critical-path", workloads.nested(1_000_000, 3))
+
+    return _against_earlier(setup, "The critical path of a million ops", cost, 1 / 5)
 
 
 def large_replay(_: Setup) -> Iterator[Result]:

@@ -12,7 +12,7 @@ import time
 import urllib.parse
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,10 +56,30 @@ def command_cost(*command: object) -> dict[str, float]:
     return {"s": float(seconds), "MB": float(megabytes)}
 
 
+def megabytes_with_forks(*command: object) -> float:
+    """The most that a command and its forks hold together, from cold. Looking slows it, so this run is not timed."""
+
+    def held(process: int) -> int:
+        children = Path(f"/proc/{process}/task/{process}/children").read_text().split()
+        own = re.search(r"^Pss: +(\d+)", Path(f"/proc/{process}/smaps_rollup").read_text(), re.MULTILINE)
+        return (int(own[1]) if own else 0) + sum(held(int(child)) for child in children)
+
+    most, quiet = 0, subprocess.DEVNULL
+    with disk_cache(), subprocess.Popen(list(map(str, command)), stdout=quiet, stderr=quiet) as process:
+        while process.poll() is None:
+            with suppress(OSError):  # One has just ended.
+                most = max(most, held(process.pid))
+            time.sleep(0.02)
+    return most * 1024 / 1e6
+
+
 def ops_cost(logdir: Path, format: str = "json", python: str = sys.executable) -> dict[str, float]:
     """From cold files with default settings, so that it also fills an empty cache."""
     with disk_cache():
-        return command_cost(*ops_command(logdir, format, python))
+        cost = command_cost(*ops_command(logdir, format, python))
+    if python == sys.executable and format == "json":  # Its rows are made on two cores.
+        cost["MB"] = max(cost["MB"], megabytes_with_forks(*ops_command(logdir, format)))
+    return cost
 
 
 def ops_command(logdir: Path, format: str, python: str = sys.executable) -> list[object]:

@@ -11,6 +11,7 @@ from ..frameworks.base import framework_named
 from ..model.columns import Floats
 from ..model.cost import CostModel, Feed, checked_batch_size
 from ..model.graph import Graph
+from ..model.lean import uniform
 from ..model.progress import stage
 from ..model.tensors import UNKNOWN_TENSOR, Tensor
 from .study import Study, remembered
@@ -46,11 +47,10 @@ def tensor_at(outputs: Sequence[Tensor], port: int) -> Tensor:
 @remembered
 def output_bytes(study: Study) -> Floats:
     report = study.report
-    sizes = np.full(len(report.rows), np.nan)
-    if report.timing is not None and (measured := report.timing.trace.outputs):
-        for row, name in enumerate(report.rows.name):
-            sizes[row] = sum(tensor.bytes or 0 for tensor in measured.get(name, ())) or np.nan
-    return sizes
+    if report.timing is None or not (measured := report.timing.trace.outputs):
+        return uniform(len(report.rows), np.float64(np.nan))
+    sizes = (sum(tensor.bytes or 0 for tensor in measured.get(name, ())) or np.nan for name in report.rows.name)
+    return np.fromiter(sizes, np.float64)
 
 
 def with_batch_size(study: Study, size: int | None) -> Study:

@@ -9,6 +9,7 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 
 from ..model.messages import GraphTraceError, OutOfMemoryError
+from ..model.second_core import allow_second_core
 from .arguments import WHERE_TO_BEGIN, make_parser
 from .output import note
 from .streams import guarded_streams
@@ -43,6 +44,7 @@ def _own_the_process() -> None:
     atexit.register(gc.freeze)  # Python would look once more as it ends.
     # glibc reuses only blocks as small as one that it has freed. NumPy's temporaries would each take fresh pages.
     bytes(_REUSED_BYTES)
+    allow_second_core()
 
 
 @contextlib.contextmanager

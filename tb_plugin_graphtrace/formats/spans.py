@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
+import numpy as np
 from google.protobuf.message import DecodeError
 
-from .wire import BYTES, FIXED_SIZES, VARINT, read_varint
+from .wire import BYTES, FIXED_SIZES, VARINT, Messages, read_varint
 
 _LONGEST_HEADER = 20
-_SCANNED_BYTES = 1 << 15
+_FIRST_BLOCK_BYTES, _LONG_BLOCK_BYTES, _LONGEST_BLOCK_BYTES = 1 << 14, 1 << 17, 1 << 20
 
 
 class Span(NamedTuple):
@@ -43,12 +44,26 @@ def field_spans(stream: IO[bytes], start: int, end: int) -> Iterator[Span]:
         start += payload + size
 
 
-def small_fields_length(block: bytes, largest: int = 1 << 14, stop_tag: int = 0) -> int:
-    """Gives the length of the small messages with which a block begins; the last may reach past it.
+def after_small_fields(stream: IO[bytes], at: int, end: int, largest: int = 1 << 14, stop_tag: int = 0) -> int:
+    """Skips small messages, over a million of which `field_spans` would take seconds. Gives the position after them."""
+    size = _FIRST_BLOCK_BYTES
+    while at < end:
+        skipped = _small_fields_length(read_range(stream, at, min(at + size, end)), largest, stop_tag)
+        at += skipped
+        if skipped < size - _LONGEST_HEADER:
+            break
+        size = min(2 * size, _LONGEST_BLOCK_BYTES)
+    if at > end:
+        raise DecodeError("a field runs past the end of its message")
+    return at
 
-    `field_spans` would take seconds over a million of them.
-    """
+
+def _small_fields_length(block: bytes, largest: int, stop_tag: int) -> int:
+    """The last of them may reach past the block."""
     at, last = 0, len(block) - 2
+    if len(block) >= _LONG_BLOCK_BYTES and block[0] & 0x87 == BYTES and block[0] != stop_tag:
+        start, end = Messages(block).leading(block[0])
+        at = int(end[np.logical_and.accumulate(end - start < largest)].max(initial=0))
     while at < last and (tag := block[at]) & 0x87 == BYTES and tag != stop_tag:
         if (low := block[at + 1]) < 0x80:
             at += 2 + low
@@ -72,7 +87,5 @@ def split_message(stream: IO[bytes], start: int, end: int, bulky_tag: int) -> tu
             bulky.append(span)
             start = span.end
         else:
-            at += small_fields_length(read_range(stream, at, min(at + _SCANNED_BYTES, end)), stop_tag=bulky_tag)
-    if at > end:
-        raise DecodeError("a field runs past the end of its message")
+            at = after_small_fields(stream, at, end, stop_tag=bulky_tag)
     return bulky, b"".join([*others, read_range(stream, start, end)])

@@ -140,7 +140,7 @@ def _joined(blocks: list[_Block]) -> Rows:
         scope=concatenated(block.scope for block in blocks),
         type=concatenated(block.type for block in blocks),
         role=concatenated(block.role for block in blocks),
-        traits=np.concatenate([ints([]), *(block.traits for block in blocks)]),
+        traits=np.concatenate([ints([]), *(block.traits for block in blocks)], dtype=np.int32),
         framework=concatenated(block.framework for block in blocks),
         graph=np.concatenate([ints([]), *(block.graph for block in blocks)]),
         function=function,

@@ -79,6 +79,9 @@ def repeated(value: T, size: int) -> Coded[T]:
 
 
 def concatenated(columns: Iterable[Coded[T]]) -> Coded[T]:
+    columns = list(columns)
+    if len(columns) == 1:
+        return columns[0]
     book: Codebook[T] = Codebook()
     parts = [book.codes(column.values).take(column.codes) for column in columns]
     return Coded(np.concatenate([book.codes([]), *parts]), book.values)

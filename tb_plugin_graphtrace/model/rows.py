@@ -35,11 +35,12 @@ class RowIds:
     def __getitem__(self, row: int) -> str:
         return self.numbered.get(row) or f"{self.function[row]}:{self.name[row]}"
 
-    def take(self, rows: Ints) -> list[str]:
+    def take(self, rows: Ints, names: Sequence[str] | None = None) -> list[str]:
+        """`names` are those of the rows, if they are at hand."""
         if self.numbered:
             return list(map(self.__getitem__, rows.tolist()))
         prefixes = picked([f"{each}:" for each in self.function.values], self.function.codes[rows])
-        return list(map(operator.add, prefixes, some_texts(self.name, rows)))
+        return list(map(operator.add, prefixes, names or some_texts(self.name, rows)))
 
     def __iter__(self) -> Iterator[str]:
         return itertools.chain.from_iterable(self.take(np.arange(each.start, each.stop)) for each in blocks(len(self)))

@@ -4,11 +4,12 @@ import codecs
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from ..model.messages import GraphTraceError
+from ..model.second_core import on_two_cores
 from .page import printable
 
 if TYPE_CHECKING:
@@ -32,9 +33,10 @@ class Records(NamedTuple):
 
 @dataclass(frozen=True)
 class Batches:
-    """Rows that may be too many to hold. Each batch has a list of values for every field."""
+    """Rows that may be too many to hold. A batch has a list of values for every field."""
 
-    batches: Iterable[Mapping[str, Sequence[object]]]
+    parts: Sequence[Any]
+    batch_of: Callable[[Any], Mapping[str, Sequence[object]]]  # one of the parts
 
 
 def record(result: object) -> dict[str, object]:
@@ -53,12 +55,16 @@ def json_of(document: Record) -> Iterator[str]:
         return
     import msgspec  # It is several times as fast, but unlike `json` it refuses a path that is not Unicode.
 
-    yield json.dumps({**document, name: []}, default=record).removesuffix("]}")
-    for number, batch in enumerate(last.batches):
+    def objects_in(part: object) -> str:
+        batch = last.batch_of(part)
         rows = map(msgspec.defstruct("Row", list(batch), gc=False), *batch.values())
         text = str(memoryview(msgspec.json.encode(list(rows)))[1:-1], "utf-8")
+        return text if text.isascii() else _escaped(text)
+
+    yield json.dumps({**document, name: []}, default=record).removesuffix("]}")
+    for number, text in enumerate(on_two_cores(objects_in, last.parts)):
         yield "," if number else ""
-        yield text if text.isascii() else _escaped(text)
+        yield text
     yield "]}"
 
 

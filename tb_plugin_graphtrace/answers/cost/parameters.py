@@ -5,6 +5,7 @@ import numpy as np
 from ...model.columns import Floats, where
 from ...model.cost import CostModel
 from ...model.graph import Graph
+from ...model.lean import uniform
 from ...model.ops import Trait
 from ...model.tensors import FLOATS, UNKNOWN_TENSOR, element_count
 from ..phases import row_phases
@@ -16,8 +17,10 @@ from ..tensors import cost_models
 def parameter_counts(study: Study) -> Floats:
     """Counts each row's parameters, only where there is no trace and they stand in for times."""
     report = study.report
+    if report.timing is not None:
+        return uniform(len(report.rows), np.float64(np.nan))
     counts = np.full(len(report.rows), np.nan)
-    for shown in report.graphs if report.timing is None else ():
+    for shown in report.graphs:
         graph, is_forward = shown.graph, row_phases(study).among("forward")[shown.rows]
         for weight, count in _weights(graph, cost_models(study)[graph]).items():
             if users := [op for op in _users(graph, weight) if is_forward[op]]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...model.columns import Floats, Ints, group_rows, mask_of
+from ...model.columns import Floats, Ints, factorize, group_rows, mask_of
 from ...model.lean import blocks
 
 
@@ -31,11 +31,18 @@ class Lanes:
 
         A case has a cost for each place: the time from the end of all that it awaits to its own.
         """
-        places, sums, shifts_by_case, sums_by_case = self.place[nodes], np.zeros(len(self.node) + 1), [], []
+        places, shifts_by_case, sums_by_case = self.place[nodes], [], []
+        # The running sum is read only at these places, and adding up the stretches between them is far quicker.
+        read = np.concatenate([[0, len(self.node)], self.awaited + 1, self.waiting, places + 1])
+        marks, mark = factorize(read)
+        _, after_awaited, before_waiting, after_nodes = np.split(
+            mark, np.cumsum([2, len(self.waiting), len(self.waiting)])
+        )
+        sums = np.zeros(len(marks))
         for costs in cases:
-            np.cumsum(costs, out=sums[1:])
-            shifts_by_case.append(sums[self.awaited + 1] - sums[self.waiting])
-            sums_by_case.append(sums[places + 1])
+            np.cumsum(np.add.reduceat(costs, marks[:-1]), out=sums[1:])
+            shifts_by_case.append(sums[after_awaited] - sums[before_waiting])
+            sums_by_case.append(sums[after_nodes])
         shifts = np.stack(shifts_by_case, axis=1)
         rows, needed = list(shifts), np.where(self.awaited < 0, -1, self.last_wait[self.awaited])
         for shift, other, before in zip(rows, needed.tolist(), self.wait_before.tolist(), strict=True):

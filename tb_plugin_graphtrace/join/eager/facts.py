@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +19,7 @@ from .dataflow import ExecutedOp, ExternalTensor
 MOST_SHAPES = 32
 
 
-@dataclass(frozen=True)
-class GraphOpFacts:
+class GraphOpFacts(NamedTuple):
     type: str = ""
     node: str = ""
     stack: Stack = ()

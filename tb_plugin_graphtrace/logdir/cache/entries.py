@@ -23,7 +23,9 @@ def encoded(name: str, value: object) -> list[Buffer]:
     """The parts of an entry's file."""
     tree, buffers = pack(value)
     listed = [(len(buffer), _checksum(buffer)) for buffer in buffers]
-    header = json.dumps({"name": name, "buffers": listed, "value": tree}, separators=(",", ":")).encode()
+    header = json.dumps(
+        {"name": name, "buffers": listed, "value": tree}, separators=(",", ":"), check_circular=False
+    ).encode()
     return [np.frombuffer(_OPENING.pack(len(header), google_crc32c.value(header)) + header, np.uint8), *buffers]
 
 

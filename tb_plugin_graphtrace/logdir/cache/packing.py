@@ -73,7 +73,7 @@ def _remembered_by(kind: type) -> frozenset[str]:
 def _is_uniform(array: NDArray[Any]) -> bool:
     """Whether it is a long column with one value."""
     is_long = array.ndim == 1 and len(array) > _MANY and array.dtype.kind in "bif"
-    return is_long and all((array[block] == array[0]).all() for block in blocks(len(array)))
+    return is_long and (not array.strides[0] or all((array[block] == array[0]).all() for block in blocks(len(array))))
 
 
 class _Packer:
@@ -86,6 +86,8 @@ class _Packer:
     def pack(self, value: Any) -> Any:
         if type(value) in _PLAIN:
             return value
+        if type(value) in (list, tuple) and not value:
+            return ["empty", type(value).__name__]
         if isinstance(value, np.generic):
             return value.item()
         if id(value) in self._packed:
@@ -104,6 +106,8 @@ class _Packer:
             return ["uniform", self._add(value[:1].copy()), value.dtype.str, len(value), value.flags.writeable]
         if kind is np.ndarray and not value.dtype.hasobject:
             return ["array", self._add(np.ascontiguousarray(value).reshape(-1)), value.dtype.str, value.shape]
+        if kind is bytes and len(value) <= _MANY:
+            return ["few bytes", value.decode("latin-1")]
         if kind is bytes:
             return ["bytes", self._add(np.frombuffer(value, np.uint8))]
         if kind is dict:
@@ -150,6 +154,8 @@ class _Unpacker:
     def unpack(self, tree: Any) -> Any:
         if type(tree) is not list:
             return tree
+        if tree[0] == "empty":
+            return _CONTAINERS[tree[1]](())
         if tree[0] == "again":
             return self._unpacked[tree[1]]
         value = self._new(*tree)
@@ -166,6 +172,8 @@ class _Unpacker:
         if tag == "uniform":
             column = uniform(rest[1], np.frombuffer(self._buffers[first], rest[0])[0])
             return column.copy() if rest[2] and not column.flags.writeable else column
+        if tag == "few bytes":
+            return first.encode("latin-1")
         if tag == "bytes":
             return self._buffers[first].tobytes()
         if tag == "tuples":

@@ -111,10 +111,6 @@ def serve() -> None:
             answers.flush()
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def free_bytes() -> int:
     """The memory that Linux says is available, within a container's limit. Elsewhere, half of all there is."""
     known = []

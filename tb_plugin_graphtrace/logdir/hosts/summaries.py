@@ -13,13 +13,14 @@ from typing import NamedTuple
 from ...answers.hosts.summary import HostSummary, summarise
 from ...model.messages import GraphTraceError, OutOfMemoryError
 from ...model.progress import advance
+from ...model.second_core import usable_cores
 from ...readers.sniff import unpacked_name
 from ..choices import Query
 from ..logdir import Logdir
 from ..reports import load_study
 from ..storage.remote import anywhere, without_password
 from .jobs import Member
-from .processes import ProcessDiedError, Processes, free_bytes, usable_cores
+from .processes import ProcessDiedError, Processes, free_bytes
 
 # A process with our imports, and what it takes at its peak for each byte of a trace, and of a gzipped one.
 _PROCESS_BYTES = 200 * 10**6

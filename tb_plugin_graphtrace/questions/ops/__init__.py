@@ -18,7 +18,7 @@ from ...model.messages import GraphTraceError, choose
 from ...model.report import JoinedReport
 from ...model.text import dims_text
 from ...model.timing import Stats
-from ...render.data import Batches, Record, Records, record
+from ...render.data import Record, Records, record
 from ...render.page import Grid, Listing, Page, Remark, grid_of_rows
 from ...render.results import Result, Table
 from ..declaration import FILTER, TOP, Option, Question
@@ -84,7 +84,7 @@ class OpTable(Result):
 
     def _document(self) -> Record:
         batches = op_batches(self._study, self._stats, self._matching[: self._top], self._gains)
-        return report_fields(self._subject) | {"ops": Batches(batches)}
+        return report_fields(self._subject) | {"ops": batches}
 
     def _records(self) -> Records:
         rows = op_results(self._study, self._stats, self._matching[: self._top], self._gains)
@@ -170,7 +170,8 @@ def _configured(config: LayerConfig, pattern: str | None) -> Grid:
 
 def _chosen_rows(report: JoinedReport, stats: Stats, pattern: str | None) -> Ints:
     """Gives the rows that match, slowest first."""
-    return stats.order[filtered(report, pattern)[stats.order]]
+    wanted = filtered(report, pattern)
+    return stats.order if wanted.all() else stats.order[wanted[stats.order]]
 
 
 def _sorted_rows(study: Study, stats: Stats, chosen: Ints, key: str) -> Ints:

@@ -1,6 +1,6 @@
 """The rows of the op table, with names in place of row numbers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,15 +13,15 @@ from ...answers.phases import row_phases
 from ...answers.starts import row_starts
 from ...answers.study import Study
 from ...model.adjacency import first_positions
-from ...model.columns import Ints, Mask, ints, mask_of
-from ...model.edges import EdgeKind
-from ...model.graph import tensor_name
+from ...model.columns import Ints, Mask, ints, where
+from ...model.edges import EdgeKind, Input
 from ...model.ops import Phase
 from ...model.report import JoinedReport
 from ...model.rows import Match, Status
 from ...model.texts import some_texts
 from ...model.timing import Stats
 from ...model.units import duration_text, share_text
+from ...render.data import Batches
 from ...render.page import Columns, fields
 from ...render.results import field_names
 from ..shared.measures import Measured, measure_columns
@@ -84,45 +84,48 @@ class Op(Measured):
         return list(dict.fromkeys([*field_names(Op), *measures]))
 
 
-def op_batches(study: Study, stats: Stats, chosen: Ints, gains: bool = False) -> Iterator[Batch]:
+def op_batches(study: Study, stats: Stats, chosen: Ints, gains: bool = False) -> Batches:
     """Some rows at a time, as columns, so that a long table can be printed quickly and without being held."""
     report, rows, outcomes = study.report, study.report.rows, study.report.outcomes
     knows_inputs = report.knows_inputs()
-    inputs, controls = (_ProducerNames(report, chosen, kind) for kind in (EdgeKind.ARGUMENT, EdgeKind.CONTROL))
+    arguments, waits = (_Producers(report, kind) for kind in (EdgeKind.ARGUMENT, EdgeKind.CONTROL))
     starts, labels, layers, phases = row_starts(study, stats), row_labels(study), row_layers(study), row_phases(study)
     measures = measure_values(study, stats, gains)
 
     def batch_of(own: Ints) -> Batch:
         apart, workers = rows.graph[own] < 0, outcomes.fused_into[own]
+        names = list(some_texts(rows.name, own))
+        (inputs, input_ids), (controls, control_ids) = arguments.of(own), waits.of(own)
         batch: Batch = {
-            "id": rows.id.take(own),
-            "name": list(some_texts(rows.name, own)),
+            "id": rows.id.take(own, names),
+            "name": names,
             "type": rows.type.take(own).tolist(),
             "match": outcomes.match.take(own).tolist(),
             "graph": _blanked(rows.function.take(own).tolist(), apart),
-            "inputs": _blanked(inputs.take(own), ~knows_inputs[own]),
-            "control_inputs": controls.take(own),
+            "inputs": _blanked(inputs, ~knows_inputs[own]),
+            "control_inputs": controls,
             "status": outcomes.status.take(own).tolist(),
             "fused_into": [None if worker < 0 else rows.name[worker] for worker in workers.tolist()],
             "start_us": _blanked(starts[own].tolist(), np.isnan(starts[own])),
             "label": list(map(labels.get, own.tolist())),
             "layer": layers.take(own).tolist(),
             "phase": phases.take(own).tolist(),
-            "input_ids": _blanked(inputs.take_ids(own), ~knows_inputs[own]),
-            "control_input_ids": controls.take_ids(own),
+            "input_ids": _blanked(input_ids, ~knows_inputs[own]),
+            "control_input_ids": control_ids,
             "fused_into_id": _ids(report, workers),
         }
         batch |= {measure.name: measure.numbers(values[own]) for measure, values in measures.items()}
         return {name: batch.pop(name) for name in field_names(Op)} | batch
 
-    return (batch_of(chosen[first : first + _ROWS_AT_ONCE]) for first in range(0, len(chosen), _ROWS_AT_ONCE))
+    return Batches([chosen[first : first + _ROWS_AT_ONCE] for first in range(0, len(chosen), _ROWS_AT_ONCE)], batch_of)
 
 
 def op_results(study: Study, stats: Stats, chosen: Ints, gains: bool = False) -> Iterator[Op]:
-    return (op for batch in op_batches(study, stats, chosen, gains) for op in _ops_in(batch))
+    batches = op_batches(study, stats, chosen, gains)
+    return (op for part in batches.parts for op in _ops_in(batches.batch_of(part)))
 
 
-def _ops_in(batch: Batch) -> Iterator[Op]:
+def _ops_in(batch: Mapping[str, Sequence[Any]]) -> Iterator[Op]:
     names = field_names(Op)
     measures = list(batch)[len(names) :]
     for values in zip(*batch.values(), strict=True):
@@ -144,34 +147,33 @@ def _ids(report: JoinedReport, rows: Ints) -> list[str | None]:
     return listed
 
 
-class _ProducerNames:
-    """The names and ids at the far end of one kind of edge from the chosen rows, in argument order."""
+class _Producers:
+    """The far ends of one kind of edge, by row and in argument order."""
 
-    def __init__(self, report: JoinedReport, chosen: Ints, kind: EdgeKind) -> None:
-        is_chosen, consumers = mask_of(chosen, len(report.rows)), [ints([])]
-        self._names: list[str] = []
-        producers = [ints([])]
+    def __init__(self, report: JoinedReport, kind: EdgeKind) -> None:
+        consumers, producers, size = [ints([])], [ints([])], 0
+        self._spellings: dict[int, str] = {}  # of the edges that name more than a row, or none
         for shown in report.graphs:
             edges = shown.graph.edges
-            own = np.flatnonzero((edges.kind == kind) & is_chosen[shown.rows][edges.consumer])
+            own = np.flatnonzero(edges.kind == kind)
+            producer, port = edges.producer[own], edges.port[own]
             consumers.append(edges.consumer[own] + shown.first_row)
-            producers.append(np.where(edges.producer[own] < 0, -1, edges.producer[own] + shown.first_row))
-            names = list(some_texts(shown.graph.ops.name, edges.producer[own]))
-            for at in np.flatnonzero((edges.producer[own] < 0) | (edges.port[own] > 0)).tolist():
-                edge = own.item(at)
-                names[at] = tensor_name(edges.missing.get(edge, names[at]), edges.port.item(edge))
-            self._names += names
+            producers.append(np.where(producer < 0, -1, producer + shown.first_row))
+            for at in where((producer < 0) | (port > 0)):
+                given = Input(producer.item(at), port.item(at), edges.missing.get(own.item(at), ""))
+                self._spellings[size + at] = shown.graph.input_name(given)
+            size += len(own)
         self._first = first_positions(np.concatenate(consumers), len(report.rows))
         self._report, self._producers = report, np.concatenate(producers)
 
-    def take(self, rows: Ints) -> list[list[str]]:
-        names, bounds = self._names, zip(self._first[rows].tolist(), self._first[rows + 1].tolist(), strict=True)
-        return [names[first:last] for first, last in bounds]
-
-    def take_ids(self, rows: Ints) -> list[list[str | None]]:
-        """Ids are made for one batch at a time, since all of them would take more memory than the report."""
+    def of(self, rows: Ints) -> tuple[list[list[str]], list[list[str | None]]]:
+        """Gives names and ids. They are made a batch at a time, since all would take more memory than the report."""
         counts = self._first[rows + 1] - self._first[rows]
         ends = np.cumsum(counts)
         edges = np.repeat(self._first[rows + 1] - ends, counts) + np.arange(counts.sum())
-        ids = _ids(self._report, self._producers[edges])
-        return [ids[first:last] for first, last in zip((ends - counts).tolist(), ends.tolist(), strict=True)]
+        producers, spans = self._producers[edges], list(map(slice, (ends - counts).data, ends.data))
+        names = list(some_texts(self._report.rows.name, producers))
+        ids = _blanked(self._report.rows.id.take(producers, names), producers < 0)
+        if self._spellings:
+            names = list(map(self._spellings.get, edges.data, names))
+        return list(map(names.__getitem__, spans)), list(map(ids.__getitem__, spans))

@@ -15,7 +15,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
-from ...formats.spans import Span, field_spans, read_range, small_fields_length
+from ...formats.spans import Span, after_small_fields, field_spans, read_range
 from ...formats.wire import BYTES, Messages, tag
 from ...model.tensors import DType
 from ..sniff import refuse_past_limit
@@ -27,7 +27,6 @@ WHOLE_BYTES = 1 << 24
 _KEPT_TENSOR_BYTES = 1 << 12
 _FIRST_VALUES = 8  # the most that a preview lists
 _BLOCK_BYTES = 1 << 20
-_LOOK_AHEAD_BYTES = 1 << 14
 
 # By message, the numbers of the fields that lead to a tensor, and the message in each.
 _WAYS_TO_TENSORS: Mapping[str, Mapping[int, str]] = {
@@ -90,9 +89,7 @@ def without_weights(stream: IO[bytes], start: int, end: int, kind: str) -> bytes
 
 def _large_fields(stream: IO[bytes], at: int, end: int) -> Iterator[Span]:
     while at < end:
-        at += small_fields_length(read_range(stream, at, min(at + _LOOK_AHEAD_BYTES, end)), _KEPT_TENSOR_BYTES)
-        if at > end:
-            raise DecodeError("a field runs past the end of its message")
+        at = after_small_fields(stream, at, end, _KEPT_TENSOR_BYTES)
         if field := next(field_spans(stream, at, end), None):
             if field.end - field.payload > _KEPT_TENSOR_BYTES:
                 yield field

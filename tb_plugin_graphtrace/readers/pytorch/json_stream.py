@@ -6,20 +6,25 @@ refuses it, and an earlier one is tried.
 
 import codecs
 import contextlib
+import io
 import itertools
 import json
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, Generic, TypeVar
 
 import msgspec
 
 from ...model.messages import UnreadableError
+from ...model.second_core import has_second_core, on_two_cores
 
 T = TypeVar("T")
+R = TypeVar("R")
 
 # Small enough that a block's objects stay in the processor's cache.
 _BLOCK_BYTES = 1 << 19
+_BLOCKS_IN_STRETCH = 8
 _TAIL_BYTES = 1 << 15
 _CUTS_TRIED = 3
 # No object is this long, so a file with no place to cut for so long is damaged.
@@ -46,18 +51,58 @@ def utf8_blocks(stream: IO[bytes]) -> Iterator[bytes]:
     return (text.encode() for text in codecs.iterdecode(blocks, encoding, "replace"))
 
 
+def _plain_file(stream: IO[bytes]) -> int | None:
+    """The descriptor of a file that holds UTF-8 as it is, and so can be read at any place."""
+    is_file = isinstance(getattr(stream, "raw", None), io.FileIO)
+    return stream.fileno() if is_file and json.detect_encoding(os.pread(stream.fileno(), 4, 0)) == "utf-8" else None
+
+
 class ArrayReader(Generic[T]):
     """A reader of the array under `key`. `between` matches from the end of one object to the start of the next."""
 
     def __init__(self, stream: IO[bytes], key: str, item: type[T], between: bytes) -> None:
-        self._blocks, self._key, self._between = utf8_blocks(stream), key, re.compile(between)
+        self._stream, self._blocks, self._key, self._between = stream, utf8_blocks(stream), key, re.compile(between)
         self._decoder: msgspec.json.Decoder[list[T]] = msgspec.json.Decoder(list[item], strict=False)  # type: ignore[valid-type]
         self.around = b""  # the text before the array and after it, with some of its last objects
         self.unreadable = 0  # objects
         self._has_ended = False
 
     def blocks(self) -> Iterator[list[T]]:
+        return self._blocks_from(self._from_first_object())
+
+    def gathered(self, gather: Callable[[Iterable[list[T]]], R]) -> Iterator[R]:
+        """Gives what `gather` makes of the blocks, a stretch of them at a time. It may run on a second core."""
         text = self._from_first_object()
+        if has_second_core() and (file := _plain_file(self._stream)) is not None:
+            self._stream.seek(-len(text), io.SEEK_CUR)
+            yield from self._gathered_stretches(file, gather)
+            text = b""
+        yield gather(self._blocks_from(text))
+
+    def _gathered_stretches(self, file: int, gather: Callable[[Iterable[list[T]]], R]) -> Iterator[R]:
+        """Stops at a wrong cut, or where something needs mending. The stream is left at the first object after."""
+
+        def decoded(start: int, end: int) -> list[T]:
+            return self._decoder.decode(b"[%s]" % os.pread(file, end - start, start).rstrip(b", \t\r\n"))
+
+        def gather_stretch(own: list[int]) -> R | None:
+            with contextlib.suppress(ValueError, msgspec.MsgspecError, RecursionError):
+                return gather(itertools.starmap(decoded, itertools.pairwise(own)))
+            return None
+
+        cuts = [self._stream.tell()]
+        while cut := self._between.search(os.pread(file, _TAIL_BYTES, cuts[-1] + _BLOCK_BYTES)):
+            cuts.append(cuts[-1] + _BLOCK_BYTES + cut.end() - 1)
+        firsts = range(0, len(cuts) - _BLOCKS_IN_STRETCH, _BLOCKS_IN_STRETCH)
+        stretches = [cuts[first : first + _BLOCKS_IN_STRETCH + 1] for first in firsts]
+        with contextlib.closing(on_two_cores(gather_stretch, stretches)) as results:
+            for stretch, result in zip(stretches, results, strict=True):
+                if result is None:
+                    return
+                self._stream.seek(stretch[-1])
+                yield result
+
+    def _blocks_from(self, text: bytes) -> Iterator[list[T]]:
         while True:
             items, text = self._whole_objects(text)
             yield items

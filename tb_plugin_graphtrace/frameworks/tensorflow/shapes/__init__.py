@@ -22,6 +22,7 @@ from ....model.cost import Feed
 from ....model.dataflow import dataflow_order
 from ....model.edges import EdgeKind
 from ....model.graph import Graph
+from ....model.lean import blocks
 from ....model.ops import Trait, having
 from ....model.tensors import DType, Tensor
 from . import arrays, batch, containers, elementwise, folding, networks
@@ -151,10 +152,13 @@ class Shapes:
     def _walk(self, order: Ints) -> None:
         self._values = {}
         as_declared = list(map(_as_known, self._declared.values))
-        known: list[Sequence[Known]] = picked([each or () for each in as_declared], self._declared.codes)
-        self._known = known
+        self._known = picked([each or () for each in as_declared], self._declared.codes)
         ops = order[flags(each is None for each in as_declared)[self._declared.codes[order]]]
-        alike: dict[tuple[int, int, int], Sequence[Known]] = {}
+        for block in blocks(len(ops)):
+            self._infer(ops[block])
+
+    def _infer(self, ops: Ints) -> None:
+        known, alike = self._known, dict[tuple[int, int, int], Sequence[Known]]()
         for op, sort, left, right in zip(ops.data, *(each.data for each in self._elementwise(ops)), strict=True):
             if sort < 0:
                 known[op] = self._with_declared(op, self._inferred(op))
