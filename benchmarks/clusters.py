@@ -1,8 +1,6 @@
 """`graphtrace hosts` on 64 hosts, against asking each for its budget in turn."""
 
-import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,14 +12,9 @@ _GRAPHTRACE = Path(sys.executable).with_name("graphtrace")
 
 
 def hosts(setup: Setup) -> Iterator[Result]:
-    one = workloads.nested(3000, 100)
-    with tempfile.TemporaryDirectory(dir=one.parent) as folder:
-        os.link(one / workloads.EVENT_FILE, Path(folder, workloads.EVENT_FILE))
-        (profile := Path(folder, "plugins", "profile", "job")).mkdir(parents=True)
-        for index in range(_HOSTS):
-            os.link(next(one.rglob("*.xplane.pb")), profile / f"host{index}.xplane.pb")
-        together = setup.median(lambda: command_cost(_GRAPHTRACE, "hosts", folder))
-        alone = setup.median(lambda: command_cost(_GRAPHTRACE, "budget", folder))
+    folder = workloads.many_hosts(_HOSTS)
+    together = setup.median(lambda: command_cost(_GRAPHTRACE, "hosts", folder))
+    alone = setup.median(lambda: command_cost(_GRAPHTRACE, "budget", folder))
     work = f"{_HOSTS} hosts of 300,000 events each"
     yield Result(f"{work}: time", together["s"], "s", f"{_HOSTS} times one budget", _HOSTS * alone["s"], 1 / 2)
     yield Result(f"{work}: memory of a process", together["MB"], "MB", "one budget", alone["MB"], 1.5)

@@ -27,26 +27,6 @@ with torch.profiler.profile(
         optimizer.step()
         profiler.step()
 """
-_RECORD_BLOCKS = """
-import sys, torch
-from torch import nn
-from tb_plugin_graphtrace import capture
-torch.set_num_threads(1)
-class Block(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.a, self.n = nn.Linear(8, 8), nn.LayerNorm(8)
-    def forward(self, x):
-        return x + self.n(self.a(x)).relu()
-model, batch = nn.Sequential(*[Block() for _ in range(int(sys.argv[2]) // 3)]), torch.ones(2, 8)
-optimizer = torch.optim.AdamW(model.parameters())
-with capture.trace(sys.argv[1], steps=(2, 5)) as trace:
-    for _ in range(7):
-        with trace.step():
-            optimizer.zero_grad()
-            model(batch).square().mean().backward()
-            optimizer.step()
-"""
 _PARSE = """
 import sys, tempfile
 from torch_tb_profiler.profiler.data import RunProfileData
@@ -77,10 +57,8 @@ def pytorch(setup: Setup) -> Iterator[Result]:
 
 def module_export(setup: Setup) -> Iterator[Result]:
     def cost(modules: int) -> dict[str, float]:
-        def record(into: Path) -> None:
-            subprocess.run([setup.tensorflow, "-c", _RECORD_BLOCKS, into, str(modules)], check=True)
-
-        logdir, graphtrace = workloads.built(f"modules-{modules}", record), Path(sys.executable).with_name("graphtrace")
+        logdir = workloads.recorded(setup.tensorflow, "pytorch", 2 * modules // 3, 4)  # A block is a module too.
+        graphtrace = Path(sys.executable).with_name("graphtrace")
         with disk_cache(), tempfile.TemporaryDirectory() as folder:
             return command_cost(graphtrace, "export", logdir, "--to", "html", "-o", Path(folder, "page.html"))
 

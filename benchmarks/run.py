@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 
+import cliffs
 import clusters
 import commands
 import drawing
@@ -19,7 +20,7 @@ from tb_plugin_graphtrace.logdir.cache.disk import SIZE_VARIABLE
 BENCHMARKS = {
     benchmark.__name__: benchmark
     for benchmark in (
-        *(commands.op_table, pytorch.pytorch, drawing.densenet, drawing.large_graphs, commands.growth),
+        *(commands.op_table, pytorch.pytorch, drawing.densenet, drawing.large_graphs, commands.growth, cliffs.cliffs),
         *(frozen_graphs.constants, clusters.hosts),
         *(commands.second_command, commands.million_ops, commands.gigabytes),
         *(commands.critical_path, commands.large_replay, pytorch.module_export),

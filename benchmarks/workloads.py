@@ -1,9 +1,11 @@
 """The logs to measure on. Each is built once, under benchmarks/workloads/."""
 
+import json
+import os
 import random
 import shutil
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +56,8 @@ def flat_chain(ops: int) -> Path:
     return built(f"chain-{ops}", lambda folder: _write_chain(folder, [f"op{index}x" for index in range(ops)]))
 
 
-def nested(ops: int, steps: int = 0) -> Path:
-    """A chain in nested scopes, with a profile in which every op runs once a step."""
+def nested(ops: int, steps: int = 0, threads: int = 1) -> Path:
+    """A chain in nested scopes, with a profile in which every op runs once a step. The threads take turns."""
     names = [_nested_name(index) for index in range(ops)]
 
     def build(folder: Path) -> None:
@@ -63,12 +65,12 @@ def nested(ops: int, steps: int = 0) -> Path:
         if steps:
             profile = folder / "plugins" / "profile" / "synthetic"
             profile.mkdir(parents=True)
-            _write_profile(profile / "host.xplane.pb", names, steps)
+            _write_profile(profile / "host.xplane.pb", names, steps, threads)
 
-    return built(f"nested-{ops}-{steps}", build)
+    return built(f"nested-{ops}-{steps}" + f"-{threads}" * (threads > 1), build)
 
 
-def _write_profile(path: Path, names: list[str], steps: int) -> None:
+def _write_profile(path: Path, names: list[str], steps: int, threads: int) -> None:
     """protobuf would take minutes over 50 million events, so the ops' line is encoded with NumPy."""
     plane = XPlane(name=b"/host:CPU", stat_metadata=[{"key": 1, "value": {"name": b"step_num"}}])
     for key, name in enumerate(["train", *(f"{name}:Neg" for name in names)], 1):
@@ -78,15 +80,17 @@ def _write_profile(path: Path, names: list[str], steps: int) -> None:
         number = {"metadata_id": 1, "int64_value": step}
         markers.add(metadata_id=1, offset_ps=step * length, duration_ps=length - 1, stats=[number])
 
-    count, line = len(names) * steps, XLine(id=1, name=b"worker").SerializeToString()
-    event_bytes = count * _encoded_events(*np.ones((3, 1), np.int64)).size
-    head = plane.SerializeToString() + _opening(XPlane.LINES_FIELD_NUMBER, len(line) + event_bytes) + line
-    chance = np.random.default_rng(0)
+    count, event_bytes = len(names) * steps // threads, _encoded_events(*np.ones((3, 1), np.int64)).size
+    lines = [XLine(id=thread + 1, name=b"worker").SerializeToString() for thread in range(threads)]
+    heads = [_opening(XPlane.LINES_FIELD_NUMBER, len(line) + count * event_bytes) + line for line in lines]
+    size, chance = plane.ByteSize() + sum(map(len, heads)) + threads * count * event_bytes, np.random.default_rng(0)
     with path.open("wb") as stream:
-        stream.write(_opening(XSpace.PLANES_FIELD_NUMBER, len(head) + event_bytes) + head)
-        for block in blocks(count):
-            step, op = np.divmod(np.arange(block.start, block.stop), len(names))
-            stream.write(_encoded_events(op + 2, step * length + op * _OP_PS, chance.integers(1, _OP_PS, len(op))))
+        stream.write(_opening(XSpace.PLANES_FIELD_NUMBER, size) + plane.SerializeToString())
+        for thread, head in enumerate(heads):
+            stream.write(head)
+            for block in blocks(count):
+                step, op = np.divmod(np.arange(block.start, block.stop) * threads + thread, len(names))
+                stream.write(_encoded_events(op + 2, step * length + op * _OP_PS, chance.integers(1, _OP_PS, len(op))))
 
 
 def _varints(numbers: np.ndarray, width: int) -> np.ndarray:
@@ -109,6 +113,59 @@ def _encoded_events(ids: np.ndarray, offsets: np.ndarray, durations: np.ndarray)
         fields += constant(tag(number, VARINT)), _varints(values, width)
     body = np.hstack(fields)
     return np.hstack([constant(tag(XLine.EVENTS_FIELD_NUMBER, BYTES)), constant(body.shape[1]), body])
+
+
+def recorded(python: str, framework: str, layers: int, steps: int) -> Path:
+    def record(folder: Path) -> None:
+        arguments = map(str, (HERE / "record_sized.py", folder, framework, layers, steps))
+        subprocess.run([python, *arguments], check=True, capture_output=True)
+
+    return built(f"{framework}-{layers}-{steps}", record)
+
+
+def gpu_trace(ops: int, steps: int, streams: int) -> Path:
+    """A trace as PyTorch writes one. Each op launches a kernel, and the streams take turns."""
+
+    def events() -> Iterator[dict[str, object]]:
+        def event(category: str, name: str, start: float, duration: float, tid: int = 1, **args: object) -> dict:
+            return {
+                "ph": "X",
+                "cat": category,
+                "name": name,
+                "pid": 0,
+                "tid": tid,
+                "ts": start,
+                "dur": duration,
+                "args": args,
+            }
+
+        chance, length = random.Random(0), 20 * ops + 200
+        for step in range(steps):
+            began = 1e6 + step * length
+            yield event("user_annotation", f"ProfilerStep#{step}", began, length - 10)
+            for op in range(ops):
+                start, stream, number = began + 20 * op + 1, 7 + op % streams, step * ops + op + 1
+                ids = {"External id": number, "correlation": 2 * number + 1}
+                yield event("cpu_op", ("aten::mm", "aten::relu")[op % 2], start, 15, **{"External id": number})
+                yield event("cuda_runtime", "cudaLaunchKernel", start + 5, 5, **ids)
+                yield event("kernel", f"kernel{op % 50}", start + 12, chance.randint(2, 30), stream, device=0, **ids)
+            yield event("cuda_runtime", "cudaDeviceSynchronize", began + 20 * ops + 1, 60)
+
+    def build(folder: Path) -> None:
+        (folder / "worker.pt.trace.json").write_text(json.dumps({"schemaVersion": 1, "traceEvents": list(events())}))
+
+    return built(f"gpu-{ops}-{steps}-{streams}", build)
+
+
+def many_hosts(count: int) -> Path:
+    def build(folder: Path) -> None:
+        one = nested(3000, 100)
+        os.link(one / EVENT_FILE, folder / EVENT_FILE)
+        (profile := folder / "plugins" / "profile" / "job").mkdir(parents=True)
+        for index in range(count):
+            os.link(next(one.rglob("*.xplane.pb")), profile / f"host{index}.xplane.pb")
+
+    return built(f"hosts-{count}", build)
 
 
 def many_runs(count: int) -> Path:

@@ -1,5 +1,6 @@
 """Real logs, and ways to pick from their reports."""
 
+import contextlib
 import functools
 import re
 import shutil
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import tb_plugin_graphtrace as graphtrace
+from tb_plugin_graphtrace.model import second_core
 from tb_plugin_graphtrace.questions.subject import Choice, Subject
 
 ROOT = Path(__file__).parents[1]
@@ -63,3 +65,13 @@ def copy_of(case, folder):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@contextlib.contextmanager
+def second_core_allowed():
+    """As the command has it, on any number of cores."""
+    token = second_core._is_allowed.set(True)
+    try:
+        yield
+    finally:
+        second_core._is_allowed.reset(token)

@@ -135,6 +135,9 @@ class Execution(Protocol):
     def operands(self, detail: int, op_type: str) -> tuple[Call, list[list[View]], list[View]]:
         """Gives an event's call, the tensors in each of its arguments, and those that it returned."""
 
+    def outputs(self, detail: int) -> list[View]:
+        """Gives only the last of those."""
+
     def parameters(self, detail: int) -> list[tuple[str, bool]] | None:
         """Gives each parameter's name, and whether the op writes to it. None for code that declares none."""
 

@@ -26,12 +26,19 @@ def as_if_large(monkeypatch):
     for name, value in {
         "model.lean._BLOCK": 61,
         "readers.graphdef.nodes._MANY_NODES": 0,
+        "formats.wire._FEW": 2,
+        "model.texts._MANY_TO_CODE": 0,
+        "model.texts._MANY_TO_KEEP": 0,
+        "model.name_index._ENTRIES_PER_SEARCH": 1,
+        "answers.labels._MANY_CONSTANTS": 0,
         "answers.budget._EVENTS_AT_ONCE": 500,
         "answers.stats._CELLS_AT_ONCE": 1,
         "answers.stats._SORTED_AT_ONCE": 100,
         "questions.ops.rows._ROWS_AT_ONCE": 7,
     }.items():
         monkeypatch.setattr(f"{PACKAGE}.{name}", value)
+    for module in ("model.columns", "model.trace", "join.calls", "join.steps", "join.joining"):
+        monkeypatch.setattr(f"{PACKAGE}.{module}.narrowest", lambda count: np.int32)
 
 
 @pytest.mark.parametrize("run", ["cnn", "cnn_stock", "control_flow", "attention_xla", "tf1"])
@@ -54,7 +61,8 @@ def test_odd_nodes_are_read_alike_when_encoded(tmp_path, monkeypatch):
     graph.node.add(name="größe", op="Placeholder", device="/device:GPU:0")
     graph.node.add(name="a\0b", op="Neg", input=["größe"])
     graph.node.add(name="untyped")
-    graph.node.add(name="sum", op="AddN", input=["a\0b", "größe:1", "", "lost", "^untyped"])
+    graph.node.add(name="sum", op="AddN", input=["a\0b", "größe:1", "", "lost", "^untyped", "^gone"])
+    graph.node.add(name="all", op="NoOp", input=["^sum", "^größe"] * 40)
     (tmp_path / "events.out.tfevents.1.host").write_bytes(
         event_file_bytes([Event(graph_def=graph.SerializeToString())])
     )
@@ -64,6 +72,7 @@ def test_odd_nodes_are_read_alike_when_encoded(tmp_path, monkeypatch):
         ("a\0b", "Neg", ["größe"], []),
         ("untyped", "", [], []),
         ("sum", "AddN", ["a\0b", "größe:1", "", "lost"], ["untyped"]),
+        ("all", "NoOp", [], ["sum", "größe"] * 40),
     ]
 
 
@@ -85,7 +94,7 @@ def write_profile(path, ops, steps):
     path.write_bytes(space.SerializeToString())
 
 
-def test_an_event_takes_at_most_64_bytes_at_the_peak(tmp_path):
+def test_an_event_takes_at_most_40_bytes_at_the_peak(tmp_path):
     peaks = []
     for steps in (250, 1000):
         write_profile(tmp_path / f"{steps}.xplane.pb", 1000, steps)
@@ -95,4 +104,4 @@ def test_an_event_takes_at_most_64_bytes_at_the_peak(tmp_path):
         tracemalloc.stop()
         assert [op.count for op in ops] == [steps] * 1000
         assert np.allclose([op.median_us for op in ops], np.arange(1000, 0, -1) / 1000)
-    assert (peaks[1] - peaks[0]) / 750_000 <= 64
+    assert (peaks[1] - peaks[0]) / 750_000 <= 40

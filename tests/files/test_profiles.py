@@ -44,6 +44,14 @@ def test_the_bulk_decoder_agrees_with_protobuf(events, chunk_bytes):
     assert trace.tracks[0].name == "thread"
 
 
+@pytest.mark.parametrize("padding", ["", "x" * 70])
+def test_events_in_a_row_whose_stats_are_alike_keep_their_own_names_and_links(padding):
+    given = [("a", 5), ("a", 5), ("b", 5), ("b", 6), ("b", 6), ("a", 6), ("a", 5)]
+    events = [event(name, 10 * at, 5, note=padding, id=link) for at, (name, link) in enumerate(given)]
+    trace = xplane.read_xplane(io.BytesIO(xspace({"/host:CPU": {"thread": events}}).SerializeToString()))
+    assert [(trace.labels.text[label], link) for label, link in zip(trace.label, trace.link[:], strict=True)] == given
+
+
 def test_lines_have_their_own_timestamps(tmp_path):
     space = xspace({"/host:CPU": {"late": [event("b:Mul", 1, 1)], "early": [event("a:Mul", 2, 1)]}})
     for line, nanoseconds in zip(space.planes[0].lines, (5000, 0), strict=True):

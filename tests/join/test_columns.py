@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tb_plugin_graphtrace.model.columns import group_rows
+from tb_plugin_graphtrace.model.columns import group_rows, order_by
 from tb_plugin_graphtrace.model.units import each_rounded
 
 # A column may be constant, dense, or spread over all 64 bits.
@@ -23,3 +23,8 @@ def test_groups_are_the_distinct_rows_in_order(rows):
 @given(st.lists(st.integers(0, 10**13).map(lambda halves: halves / 2000) | st.floats(-1e13, 1e13)))
 def test_many_times_are_rounded_as_one_is(times):
     assert each_rounded(np.array(times)).tolist() == [round(each, 3) for each in times]
+
+
+@given(st.lists(st.tuples(st.integers(0, 9), st.integers(0, 2), st.integers(0, 2)), min_size=1, max_size=50))
+def test_an_order_by_keys_is_the_stable_one(rows):
+    assert order_by(*np.array(rows).T).tolist() == sorted(range(len(rows)), key=rows.__getitem__)

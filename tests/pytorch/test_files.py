@@ -4,10 +4,12 @@ import gzip
 import json
 import os
 import shutil
+import sys
+from unittest import mock
 
 import pytest
 from pytorch.kineto import training
-from support import DEMO_LOGS, near, only, op
+from support import DEMO_LOGS, near, only, op, second_core_allowed
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.readers.pytorch import json_stream
@@ -29,6 +31,25 @@ def test_any_name_opens_in_a_folder_and_by_itself(tmp_path, name):
     run = training()
     run.write(tmp_path, name)
     assert device_us(tmp_path) == device_us(tmp_path / name) == run.kernel_us
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only there is a second core used.")
+@pytest.mark.parametrize("flaw", ["none", "cuts within events", "N/A"])
+def test_two_cores_read_what_one_does(tmp_path, monkeypatch, flaw):
+    run = training(steps=12)
+    for each in run.events[len(run.events) // 2 :] if flaw == "cuts within events" else ():
+        each |= {"note": "{lambda}, " * 40, "parts": [{"a": 1}] * 3}
+    text = json.dumps({"schemaVersion": 1, "traceEvents": run.events})
+    if flaw == "N/A":
+        text = text[: len(text) // 2] + text[len(text) // 2 :].replace('"dur"', '"est": N/A, "dur"', 1)
+    (tmp_path / "w.pt.trace.json").write_text(text)
+    monkeypatch.setenv("GRAPHTRACE_DISK_CACHE_MB", "0")
+    monkeypatch.setattr(json_stream, "_BLOCKS_IN_STRETCH", 1)
+    alone = graphtrace.load(tmp_path).with_steps("all")
+    with second_core_allowed(), mock.patch("os.fork", wraps=os.fork) as fork:
+        shared = graphtrace.load(tmp_path).with_steps("all")
+    assert fork.call_count == 1 and shared.device.total_us == run.kernel_us
+    assert (shared.ops(), shared.notes) == (alone.ops(), alone.notes)
 
 
 @pytest.mark.parametrize("layout", ["compact", "bare list", "header last", "long header"])

@@ -136,11 +136,11 @@ class _TensorTracker:
     def _look_inside(self, op: int, event: int, known: set[int]) -> None:
         host, counted_until = self._host, 0
         for inner in _within(host, event):
-            call, _, outputs = self._execution.operands(host.detail.item(inner), host.name_of(inner))
-            if call.type in self._rules.products and host.start[inner] >= counted_until:
-                self.flow.ops[op].products.append(call)
+            detail, op_type = host.detail.item(inner), host.name_of(inner)
+            if op_type in self._rules.products and host.start[inner] >= counted_until:
+                self.flow.ops[op].products.append(self._execution.operands(detail, op_type)[0])
                 counted_until = host.end.item(inner)
-            for view in (each for each in outputs if each.storage not in known):
+            for view in (each for each in self._execution.outputs(detail) if each.storage not in known):
                 known.add(view.storage)
                 self._write(view, _Write((0, 1 << 62), Source(op), op, view.tensor), is_new=True)
 

@@ -20,6 +20,8 @@ from .stream_waits import StreamWait
 
 _DMA, _STREAM_WAIT = ("X", "mtia_ccp_events", "dma_request"), ("X", "cuda_sync", "Stream Wait Event")
 _HAS_ARGUMENTS = mask_of((Activity.OP, Activity.CUSTOM, Activity.UNKNOWN, Activity.COLLECTIVE), len(Activity) + 1)
+# A kernel's name may hold "}, {" too, but no bare quote after it.
+_BETWEEN_EVENTS = rb'\}\s*,\s*\{(?=\s*")'
 _WIDTH = 9  # columns, of slices and of memory alike
 _NOTHING = msgspec.Raw(b"")
 
@@ -192,7 +194,7 @@ def read_columns(stream: IO[bytes], on_block: Callable[[], None]) -> tuple[Event
         lists = list(own.kinds), list(own.threads), list(own.details)
         return EventColumns(*lists, _joined(own.slices), _joined(own.memory), own.waits)
 
-    reader = ArrayReader(stream, "traceEvents", _Event, rb"\}\s*,\s*\{")
+    reader = ArrayReader(stream, "traceEvents", _Event, _BETWEEN_EVENTS)
     return _merged(reader.gathered(gather)), reader
 
 

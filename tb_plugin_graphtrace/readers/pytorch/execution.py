@@ -105,7 +105,12 @@ def _view(value: list[Any], dims: Any, dtype: str, strides: Any) -> View | None:
         count = 1 + sum((size - 1) * stride for size, stride in zip(dims, strides, strict=True))
     # A sparse or an empty tensor has no storage.
     span = offset * width, (offset + max(count, 1)) * width
-    return View(tensor_id, storage or -tensor_id, span, Tensor(dtype_named(dtype), tuple(dims)))
+    return View(tensor_id, storage or -tensor_id, span, _tensor(dtype, *dims))
+
+
+@functools.lru_cache(maxsize=1 << 12, typed=True)  # Equal tensors are then one, in memory and in the cache on disk.
+def _tensor(dtype: str, *dims: int) -> Tensor:
+    return Tensor(dtype_named(dtype), dims)
 
 
 def _views(given: _Values) -> list[list[View]]:
@@ -142,10 +147,13 @@ class _Execution:
     def operands(self, detail: int, op_type: str) -> tuple[Call, list[list[View]], list[View]]:
         node = self.nodes[detail]
         given = _values(node.inputs, node.input_shapes, node.input_types)
-        returned = _values(node.outputs, node.output_shapes, node.output_types)
-        inputs, outputs = _views(given), list(itertools.chain(*_views(returned)))
+        inputs, outputs = _views(given), self.outputs(detail)
         arguments = tuple(map(_argument, given.values, given.types, inputs))
         return Call(op_type, arguments, tuple(each.tensor for each in outputs)), inputs, outputs
+
+    def outputs(self, detail: int) -> list[View]:
+        node = self.nodes[detail]
+        return list(itertools.chain(*_views(_values(node.outputs, node.output_shapes, node.output_types))))
 
     def parameters(self, detail: int) -> list[tuple[str, bool]] | None:
         """A schema marks one that is written: "Tensor(a!) self"."""
