@@ -79,7 +79,8 @@ def _in_fork(work: Callable[[], object]) -> tuple[Cost, object]:
 def _run(*arguments: object) -> None:
     """Some logs lack what a command needs, and it then says so."""
     with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(nowhere):
-        cli.main(list(map(str, arguments)))
+        sys.argv[1:] = map(str, arguments)
+        cli.main()
 
 
 def _commands(logs: Path, op: str, folder: str) -> Iterator[list[object]]:

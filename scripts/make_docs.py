@@ -14,6 +14,7 @@ from tb_plugin_graphtrace import capture, results
 from tb_plugin_graphtrace.answers.measures import MEASURES
 from tb_plugin_graphtrace.capture.values import op_list
 from tb_plugin_graphtrace.cli.arguments import make_parser
+from tb_plugin_graphtrace.export import html
 from tb_plugin_graphtrace.join.eager import graph_ops
 from tb_plugin_graphtrace.logdir import logdir
 from tb_plugin_graphtrace.logdir.cache import disk, folder
@@ -137,6 +138,7 @@ def limits() -> Iterator[str]:
         ("A binary model that is read whole", f"{weights.WHOLE_BYTES >> 20} MB", "It is streamed"),
         ("A source file", f"{code._LARGEST_FILE >> 20} MB", "It is not shown"),
         ("Kernels in an iteration", f"{ops._PREDICTED_KERNELS:,}", "`ops` predicts gains only with `--sort gain`"),
+        ("Ops in an exported page", f"{html.MOST_OPS:,}", "The export is refused"),
         ("Ops in a step of PyTorch", f"{graph_ops.MOST_GRAPH_OPS:,}", "A row holds all ops of one type in one scope"),
         (
             "Ops in a call whose values are recorded",

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from ..answers.study import Study
 from ..logdir.logdir import Logdir
+from ..model.messages import GraphTraceError
 from ..render.page import printable
 from ..views.frozen import frozen
 from .paths import PathHider
 from .strings import without_strings
 
 STATIC = Path(__file__).parents[1] / "static"
+# An op takes up to 1.6 kB of the page's JSON, and Chrome opens no text of over 536 million characters.
+MOST_OPS = 300_000
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -49,6 +52,11 @@ def export_html(
 ) -> bytes:
     """`before` is what the study is compared with, and `view` the tab's address, on which the page opens."""
     report, paths = study.report, PathHider(logdir.paths.values())
+    if len(report.rows) > MOST_OPS:
+        raise GraphTraceError(
+            f"The run {report.run!r} has {len(report.rows):,} ops, and a page can hold {MOST_OPS:,}. "
+            "Open it in TensorBoard, or write its op table with `graphtrace ops --format csv`."
+        )
     whole = frozen(logdir, study, steps, before, view or {}, raw_values)
     answers = paths.encode(whole if raw_values else without_strings(whole, study))
     names = filter(None, (report.run, report.trace, report.host if report.is_of_job else None))

@@ -38,6 +38,10 @@ class Batches:
     parts: Sequence[Any]
     batch_of: Callable[[Any], Mapping[str, Sequence[object]]]  # one of the parts
 
+    def records(self) -> Iterator[Record]:
+        for batch in map(self.batch_of, self.parts):
+            yield from (dict(zip(batch, values, strict=True)) for values in zip(*batch.values(), strict=True))
+
 
 def record(result: object) -> dict[str, object]:
     """A record has a dataclass's fields, and after them its measures."""
@@ -89,7 +93,7 @@ def write_csv(records: Records, stream: TextIO) -> None:
 
 
 def _cell(value: object) -> object:
-    if value is None or isinstance(value, int | float):
+    if value is None or isinstance(value, (int, float)):
         return value
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
         value = " ".join(value)

@@ -131,7 +131,7 @@ def indented(text: str, spaces: int = 4) -> str:
 
 def printable(text: str) -> str:
     """Names come from files, so control characters are spelled out and cannot steer a terminal or reorder text."""
-    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+    return text if text.isprintable() else _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def are_numbers(cells: Sequence[str]) -> bool:

@@ -18,7 +18,7 @@ from ...model.messages import GraphTraceError, choose
 from ...model.report import JoinedReport
 from ...model.text import dims_text
 from ...model.timing import Stats
-from ...render.data import Record, Records, record
+from ...render.data import Record, Records
 from ...render.page import Grid, Listing, Page, Remark, grid_of_rows
 from ...render.results import Result, Table
 from ..declaration import FILTER, TOP, Option, Question
@@ -87,8 +87,8 @@ class OpTable(Result):
         return report_fields(self._subject) | {"ops": batches}
 
     def _records(self) -> Records:
-        rows = op_results(self._study, self._stats, self._matching[: self._top], self._gains)
-        return Records(Op._names(self._gains), map(record, rows))
+        batches = op_batches(self._study, self._stats, self._matching[: self._top], self._gains)
+        return Records(Op._names(self._gains), batches.records())
 
     def _remarks(self) -> Iterator[Remark]:
         if self._filter is not None and not len(self._matching):
