@@ -31,14 +31,20 @@ def _enclosing(end: Ints, needed: Ints, tracks: Iterable[tuple[int, int]]) -> In
     for first, last in tracks:
         if last - first < 2:
             continue
-        pending = first + _enclosed(end[first:last], needed[first:last])
+        own_end, own_needed = end[first:last], needed[first:last]
+        pending = _enclosed(own_end, own_needed)
+        until = own_needed.take(pending)
         # Whatever encloses an event also encloses the first one after itself, so no other is a candidate.
-        parent[pending] = np.maximum.accumulate((pending - 1) * (end[pending - 1] >= needed[pending]))
+        candidate = np.maximum.accumulate((pending - 1) * (own_end.take(pending - 1) >= until)) + first
+        pending += first
         while pending.size:
-            candidate = parent[pending]
-            too_short = end[candidate] < needed[pending]
-            pending = pending[too_short]
-            parent[pending] = parent[candidate[too_short]]
+            parent[pending] = candidate
+            too_short = np.flatnonzero(end.take(candidate) < until)
+            pending, until, candidate = (
+                pending.take(too_short),
+                until.take(too_short),
+                parent.take(candidate[too_short]),
+            )
     return parent
 
 

@@ -61,6 +61,7 @@ class Events:
         return len(self.name)
 
     def take(self, rows: Ints | Mask) -> "Events":
+        rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows  # A mask would be searched for each column.
         columns = (field.name for field in dataclasses.fields(self)[1:])
         return Events(self.names, *(getattr(self, column)[rows] for column in columns))
 

@@ -6,19 +6,24 @@ computing. The copy changes nothing outside itself. If it fails in any way, its 
 
 import contextlib
 import contextvars
+import itertools
 import os
 import pickle
+import select
 import signal
+import struct
 import sys
 import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
-from typing import IO, Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from typing import Generic, TypeVar, cast
 
 Item = TypeVar("Item")
 T = TypeVar("T")
 
 _PIPE_BYTES = 1 << 20
-_MISSING: Any = object()
+_ORDER = struct.Struct("q")
+_AHEAD = 2  # items that the copy is given at once, and about as many results that wait for their turn
 _is_allowed = contextvars.ContextVar("is_allowed", default=False)
 
 
@@ -36,56 +41,75 @@ def has_second_core() -> bool:
 
 
 def on_two_cores(work: Callable[[Item], T], items: Sequence[Item]) -> Generator[T, None, None]:
-    """Does as `map`. A copy of the process may take every second item, so `work` must give what can be pickled."""
-    if not has_second_core() or len(items) < 2:
+    """Does as `map`. A copy of the process may take some items, so `work` must give what can be pickled."""
+    if not has_second_core() or len(items) <= _AHEAD:
         yield from map(work, items)
         return
-    with _forked(work, items[1::2]) as results:
-        theirs = _unpickled(results)
-        for number, item in enumerate(items):
-            result = next(theirs, _MISSING) if number % 2 else _MISSING
-            yield work(item) if result is _MISSING else result
+    # Whichever is free takes the next item, since cores differ in speed, and we also pass the results on.
+    numbers, theirs, done = iter(range(len(items))), deque[int](), dict[int, T]()
+    with contextlib.closing(_Copy(lambda number: work(items[number]))) as copy:
+        for number in range(len(items)):
+            while number not in done:
+                for ordered in itertools.islice(numbers, _AHEAD - len(theirs)):
+                    copy.order(ordered)
+                    theirs.append(ordered)
+                if copy.has_result() or len(done) > _AHEAD or (own := next(numbers, None)) is None:
+                    done[theirs[0]] = copy.result_of(theirs[0])
+                    theirs.popleft()
+                else:
+                    done[own] = work(items[own])
+            yield done.pop(number)
 
 
-def _unpickled(results: IO[bytes]) -> Iterator[Any]:
-    with contextlib.suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            yield pickle.load(results)
+class _Copy(Generic[T]):
+    """A fork that does `work` on each number that it is sent, in their order."""
 
+    def __init__(self, work: Callable[[int], T]) -> None:
+        import fcntl  # Windows has none.
 
-@contextlib.contextmanager
-def _forked(work: Callable[[Item], object], items: Sequence[Item]) -> Iterator[IO[bytes]]:
-    """Gives a stream of the pickled results, which ends early if the copy fails."""
-    import fcntl  # Windows has none.
+        (their_orders, self._orders), (results, their_results) = os.pipe(), os.pipe()
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(results, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        self._work, self._process = work, None
+        try:
+            # Python warns of our other threads. They only wait for files, and hold no lock that computing needs.
+            with contextlib.suppress(OSError), warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)
+                self._process = os.fork()
+            if self._process == 0:
+                os.close(self._orders)
+                os.close(results)
+                contextvars.Context().run(self._serve, their_orders, their_results)  # Nobody hears of its progress.
+        finally:
+            if self._process == 0:
+                os._exit(0)
+        os.close(their_orders)
+        os.close(their_results)
+        self._results = os.fdopen(results, "rb")
 
-    reading, writing = os.pipe()
-    with contextlib.suppress(OSError):
-        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    process = None
-    try:
-        # Python warns of our other threads. They only wait for files, and hold no lock that computing needs.
-        with contextlib.suppress(OSError), warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            process = os.fork()
-        if process == 0:
-            os.close(reading)
-            contextvars.Context().run(_write_results, work, items, writing)  # Nobody hears of its progress.
-    finally:
-        if process == 0:
-            os._exit(0)
-    os.close(writing)
-    try:
-        with open(reading, "rb") as results:
-            yield results
-    finally:
-        if process is not None:
-            with contextlib.suppress(ProcessLookupError, ChildProcessError):  # Our parent may have us reap at once.
-                os.kill(process, signal.SIGKILL)
-                os.waitpid(process, 0)
+    def _serve(self, orders: int, results: int) -> None:
+        with open(results, "wb") as stream:
+            while order := os.read(orders, _ORDER.size):
+                pickle.dump(self._work(*_ORDER.unpack(order)), stream, pickle.HIGHEST_PROTOCOL)
+                stream.flush()
 
+    def order(self, number: int) -> None:
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._orders, _ORDER.pack(number))
 
-def _write_results(work: Callable[[Item], object], items: Sequence[Item], pipe: int) -> None:
-    with open(pipe, "wb") as results:
-        for item in items:
-            pickle.dump(work(item), results, pickle.HIGHEST_PROTOCOL)
-            results.flush()
+    def has_result(self) -> bool:
+        return bool(select.select([self._results], [], [], 0)[0])
+
+    def result_of(self, number: int) -> T:
+        """Gives the result of the oldest order, which is this one."""
+        with contextlib.suppress(EOFError, pickle.UnpicklingError):
+            return cast(T, pickle.load(self._results))
+        return self._work(number)
+
+    def close(self) -> None:
+        os.close(self._orders)
+        self._results.close()
+        if self._process is not None:
+            with contextlib.suppress(ProcessLookupError, ChildProcessError):  # The system may reap it at once.
+                os.kill(self._process, signal.SIGKILL)
+                os.waitpid(self._process, 0)

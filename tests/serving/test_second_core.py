@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 import pytest
 from support import DEMO_LOGS, second_core_allowed
@@ -13,6 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="Only there is a
 
 
 def with_process(item):
+    time.sleep(0.002)
     return item, os.getpid()
 
 
@@ -23,18 +25,18 @@ def test_a_program_that_calls_us_is_never_forked():
 def test_results_come_in_order_and_no_process_is_left():
     with second_core_allowed():
         results = on_two_cores(with_process, range(1_000_000))
-        items, processes = zip(*(next(results) for _ in range(4)), strict=True)
+        items, processes = zip(*(next(results) for _ in range(20)), strict=True)
         results.close()
-    assert items == (0, 1, 2, 3) and processes[0] == processes[2] == os.getpid() != processes[1] == processes[3]
+    assert items == tuple(range(20)) and set(processes) == {processes[0], os.getpid()} != {os.getpid()}
     with pytest.raises(ProcessLookupError):
-        os.kill(processes[1], 0)
+        os.kill(processes[0], 0)
 
 
 def test_the_share_of_a_fork_that_is_killed_is_done_here():
     parent = os.getpid()
 
     def work(item):
-        if item == 3 and os.getpid() != parent:
+        if item == 1 and os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
         return item
 

@@ -28,7 +28,7 @@ from ..shared.measures import Measured, measure_columns
 
 # By the name of a field or a measure of `Op`, its value in each of some rows.
 Batch = dict[str, list[Any]]
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE = 1024
 
 
 @dataclass(frozen=True)

@@ -27,17 +27,18 @@ _NOTHING = msgspec.Raw(b"")
 
 
 class _Args(msgspec.Struct, gc=False, frozen=True):
+    # The parser looks for a key from the last one on, so an op's come first and in the order in which they are written.
     # Floats, since an id that was never set may fit no signed integer.
     op_id: float = msgspec.field(name="External id", default=NONE)
-    old_op_id: float = msgspec.field(name="external id", default=NONE)
-    correlation: float = NONE
     sequence: float = msgspec.field(name="Sequence number", default=NONE)
-    device: int | str | None = None
+    values: msgspec.Raw = msgspec.field(name="Concrete Inputs", default=_NOTHING)
+    types: msgspec.Raw = msgspec.field(name="Input type", default=_NOTHING)
+    strides: msgspec.Raw = msgspec.field(name="Input Strides", default=_NOTHING)
     dims: msgspec.Raw = msgspec.field(name="Input Dims", default=_NOTHING)
     old_dims: msgspec.Raw = msgspec.field(name="Input dims", default=_NOTHING)
-    types: msgspec.Raw = msgspec.field(name="Input type", default=_NOTHING)
-    values: msgspec.Raw = msgspec.field(name="Concrete Inputs", default=_NOTHING)
-    strides: msgspec.Raw = msgspec.field(name="Input Strides", default=_NOTHING)
+    old_op_id: float = msgspec.field(name="external id", default=NONE)
+    correlation: float = NONE
+    device: int | str | None = None
     stack: str = msgspec.field(name="Call stack", default="")
     device_type: int = msgspec.field(name="Device Type", default=0)
     device_id: int = msgspec.field(name="Device Id", default=NONE)
@@ -127,7 +128,7 @@ class _Columns:
             if name in ("[memory]", "[OutOfMemory]"):
                 self._memory_kinds[code] = name != "[memory]"
         activity = np.frombuffer(self.activity, np.int8)[kind]
-        is_kept, is_memory = activity != Activity.IGNORED, np.isin(kind, list(self._memory_kinds))
+        is_kept, is_memory = activity != Activity.IGNORED, mask_of(self._memory_kinds, len(self.kinds))[kind]
         self._add_slices(list(itertools.compress(events, is_kept.tolist())), kind[is_kept], activity[is_kept])
         if is_memory.any():
             failed = ints(map(self._memory_kinds.__getitem__, kind[is_memory].tolist()))
@@ -141,7 +142,7 @@ class _Columns:
         ops = np.flatnonzero(_HAS_ARGUMENTS[activity])
         detail = np.full(len(events), NONE)
         detail[ops] = [
-            details[b"\0".join((each.dims, each.old_dims, each.types, each.values, each.strides)), each.stack]
+            details[b"\0".join((each.dims or each.old_dims, each.types, each.values, each.strides)), each.stack]
             for each in picked(args, ops)
         ]
         sizes = (args[at].copied_bytes if not args[at].dtype else _message_bytes(args[at]) for at in kernels)

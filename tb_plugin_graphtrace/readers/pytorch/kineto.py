@@ -35,9 +35,9 @@ _SLOWED = (
 
 
 def _arguments(spelled: bytes, stack: str) -> JsonArguments:
-    dims, old_dims, *rest = spelled.split(b"\0")
-    types, values, strides = rest if dims or old_dims or stack else (b"", b"", b"")
-    return JsonArguments(dims or old_dims, types, values, strides, stack)
+    dims, *rest = spelled.split(b"\0")
+    types, values, strides = rest if dims or stack else (b"", b"", b"")
+    return JsonArguments(dims, types, values, strides, stack)
 
 
 def read_profile(stream: IO[bytes], on_block: Callable[[], None]) -> EventLog:
