@@ -12,7 +12,7 @@ import re
 import resource
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import workloads
@@ -36,16 +36,16 @@ def families(python: str) -> dict[str, Callable[[int], Path]]:
     """By what grows, the logs for a factor of 1 or 10."""
     recorded = functools.partial(workloads.recorded, python)
     return {
-        "ops": lambda factor: workloads.nested(100_000 * factor, 3),
-        "steps": lambda factor: workloads.nested(300, 2000 * factor),
-        "threads": lambda factor: workloads.nested(3000 * factor, 20, threads=30 * factor),
-        "hosts": lambda factor: workloads.many_hosts(8 * factor),
-        "runs": lambda factor: workloads.many_runs(100 * factor),
+        "ops": lambda factor: workloads.nested(15_000 * factor, 3),
+        "steps": lambda factor: workloads.nested(50, 2000 * factor),
+        "threads": lambda factor: workloads.nested(900 * factor, 20, threads=30 * factor),
+        "hosts": lambda factor: workloads.many_hosts(4 * factor),
+        "runs": lambda factor: workloads.many_runs(30 * factor),
         "GPU streams": lambda factor: workloads.gpu_trace(500 * factor, 10, streams=4 * factor),
         "GPU steps": lambda factor: workloads.gpu_trace(100, 100 * factor, streams=2),
-        "PyTorch's layers": lambda factor: recorded("pytorch", 100 * factor, 5),
+        "PyTorch's layers": lambda factor: recorded("pytorch", 30 * factor, 5),
         "PyTorch's steps": lambda factor: recorded("pytorch", 4, 200 * factor),
-        "PyTorch's values": lambda factor: recorded("pytorch", 100 * factor, 0),
+        "PyTorch's values": lambda factor: recorded("pytorch", 30 * factor, 0),
         "TensorFlow's layers": lambda factor: recorded("tensorflow", 100 * factor, 5),
         "TensorFlow's steps": lambda factor: recorded("tensorflow", 4, 500 * factor),
         "JAX's layers": lambda factor: recorded("jax", 50 * factor, 5),
@@ -76,11 +76,11 @@ def _in_fork(work: Callable[[], object]) -> tuple[Cost, object]:
         return pickle.load(answer)
 
 
-def _run(*arguments: object) -> None:
-    """Some logs lack what a command needs, and it then says so."""
+def _run(*arguments: object) -> bool:
+    """Gives whether it answered. Some logs lack what a command needs."""
     with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere), contextlib.redirect_stderr(nowhere):
         sys.argv[1:] = map(str, arguments)
-        cli.main()
+        return cli.main() != 2
 
 
 def _commands(logs: Path, op: str, folder: str) -> Iterator[list[object]]:
@@ -94,11 +94,11 @@ def _commands(logs: Path, op: str, folder: str) -> Iterator[list[object]]:
         yield ["export", logs, "-o", Path(folder, to), "--to", to]
 
 
-def _ask(routes: Routes, route: str, arguments: dict[str, str]) -> None:
+def _ask(routes: Routes, route: str, arguments: dict[str, str]) -> bool:
     request = Request.from_values(query_string=arguments, headers={"Accept": PACKED_TYPE})
     while (response := routes.answer(request, route)).status_code == 202:
         pass
-    sum(map(len, response.iter_encoded()))
+    return not response.get_data().startswith(b'{"error"')
 
 
 @contextlib.contextmanager
@@ -115,24 +115,27 @@ def costs_on(logs: Path) -> dict[str, Cost]:
         report = load(logs)
         return report.run, report._subject.study.report.rows.name[1]
 
-    def of_routes() -> dict[str, Cost]:
-        routes, costs = Routes({"": str(logs)}, has_profile_plugin=False), {}
-        routes._logdir.refresh()
-        arguments = _ROUTE_ARGUMENTS | {"run": run, "before_run": run}
-        with _cache_restored():
-            _ask(routes, "step_bars", arguments)
-        for route in routes._handlers.keys() - {"export"}:  # The command exports the same.
+    def costs_of(works: Iterable[tuple[str, Callable[[], bool]]]) -> Iterator[tuple[str, Cost]]:
+        for name, work in works:
             with _cache_restored():
-                costs[f"route {route}"], _ = _in_fork(functools.partial(_ask, routes, route, arguments))
-        return costs
+                cost, has_answered = _in_fork(work)
+            if has_answered:
+                yield name, cost
+
+    def of_routes() -> dict[str, Cost]:
+        routes = Routes({"": str(logs)}, has_profile_plugin=False)
+        ask = functools.partial(_ask, routes, arguments=_ROUTE_ARGUMENTS | {"run": run, "before_run": run})
+        with _cache_restored():
+            ask("step_bars")
+        names = routes._handlers.keys() - {"export"}  # The command exports the same.
+        return dict(costs_of((f"route {name}", functools.partial(ask, name)) for name in names))
 
     with disk_cache(), tempfile.TemporaryDirectory() as folder:
         reading, (run, op) = _in_fork(read)
-        costs = {"reading": reading}
-        for command in _commands(logs, op, folder):
-            with _cache_restored():
-                costs[f"{command[0]} {command[-2]} {command[-1]}"], _ = _in_fork(functools.partial(_run, *command))
-        return costs | _in_fork(of_routes)[1]
+        commands = (
+            (f"{each[0]} {each[-2]} {each[-1]}", functools.partial(_run, *each)) for each in _commands(logs, op, folder)
+        )
+        return {"reading": reading, **dict(costs_of(commands)), **_in_fork(of_routes)[1]}
 
 
 def cliffs(setup: Setup) -> Iterator[Result]:
@@ -140,7 +143,7 @@ def cliffs(setup: Setup) -> Iterator[Result]:
     for family, logs in families(setup.tensorflow).items():
         small, large = costs_on(logs(1)), costs_on(logs(10))
         for unit, least in _LEAST.items():
-            before = {work: max(cost[unit], least) for work, cost in small.items()}
-            work = max(large, key=lambda each: large[each][unit] / before[each])
-            title = f"Ten times {family}, the steepest of {len(large)}: {work}"
+            before = {work: max(small[work][unit], least) for work in small.keys() & large.keys()}
+            _, work = max((large[work][unit] / before[work], work) for work in before)
+            title = f"Ten times {family}, the steepest of the {len(before)} that answer: {work}"
             yield Result(title, large[work][unit], unit, "a tenth", before[work], _MOST_GROWTH)

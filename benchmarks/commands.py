@@ -80,6 +80,12 @@ def large_replay(_: Setup) -> Iterator[Result]:
         yield Result(f"`what-if` on a million kernels a step: {name}", large[unit], unit, "a tenth", small[unit], 10)
 
 
+def large_diff(_: Setup) -> Iterator[Result]:
+    small, large = (_question_cost(sys.executable, "diff", *[workloads.nested(ops, 3)] * 2) for ops in (10**5, 10**6))
+    for name, unit in (("time", "s"), ("memory", "MB")):
+        yield Result(f"`diff` of two runs of a million ops: {name}", large[unit], unit, "a tenth", small[unit])
+
+
 def gigabytes(setup: Setup) -> Iterator[Result]:
     for size, steps in (("1 GB", 10_000), ("2 GB", 20_000)):
         cost = ops_cost(workloads.nested(5000, steps), "table")

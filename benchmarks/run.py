@@ -23,7 +23,7 @@ BENCHMARKS = {
         *(commands.op_table, pytorch.pytorch, drawing.densenet, drawing.large_graphs, commands.growth, cliffs.cliffs),
         *(frozen_graphs.constants, clusters.hosts),
         *(commands.second_command, commands.million_ops, commands.gigabytes),
-        *(commands.critical_path, commands.large_replay, pytorch.module_export),
+        *(commands.critical_path, commands.large_replay, commands.large_diff, pytorch.module_export),
         *(large_reports.million_ops_in_the_tab, large_reports.long_export),
         *(serving.listing, serving.cache, serving.start_up, commands.capture, commands.sampler),
         commands.graphtrace_run,

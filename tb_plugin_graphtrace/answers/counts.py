@@ -11,6 +11,7 @@ from ..model.graph import Graph, RegionKind
 from ..model.lean import Column
 from ..model.report import JoinedReport
 from ..model.timing import Stats, Timing
+from ..model.trace import Kind
 
 
 class RegionRuns(NamedTuple):
@@ -24,7 +25,9 @@ def run_counts(report: JoinedReport, timing: Timing, chosen_kernels: Column, gro
     host, size = np.flatnonzero(~timing.groups.on_device), len(report.rows)
     row, runs = timing.groups.row[host], group_count[host]
     several = np.flatnonzero((np.bincount(row) > 1)[row])  # Most rows have one group.
-    examples, kernel = group_rows(row[several], timing.groups.label[host[several]])
+    label = timing.groups.label[host[several]]
+    # A stage of the input has another label in each round of the stage that it feeds.
+    examples, kernel = group_rows(row[several], np.where(timing.trace.labels.of_kind(Kind.ITERATOR)[label], -1, label))
     runs[several] = sum_by(kernel, runs[several], len(examples))[kernel]
     count = max_by(row, runs, size)
     return (

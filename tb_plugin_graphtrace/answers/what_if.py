@@ -41,7 +41,10 @@ def predict(study: Study, stats: Stats, changes: Sequence[Change]) -> Prediction
     if isinstance(model, NoReplay):
         return Prediction(model.measured, model.replayed, None, model.reason)
     predicted, best, worst = (each.tolist() for each in model.predict_with_ranges(changes))
-    ranges = [as_range(*pair, model.baseline.iteration) for pair in zip(best, worst, strict=True)]
+    ranges = [
+        as_range(low, high, model.baseline.iteration, model.of_workers * change.input_factor)
+        for change, low, high in zip(changes, best, worst, strict=True)
+    ]
     return Prediction(model.measured, model.replayed, predicted, model.caveat, model.baseline.iteration, ranges)
 
 

@@ -117,3 +117,9 @@ def test_a_bad_output(cli, tmp_path, monkeypatch, target, words):
     assert done.status == 2
     assert words in done.err
     assert list(tmp_path.iterdir()) == [tmp_path / "file"]
+
+
+def test_a_page_that_no_browser_could_open_is_refused(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("tb_plugin_graphtrace.export.html.MOST_OPS", 10)
+    done = cli("export", LOGS / "keras2.15-mid-run", "--to", "html", "-o", tmp_path / "page.html")
+    assert done.status == 2 and "a page can hold 10." in done.err and not list(tmp_path.iterdir())

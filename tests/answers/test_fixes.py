@@ -6,13 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from builders import PS_PER_US, call, event, graph_def, write_run, xspace
-from support import LOGS, near, report_of
+from support import DEMO_LOGS, LOGS, near, report_of
 
 from tb_plugin_graphtrace.answers.study import Study
 from tb_plugin_graphtrace.model.code import Code
 from tb_plugin_graphtrace.model.ops import Frame
 from tb_plugin_graphtrace.model.samples import Collections, PythonSamples
 from tb_plugin_graphtrace.model.settings import ChangedArgument, Recompiled, Setting, Settings
+from tb_plugin_graphtrace.model.units import duration_text
 from tb_plugin_graphtrace.questions.subject import Choice, Subject
 
 LOOP = Frame("/home/train.py", "<module>", 20)
@@ -124,7 +125,7 @@ def test_the_user_s_own_python_between_two_ops_is_no_dispatch(tmp_path):
         sightings.append((start + 5000, (LOOP._replace(line=19), Frame(LOOP.file, "batches", 2))))
     logs = write_run(tmp_path, space=xspace({"/host:CPU": {"python": python}}))
     first = with_samples(logs, sightings, settings=Settings(definitions={(LOOP.file, "train"): 5})).findings()[0]
-    assert first.fix.source.line == 5 and first.range_us[0] >= 0.95 * 5000
+    assert first.fix.source.line == 5 and first.range_us[0] >= 5000
 
 
 @pytest.mark.parametrize(("after", "code"), [((36, 10), None), ((64, 12), "pad_sequences")])
@@ -136,3 +137,16 @@ def test_a_function_that_keras_made_is_not_the_user_s_to_decorate(after, code):
     report = dataclasses.replace(Subject(Choice(str(LOGS / "tf2.22-retracing"))).study.report, settings=settings)
     (fix,) = [each.fix for each in report_of(Study(report), "steady").findings() if each.kind == "retracing"]
     assert code in fix.code if code else fix is None
+
+
+def test_no_prediction_goes_below_the_pace_of_the_input_s_workers():
+    """The slowest op takes most of a step, and the workers need 95% of one for a batch."""
+    report = Subject(Choice(str(DEMO_LOGS / "cnn_slow"))).study.report
+    unhindered = report_of(Study(report), "steady")
+    pace_us = int(0.95 * unhindered.what_if({"conv": 1}).baseline_us)
+    settings = Settings([Setting("loader", {"period_us": pace_us})])
+    held = report_of(Study(dataclasses.replace(report, settings=settings)), "steady")
+    assert unhindered.what_if({"conv": 0.5}).predicted_us < 0.9 * pace_us
+    assert held.what_if({"conv": 0.5}).predicted_us == near(pace_us)
+    (finding,) = [each for each in held.findings() if each.kind.startswith("dominant")]
+    assert f"At half its time: {duration_text(pace_us)} per" in finding.evidence

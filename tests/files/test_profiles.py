@@ -110,3 +110,12 @@ def test_the_profile_plugins_cache_files_are_ignored(tmp_path):
         (folder / name).write_bytes(b"cache")
     assert graphtrace.load(run).problems == []
     assert graphtrace.load(folder).problems == []
+
+
+def test_a_stage_of_the_input_is_one_row_however_often_its_consumer_starts_over(tmp_path):
+    names = [f"Iterator::Root::ForeverRepeat[{each // 2}]::Zip[{each % 2}]::FromTensor" for each in range(6)]
+    space = xspace({"/host:CPU": {"thread": [event(name, 10 * at, 5) for at, name in enumerate(names)]}})
+    ops = graphtrace.load(write_run(tmp_path, space=space), steps="all").ops()
+    assert [(op.name, op.count, op.host_us) for op in ops] == [
+        (f"Iterator::Root::ForeverRepeat::Zip[{branch}]::FromTensor", 3, 15) for branch in (0, 1)
+    ]

@@ -75,6 +75,7 @@ def _dominant(context: Context, kind: str, claim: str, rows: Ints) -> Candidate 
         return None
     evidence = f"{duration_text(time)} per step, {share_text(time, float(context.stats.mean_us.sum()))} of the op time."
     if (halved := context.scaled(rows, 0.5)) is not None:
+        halved = max(halved, min(context.supply.of_workers, context.baseline))
         evidence += f" At half its time: {picoseconds_text(halved)} per iteration."
     finding = Finding(kind, claim, evidence, rows.tolist(), is_bound=True)
     weight = context.budget.parts["compute"] * time / total

@@ -86,7 +86,8 @@ def not_compiled(context: Context, dispatch: OpByOp, text: str, fix: Fix | None)
     overhead = dispatch.overhead
     evidence = f"Dispatching its {counted(dispatch.calls, 'op')}, an iteration spends {context.of_iteration(overhead)}."
     predicted = context.as_compiled(overhead, max(dispatch.work, context.time_in(computing(context))), was_eager=True)
-    return context.with_gain(Finding("not_compiled", text, evidence, [], fix=fix), overhead, predicted, "Compiled")
+    finding, own_python = Finding("not_compiled", text, evidence, [], fix=fix), sum(dispatch.asides.values())
+    return context.with_gain(finding, overhead, predicted, "Compiled", least=context.per_iteration(own_python))
 
 
 def runs_op_by_op(

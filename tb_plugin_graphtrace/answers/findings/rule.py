@@ -223,24 +223,32 @@ class Context:
         return left * max((iteration - stalls) / self.iteration, 1) + stalls
 
     def with_gain(
-        self, finding: Finding, time: float, predicted: Predicted, condition: str, now: float | None = None
+        self,
+        finding: Finding,
+        time: float,
+        predicted: Predicted,
+        condition: str,
+        now: float | None = None,
+        least: float = 0.0,
     ) -> Candidate | None:
         """Adds a prediction to a finding, and drops the finding if it would gain next to nothing.
 
         `time` is what the finding concerns, and `condition` reads as in "Without this wait". The gain is counted from
-        `now`, or else from the baseline.
+        `now`, or else from the baseline. `least` is a time that the change surely leaves.
         """
         if predicted is None:
             evidence = f"{finding.evidence} {_NO_PREDICTION if self.predicts else _NOT_YET_PREDICTED}"
             return Candidate(replace(finding, evidence=evidence), time)
         baseline = now or self.baseline
-        _, expected, unhindered = _with_outcome(finding, predicted, baseline)
+        _, expected, unhindered = _with_outcome(finding, predicted, baseline, least)
         if baseline - expected < TOLERANCE * baseline:
             return None
         # Workers that keep up now may not then. The finding stays, since more of them would bring the whole gain.
         supplied = min(self.supply.of_workers, baseline)
         is_held = expected < supplied
-        finding, expected, outcome = _with_outcome(finding, _at_least(predicted, supplied), baseline)
+        finding, expected, outcome = _with_outcome(
+            finding, _at_least(predicted, supplied), baseline, max(least, supplied)
+        )
         gain = baseline - expected
         is_other_clock = abs(baseline - self.iteration) > TOLERANCE * self.iteration
         against = f", against {picoseconds_text(baseline)} now with no profiler" if is_other_clock else ""
@@ -258,12 +266,14 @@ def _at_least(predicted: float | Between | AtBest, least: float) -> float | Betw
     return max(predicted, least)
 
 
-def _with_outcome(finding: Finding, predicted: float | Between | AtBest, now: float) -> tuple[Finding, float, str]:
+def _with_outcome(
+    finding: Finding, predicted: float | Between | AtBest, now: float, least: float
+) -> tuple[Finding, float, str]:
     """Gives the finding with what kind of prediction it has, the figure that ranks it, and that in words."""
     if isinstance(predicted, AtBest):
         return replace(finding, is_bound=True), predicted.best, f"at best {picoseconds_text(predicted.best)}"
     if isinstance(predicted, Between):
-        between, predicted = as_range(*predicted, now), sum(predicted) / 2
+        between, predicted = as_range(*predicted, now, least), sum(predicted) / 2
         if between is not None:
             best, worst = between
             ranged = replace(finding, range_us=(microseconds(best), microseconds(worst)))

@@ -60,11 +60,14 @@ def is_wide(best: float, worst: float) -> bool:
     return worst > (1 + 2 * TOLERANCE) * best
 
 
-def as_range(best: float, worst: float, now: float) -> tuple[float, float] | None:
-    """Gives None where one number will do. Either end may be off as a number may, but a gain turns into no loss."""
+def as_range(best: float, worst: float, now: float, least: float) -> tuple[float, float] | None:
+    """Gives None where one number will do.
+
+    Either end may be off as a number may. But a gain turns into no loss, and no change goes below `least`.
+    """
     if not is_wide(best, worst):
         return None
-    return (1 - TOLERANCE) * best, min((1 + TOLERANCE) * worst, now if worst <= now else np.inf)
+    return max((1 - TOLERANCE) * best, min(least, best)), min((1 + TOLERANCE) * worst, now if worst <= now else np.inf)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +97,11 @@ class Replay:
         """The iteration if other threads always had the next batch ready."""
         return sum(time for _, time in self.groups)
 
+    @property
+    def of_workers(self) -> float:
+        """The shortest iteration that the input's workers could keep up with."""
+        return min(self.supply.of_workers, self.baseline.iteration)
+
     def predict(self, changes: Sequence[Change]) -> Floats:
         return self.paced(self._work(changes), _input_factors(changes))
 
@@ -107,7 +115,7 @@ class Replay:
         work = self._work(changes)
         best, _ = self._extremes(work if self.on_device else self._least_on_cpu(work), changes)
         predicted, worst = self.paced(work, _input_factors(changes)), self._extremes(work, changes)[1]
-        supplied = min(self.supply.of_workers, self.baseline.iteration) * _input_factors(changes)
+        supplied = self.of_workers * _input_factors(changes)
         return np.maximum(predicted, supplied), np.maximum(best, supplied), np.maximum(worst, supplied)
 
     def _least_on_cpu(self, work: Floats) -> Floats:

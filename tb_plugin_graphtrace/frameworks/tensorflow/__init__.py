@@ -54,7 +54,6 @@ class TensorFlow(Framework):
     traits = staticmethod(ops.traits_of)
     fused_worker = staticmethod(fusion.fused_worker_type)
     function_name = staticmethod(names.function_name)
-    written_name = staticmethod(names.without_counters)
     portable_name = staticmethod(names.without_call_wrappers)
     name_in_replica = staticmethod(names.without_replica)
     name_in_batch = staticmethod(names.without_batch_loop)
@@ -68,6 +67,9 @@ class TensorFlow(Framework):
 
     def role(self, op_type: str) -> Role:
         return ops.ROLES.get(op_type, "")
+
+    def written_name(self, name: str) -> str:
+        return pipeline.without_rounds(names.without_counters(name))
 
     def runs_among_callbacks(self, function_name: str) -> bool:
         return function_name in names.KERAS_STEPS

@@ -37,6 +37,11 @@ def given_name(stat: str) -> str:
     return "" if _MADE_UP_NAME.fullmatch(stat) else stat
 
 
+def without_rounds(name: str) -> str:
+    """Shortens "Iterator::Root::ForeverRepeat[7]::Map" to "Iterator::Root::ForeverRepeat::Map". An op's name stays."""
+    return _ROUND.sub("", name) if name.startswith("Iterator::") else name
+
+
 def may_run_function_of(stage_type: str, op_type: str) -> bool:
     held = _FAMILIES.get(op_type.partition("Dataset")[0])
     if held is None or stage_type not in _FAMILIES:
