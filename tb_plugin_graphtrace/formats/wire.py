@@ -12,10 +12,10 @@ Ints = NDArray[np.int64]
 
 VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 FIXED_SIZES = {FIXED64: 8, FIXED32: 4}
-_FEW = 32
+_FEW = 32  # A round in NumPy takes as long as so many fields in Python.
 _COMPARED_BYTES = 64
 _PADDING = bytes(_COMPARED_BYTES)
-_SEARCHED_BYTES = 1 << 20
+_SEARCHED_BYTES = 1 << 20  # at once, so that no mask is as long as the buffer
 _u = np.uint64
 _HIGH_BITS, _LOW_BITS = _u(0x8080808080808080), _u(0x0101010101010101)
 # Each pair joins neighbouring groups of payload bits: 7 to 14, 14 to 28, 28 to 56.
@@ -145,9 +145,9 @@ class Messages:
             else:
                 value, after = read_varint(self.data, payload)
             at = after + value if field_tag & 7 == BYTES else after
-            if at > end or field_tag & 7 not in (VARINT, BYTES, *FIXED_SIZES) or max(field_tag, value) >> 63:
+            if at > end or field_tag & 7 not in (VARINT, BYTES, *FIXED_SIZES) or field_tag >> 32:
                 raise DecodeError("a field is of no known type, or runs past the end of its message")
-            yield message, field_tag, value, after
+            yield message, field_tag, (value + 2**63) % 2**64 - 2**63, after  # signed, as in a column
 
     def varints(self, at: Ints) -> tuple[Ints, Ints]:
         """The varint at each position, and the position after it."""

@@ -62,11 +62,8 @@ def find_calls(trace: Trace, parent: Ints, kernels: Ints) -> Calls:
     if trace.of_kind(*_CONTEXTS).any():
         sites, site, root = _chained(trace, _contexts(trace, parent), kernels, on_host)
     else:
-        sites, site, root = (
-            [Site(Function("unknown"))],
-            np.zeros(len(kernels), np.int8),
-            uniform(len(kernels), np.int32(-1)),
-        )
+        sites = [Site(Function("unknown"))]
+        site, root = np.zeros(len(kernels), np.int8), uniform(len(kernels), np.int32(-1))
     own = on_host if on_host is kernels else np.where(on_host >= 0, on_host, kernels)
     launcher = Computed(len(kernels), lambda at: np.where(root[at] >= 0, root[at], own[at]))
     return Calls(sites, site, root, looked_up(trace.start, launcher))

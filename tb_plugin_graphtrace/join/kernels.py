@@ -23,9 +23,8 @@ def find_kernels(trace: Trace, parent: Ints) -> tuple[Ints, OwnTimes]:
         outer.append(around[around >= 0])
     waiting, waited = _waits_in_pipeline(trace, parent)
     holders, holder = factorize(np.concatenate([*outer, waiting]))
-    inner_time = sum_by(holder, np.append(trace.duration[np.concatenate(nested)], waited), len(holders)).astype(
-        np.int64
-    )
+    held_time = np.append(trace.duration[np.concatenate(nested)], waited)
+    inner_time = sum_by(holder, held_time, len(holders)).astype(np.int64)
     positions = np.searchsorted(events, holders.astype(events.dtype)).astype(np.int32)
     inside = Sparse(len(events), 0, positions, np.minimum(inner_time, trace.duration[holders]))
     return events, OwnTimes(trace, events, inside)

@@ -40,11 +40,8 @@ def _enclosing(end: Ints, needed: Ints, tracks: Iterable[tuple[int, int]]) -> In
         while pending.size:
             parent[pending] = candidate
             too_short = np.flatnonzero(end.take(candidate) < until)
-            pending, until, candidate = (
-                pending.take(too_short),
-                until.take(too_short),
-                parent.take(candidate[too_short]),
-            )
+            pending, until = pending.take(too_short), until.take(too_short)
+            candidate = parent.take(candidate[too_short])
     return parent
 
 

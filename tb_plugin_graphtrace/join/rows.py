@@ -124,7 +124,8 @@ def _ids(function: Coded[str], name: Sequence[str]) -> RowIds:
     plain = RowIds(function, name, {})
     # Unless a function's name has a colon too, ids are equal only if both their parts are.
     has_colon = any(":" in each for each in function.values)
-    if not (is_doubtful := may_repeat(list(plain)) if has_colon else may_repeat(name, function.codes)).any():
+    is_doubtful = may_repeat(list(plain)) if has_colon else may_repeat(name, function.codes)
+    if not is_doubtful.any():
         return plain
     unique = UniqueNames(separator="#")
     taken = {row: unique.take(plain[row]) for row in where(is_doubtful | flags("#" in each for each in plain))}

@@ -137,7 +137,7 @@ class Execution(Protocol):
         """Gives an event's call, the tensors in each of its arguments, and those that it returned."""
 
     def outputs(self, detail: int) -> list[View]:
-        """Gives only the last of those."""
+        """Gives the tensors that an event returned."""
 
     def parameters(self, detail: int) -> list[tuple[str, bool]] | None:
         """Gives each parameter's name, and whether the op writes to it. None for code that declares none."""

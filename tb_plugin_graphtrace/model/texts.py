@@ -179,10 +179,10 @@ class TextsDraft(Sequence[str]):
         if len(self) <= _MANY_TO_KEEP:
             return list(self)
         columns = list(map(as_texts, parts))
-        buffers = {id(each.data): each.data for each in columns}  # Several parts may share one.
-        offsets = dict(zip(buffers, itertools.accumulate(map(len, buffers.values()), initial=0), strict=False))
-        return Texts(
-            b"".join(buffers.values()),
-            np.concatenate([each.start + offsets[id(each.data)] for each in columns]),
-            np.concatenate([each.end + offsets[id(each.data)] for each in columns]),
-        )
+        if all(each.data is columns[0].data for each in columns):
+            starts, ends = [each.start for each in columns], [each.end for each in columns]
+            return Texts(columns[0].data, np.concatenate(starts), np.concatenate(ends))
+        # Only the texts are copied, since a message may hold far more than those.
+        pieces = [each.take(block) for each in columns for block in blocks(len(each))]
+        bounds = np.cumsum(np.concatenate([[0], *(each.end - each.start for each in pieces)]))
+        return Texts(b"".join(b"".join(each.encoded()) for each in pieces), bounds[:-1], bounds[1:])

@@ -3,6 +3,7 @@
 import io
 import shutil
 
+import numpy as np
 import pytest
 import raw
 from builders import event, write_run, xspace
@@ -12,6 +13,7 @@ from support import LOGS, near, only, op, whole
 
 import tb_plugin_graphtrace as graphtrace
 from tb_plugin_graphtrace.formats.protos import XSpace
+from tb_plugin_graphtrace.formats.wire import Messages
 from tb_plugin_graphtrace.readers.xplane import space as xplane
 
 # Text that looks like the start of an event, to mislead the search for them.
@@ -119,3 +121,9 @@ def test_a_stage_of_the_input_is_one_row_however_often_its_consumer_starts_over(
     assert [(op.name, op.count, op.host_us) for op in ops] == [
         (f"Iterator::Root::ForeverRepeat::Zip[{branch}]::FromTensor", 3, 15) for branch in (0, 1)
     ]
+
+
+def test_a_negative_number_late_in_a_long_message_is_read():
+    message = b"\x12\x01a" * 40 + b"\x08" + b"\xff" * 9 + b"\x01"
+    numbers, texts = Messages(message).fields_numbered(np.array([0]), np.array([len(message)]), [1, 2])
+    assert (numbers.value.tolist(), texts.value.tolist()) == ([-1], [1] * 40)

@@ -76,9 +76,8 @@ def _read_entries(encoded: bytes) -> _Entries:
         keys, values = entries.fields_numbered(start[block], end[block], _numbers("EventMetadataEntry", "key", "value"))
         ids[block][keys.message] = keys.value
         first, last = values.spans()
-        *texts, stats = entries.fields_numbered(
-            first, last, _numbers("XEventMetadata", "name", "display_name", "stats")
-        )
+        wanted = _numbers("XEventMetadata", "name", "display_name", "stats")
+        *texts, stats = entries.fields_numbered(first, last, wanted)
         for spans, fields in zip((names, display_names), texts, strict=True):
             spans[:, block.start + values.message[fields.message]] = fields.spans()
         for at in distinct(stats.message).tolist():
