@@ -158,12 +158,14 @@ def _follow(trace: Trace, context: Ints, event: int) -> tuple[int, Site]:
     return root, Site(function, tuple(path), folding)
 
 
-def _stage_around(trace: Trace, context: Ints, event: int) -> str:
+def _stage_label(trace: Trace, context: Ints, event: int) -> Label | None:
     around = event if trace.kind[event] == Kind.ITERATOR else int(context[event])
-    if around < 0 or trace.kind[around] != Kind.ITERATOR:
-        return ""
-    label = trace.labels[trace.label[around]]
-    return framework_named(label.framework).read_stage(label.text).type
+    return trace.labels[trace.label[around]] if around >= 0 and trace.kind[around] == Kind.ITERATOR else None
+
+
+def _stage_around(trace: Trace, context: Ints, event: int) -> str:
+    label = _stage_label(trace, context, event)
+    return "" if label is None else framework_named(label.framework).read_stage(label.text).type
 
 
 def _number_unnamed(
@@ -178,14 +180,14 @@ def _number_unnamed(
     for event, each in zip(root[pairs].tolist(), label[pairs].tolist(), strict=True):
         ops.setdefault(event, set()).add(each)
 
-    functions: list[tuple[tuple[str, int], set[int]]] = []
-    known: dict[tuple[tuple[str, int], frozenset[int]], int] = {}
+    functions: list[tuple[tuple[str, str], set[int]]] = []
+    known: dict[tuple[tuple[str, str], frozenset[int]], int] = {}
     numbers = {}
     for event in sorted(ops, key=lambda event: (-len(ops[event]), trace.start[event])):
         # Two input functions may have the same ops, but each runs in its own iterator.
-        around = event if trace.kind[event] == Kind.ITERATOR else int(context[event])
-        in_iterator = around >= 0 and trace.kind[around] == Kind.ITERATOR
-        place, ran = (str(nameless[event]), int(trace.label[around]) if in_iterator else -1), frozenset(ops[event])
+        stage = _stage_label(trace, context, event)
+        stage_name = "" if stage is None else framework_named(stage.framework).written_name(stage.text)
+        place, ran = (str(nameless[event]), stage_name), frozenset(ops[event])
         if (place, ran) not in known:
             alike = (
                 i

@@ -123,6 +123,18 @@ def test_a_stage_of_the_input_is_one_row_however_often_its_consumer_starts_over(
     ]
 
 
+def test_the_function_of_a_stage_is_one_in_all_its_rounds(tmp_path):
+    events = []
+    for each in range(3):
+        events += [
+            event(f"Iterator::Root::Interleave[{each}]::Map", 100 * each, 50),
+            event("InstantiatedCapturedFunction::Run", 100 * each + 1, 40, id=each),
+            event("decode:PyFunc", 100 * each + 2, 30),
+        ]
+    report = graphtrace.load(write_run(tmp_path, space=xspace({"/host:CPU": {"thread": events}})), steps="all")
+    assert [(op.count, op.host_us) for op in report.ops("decode")] == [(3, 90)]
+
+
 def test_a_negative_number_late_in_a_long_message_is_read():
     message = b"\x12\x01a" * 40 + b"\x08" + b"\xff" * 9 + b"\x01"
     numbers, texts = Messages(message).fields_numbered(np.array([0]), np.array([len(message)]), [1, 2])
