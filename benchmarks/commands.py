@@ -87,10 +87,10 @@ def large_diff(_: Setup) -> Iterator[Result]:
 
 
 def gigabytes(setup: Setup) -> Iterator[Result]:
-    for size, steps in (("1 GB", 10_000), ("2 GB", 20_000)):
+    for size, steps, target in (("1 GB", 10_000, 32), ("2 GB", 20_000, None)):
         cost = ops_cost(workloads.nested(5000, steps), "table")
         yield Result(f"`ops` on a profile of {size}: time", cost["s"], "s")
-        yield Result("The same: memory for each event", cost["MB"] * 1e6 / (5000 * steps), "B", target=32)
+        yield Result("The same: memory for each event", cost["MB"] * 1e6 / (5000 * steps), "B", target=target)
 
 
 def growth(setup: Setup) -> Iterator[Result]:

@@ -18,7 +18,7 @@ from ..model.progress import stage
 from ..model.report import JoinedReport
 from ..model.timing import Timing
 from .neighbours import dependencies
-from .phases import row_phases
+from .phases import input_rows
 from .pieces import model_kernels
 from .study import Study
 
@@ -45,7 +45,7 @@ def longest_chain(study: Study, step: int) -> Chain:
     On a device, each kernel also waits for the one before it on its stream. On a host, graphs are chains apart.
     """
     report, timing = study.report, study.timing
-    counts = timing.groups.on_main_side & ~row_phases(study).among("input")[timing.groups.row]
+    counts = timing.groups.on_main_side & ~input_rows(report)[timing.groups.row]
     kernels = np.flatnonzero((timing.kernels.step == step) & counts[timing.kernels.group] & model_kernels(study))
     units = _Units(report, timing.steps.batches > 1)
     kernels = kernels[~units.is_opened_loop[timing.rows_of(kernels)]]

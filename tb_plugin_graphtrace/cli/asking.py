@@ -59,8 +59,9 @@ def _print_page(question: Question, subject: Subject, result: Result, arguments:
         headers = [header(each.study, each.stats) for each in (subject, *subject.others) if each.is_open]
         page = [*headers, "", *result._page(), *(question.in_terminal(subject, result) if question.in_terminal else ())]
         parts = list(laid_out(page, Medium(lambda rows: limit or rows, "See --top and --format.")))
-        pieces = list(pieces_of_text(part for part in parts if not isinstance(part, Remark)))
-    print(*pieces, sep="")
+    for piece in pieces_of_text(part for part in parts if not isinstance(part, Remark)):
+        print(piece, end="")
+    print()
     return [part for part in parts if isinstance(part, Remark)]
 
 

@@ -2,8 +2,7 @@
 
 import time
 from collections.abc import Iterable
-
-from tensorboard.compat.proto.event_pb2 import Event
+from typing import Any
 
 from .records import frame
 
@@ -19,6 +18,8 @@ def event_file_name(suffix: str) -> str:
     return f"events.out.tfevents.{int(time.time())}.{socket.gethostname()}.{suffix}"
 
 
-def event_file_bytes(events: Iterable[Event] = ()) -> bytes:
+def event_file_bytes(events: Iterable[Any] = ()) -> bytes:
+    from tensorboard.compat.proto.event_pb2 import Event  # Telling files apart by their names needs no protobuf.
+
     first = Event(wall_time=time.time(), file_version="brain.Event:2")
     return b"".join(frame(event.SerializeToString()) for event in (first, *events))

@@ -35,7 +35,10 @@ def _enclosing(end: Ints, needed: Ints, tracks: Iterable[tuple[int, int]]) -> In
         pending = _enclosed(own_end, own_needed)
         until = own_needed.take(pending)
         # Whatever encloses an event also encloses the first one after itself, so no other is a candidate.
-        candidate = np.maximum.accumulate((pending - 1) * (own_end.take(pending - 1) >= until)) + first
+        candidate = pending - 1
+        candidate *= own_end.take(candidate) >= until
+        np.maximum.accumulate(candidate, out=candidate)
+        candidate += first
         pending += first
         while pending.size:
             parent[pending] = candidate

@@ -3,14 +3,16 @@
 import dataclasses
 import re
 from collections.abc import Callable
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from ..formats import annotations
 from ..model.names import UniqueNames
-from ..readers.events.index import RecordRef
 from .finding.runs import EMBEDDED, Run, TraceRef
 from .reading.files import Files, GraphFile
 from .storage.local import File
+
+if TYPE_CHECKING:
+    from ..readers.events.index import RecordRef
 
 T = TypeVar("T")
 
@@ -36,7 +38,7 @@ class Contents:
         self.run, self._files, self._of = run, files, contents_of
 
     @_cached
-    def _records(self) -> list[tuple[File, RecordRef]]:
+    def _records(self) -> list[tuple[File, "RecordRef"]]:
         return [(file, ref) for file in self.run.events for ref in self._files.index(file, []).refs]
 
     @_cached

@@ -11,7 +11,7 @@ import numpy as np
 
 from .calls import Arguments, Call
 from .code import Stack
-from .columns import Ints, Mask, flags
+from .columns import Ints, Mask, flags, order_by
 from .tensors import Tensor
 from .trace import Track
 
@@ -74,7 +74,8 @@ class Events:
     def in_order(self) -> "Events":
         """Sorts by thread, then by start, enclosing events first. Where microseconds leave a tie, ids rise inwards."""
         entry = np.where(self.activity == Activity.RUNTIME, np.iinfo(np.int64).max, self.op_id)
-        return self.take(np.lexsort((self.activity, entry, -self.end, self.start, self.thread)))
+        order = order_by(self.start, -self.end, entry, self.activity)
+        return self.take(order[np.argsort(self.thread[order], kind="stable")])
 
 
 @dataclass(frozen=True, eq=False)

@@ -179,10 +179,14 @@ class TextsDraft(Sequence[str]):
         if len(self) <= _MANY_TO_KEEP:
             return list(self)
         columns = list(map(as_texts, parts))
-        if all(each.data is columns[0].data for each in columns):
-            starts, ends = [each.start for each in columns], [each.end for each in columns]
-            return Texts(columns[0].data, np.concatenate(starts), np.concatenate(ends))
-        # Only the texts are copied, since a message may hold far more than those.
+        buffers = {id(each.data): each.data for each in columns}  # Several parts may share one.
+        sizes = list(map(len, buffers.values()))
+        if len(sizes) == 1 or sum(sizes) < 2 * sum(int((each.end - each.start).sum()) for each in columns):
+            offsets = dict(zip(buffers, itertools.accumulate(sizes, initial=0), strict=False))
+            starts = [each.start + offsets[id(each.data)] for each in columns]
+            ends = [each.end + offsets[id(each.data)] for each in columns]
+            return Texts(b"".join(buffers.values()), np.concatenate(starts), np.concatenate(ends))
+        # The messages hold far more than the texts, so only those are copied.
         pieces = [each.take(block) for each in columns for block in blocks(len(each))]
         bounds = np.cumsum(np.concatenate([[0], *(each.end - each.start for each in pieces)]))
         return Texts(b"".join(b"".join(each.encoded()) for each in pieces), bounds[:-1], bounds[1:])

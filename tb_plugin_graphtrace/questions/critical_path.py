@@ -15,7 +15,7 @@ from ..model.messages import GraphTraceError
 from ..model.texts import some_texts
 from ..model.units import PS_PER_US, duration_text, each_in_microseconds, each_rounded, microseconds, share_text
 from ..render.data import Record, Records, record
-from ..render.page import Columns, Listing, Page, Remark, amount
+from ..render.page import Columns, Listing, Page, Remark, amount, grid_of_columns
 from ..render.results import Result, Row, Table, Tabular
 from .declaration import Question
 from .shared.op_columns import about_ops
@@ -55,14 +55,16 @@ def _spelled(spell: Callable[[float], str], numbers: Floats) -> list[str | None]
     return picked([None if math.isnan(each) else spell(each) for each in values.tolist()], positions)
 
 
-def _cells(links: _Listed, members: Mapping[int, _Listed], length_us: float) -> dict[str, list[str | None]]:
-    """Gives the table's columns. Under a loop come its slowest ops."""
+def _cells(links: _Listed, members: Mapping[int, _Listed], length_us: float) -> Mapping[str, Sequence[str | None]]:
+    """Gives the table's columns. Under a loop come its slowest ops, which `members` has by the loop's position."""
     columns: dict[str, list[str | None]] = {
         "time": _spelled(duration_text, links.times_us),
         "of chain": _spelled(lambda time: share_text(time, length_us), links.times_us),
         "gain": _spelled(duration_text, links.gains_us),
-        "op": list(links.names),
     }
+    if not members:
+        return {**columns, "op": links.names}
+    columns["op"] = list(links.names)
     for at in sorted(members, reverse=True):
         columns["gain"][at] = None
         for column, cells in zip(columns.values(), zip(*_member_lines(members[at]), strict=True), strict=True):
@@ -98,20 +100,18 @@ class CriticalPath(Tabular):
             return _Listed([link.name for link in links], np.array([link.time_us for link in links]), gains)
 
         members = {at: listed(link.members) for at, link in enumerate(self.ops) if link.members}
-        return self._page_with(listed(self.ops), members)
+        cells = _cells(listed(self.ops), members, self.length_us)
+        table = Listing(
+            "op", range(len(cells["op"])), lambda _: {title: own.__getitem__ for title, own in cells.items()}
+        )
+        return [] if self.step is None else [*self._sentences(), table]
 
-    def _page_with(self, links: _Listed, members: Mapping[int, _Listed]) -> Page:
-        """`members` has the ops of each loop, by its position among the links."""
-        if self.step is None:
-            return
+    def _sentences(self) -> list[str]:
         parts = {"on this chain": self.length_us, "waiting for input": self.input_wait_us, "the rest": self.rest_us}
         split = ", ".join(
             f"{duration_text(time)} {name} ({share_text(time, self.step_us)})" for name, time in parts.items()
         )
-        yield self.summary
-        yield f"Step {self.step_number}, a typical one, took {duration_text(self.step_us)}: {split}."
-        cells = _cells(links, members, self.length_us)
-        yield Listing("op", range(len(cells["op"])), lambda _: {title: own.__getitem__ for title, own in cells.items()})
+        return [self.summary, f"Step {self.step_number}, a typical one, took {duration_text(self.step_us)}: {split}."]
 
     def _remarks(self) -> Iterator[Remark]:
         if self.note:
@@ -183,7 +183,8 @@ class PrintedPath(Result):
         is_loop = mask_of(chain.members, len(names))[chain.rows]
         loops = ((at, chain.members[chain.rows.item(at)]) for at in where(is_loop))
         members = {at: listed(ints(times), ints(times.values())) for at, times in loops}
-        return self._head._page_with(listed(chain.rows, chain.times), members)
+        cells = _cells(listed(chain.rows, chain.times), members, self._head.length_us)
+        return [*self._head._sentences(), grid_of_columns(cells) if chain.rows.size else "No ops."]
 
     def _remarks(self) -> Iterator[Remark]:
         return self._head._remarks()

@@ -1,10 +1,11 @@
 """What a reader declares about its format, so that `logdir/` can find and open files without knowing any."""
 
+import importlib
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import IO, NamedTuple, Protocol
+from typing import IO, Any, NamedTuple, Protocol
 
 from ..model.activities import EventLog
 from ..model.graph import Graph
@@ -14,6 +15,11 @@ from ..model.values import Values
 from .sniff import read_whole
 
 OnProgress = Callable[[float], None]  # from 0 to 1
+
+
+def on_first_use(package: str, module: str, name: str) -> Callable[..., Any]:
+    """A reader's function, whose module only those who have such a file wait for."""
+    return lambda *given: getattr(importlib.import_module(f".{module}", package), name)(*given)
 
 
 def _never(head: bytes) -> bool:

@@ -1,5 +1,6 @@
 """A page is what a result shows to a person: sentences and tables, as data."""
 
+import itertools
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -75,27 +76,28 @@ def _listed(listing: Listing, medium: Medium) -> LaidOut:
     rest = [listing.rest(rows[len(shown) :])] if listing.rest and len(shown) < len(rows) else []
     below = [*rest, *listing.last]
     cells = {title: [*map(column, shown), *(row.get(title) for row in below)] for title, column in columns.items()}
-    yield _grid_of_columns(cells, medium.cell_characters)
+    yield grid_of_columns(cells, medium.cell_characters)
     if len(shown) < len(rows) and listing.limit is None:
         yield Remark("cut", f"{len(shown):,} of {counted(len(rows), listing.noun)} are shown. {medium.how_to_see_more}")
 
 
 def grid(rows: Sequence[Cells], titles: Sequence[str]) -> Grid:
     """A grid leaves out each column that has nothing in it."""
-    return _grid_of_columns({title: [row.get(title) for row in rows] for title in titles}, None)
+    return grid_of_columns({title: [row.get(title) for row in rows] for title in titles})
 
 
 def grid_of_rows(header: Sequence[str], rows: Sequence[Sequence[str]], title: str = "") -> Grid:
     return Grid(header, [[row[index] for row in rows] for index in range(len(header))], title)
 
 
-def _grid_of_columns(columns: Mapping[str, Sequence[object]], characters: int | None) -> Grid:
+def grid_of_columns(columns: Mapping[str, Sequence[object]], characters: int | None = None) -> Grid:
     filled = {title: cells for title, cells in columns.items() if any(cell not in (None, "") for cell in cells)}
     return Grid(list(filled), [_spelled(cells, characters) for cells in filled.values()])
 
 
 def _spelled(cells: Sequence[Any], characters: int | None) -> Sequence[str]:
-    if characters is None and set(map(type, cells)) == {str}:
+    # What is no list is a column of names, which makes its strings only as they are read.
+    if characters is None and (not isinstance(cells, list) or set(map(type, cells)) == {str}):
         return cells
     return [_cell(cell, characters) for cell in cells]
 
@@ -136,4 +138,4 @@ def printable(text: str) -> str:
 
 def are_numbers(cells: Sequence[str]) -> bool:
     # The first cell spares a long column of names the search for its distinct cells.
-    return all(map(_NUMBER.fullmatch, cells[:1])) and all(map(_NUMBER.fullmatch, set(cells)))
+    return all(map(_NUMBER.fullmatch, itertools.islice(cells, 1))) and all(map(_NUMBER.fullmatch, set(cells)))

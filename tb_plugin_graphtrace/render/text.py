@@ -1,7 +1,7 @@
 """A page as plain text."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .page import Grid, LaidOut, Remark, are_numbers, printable
 
@@ -35,15 +35,24 @@ def _table_lines(table: Grid) -> Iterator[str]:
     if table.title:
         yield printable(table.title)
     if any(table.columns) or any(table.header):
-        columns = (
-            _padded([title, *cells] if any(table.header) else cells, are_numbers(cells))
-            for title, cells in zip(table.header, table.columns, strict=True)
-        )
+        last = len(table.header) - 1
+        titles = [[title] if any(table.header) else [] for title in table.header]
+        columns = map(_padded, titles, table.columns, (index == last for index in range(len(titles))))
         lines = map(str.rstrip, map("  ".join, zip(*columns, strict=True)))
         yield from map("  ".__add__, lines) if table.title else lines
 
 
-def _padded(cells: Sequence[str], to_right: bool) -> Iterator[str]:
-    if not "".join(cells).isprintable():
-        cells = [printable(cell).replace("\n", "\\n") for cell in cells]
-    return map(str.rjust if to_right else str.ljust, cells, itertools.repeat(max(map(len, cells))))
+def _padded(title: list[str], cells: Sequence[str], is_last: bool) -> Iterable[str]:
+    if are_numbers(cells):  # A long column has few distinct ones.
+        spelled = {cell: _on_one_line(cell) for cell in {*title, *cells}}
+        width = max(map(len, spelled.values()))
+        return map({cell: text.rjust(width) for cell, text in spelled.items()}.__getitem__, [*title, *cells])
+    texts = map(_on_one_line, itertools.chain(title, cells))
+    if is_last:  # It needs no width, and so need not be held.
+        return texts
+    held = list(texts)
+    return map(str.ljust, held, itertools.repeat(max(map(len, held))))
+
+
+def _on_one_line(cell: str) -> str:
+    return cell if cell.isprintable() else printable(cell).replace("\n", "\\n")

@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +47,7 @@ class OpByOp(NamedTuple):
     spans: Intervals  # from the first to the last of each run of calls
     work: float  # the part of those in which an op computes
     overhead: float  # the rest, less the time of `asides`
-    asides: Collection[Stack]  # the user's own Python between two calls, such as making a batch
+    asides: Mapping[Stack, float]  # the time of the user's own Python between two calls, such as making a batch
 
 
 def op_by_op(context: Context, *one_op: Kind) -> OpByOp | None:

@@ -10,6 +10,7 @@ from ...frameworks.base import Scope
 from ...model.coded import Coded
 from ...model.columns import Ints, Mask
 from ...model.ops import Phase, Trait, having
+from ...model.report import JoinedReport
 from ...model.rows import Rows
 from ..scopes import row_scopes
 from ..study import Study, stored
@@ -18,7 +19,7 @@ from .in_graph import by_position
 from .in_time import by_time
 from .outermost import Outermost, outermost_scopes
 
-__all__ = ["PHASES", "row_phases"]
+__all__ = ["PHASES", "input_rows", "row_phases"]
 
 
 @stored
@@ -35,10 +36,22 @@ def row_phases(study: Study) -> Coded[Phase]:
     return Coded(np.where(phases == UNKNOWN, _by_default(report.rows, outermost, is_gradient), phases), PHASES)
 
 
+def input_rows(report: JoinedReport) -> Mask:
+    """Marks the rows of the phase "input", without the work of finding the others."""
+    is_input = _fetches_input(report.rows)
+    for shown in report.graphs:
+        is_input[shown.rows] &= not shown.forward_only
+    return is_input
+
+
+def _fetches_input(rows: Rows) -> Mask:
+    is_unscoped = having(rows.traits, Trait.FETCHES_INPUT_IF_UNSCOPED) & rows.scope.among("")
+    return rows.category.among("data") | having(rows.traits, Trait.FETCHES_INPUT) | is_unscoped
+
+
 def _as_marked(rows: Rows, scopes: Coded[Scope]) -> Ints:
     return first_that_holds(
-        (rows.category.among("data") | having(rows.traits, Trait.FETCHES_INPUT), INPUT),
-        (having(rows.traits, Trait.FETCHES_INPUT_IF_UNSCOPED) & rows.scope.among(""), INPUT),
+        (_fetches_input(rows), INPUT),
         # A transfer is named for its tensor, and mostly waits for the op that makes it.
         (having(rows.traits, Trait.TRANSFERS) & ~rows.on_graph, OTHER),
         (scopes.matching(lambda scope: scope.phase == "backward"), BACKWARD),

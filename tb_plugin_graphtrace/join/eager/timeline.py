@@ -9,7 +9,7 @@ from ...frameworks.eager import FORWARD_CALL, TRAINING_CALL
 from ...model.activities import NONE, OUT_OF_MEMORY, PS_PER_NS, Activity, EventLog
 from ...model.calls import tensors_in
 from ...model.coded import Codebook
-from ...model.columns import Ints, factorize, flags, group_rows, ints, mask_of
+from ...model.columns import Ints, distinct, factorize, flags, group_rows, ints, mask_of
 from ...model.names import kernel_function
 from ...model.tensors import size_in_bytes
 from ...model.trace import ANY_CPU, NO_LINK, Kind, Label, Trace, Track, ordered_trace
@@ -69,7 +69,7 @@ class Timeline:
         host, tree, thread_ids = self._host, self._tree, self._log.thread_ids
         autograd = set(np.unique(host.thread[host.are(Activity.NODE)]).tolist()) - {tree.main_thread}
         memory = self._log.memory
-        on_host = np.unique(np.append(host.thread, memory.thread[memory.failed > 0])).tolist()
+        on_host = distinct(np.append(host.thread, memory.thread[memory.failed > 0])).tolist()
         for thread in sorted(on_host, key=lambda each: each != tree.main_thread):
             role = " (main)" if thread == tree.main_thread else " (autograd)" if thread in autograd else ""
             track = Track(f"thread {thread_ids[thread]}{role}", ANY_CPU, "host", takes_turns=autograd == {thread})

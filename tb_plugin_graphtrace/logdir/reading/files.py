@@ -8,7 +8,7 @@ import posixpath
 import threading
 import time
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 import google_crc32c
 
@@ -18,14 +18,16 @@ from ...model.messages import OutOfMemoryError, Problem, UnreadableError
 from ...model.trace import Trace
 from ...readers import registry
 from ...readers.base import Companion, ModelFile, OnProgress
-from ...readers.events.index import NO_RECORD, EventIndex, RecordRef, read_payload
-from ...readers.events.records import read_trace
-from ...readers.graphdef.debug_info import SAVED_MODEL_DEBUG_INFO
+from ...readers.graphdef import SAVED_MODEL_DEBUG_INFO
 from ...readers.gzipped import is_gzipped, streamed, unpacked, unpacked_head
 from ...readers.sniff import HEAD_BYTES, refuse_other_formats
 from ..cache.memory import Cache
 from ..finding.runs import TraceRef, head_of
 from ..storage.local import File
+
+# What reads event files is imported where it is used, so that a bare trace of PyTorch waits for no protobuf.
+if TYPE_CHECKING:
+    from ...readers.events.index import EventIndex, RecordRef
 
 _logger = logging.getLogger(__name__)
 # A parsed message takes about this many times the room of its file.
@@ -142,10 +144,10 @@ def _is_recent(file: File) -> bool:
 
 
 class _IndexedFile:
-    def __init__(self) -> None:
+    def __init__(self, index: "EventIndex") -> None:
         self.lock = threading.Lock()
         self.file: File | None = None
-        self.index = EventIndex()
+        self.index = index
         self.sample = 0  # `_sample_checksum` of what has been indexed
 
     @property
@@ -175,8 +177,10 @@ class Files:
             known[model] = model.storage.file(posixpath.join(model.folder, SAVED_MODEL_DEBUG_INFO))
         return known[model]
 
-    def index(self, file: File, problems: list[Problem]) -> EventIndex:
-        entry = self._indexed.setdefault((file.storage, file.path), _IndexedFile())
+    def index(self, file: File, problems: list[Problem]) -> "EventIndex":
+        from ...readers.events.index import NO_RECORD, EventIndex
+
+        entry = self._indexed.setdefault((file.storage, file.path), _IndexedFile(EventIndex()))
         with entry.lock, blaming(file, problems):
             known = entry.file
             if known != file:
@@ -213,7 +217,9 @@ class Files:
     def is_indexed(self, file: File) -> bool:
         return (file.storage, file.path) in self._indexed
 
-    def payloads(self, file: File, refs: Iterable[RecordRef]) -> Iterator[tuple[RecordRef, bytes]]:
+    def payloads(self, file: File, refs: Iterable["RecordRef"]) -> Iterator[tuple["RecordRef", bytes]]:
+        from ...readers.events.index import read_payload
+
         index = self.index(file, [])
         with file.open() as stream:
             for ref in refs:
@@ -269,10 +275,12 @@ class Files:
                 return _as_trace(_read_trace_file(first, on_progress, _companions(first, ref.companions, problems)))
             if first in ref.run.models and (read := self.model(first).trace):
                 return read(first.name)
+            from ...readers.events.records import read_trace
+
             return read_trace(record for file in files for record in self._timed_records(file))
         return None
 
-    def _timed_records(self, file: File) -> Iterator[tuple[RecordRef, bytes]]:
+    def _timed_records(self, file: File) -> Iterator[tuple["RecordRef", bytes]]:
         return self.payloads(file, [ref for ref in self.index(file, []).refs if ref.timed])
 
     def whole_files(

@@ -15,8 +15,6 @@ from ...model.messages import Problem
 from ...model.names import UniqueNames
 from ...model.pipelines import InputFunction, Pipelines
 from ...readers.events.pipelines import read_pipelines
-from ...readers.events.records import read_record, records_to_draw
-from ...readers.graphdef.debug_info import add_debug_info
 from ..storage.local import File
 from .files import Files, GraphFile, blaming
 
@@ -93,6 +91,8 @@ def gather_pipelines(files: Files, graph_files: Sequence[GraphFile], problems: l
 
 
 def _model_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:
+    from ...readers.graphdef.debug_info import add_debug_info  # Only those who have such a file wait for it.
+
     model = files.model(file)
     graphs = model.graphs()
     yield model.layer_config or graphs
@@ -102,6 +102,8 @@ def _model_records(files: Files, file: File, problems: list[Problem]) -> Iterato
 
 
 def _event_records(files: Files, file: File, problems: list[Problem]) -> Iterator[list[Graph] | LayerConfig]:
+    from ...readers.events.records import read_record, records_to_draw  # Only those with event files wait for it.
+
     seen = set()
     for ref, payload in files.payloads(file, records_to_draw(files.index(file, problems).refs)):
         if (digest := hashlib.sha256(payload).digest()) not in seen:

@@ -30,11 +30,6 @@ _EXPORT_NOTE = (
 )
 
 
-def starts_like_trace(head: bytes) -> bool:
-    start = decode_text(head).lstrip()
-    return start[:1] in ("{", "[") and ('"traceEvents"' in start or '"ph"' in start)
-
-
 def read_trace_json(stream: IO[bytes], on_progress: OnProgress) -> Trace | EventLog:
     data = read_whole(stream)
     text = decode_text(data)

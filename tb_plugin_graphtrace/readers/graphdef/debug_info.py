@@ -6,8 +6,6 @@ from ...model.graph import Graph
 from .facts import NodeFacts
 from .stacks import read_debug_info
 
-SAVED_MODEL_DEBUG_INFO = "debug/saved_model_debug_info.pb"
-
 
 def add_debug_info(graphs: Iterable[Graph], data: bytes) -> None:
     stacks = read_debug_info(data)

@@ -24,34 +24,35 @@ _HAS_ARGUMENTS = mask_of((Activity.OP, Activity.CUSTOM, Activity.UNKNOWN, Activi
 _BETWEEN_EVENTS = rb'\}\s*,\s*\{(?=\s*")'
 _WIDTH = 9  # columns, of slices and of memory alike
 _NOTHING = msgspec.Raw(b"")
+_NO_NUMBER = float(NONE)  # NumPy takes several times as long over an int among floats.
 
 
 class _Args(msgspec.Struct, gc=False, frozen=True):
     # The parser looks for a key from the last one on, so an op's come first and in the order in which they are written.
     # Floats, since an id that was never set may fit no signed integer.
-    op_id: float = msgspec.field(name="External id", default=NONE)
-    sequence: float = msgspec.field(name="Sequence number", default=NONE)
+    op_id: float = msgspec.field(name="External id", default=_NO_NUMBER)
+    sequence: float = msgspec.field(name="Sequence number", default=_NO_NUMBER)
     values: msgspec.Raw = msgspec.field(name="Concrete Inputs", default=_NOTHING)
     types: msgspec.Raw = msgspec.field(name="Input type", default=_NOTHING)
     strides: msgspec.Raw = msgspec.field(name="Input Strides", default=_NOTHING)
     dims: msgspec.Raw = msgspec.field(name="Input Dims", default=_NOTHING)
     old_dims: msgspec.Raw = msgspec.field(name="Input dims", default=_NOTHING)
-    old_op_id: float = msgspec.field(name="external id", default=NONE)
-    correlation: float = NONE
+    old_op_id: float = msgspec.field(name="external id", default=_NO_NUMBER)
+    correlation: float = _NO_NUMBER
     device: int | str | None = None
-    stack: str = msgspec.field(name="Call stack", default="")
+    stack: msgspec.Raw = msgspec.field(name="Call stack", default=_NOTHING)
     device_type: int = msgspec.field(name="Device Type", default=0)
     device_id: int = msgspec.field(name="Device Id", default=NONE)
-    address: float = msgspec.field(name="Addr", default=NONE)
+    address: float = msgspec.field(name="Addr", default=_NO_NUMBER)
     change: float = msgspec.field(name="Bytes", default=0)
-    in_use: float = msgspec.field(name="Total Allocated", default=NONE)
-    reserved: float = msgspec.field(name="Total Reserved", default=NONE)
-    copied_bytes: float = msgspec.field(name="bytes", default=NONE)
-    sent: float = msgspec.field(name="In msg nelems", default=NONE)
-    received: float = msgspec.field(name="Out msg nelems", default=NONE)
+    in_use: float = msgspec.field(name="Total Allocated", default=_NO_NUMBER)
+    reserved: float = msgspec.field(name="Total Reserved", default=_NO_NUMBER)
+    copied_bytes: float = msgspec.field(name="bytes", default=_NO_NUMBER)
+    sent: float = msgspec.field(name="In msg nelems", default=_NO_NUMBER)
+    received: float = msgspec.field(name="Out msg nelems", default=_NO_NUMBER)
     dtype: str = ""
     awaited_stream: int | str = msgspec.field(name="wait_on_stream", default=NONE)
-    recorded_at: float = msgspec.field(name="wait_on_cuda_event_record_corr_id", default=NONE)
+    recorded_at: float = msgspec.field(name="wait_on_cuda_event_record_corr_id", default=_NO_NUMBER)
     # Of MTIA's copies. Other events may use such plain names for anything.
     direction: msgspec.Raw = _NOTHING
     size: msgspec.Raw = _NOTHING
@@ -103,8 +104,8 @@ class _Columns:
     def __init__(self) -> None:
         self.kinds: dict[tuple[str, str, str], int] = _numbering()
         self.threads: dict[tuple[Any, Any], int] = _numbering()
-        # An op's arguments, joined by a byte that JSON never holds, and its stack.
-        self.details: dict[tuple[bytes, str], int] = _numbering()
+        # An op's arguments and its stack, joined by a byte that JSON never holds.
+        self.details: dict[bytes, int] = _numbering()
         self.activity = array.array("b")  # by kind
         self._memory_kinds: dict[int, bool] = {}  # whether each is a failure
         self.slices: list[list[Any]] = []
@@ -142,7 +143,7 @@ class _Columns:
         ops = np.flatnonzero(_HAS_ARGUMENTS[activity])
         detail = np.full(len(events), NONE)
         detail[ops] = [
-            details[b"\0".join((each.dims or each.old_dims, each.types, each.values, each.strides)), each.stack]
+            details[b"\0".join((each.dims or each.old_dims, each.types, each.values, each.strides, each.stack))]
             for each in picked(args, ops)
         ]
         sizes = (args[at].copied_bytes if not args[at].dtype else _message_bytes(args[at]) for at in kernels)
@@ -170,7 +171,10 @@ class _Columns:
         return _codes([self.kinds[each.ph, each.cat, each.name] for each in events])
 
     def _threads_of(self, events: list[_Event]) -> Ints:
-        return _codes([self.threads[each.pid, each.tid] for each in events])
+        pids, tids = [each.pid for each in events], [each.tid for each in events]
+        if events and pids.count(pids[0]) == tids.count(tids[0]) == len(events):  # A thread's events come together.
+            return np.full(len(events), self.threads[pids[0], tids[0]], np.int32)
+        return _codes([self.threads[each] for each in zip(pids, tids, strict=True)])
 
 
 class EventColumns(NamedTuple):
@@ -178,7 +182,7 @@ class EventColumns(NamedTuple):
 
     kinds: list[tuple[str, str, str]]  # phase, category and name
     threads: list[tuple[Any, Any]]
-    details: list[tuple[bytes, str]]
+    details: list[bytes]
     slices: list[Any]  # kind, activity, thread, start, duration, op id, correlation, sequence number and detail
     memory: list[Any]  # thread, time, device type, device id, address, change, in use, reserved and failure
     waits: list[StreamWait]

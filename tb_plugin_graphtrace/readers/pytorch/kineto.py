@@ -1,6 +1,6 @@
 """Reads the JSON of PyTorch's profiler, Kineto, and leaves out the events that cannot be trusted."""
 
-import itertools
+import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, Any
@@ -34,8 +34,9 @@ _SLOWED = (
 )
 
 
-def _arguments(spelled: bytes, stack: str) -> JsonArguments:
-    dims, *rest = spelled.split(b"\0")
+def _arguments(spelled: bytes) -> JsonArguments:
+    dims, *rest, spelled_stack = spelled.split(b"\0")
+    stack = json.loads(spelled_stack.decode(errors="replace")) if spelled_stack.startswith(b'"') else ""
     types, values, strides = rest if dims or stack else (b"", b"", b"")
     return JsonArguments(dims, types, values, strides, stack)
 
@@ -85,7 +86,7 @@ def read_profile(stream: IO[bytes], on_block: Callable[[], None]) -> EventLog:
         notes.append(_SLOWED)
     streams = _streams(columns.threads, kernels, device_kind({category for _, category, _ in columns.kinds}))
     thread_ids = [str(thread) for _, thread in columns.threads]
-    details = list(itertools.starmap(_arguments, columns.details))
+    details = list(map(_arguments, columns.details))
     notes += notes_on_arguments(details)
     return EventLog(
         framework=KEY,

@@ -2,8 +2,7 @@
 
 import re
 
-from ..base import TraceFormat
-from .space import check_end, read_xplane
+from ..base import TraceFormat, on_first_use
 
 # A plane, an optional id, then a name such as "/host:CPU".
 _FIRST_PLANE = re.compile(
@@ -15,6 +14,6 @@ FORMAT = TraceFormat(
     kind="profile",
     named=re.compile(r"(?i)(.*)\.xplane\.pb"),
     starts_like=lambda head: _FIRST_PLANE.match(head) is not None,
-    read=read_xplane,
-    check_end=check_end,
+    read=on_first_use(__name__, "space", "read_xplane"),
+    check_end=on_first_use(__name__, "space", "check_end"),
 )
